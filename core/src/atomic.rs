@@ -1,0 +1,66 @@
+//! The one source of atomics and shared cells, so that `--cfg loom` checks the shipped code.
+#![allow(unused_imports, unused_macros, reason = "not every build uses every type")]
+
+pub(crate) use core::sync::atomic::Ordering;
+
+cfg_select! {
+    loom => {
+        use loom::sync::atomic as source;
+        pub(crate) use loom::{cell::UnsafeCell, hint::spin_loop};
+    }
+    feature = "atomic-polyfill" => {
+        use atomic_polyfill as source;
+        pub(crate) use core::hint::spin_loop;
+    }
+    _ => {
+        use portable_atomic as source;
+        pub(crate) use core::hint::spin_loop;
+    }
+}
+
+pub(crate) use source::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, fence};
+
+/// A cell with the interface of loom's, which checks each access.
+#[cfg(not(loom))]
+#[derive(Debug)]
+#[repr(transparent)]
+pub(crate) struct UnsafeCell<T>(core::cell::UnsafeCell<T>);
+
+#[cfg(not(loom))]
+impl<T> UnsafeCell<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(core::cell::UnsafeCell::new(value))
+    }
+
+    #[inline(always)]
+    pub(crate) fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
+        read(self.0.get())
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
+        write(self.0.get())
+    }
+}
+
+/// Declares a `const fn`, or a plain one under loom, whose atomics are made at run time.
+macro_rules! const_fn {
+    ($(#[$attribute:meta])* $visibility:vis const fn $($rest:tt)*) => {
+        #[cfg(not(loom))]
+        $(#[$attribute])* $visibility const fn $($rest)*
+        #[cfg(loom)]
+        $(#[$attribute])* $visibility fn $($rest)*
+    };
+}
+pub(crate) use const_fn;
+
+/// An array of `$length` values of a `const_fn!` expression.
+macro_rules! const_array {
+    ($element:expr; $length:expr) => {
+        cfg_select! {
+            loom => core::array::from_fn::<_, { $length }, _>(|_| $element),
+            _ => [const { $element }; $length],
+        }
+    };
+}
+pub(crate) use const_array;

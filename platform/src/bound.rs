@@ -1,0 +1,182 @@
+//! The link-time binding: [`port!`](crate::port) exports one symbol for each method of a port, and
+//! this module calls them. One symbol each lets the linker drop what a program does not use.
+//!
+//! Only the `threadbare` crate uses this module. Each function has the contract of the
+//! [`Port`](crate::Port) method of its name.
+#![allow(missing_docs, clippy::missing_safety_doc, reason = "documented on `Port`")]
+
+use core::{cell::UnsafeCell, mem::MaybeUninit, ptr::NonNull};
+
+/// Room for the bound port's [`Thread`](crate::Port::Thread).
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct Native(UnsafeCell<MaybeUninit<[usize; if crate::HOSTED { 32 } else { 2 }]>>);
+
+// SAFETY: it only ever holds a `Port::Thread`, which is `Sync`.
+unsafe impl Sync for Native {}
+
+impl Native {
+    /// Room that [`create`] has yet to fill.
+    pub const fn empty() -> Self {
+        Self(UnsafeCell::new(MaybeUninit::uninit()))
+    }
+}
+
+/// Binds a port to this program. A binary does so exactly once.
+///
+/// ```text
+/// threadbare::port!(threadbare_pthread::Pthread);
+/// ```
+///
+/// Without it, the linker reports undefined symbols named `missing_threadbare_port_macro__*`.
+#[macro_export]
+macro_rules! port {
+    ($port:ty) => {
+        $crate::__port_calls!(__port_export $port);
+    };
+}
+
+/// Hands the list of calls to the macro `$then`, so that both sides agree on each signature.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __port_calls {
+    ($then:ident $($port:ty)?) => {
+        $crate::$then! {
+            [$($port)?]
+            safe {
+                fn capabilities() -> $crate::Capabilities;
+                fn can_block() -> bool;
+                fn now() -> $crate::Instant;
+                fn clock_step() -> ::core::time::Duration;
+                fn yield_now();
+                fn spins() -> u32;
+                fn cores() -> $crate::CoreSet;
+                fn parallelism() -> usize;
+                fn barrier(barrier: $crate::Barrier);
+                fn catch_panic(body: &mut dyn FnMut()) -> bool;
+            }
+            unsafe {
+                fn current() -> *const ();
+                fn set_current(pointer: *const ());
+                fn lock() -> usize;
+                fn unlock(state: usize);
+            }
+            on_thread {
+                fn spawn(spawn: &$crate::Spawn) -> ::core::result::Result<(), $crate::Error>;
+                fn join();
+                fn attach();
+                fn park(deadline: ::core::option::Option<$crate::Instant>) -> u32;
+                fn set_priority(to: $crate::Priority) -> ::core::result::Result<(), $crate::Error>;
+                fn priority() -> $crate::Priority;
+                fn set_affinity(to: &$crate::Affinity) -> ::core::result::Result<(), $crate::Error>;
+                fn affinity() -> $crate::CoreSet;
+                fn rank() -> i16;
+                fn set_rank(rank: i16);
+            }
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __port_symbol {
+    ($name:ident) => {
+        concat!("missing_threadbare_port_macro__v1_", stringify!($name))
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __port_export {
+    (
+        [$port:ty]
+        safe { $(fn $s:ident($($sa:ident: $st:ty),*) $(-> $sr:ty)?;)* }
+        unsafe { $(fn $u:ident($($ua:ident: $ut:ty),*) $(-> $ur:ty)?;)* }
+        on_thread { $(fn $t:ident($($ta:ident: $tt:ty),*) $(-> $tr:ty)?;)* }
+    ) => {
+        const _: () = {
+            type __Native = $crate::bound::Native;
+            type __Thread = <$port as $crate::Port>::Thread;
+            assert!(
+                size_of::<__Thread>() <= size_of::<__Native>()
+                    && align_of::<__Thread>() <= align_of::<__Native>(),
+                "`Port::Thread` is too large: keep the rest in the thread's control block",
+            );
+
+            $(
+                #[unsafe(export_name = $crate::__port_symbol!($s))]
+                fn $s($($sa: $st),*) $(-> $sr)? {
+                    <$port as $crate::Port>::$s($($sa),*)
+                }
+            )*
+            $(
+                #[unsafe(export_name = $crate::__port_symbol!($u))]
+                unsafe fn $u($($ua: $ut),*) $(-> $ur)? {
+                    // SAFETY: the caller has the same contract.
+                    unsafe { <$port as $crate::Port>::$u($($ua),*) }
+                }
+            )*
+            $(
+                #[unsafe(export_name = $crate::__port_symbol!($t))]
+                unsafe fn $t(thread: &__Native, $($ta: $tt),*) $(-> $tr)? {
+                    let thread = ::core::ptr::from_ref(thread).cast::<__Thread>();
+                    // SAFETY: the caller has the same contract, and has called `create`.
+                    unsafe { <$port as $crate::Port>::$t(&*thread, $($ta),*) }
+                }
+            )*
+
+            #[unsafe(export_name = $crate::__port_symbol!(create))]
+            unsafe fn create(thread: ::core::ptr::NonNull<__Native>) {
+                // SAFETY: the caller has the room to itself, and it is large enough.
+                unsafe { thread.cast::<__Thread>().write(::core::default::Default::default()) }
+            }
+            #[unsafe(export_name = $crate::__port_symbol!(destroy))]
+            unsafe fn destroy(thread: ::core::ptr::NonNull<__Native>) {
+                // SAFETY: the caller has the room to itself, and has called `create`.
+                unsafe { thread.cast::<__Thread>().drop_in_place() }
+            }
+            #[unsafe(export_name = $crate::__port_symbol!(unpark))]
+            unsafe fn unpark(thread: ::core::ptr::NonNull<__Native>) {
+                // SAFETY: the caller has the same contract.
+                unsafe { <$port as $crate::Port>::unpark(thread.cast()) }
+            }
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __port_import {
+    (
+        []
+        safe { $(fn $s:ident($($sa:ident: $st:ty),*) $(-> $sr:ty)?;)* }
+        unsafe { $(fn $u:ident($($ua:ident: $ut:ty),*) $(-> $ur:ty)?;)* }
+        on_thread { $(fn $t:ident($($ta:ident: $tt:ty),*) $(-> $tr:ty)?;)* }
+    ) => {
+        unsafe extern "Rust" {
+            $(
+                #[link_name = __port_symbol!($s)]
+                pub safe fn $s($($sa: $st),*) $(-> $sr)?;
+            )*
+            $(
+                #[link_name = __port_symbol!($u)]
+                pub fn $u($($ua: $ut),*) $(-> $ur)?;
+            )*
+            $(
+                #[link_name = __port_symbol!($t)]
+                pub fn $t(thread: &Native, $($ta: $tt),*) $(-> $tr)?;
+            )*
+
+            /// Fills the room with a default `Thread`.
+            #[link_name = __port_symbol!(create)]
+            pub fn create(thread: NonNull<Native>);
+            /// Drops the `Thread` in the room.
+            #[link_name = __port_symbol!(destroy)]
+            pub fn destroy(thread: NonNull<Native>);
+            #[link_name = __port_symbol!(unpark)]
+            pub fn unpark(thread: NonNull<Native>);
+        }
+    };
+}
+
+__port_calls!(__port_import);

@@ -1,0 +1,25 @@
+//! The contract between threadbare and the targets that it runs on.
+//!
+//! A port implements [`Port`], and the binary binds one with [`port!`], as it would a global
+//! allocator. Programs use the `threadbare` crate, which re-exports what they need from here.
+#![no_std]
+
+mod affinity;
+mod barrier;
+#[doc(hidden)]
+pub mod bound;
+mod error;
+mod memory;
+mod name;
+mod port;
+mod priority;
+mod time;
+
+pub use affinity::{Affinity, CoreSet};
+pub use barrier::Barrier;
+pub use error::Error;
+pub use memory::{CONTROL_BYTES, HOSTED, Stack};
+pub use name::Name;
+pub use port::{Capabilities, Port, Spawn};
+pub use priority::Priority;
+pub use time::Instant;

@@ -1,0 +1,53 @@
+//! The memory that a slot sets aside for the port.
+
+use core::{cell::UnsafeCell, fmt, mem::MaybeUninit, ptr::NonNull};
+
+/// Whether the target has an operating system that maps each thread's stack.
+pub const HOSTED: bool = cfg!(any(unix, windows));
+
+/// The room that each [`Stack`] adds for the kernel's control block. What the kernel does not need
+/// of it goes to the stack.
+///
+/// It is 32 words, or the value of `THREADBARE_CONTROL_BYTES` in the build's environment. A port
+/// that needs more fails the build and says so.
+pub const CONTROL_BYTES: usize = match option_env!("THREADBARE_CONTROL_BYTES") {
+    None => 32 * size_of::<usize>(),
+    Some(text) => match usize::from_str_radix(text, 10) {
+        Ok(bytes) => bytes,
+        Err(_) => panic!("THREADBARE_CONTROL_BYTES must be a number of bytes"),
+    },
+};
+
+/// A stack of `BYTES` usable bytes, with room for a control block. It has no size where
+/// [`HOSTED`].
+#[repr(C, align(8))]
+pub struct Stack<const BYTES: usize>(
+    UnsafeCell<MaybeUninit<[([u8; CONTROL_BYTES], [u8; BYTES]); !HOSTED as usize]>>,
+);
+
+// SAFETY: it hands out nothing but a raw pointer.
+unsafe impl<const BYTES: usize> Sync for Stack<BYTES> {}
+
+impl<const BYTES: usize> Stack<BYTES> {
+    /// An unused stack. In a `static` it takes no flash.
+    pub const fn new() -> Self {
+        Self(UnsafeCell::new(MaybeUninit::uninit()))
+    }
+
+    /// The memory, as [`Spawn::memory`](crate::Spawn::memory) wants it.
+    pub const fn memory(&self) -> NonNull<[MaybeUninit<u8>]> {
+        NonNull::slice_from_raw_parts(NonNull::from_ref(self).cast(), size_of::<Self>())
+    }
+}
+
+impl<const BYTES: usize> Default for Stack<BYTES> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<const BYTES: usize> fmt::Debug for Stack<BYTES> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stack<{BYTES}>")
+    }
+}

@@ -1,0 +1,121 @@
+//! A thread's name.
+
+use core::fmt;
+
+/// A thread's name: any text, and a number if it is one of several alike, as in `worker-3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Name {
+    text: &'static str,
+    number: Option<u16>,
+}
+
+impl Name {
+    /// A name without a number.
+    pub const fn new(text: &'static str) -> Self {
+        Self { text, number: None }
+    }
+
+    /// The same text with a number.
+    #[must_use]
+    pub const fn numbered(self, number: u16) -> Self {
+        Self { number: Some(number), ..self }
+    }
+
+    /// The text, without the number.
+    pub const fn text(&self) -> &'static str {
+        self.text
+    }
+
+    /// The number, if it has one.
+    pub const fn number(&self) -> Option<u16> {
+        self.number
+    }
+
+    /// Writes the name for a kernel that limits its length, and returns what it wrote.
+    ///
+    /// A NUL follows it in `buffer`, unless that is empty. A long name is cut on a character
+    /// boundary and keeps the digits that it ends in. A NUL inside it becomes `?`.
+    pub fn shorten<'b>(&self, buffer: &'b mut [u8]) -> &'b str {
+        let text = self.text.as_bytes();
+        let mut digits = [0; 6];
+        let (head, tail) = match self.number {
+            Some(number) => (text, suffix(number, &mut digits)),
+            None => {
+                let stem = text.iter().rposition(|byte| !byte.is_ascii_digit());
+                text.split_at_checked(stem.map_or(0, |last| last + 1)).unwrap_or((text, &[]))
+            }
+        };
+        let room = buffer.len().saturating_sub(1);
+        let mut kept = room.saturating_sub(tail.len()).min(head.len());
+        while !self.text.is_char_boundary(kept) {
+            kept -= 1;
+        }
+        let tail = tail.iter().skip(tail.len().saturating_sub(room));
+
+        let mut length = 0;
+        for (to, &byte) in buffer.iter_mut().zip(head.iter().take(kept).chain(tail)) {
+            *to = if byte == 0 { b'?' } else { byte };
+            length += 1;
+        }
+        if let Some(end) = buffer.get_mut(length) {
+            *end = 0;
+        }
+        // SAFETY: it is a `str` cut on a character boundary, followed by ASCII.
+        unsafe { str::from_utf8_unchecked(buffer.get(..length).unwrap_or_default()) }
+    }
+}
+
+/// Spells `-number` without `core::fmt`, which firmware may not want to link.
+fn suffix(mut number: u16, digits: &mut [u8; 6]) -> &[u8] {
+    let mut start = digits.len();
+    for (index, digit) in digits.iter_mut().enumerate().rev() {
+        start = index;
+        if number == 0 && index < 5 {
+            *digit = b'-';
+            break;
+        }
+        *digit = b'0' + (number % 10) as u8;
+        number /= 10;
+    }
+    digits.get(start..).unwrap_or_default()
+}
+
+impl From<&'static str> for Name {
+    fn from(text: &'static str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.text)?;
+        self.number.map_or(Ok(()), |number| write!(f, "-{number}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_fit_the_kernel() {
+        for (name, expected) in [
+            (Name::new(""), ""),
+            (Name::new("mixer"), "mixer"),
+            (Name::new("exactly-15-long"), "exactly-15-long"),
+            (Name::new("background-loader"), "background-load"),
+            (Name::new("background-loader-12"), "background-lo12"),
+            (Name::new("background-loader").numbered(12), "background-l-12"),
+            (Name::new("w").numbered(0), "w-0"),
+            (Name::new("w").numbered(65535), "w-65535"),
+            (Name::new("ääääääääää"), "äääääää"),
+            (Name::new("a\0b"), "a?b"),
+            (Name::new("01234567890123456789"), "567890123456789"),
+        ] {
+            let mut buffer = [0xff; 16];
+            assert_eq!(name.shorten(&mut buffer), expected);
+            assert_eq!(buffer[expected.len()], 0);
+        }
+        assert_eq!(Name::new("mixer").numbered(1).shorten(&mut []), "");
+    }
+}

@@ -1,0 +1,265 @@
+//! The trait that a target implements.
+
+use core::{mem::MaybeUninit, ptr::NonNull, time::Duration};
+
+use crate::{Affinity, Barrier, CoreSet, Error, Instant, Name, Priority};
+
+/// What threadbare needs from a kernel or a chip.
+///
+/// A port holds no policy. What its target cannot do, it leaves at the default and omits from
+/// [`capabilities`](Self::capabilities).
+///
+/// # Safety
+///
+/// Each method must do what its documentation says: threadbare's soundness rests on it.
+///
+/// Callers of the `unsafe` methods that take a `thread` promise that it has been given to
+/// [`spawn`](Self::spawn) or [`attach`](Self::attach), and has not moved since.
+#[allow(unused_variables, reason = "the names document the defaults' arguments")]
+pub unsafe trait Port {
+    /// The port's state for one thread: at most 2 words, or 32 where [`HOSTED`](crate::HOSTED).
+    ///
+    /// It is made afresh for each thread, and dropped after [`join`](Self::join) or when an
+    /// attached thread leaves.
+    type Thread: Default + Sync;
+
+    /// What this target can do.
+    fn capabilities() -> Capabilities;
+
+    /// Starts a thread with the given name and stack, which calls `spawn.entry(spawn.argument)`.
+    ///
+    /// The entry calls [`attach`](Self::attach), [`set_affinity`](Self::set_affinity) and
+    /// [`set_priority`](Self::set_priority) before any user code, so only a port that must know
+    /// them at creation reads them from `spawn`. This call happens before the entry's.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here. `spawn` stays valid until the entry is called. `thread` and
+    /// `spawn.memory` stay valid and are the port's until [`join`](Self::join) returns.
+    unsafe fn spawn(thread: &Self::Thread, spawn: &Spawn) -> Result<(), Error> {
+        Err(Error::Unsupported)
+    }
+
+    /// Sleeps until the entry has returned and the kernel is done with the thread's memory.
+    ///
+    /// The entry happens before the return. The caller need not be attached; if it is, it keeps
+    /// its [`unpark`](Self::unpark) tokens.
+    ///
+    /// # Safety
+    ///
+    /// Called once after a successful `spawn`, by another thread, where blocking is legal.
+    unsafe fn join(thread: &Self::Thread) {}
+
+    /// Makes `thread` stand for the calling thread, whoever created it. It has no tokens yet.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here, and no other `Thread` stands for the caller.
+    unsafe fn attach(thread: &Self::Thread);
+
+    /// The pointer that the calling thread last gave to [`set_current`](Self::set_current), or
+    /// null.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here.
+    unsafe fn current() -> *const ();
+
+    /// Keeps one pointer for the calling thread.
+    ///
+    /// # Safety
+    ///
+    /// Only threadbare calls this, on an attached thread.
+    unsafe fn set_current(pointer: *const ());
+
+    /// Takes all of the thread's tokens and returns their number, sleeping while there are none.
+    ///
+    /// Returns 0 once [`now`](Self::now) reaches the deadline, and may do so earlier.
+    ///
+    /// # Safety
+    ///
+    /// `thread` stands for the caller, and blocking is legal here.
+    unsafe fn park(thread: &Self::Thread, deadline: Option<Instant>) -> u32;
+
+    /// Gives the thread one token, and wakes it if it is parked.
+    ///
+    /// Tokens are counted, as a semaphore's are: a thread does not leave until it has all that it
+    /// is owed, which is what keeps `thread` alive for this call. So once `park` can take the token,
+    /// this call must not touch `thread` again. It happens before that `park` returns.
+    ///
+    /// It never waits for another thread, and is legal in interrupt and signal handlers and with
+    /// interrupts masked. A thread that it wakes from a handler is scheduled as the handler returns.
+    ///
+    /// # Safety
+    ///
+    /// `thread` is attached, and valid until the token can be taken.
+    unsafe fn unpark(thread: NonNull<Self::Thread>);
+
+    /// Whether the caller may sleep: false in an interrupt handler, with interrupts masked, and
+    /// while the kernel's scheduler is not running.
+    fn can_block() -> bool;
+
+    /// Takes the one global lock, and returns what [`unlock`](Self::unlock) needs.
+    ///
+    /// The lock masks interrupts or lends priority, and excludes other cores. Interrupt handlers
+    /// may take it; signal handlers never do.
+    ///
+    /// # Safety
+    ///
+    /// The caller does not hold the lock, and releases it after bounded work. In between it calls
+    /// no method of the port but those for priority, rank and affinity.
+    unsafe fn lock() -> usize;
+
+    /// Releases the lock.
+    ///
+    /// # Safety
+    ///
+    /// The caller holds the lock, and `state` is what `lock` returned.
+    unsafe fn unlock(state: usize);
+
+    /// Reads a clock that never goes back or wraps. Legal in an interrupt handler.
+    fn now() -> Instant;
+
+    /// How far [`now`](Self::now) may lag behind the true time: one tick, where time is ticks.
+    fn clock_step() -> Duration {
+        Duration::ZERO
+    }
+
+    /// Lets other threads of the same priority run. Does nothing where blocking is illegal.
+    fn yield_now() {}
+
+    /// How many [`spin_loop`](core::hint::spin_loop) hints a wait may spend before it parks.
+    /// Zero on one core.
+    fn spins() -> u32 {
+        0
+    }
+
+    /// The cores that this program may use.
+    fn cores() -> CoreSet {
+        CoreSet::one(0)
+    }
+
+    /// How many threads can run at once, at least 1: the usable cores, less any CPU quota.
+    fn parallelism() -> usize {
+        Self::cores().len()
+    }
+
+    /// Sets a thread's priority: a named one as nearly as possible, a real-time one exactly or not
+    /// at all.
+    ///
+    /// # Safety
+    ///
+    /// `thread` is attached, and its entry has not returned.
+    unsafe fn set_priority(thread: &Self::Thread, priority: Priority) -> Result<(), Error> {
+        if priority.is_demand() { Err(Error::Unsupported) } else { Ok(()) }
+    }
+
+    /// The priority that the kernel has in force for a thread, or the nearest named one.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set_priority`](Self::set_priority).
+    unsafe fn priority(thread: &Self::Thread) -> Priority {
+        Priority::Normal
+    }
+
+    /// Moves a thread to the cores that [`Affinity::resolve`] picks.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set_priority`](Self::set_priority).
+    unsafe fn set_affinity(thread: &Self::Thread, affinity: &Affinity) -> Result<(), Error> {
+        affinity.resolve(&Self::cores()).map(drop)
+    }
+
+    /// The cores that the kernel lets a thread run on.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set_priority`](Self::set_priority).
+    unsafe fn affinity(thread: &Self::Thread) -> CoreSet {
+        Self::cores()
+    }
+
+    /// A thread's exact native priority, as a number that is greater for the more urgent thread.
+    /// A mutex's waiters lend theirs to its owner.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set_priority`](Self::set_priority).
+    unsafe fn rank(thread: &Self::Thread) -> i16 {
+        0
+    }
+
+    /// Gives a thread a priority that [`rank`](Self::rank) returned, if the kernel allows it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set_priority`](Self::set_priority).
+    unsafe fn set_rank(thread: &Self::Thread, rank: i16) {}
+
+    /// Orders memory accesses.
+    #[inline]
+    fn barrier(barrier: Barrier) {
+        barrier.execute();
+    }
+
+    /// Calls `body`, and returns whether it panicked. The default suits targets whose panics do
+    /// not unwind.
+    fn catch_panic(body: &mut dyn FnMut()) -> bool {
+        body();
+        false
+    }
+}
+
+/// A request for a new thread.
+#[derive(Debug)]
+pub struct Spawn {
+    /// The name to show in the kernel's tools. See [`Name::shorten`].
+    pub name: Name,
+    /// The bytes of stack that the thread must be able to use.
+    pub stack: usize,
+    /// `stack` plus [`CONTROL_BYTES`](crate::CONTROL_BYTES) bytes, aligned to 8, for the stack and
+    /// the kernel's control block. Empty where [`HOSTED`](crate::HOSTED): the system maps the stack.
+    pub memory: NonNull<[MaybeUninit<u8>]>,
+    /// The priority that the entry will ask for.
+    pub priority: Priority,
+    /// The affinity that the entry will ask for.
+    pub affinity: Affinity,
+    /// What the new thread calls, once. It unwinds only if [`Port::catch_panic`] lets a panic pass,
+    /// and the port then aborts.
+    pub entry: unsafe fn(*const ()),
+    /// The entry's argument.
+    pub argument: *const (),
+}
+
+/// What a target can do. The conformance suite skips the tests that need more.
+///
+/// Write `Capabilities { threads: true, ..Capabilities::NONE }`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capabilities {
+    /// Threads can be spawned.
+    pub threads: bool,
+    /// Threads can share a core, so there can be more threads than cores.
+    pub shared_cores: bool,
+    /// A ready thread always runs before any of a lower named priority on its core.
+    pub strict_priorities: bool,
+    /// [`Priority::Fifo`] can be had, given the privilege, and a mutex's waiters lend it.
+    pub real_time: bool,
+    /// A running thread can be moved to other cores.
+    pub migration: bool,
+    /// Panics unwind, and [`Port::catch_panic`] catches them.
+    pub unwinding: bool,
+}
+
+impl Capabilities {
+    /// One main loop and its interrupt handlers.
+    pub const NONE: Self = Self {
+        threads: false,
+        shared_cores: false,
+        strict_priorities: false,
+        real_time: false,
+        migration: false,
+        unwinding: false,
+    };
+}
