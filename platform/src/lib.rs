@@ -9,6 +9,8 @@ mod barrier;
 #[doc(hidden)]
 pub mod bound;
 mod error;
+#[cfg(any(unix, windows))]
+pub mod hosted;
 mod memory;
 mod name;
 mod port;

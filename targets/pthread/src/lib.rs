@@ -1,0 +1,207 @@
+//! threadbare on POSIX threads, with `libc` alone: Linux, Android, macOS and iOS.
+//!
+//! ```
+//! threadbare_platform::port!(threadbare_pthread::Pthread);
+//! # fn main() { assert!(threadbare_platform::Instant::now().as_nanos() > 0) }
+//! ```
+//!
+//! The priority and the cores that the process had when it was loaded are what `Priority::Normal`
+//! and `Affinity::Any` mean, whichever thread spawns.
+//!
+//! With the feature `std`, a runnable's panic is reported to its spawner or joiner. Without it, a
+//! panic that unwinds aborts the program.
+#![no_std]
+#![cfg(unix)]
+
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+#[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux/mod.rs")]
+#[cfg_attr(target_vendor = "apple", path = "apple.rs")]
+mod os;
+mod process;
+#[doc(hidden)]
+pub mod start;
+
+use core::{
+    cell::UnsafeCell,
+    mem::MaybeUninit,
+    ptr::{self, NonNull},
+};
+
+use threadbare_platform::{
+    Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn,
+    hosted::{self, Tokens},
+};
+
+use crate::process::Process;
+
+/// The port. Bind it with `threadbare::port!(threadbare_pthread::Pthread)`.
+#[derive(Debug)]
+pub struct Pthread;
+
+/// The port's state for one thread.
+#[derive(Debug)]
+pub struct Thread {
+    tokens: Tokens,
+    task: os::Task,
+    handle: UnsafeCell<MaybeUninit<libc::pthread_t>>,
+}
+
+// SAFETY: only `spawn` writes `handle`, and only `join`, which comes after it, reads it.
+unsafe impl Sync for Thread {}
+
+impl Default for Thread {
+    #[inline]
+    fn default() -> Self {
+        let handle = UnsafeCell::new(MaybeUninit::uninit());
+        Self { tokens: Tokens::default(), task: os::Task::default(), handle }
+    }
+}
+
+// SAFETY: `pthread_create`, `pthread_join` and the mutex synchronise as POSIX says, and `Tokens`
+// keeps the contract of `park` and `unpark`.
+unsafe impl Port for Pthread {
+    type Thread = Thread;
+
+    fn capabilities() -> Capabilities {
+        Capabilities {
+            threads: true,
+            shared_cores: true,
+            real_time: true,
+            migration: os::MIGRATION,
+            unwinding: cfg!(all(feature = "std", panic = "unwind")),
+            ..Capabilities::NONE
+        }
+    }
+
+    unsafe fn spawn(thread: &Thread, spawn: &Spawn) -> Result<(), Error> {
+        // SAFETY: the caller keeps `spawn` valid, and nothing else uses the handle yet.
+        unsafe { start::create(thread.handle.get().cast(), spawn) }
+    }
+
+    unsafe fn join(thread: &Thread) {
+        // SAFETY: `spawn` wrote the handle, and this is the thread's only join.
+        let code =
+            unsafe { libc::pthread_join((*thread.handle.get()).assume_init(), ptr::null_mut()) };
+        require(code);
+    }
+
+    unsafe fn attach(thread: &Thread) {
+        thread.task.attach();
+    }
+
+    #[inline]
+    unsafe fn current() -> *const () {
+        // SAFETY: the key is never deleted.
+        unsafe { libc::pthread_getspecific(Process::get().key) }.cast()
+    }
+
+    unsafe fn set_current(pointer: *const ()) {
+        // SAFETY: the key is never deleted, and has no destructor.
+        require(unsafe { libc::pthread_setspecific(Process::get().key, pointer.cast()) });
+    }
+
+    #[inline]
+    unsafe fn park(thread: &Thread, deadline: Option<Instant>) -> u32 {
+        thread.tokens.take::<os::Kernel>(deadline)
+    }
+
+    #[inline]
+    unsafe fn unpark(thread: NonNull<Thread>) {
+        // SAFETY: the caller keeps `thread` valid until the token can be taken.
+        unsafe { Tokens::give::<os::Kernel>(NonNull::from_ref(&(*thread.as_ptr()).tokens)) }
+    }
+
+    #[inline]
+    fn can_block() -> bool {
+        true
+    }
+
+    #[inline]
+    unsafe fn lock() -> usize {
+        process::lock();
+        0
+    }
+
+    #[inline]
+    unsafe fn unlock(_: usize) {
+        // SAFETY: the caller holds the lock.
+        unsafe { process::unlock() }
+    }
+
+    #[inline]
+    fn now() -> Instant {
+        let mut time = MaybeUninit::uninit();
+        // SAFETY: the call fills `time`, or `require` does not return.
+        let time = unsafe {
+            require(libc::clock_gettime(os::CLOCK, time.as_mut_ptr()));
+            time.assume_init()
+        };
+        Instant::from_nanos(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+    }
+
+    fn yield_now() {
+        // SAFETY: it has no precondition.
+        unsafe { libc::sched_yield() };
+    }
+
+    #[inline]
+    fn spins() -> u32 {
+        hosted::spins::<Self>()
+    }
+
+    fn cores() -> CoreSet {
+        Process::get().cores
+    }
+
+    fn parallelism() -> usize {
+        Self::cores().len().min(os::quota()).max(1)
+    }
+
+    unsafe fn set_priority(thread: &Thread, priority: Priority) -> Result<(), Error> {
+        thread.task.set_priority(priority, Process::get().normal)
+    }
+
+    unsafe fn priority(thread: &Thread) -> Priority {
+        thread.task.priority(Process::get().normal)
+    }
+
+    unsafe fn set_affinity(thread: &Thread, affinity: &Affinity) -> Result<(), Error> {
+        thread.task.set_affinity(affinity, &Process::get().cores)
+    }
+
+    unsafe fn affinity(thread: &Thread) -> CoreSet {
+        thread.task.affinity().unwrap_or_else(Self::cores)
+    }
+
+    unsafe fn rank(thread: &Thread) -> i16 {
+        thread.task.rank()
+    }
+
+    unsafe fn set_rank(thread: &Thread, rank: i16) {
+        thread.task.set_rank(rank);
+    }
+
+    #[cfg(feature = "std")]
+    fn catch_panic(body: &mut dyn FnMut()) -> bool {
+        std::panic::catch_unwind(core::panic::AssertUnwindSafe(body)).is_err()
+    }
+}
+
+/// Aborts unless `code` is zero: for calls that must not fail, since the contract has no way to
+/// say so and going on would be unsound.
+#[inline]
+fn require(code: libc::c_int) {
+    if code != 0 {
+        // SAFETY: it has no precondition.
+        unsafe { libc::abort() }
+    }
+}
+
+/// As many cores as are online, numbered from zero.
+fn online_cores() -> CoreSet {
+    // SAFETY: it has no precondition.
+    let count = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
+    (0..CoreSet::LIMIT.min(count.max(1) as usize)).collect()
+}

@@ -1,0 +1,55 @@
+//! Which cores a thread runs on.
+
+use libc::{c_int, c_ulong, pid_t};
+use threadbare_platform::{Affinity, CoreSet, Error};
+
+use super::checked;
+
+const BITS: usize = c_ulong::BITS as usize;
+
+/// The kernel refuses to fill a mask with fewer bits than it has possible cores, at most 8,192.
+type Mask = [c_ulong; 8192 / BITS];
+
+pub fn get(thread: pid_t) -> Option<CoreSet> {
+    let mut mask: Mask = [0; _];
+    // SAFETY: the mask has the size given.
+    let filled = checked(unsafe {
+        libc::syscall(libc::SYS_sched_getaffinity, thread, size_of::<Mask>(), mask.as_mut_ptr())
+    });
+    let bits = CoreSet::LIMIT.min(filled.ok()? as usize * 8);
+    Some((0..bits).filter(|core| mask[core / BITS] >> (core % BITS) & 1 != 0).collect())
+}
+
+pub fn set(thread: pid_t, affinity: &Affinity, usable: &CoreSet) -> Result<(), Error> {
+    let cores = affinity.resolve(usable)?;
+    // Most threads inherit what they want, and reading is much cheaper than writing.
+    let before = get(thread);
+    if before == Some(cores) {
+        return Ok(());
+    }
+    // Cores may have gone offline or left the cpuset since the program started. The kernel drops
+    // those silently, and says `EINVAL` only if none is left.
+    match (write(thread, &cores), affinity.is_demand()) {
+        (Ok(()), false) => Ok(()),
+        (Err(_), false) => write(thread, usable).or(Ok(())),
+        (Ok(()), true) if get(thread) == Some(cores) => Ok(()),
+        (Ok(()), true) => {
+            let _ = write(thread, before.as_ref().unwrap_or(usable));
+            Err(Error::NoSuchCore)
+        }
+        (Err(libc::EINVAL), true) => Err(Error::NoSuchCore),
+        (Err(code), true) => Err(Error::Kernel(code)),
+    }
+}
+
+fn write(thread: pid_t, cores: &CoreSet) -> Result<(), c_int> {
+    let mut mask: Mask = [0; _];
+    for core in cores.iter() {
+        mask[core / BITS] |= 1 << (core % BITS);
+    }
+    // SAFETY: the mask has the size given.
+    checked(unsafe {
+        libc::syscall(libc::SYS_sched_setaffinity, thread, size_of::<Mask>(), mask.as_ptr())
+    })
+    .map(drop)
+}

@@ -1,0 +1,182 @@
+//! The CPU quota of the process's control group, in either version, read without a heap.
+
+use core::{
+    ffi::CStr,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+const PATH_MAX: usize = libc::PATH_MAX as usize;
+
+/// How many whole cores' time the process may use: at least 1, and `usize::MAX` without a quota.
+/// The first call reads it.
+pub fn quota() -> usize {
+    // Relaxed: it guards nothing.
+    static CORES: AtomicUsize = AtomicUsize::new(0);
+    let mut cores = CORES.load(Relaxed);
+    if cores == 0 {
+        cores = read(c"/proc/self/cgroup", c"/proc/self/mountinfo").unwrap_or(usize::MAX);
+        CORES.store(cores, Relaxed);
+    }
+    cores
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Version {
+    One,
+    Two,
+}
+
+/// The tightest quota of the group and of its visible ancestors.
+#[cold]
+fn read(groups: &CStr, mounts: &CStr) -> Option<usize> {
+    let mut group = Path::EMPTY;
+    let version = find_group(groups, &mut group)?;
+    let mut tightest = None;
+    // A hierarchy can be mounted several times, each showing a different part.
+    find_line::<()>(mounts, |mount| {
+        let mut folder = Path::EMPTY;
+        let top = locate(mount, version, group.bytes(), &mut folder)?;
+        loop {
+            tightest = tightest.into_iter().chain(limit(&mut folder, version)).min();
+            let parent = folder.bytes().iter().rposition(|&byte| byte == b'/');
+            folder.length = parent.filter(|&parent| parent >= top)?;
+        }
+    });
+    tightest
+}
+
+/// Finds the group in lines of `id:controllers:path`. Where both versions are mounted, a
+/// controller that version 1 lists is not in version 2.
+fn find_group(groups: &CStr, group: &mut Path) -> Option<Version> {
+    let mut found = None;
+    find_line(groups, |line| {
+        let mut fields = line.splitn(3, |&byte| byte == b':').skip(1);
+        let version = match fields.next()? {
+            b"" => Version::Two,
+            controllers => lists_cpu(controllers).then_some(Version::One)?,
+        };
+        group.length = 0;
+        group.push(fields.next()?)?;
+        found = Some(version);
+        (version == Version::One).then_some(())
+    });
+    found
+}
+
+/// If the line of `mountinfo` shows `group`, writes its folder and returns the length of the mount
+/// point in that.
+fn locate(mount: &[u8], version: Version, group: &[u8], folder: &mut Path) -> Option<usize> {
+    let mut fields = mount.split(|&byte| byte == b' ');
+    let (root, point) = (fields.nth(3)?, fields.next()?);
+    let mut fields = fields.skip_while(|&field| field != b"-");
+    let (kind, options) = (fields.nth(1)?, fields.nth(1)?);
+    match version {
+        Version::One if kind == b"cgroup" && lists_cpu(options) => {}
+        Version::Two if kind == b"cgroup2" => {}
+        _ => return None,
+    }
+    folder.push_escaped(root.strip_suffix(b"/").unwrap_or(root))?;
+    let below = group.strip_prefix(folder.bytes())?;
+    // A group outside the cgroup namespace starts with `/..`, and no mount shows it.
+    let mut parts = below.split(|&byte| byte == b'/');
+    if !parts.next()?.is_empty() || parts.next() == Some(b"..") {
+        return None;
+    }
+    folder.length = 0;
+    folder.push_escaped(point)?;
+    let top = folder.length;
+    folder.push(below).map(|()| top)
+}
+
+/// One group's own quota. It is rounded down, since a thread too many gets the whole group
+/// throttled. Having none is spelt `max` or `-1`, neither of which parses.
+fn limit(folder: &mut Path, version: Version) -> Option<usize> {
+    let mut number = |file: &[u8], index| {
+        let length = folder.length;
+        let number = folder.push(file).and_then(|()| {
+            find_line(folder.as_c_str()?, |line| {
+                let field = line.split(|&byte| byte == b' ').nth(index)?;
+                str::from_utf8(field).ok()?.parse::<u64>().ok()
+            })
+        });
+        folder.length = length;
+        number
+    };
+    let (quota, period) = match version {
+        Version::One => (number(b"/cpu.cfs_quota_us", 0)?, number(b"/cpu.cfs_period_us", 0)?),
+        Version::Two => (number(b"/cpu.max", 0)?, number(b"/cpu.max", 1)?),
+    };
+    quota.checked_div(period)?.max(1).try_into().ok()
+}
+
+fn lists_cpu(list: &[u8]) -> bool {
+    list.split(|&byte| byte == b',').any(|item| item == b"cpu")
+}
+
+/// Offers each line to `visit` until that returns something. It skips lines too long to hold, such
+/// as an overlay mount's.
+fn find_line<T>(file: &CStr, mut visit: impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
+    // SAFETY: `file` is a C string.
+    let file = unsafe { libc::open(file.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC) };
+    if file < 0 {
+        return None;
+    }
+    let (mut line, mut fits) = (Path::EMPTY, true);
+    let mut chunk = [0u8; 1024];
+    let found = 'file: loop {
+        // SAFETY: `chunk` has the size given.
+        let count = unsafe { libc::read(file, chunk.as_mut_ptr().cast(), chunk.len()) };
+        if count <= 0 {
+            break None;
+        }
+        for &byte in chunk.iter().take(count as usize) {
+            if byte != b'\n' {
+                fits &= line.push(&[byte]).is_some();
+            } else if fits && let Some(found) = visit(line.bytes()) {
+                break 'file Some(found);
+            } else {
+                (line.length, fits) = (0, true);
+            }
+        }
+    };
+    // SAFETY: it was opened above.
+    unsafe { libc::close(file) };
+    found
+}
+
+struct Path {
+    buffer: [u8; PATH_MAX],
+    length: usize,
+}
+
+impl Path {
+    const EMPTY: Self = Self { buffer: [0; PATH_MAX], length: 0 };
+
+    fn bytes(&self) -> &[u8] {
+        self.buffer.get(..self.length).unwrap_or_default()
+    }
+
+    fn as_c_str(&mut self) -> Option<&CStr> {
+        *self.buffer.get_mut(self.length)? = 0;
+        CStr::from_bytes_until_nul(&self.buffer).ok()
+    }
+
+    fn push(&mut self, bytes: &[u8]) -> Option<()> {
+        self.buffer.get_mut(self.length..self.length + bytes.len())?.copy_from_slice(bytes);
+        self.length += bytes.len();
+        Some(())
+    }
+
+    /// Appends a field of `mountinfo`, in which a space is `\040`.
+    fn push_escaped(&mut self, mut field: &[u8]) -> Option<()> {
+        loop {
+            let byte;
+            (byte, field) = match field {
+                [b'\\', a, b, c, rest @ ..] => ((a & 3) << 6 | (b & 7) << 3 | c & 7, rest),
+                [byte, rest @ ..] => (*byte, rest),
+                [] => return Some(()),
+            };
+            self.push(&[byte])?;
+        }
+    }
+}

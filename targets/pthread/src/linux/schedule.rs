@@ -1,0 +1,165 @@
+//! Priorities.
+//!
+//! Named priorities are five nice values apart, around the one that the process started with. If
+//! it started under `SCHED_FIFO` or `SCHED_RR`, they are one level apart under that policy.
+
+use libc::{c_int, pid_t};
+use threadbare_platform::{Error, Priority};
+
+use super::checked;
+
+// The kernel's numbers, which the `libc` crate spells differently for Android.
+const OTHER: c_int = 0;
+const FIFO: c_int = 1;
+const ROUND_ROBIN: c_int = 2;
+const IDLE: c_int = 5;
+const DEADLINE: c_int = 6;
+const RESET_ON_FORK: c_int = 0x4000_0000;
+
+const NICE_STEP: c_int = 5;
+/// The level of nice -20.
+const MAX_FAIR: c_int = 40;
+const MAX_REAL_TIME: c_int = 99;
+
+/// How the kernel schedules a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Schedule {
+    policy: c_int,
+    /// From 1 up, greater for the more urgent: the real-time priority, or else 20 less the nice
+    /// value. `RLIMIT_RTPRIO` and `RLIMIT_NICE` count the same way.
+    level: c_int,
+}
+
+pub fn set_priority(thread: pid_t, priority: Priority, normal: Schedule) -> Result<(), Error> {
+    let (policy, level) = match priority {
+        Priority::Fifo(level) => (FIFO, level.into()),
+        Priority::RoundRobin(level) => (ROUND_ROBIN, level.into()),
+        named => {
+            normal.stepped(named.step().unwrap_or(0).into()).approach(thread);
+            return Ok(());
+        }
+    };
+    if !(1..=MAX_REAL_TIME).contains(&level) {
+        return Err(Error::PriorityOutOfRange { min: 1, max: MAX_REAL_TIME as u8 });
+    }
+    Schedule { policy, level }.set_policy(thread).map_err(|code| match code {
+        libc::EPERM => Error::PriorityDenied,
+        _ => Error::Kernel(code),
+    })
+}
+
+impl Schedule {
+    /// What is in force for `thread`; the usual default, if a sandbox hides it.
+    pub fn of(thread: pid_t) -> Self {
+        let mut this = Self { policy: policy_and_flag(thread) & !RESET_ON_FORK, level: 20 };
+        if this.is_real_time() {
+            // SAFETY: the kernel's `sched_param` is one `int`.
+            unsafe { libc::syscall(libc::SYS_sched_getparam, thread, &raw mut this.level) };
+        } else {
+            // Unlike libc's wrapper, the system call returns 20 less the nice value.
+            // SAFETY: it takes no pointer.
+            let level = unsafe { libc::syscall(libc::SYS_getpriority, libc::PRIO_PROCESS, thread) };
+            this.level = checked(level).map_or(this.level, |level| level as c_int);
+        }
+        this
+    }
+
+    fn is_real_time(self) -> bool {
+        matches!(self.policy, FIFO | ROUND_ROBIN)
+    }
+
+    /// The named priority that is `steps` above this, the normal one.
+    fn stepped(self, steps: c_int) -> Self {
+        let (step, max) =
+            if self.is_real_time() { (1, MAX_REAL_TIME) } else { (NICE_STEP, MAX_FAIR) };
+        // A deadline is a reservation for one thread, and cannot be copied.
+        let policy = if self.policy == DEADLINE { OTHER } else { self.policy };
+        Self { policy, level: (self.level + steps * step).clamp(1, max) }
+    }
+
+    /// What to call this schedule.
+    pub fn priority(self, normal: Self, demanded: bool) -> Priority {
+        let above = self.level - normal.level;
+        let named = !demanded && self.policy == normal.policy && above.abs() <= 2;
+        match self.policy {
+            FIFO | ROUND_ROBIN if named => Priority::from_step(above),
+            FIFO => Priority::Fifo(self.level as u8),
+            ROUND_ROBIN => Priority::RoundRobin(self.level as u8),
+            DEADLINE => Priority::Highest,
+            IDLE if normal.policy != IDLE => Priority::Lowest,
+            _ if normal.is_real_time() => Priority::Lowest,
+            _ => Priority::from_step((above + above.signum() * (NICE_STEP / 2)) / NICE_STEP),
+        }
+    }
+
+    /// The class, the level and the policy, in that order of significance. The policy counts down,
+    /// so that `SCHED_OTHER` beats `SCHED_BATCH`.
+    pub fn rank(self) -> i16 {
+        let class = match self.policy {
+            IDLE => 0,
+            FIFO | ROUND_ROBIN => 2,
+            DEADLINE => 3,
+            _ => 1,
+        };
+        (class << 10 | self.level << 3 | !self.policy & 7) as i16
+    }
+
+    pub fn from_rank(rank: i16) -> Self {
+        Self { policy: (!rank & 7).into(), level: (rank >> 3 & 127).into() }
+    }
+
+    /// Brings `thread` as near to this schedule as the user's privileges allow.
+    pub fn approach(self, thread: pid_t) {
+        let now = Self::of(thread);
+        if now == self {
+            return;
+        }
+        let set =
+            |to: Self| if to.is_real_time() { to.set_policy(thread) } else { to.set_nice(thread) };
+        if set(self).is_err() {
+            // Without the capability, a thread may rise as far as the limit, if that is a rise.
+            let allowed = Self { level: self.level.min(self.limit()), ..self };
+            let leaves_real_time = now.is_real_time() && !self.is_real_time();
+            if allowed.level > 0 && (allowed.rank() > now.rank() || leaves_real_time) {
+                let _ = set(allowed);
+            }
+        }
+        if !self.is_real_time() && self.policy != now.policy {
+            let _ = self.set_policy(thread);
+        }
+    }
+
+    /// The highest level of this kind that needs no capability.
+    fn limit(self) -> c_int {
+        let resource = if self.is_real_time() { libc::RLIMIT_RTPRIO } else { libc::RLIMIT_NICE };
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: `limit` can be written.
+        unsafe { libc::getrlimit(resource, &mut limit) };
+        limit.rlim_cur.try_into().unwrap_or(c_int::MAX)
+    }
+
+    fn set_nice(self, thread: pid_t) -> Result<(), c_int> {
+        let nice = 20 - self.level;
+        // SAFETY: it takes no pointer.
+        checked(unsafe { libc::syscall(libc::SYS_setpriority, libc::PRIO_PROCESS, thread, nice) })
+            .map(drop)
+    }
+
+    /// Sets the policy, and with a real-time one its level.
+    fn set_policy(self, thread: pid_t) -> Result<(), c_int> {
+        // To clear this flag, which RealtimeKit sets, takes the capability.
+        let policy = self.policy | policy_and_flag(thread) & RESET_ON_FORK;
+        let level = if self.is_real_time() { self.level } else { 0 };
+        // SAFETY: the kernel's `sched_param` is one `int`.
+        checked(unsafe {
+            libc::syscall(libc::SYS_sched_setscheduler, thread, policy, &raw const level)
+        })
+        .map(drop)
+    }
+}
+
+fn policy_and_flag(thread: pid_t) -> c_int {
+    // SAFETY: it takes no pointer.
+    checked(unsafe { libc::syscall(libc::SYS_sched_getscheduler, thread) })
+        .map_or(OTHER, |policy| policy as c_int)
+}

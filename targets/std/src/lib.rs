@@ -1,0 +1,146 @@
+//! threadbare on the standard library's threads: Linux, Android, macOS, iOS and Windows.
+//!
+//! ```
+//! threadbare_platform::port!(threadbare_std::Std);
+//! # fn main() { assert!(threadbare_platform::Instant::now().as_nanos() > 0) }
+//! ```
+//!
+//! Its threads are [`std::thread`]s, so panic messages and stack overflows name them, and tests
+//! capture what they print. A runnable's panic is reported to its spawner or joiner.
+
+#[cfg_attr(unix, path = "unix.rs")]
+mod os;
+
+use std::{
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+    process,
+    ptr::NonNull,
+    thread::{Builder, JoinHandle},
+};
+
+use threadbare_platform::{Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn};
+
+use crate::os::System;
+
+/// The port. Bind it with `threadbare::port!(threadbare_std::Std)`.
+#[derive(Debug)]
+pub struct Std;
+
+/// The port's state for one thread.
+#[derive(Default)]
+pub struct Thread {
+    system: <System as Port>::Thread,
+    handle: Cell<Option<JoinHandle<()>>>,
+}
+
+// SAFETY: only `spawn` and `join`, which comes after it, touch `handle`.
+unsafe impl Sync for Thread {}
+
+impl std::fmt::Debug for Thread {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.system.fmt(f)
+    }
+}
+
+/// A [`Spawn`]'s entry, on its way to the new thread.
+struct Entry(unsafe fn(*const ()), *const ());
+
+// SAFETY: the spawner made the argument for the new thread.
+unsafe impl Send for Entry {}
+
+impl Entry {
+    fn call(self) {
+        // SAFETY: this is the one call that the spawner asked for.
+        if Std::catch_panic(&mut || unsafe { self.0(self.1) }) {
+            process::abort();
+        }
+    }
+}
+
+/// Implements methods by calling the system's.
+macro_rules! forward {
+    (
+        safe { $(fn $s:ident() $(-> $sr:ty)?;)* }
+        unsafe { $(fn $u:ident($($ua:ident: $ut:ty)?) $(-> $ur:ty)?;)* }
+        on_thread { $(fn $t:ident($($ta:ident: $tt:ty)?) $(-> $tr:ty)?;)* }
+    ) => {
+        $(#[inline] fn $s() $(-> $sr)? { System::$s() })*
+        $(#[inline] unsafe fn $u($($ua: $ut)?) $(-> $ur)? {
+            // SAFETY: the caller has the same contract.
+            unsafe { System::$u($($ua)?) }
+        })*
+        $(#[inline] unsafe fn $t(thread: &Thread, $($ta: $tt)?) $(-> $tr)? {
+            // SAFETY: the caller has the same contract.
+            unsafe { System::$t(&thread.system, $($ta)?) }
+        })*
+    };
+}
+
+// SAFETY: std's spawn and join synchronise, and the rest is another port's.
+unsafe impl Port for Std {
+    type Thread = Thread;
+
+    fn capabilities() -> Capabilities {
+        Capabilities { threads: true, unwinding: cfg!(panic = "unwind"), ..System::capabilities() }
+    }
+
+    unsafe fn spawn(thread: &Thread, spawn: &Spawn) -> Result<(), Error> {
+        let (name, entry) = (spawn.name, Entry(spawn.entry, spawn.argument));
+        let handle = Builder::new()
+            .name(name.to_string().replace('\0', "?"))
+            .stack_size(os::stack_size(spawn.stack)?)
+            .spawn(move || {
+                os::fit_name(name);
+                entry.call();
+            })
+            .map_err(|error| error.raw_os_error().map_or(Error::StackSize, os::error))?;
+        thread.handle.set(Some(handle));
+        Ok(())
+    }
+
+    unsafe fn join(thread: &Thread) {
+        if let Some(handle) = thread.handle.take() {
+            // There is no panic to report: `Entry::call` lets none out.
+            let _ = handle.join();
+        }
+    }
+
+    #[inline]
+    unsafe fn unpark(thread: NonNull<Thread>) {
+        // SAFETY: the caller has the same contract.
+        unsafe { System::unpark(NonNull::from_ref(&(*thread.as_ptr()).system)) }
+    }
+
+    fn catch_panic(body: &mut dyn FnMut()) -> bool {
+        panic::catch_unwind(AssertUnwindSafe(body)).is_err()
+    }
+
+    forward! {
+        safe {
+            fn can_block() -> bool;
+            fn now() -> Instant;
+            fn clock_step() -> std::time::Duration;
+            fn yield_now();
+            fn spins() -> u32;
+            fn cores() -> CoreSet;
+            fn parallelism() -> usize;
+        }
+        unsafe {
+            fn current() -> *const ();
+            fn set_current(pointer: *const ());
+            fn lock() -> usize;
+            fn unlock(state: usize);
+        }
+        on_thread {
+            fn attach();
+            fn park(deadline: Option<Instant>) -> u32;
+            fn set_priority(priority: Priority) -> Result<(), Error>;
+            fn priority() -> Priority;
+            fn set_affinity(affinity: &Affinity) -> Result<(), Error>;
+            fn affinity() -> CoreSet;
+            fn rank() -> i16;
+            fn set_rank(rank: i16);
+        }
+    }
+}
