@@ -5,5 +5,6 @@
 extern crate alloc;
 
 mod atomic;
+pub mod queue;
 
 pub use threadbare_platform::{Affinity, CoreSet, Instant, Name, Priority, port};

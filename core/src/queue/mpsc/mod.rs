@@ -1,0 +1,247 @@
+//! Any number of producers, one consumer.
+//!
+//! **Progress:** a push is lock-free, and takes one compare-and-swap. A pop never waits. A producer
+//! that is preempted in the middle of a push takes up one slot, and holds up nobody.
+//!
+//! **Order:** a push that returned before another began comes out first.
+//!
+//! **Capacity:** a push in progress counts as an item. If the other producers go all the way round
+//! the queue meanwhile, its slot sits out the rest of that lap.
+//!
+//! ```
+//! use threadbare::queue::mpsc::Queue;
+//!
+//! static EVENTS: Queue<u32, 4> = Queue::new();
+//!
+//! let (producer, mut consumer) = EVENTS.split()?;
+//! std::thread::spawn(move || producer.push(1)).join().unwrap()?;
+//! EVENTS.push(2)?; // An interrupt handler needs no producer.
+//! assert_eq!([consumer.pop(), consumer.pop(), consumer.pop()], [Some(1), Some(2), None]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Threads can share a queue only if its items can move between them:
+//!
+//! ```compile_fail,E0277
+//! use threadbare::queue::mpsc::Queue;
+//! static SHARED: Queue<std::rc::Rc<u8>, 1> = Queue::new();
+//! ```
+
+mod reader;
+mod ring;
+
+use core::marker::PhantomData;
+
+pub(crate) use self::ring::{Refusal, Ring};
+use self::{
+    reader::{Place, Reader},
+    ring::Slot,
+};
+#[cfg(feature = "alloc")]
+use super::{CapacityError, heap};
+use super::{
+    Full, InUse, debug_without_items,
+    lease::{Hold, Lease, Ref},
+    pad::Padded,
+};
+use crate::atomic::{AtomicUsize, UnsafeCell, const_array, const_fn};
+
+/// The greatest capacity: 2³² − 1 on 64-bit processors, 2²⁴ − 1 on other application processors, and
+/// 65,535 on microcontrollers.
+pub const MAX_CAPACITY: usize = ring::MAX_CAPACITY;
+
+/// Where the last consumer stopped.
+struct Bookmark(UnsafeCell<Place>);
+
+// SAFETY: only the consumer uses it, and the lease orders one consumer before the next.
+unsafe impl Sync for Bookmark {}
+
+/// A ring whose slots are an array or a box.
+#[repr(C)]
+struct Store<T, S> {
+    tail: Padded<AtomicUsize>,
+    slots: S,
+    bookmark: Bookmark,
+    items: PhantomData<Slot<T>>,
+}
+
+impl<T, S: AsRef<[Slot<T>]>> Store<T, S> {
+    const_fn! {
+        /// Takes 1 to [`MAX_CAPACITY`] new slots.
+        const fn new(slots: S) -> Self {
+            let bookmark = Bookmark(UnsafeCell::new(Place::START));
+            Self { tail: Padded(AtomicUsize::new(0)), slots, bookmark, items: PhantomData }
+        }
+    }
+
+    #[inline(always)]
+    fn ring(&self) -> Ring<'_, T> {
+        // SAFETY: these are always used together, and both makers of a store check the capacity.
+        unsafe { Ring::new(&self.tail, self.slots.as_ref()) }
+    }
+
+    /// # Safety
+    ///
+    /// `hold` is the first of this store's lease.
+    unsafe fn ends<'a>(&'a self, hold: Hold<'a>) -> (Producer<'a, T>, Consumer<'a, T>) {
+        // SAFETY: the lease shows that the last consumer is gone, and it left the bookmark.
+        let reader = unsafe { Reader::new(self.ring(), self.bookmark.0.with(|place| *place)) };
+        let producer = Producer { ring: self.ring(), hold: hold.clone() };
+        (producer, Consumer { reader, bookmark: Ref::new(&self.bookmark), _hold: hold })
+    }
+}
+
+/// A queue of exactly `N` items, for any number of producers and one consumer.
+///
+/// `N` is 1 to [`MAX_CAPACITY`].
+#[doc(alias = "TQueue", alias = "TMpscQueue")]
+#[repr(C)]
+pub struct Queue<T, const N: usize> {
+    store: Store<T, [Slot<T>; N]>,
+    lease: Lease,
+}
+
+impl<T, const N: usize> Queue<T, N> {
+    const_fn! {
+        /// An empty queue.
+        pub const fn new() -> Self {
+            const { assert!(N > 0 && N <= MAX_CAPACITY, "the capacity must be 1 to `MAX_CAPACITY`") };
+            Self { store: Store::new(const_array![Slot::new(); N]), lease: Lease::new() }
+        }
+    }
+
+    /// Takes a producer, which can be cloned, and the consumer. Once all are dropped they can be
+    /// taken again, with the items left.
+    pub fn split(&self) -> Result<(Producer<'_, T>, Consumer<'_, T>), InUse> {
+        // SAFETY: the hold is the first of this store's lease.
+        self.lease.take().map(|hold| unsafe { self.store.ends(hold) })
+    }
+
+    /// Adds an item without a [`Producer`], or hands it back if there is no room.
+    #[inline(always)]
+    pub fn push(&self, item: T) -> Result<(), Full<T>> {
+        self.ring().push(item).map_err(|(_, item)| Full(item))
+    }
+
+    /// How many items it can hold: `N`.
+    pub const fn capacity(&self) -> usize {
+        N
+    }
+
+    #[inline(always)]
+    pub(crate) fn ring(&self) -> Ring<'_, T> {
+        self.store.ring()
+    }
+}
+
+impl<T, const N: usize> Default for Queue<T, N> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The ends of a queue of exactly `capacity` items on the heap, which is freed with the last end.
+#[cfg(feature = "alloc")]
+pub fn with_capacity<'a, T>(
+    capacity: usize,
+) -> Result<(Producer<'a, T>, Consumer<'a, T>), CapacityError> {
+    with_extra(capacity, ()).map(|(ends, _)| ends)
+}
+
+#[cfg(feature = "alloc")]
+type Ends<'a, T> = (Producer<'a, T>, Consumer<'a, T>);
+
+/// Also keeps `extra` on the heap, for use while any end is alive.
+#[cfg(feature = "alloc")]
+pub(crate) fn with_extra<'a, T, X>(
+    capacity: usize,
+    extra: X,
+) -> Result<(Ends<'a, T>, Ref<'a, X>), CapacityError> {
+    if capacity > MAX_CAPACITY {
+        return Err(CapacityError::TooLarge);
+    }
+    let store = Store::new(heap::slice(capacity, Slot::new)?);
+    // SAFETY: each end has a clone of the hold, which is the first of its lease.
+    unsafe {
+        let ((store, extra), hold) = heap::share((store, extra));
+        Ok((store.ends(hold), Ref::new(extra)))
+    }
+}
+
+/// An end that pushes. Clone it, or share it.
+pub struct Producer<'a, T> {
+    pub(crate) ring: Ring<'a, T>,
+    hold: Hold<'a>,
+}
+
+impl<T> Producer<'_, T> {
+    /// Adds an item, or hands it back if there is no room.
+    #[inline(always)]
+    #[doc(alias = "Enqueue")]
+    pub fn push(&self, item: T) -> Result<(), Full<T>> {
+        self.ring.push(item).map_err(|(_, item)| Full(item))
+    }
+
+    /// Claims a slot, and only then calls `make` for the item. Hands `make` back if there is no room.
+    ///
+    /// The push is in progress while `make` runs. If `make` panics, its slot is out of use for good.
+    #[inline]
+    pub fn push_with<F: FnOnce() -> T>(&self, make: F) -> Result<(), Full<F>> {
+        let Ok(claim) = self.ring.claim() else { return Err(Full(make)) };
+        claim.fill(make());
+        Ok(())
+    }
+
+    /// How many items the queue can hold.
+    pub fn capacity(&self) -> usize {
+        self.ring.capacity()
+    }
+}
+
+impl<T> Clone for Producer<'_, T> {
+    fn clone(&self) -> Self {
+        Self { ring: self.ring, hold: self.hold.clone() }
+    }
+}
+
+/// The end that pops.
+pub struct Consumer<'a, T> {
+    pub(crate) reader: Reader<'a, T>,
+    bookmark: Ref<'a, Bookmark>,
+    _hold: Hold<'a>,
+}
+
+impl<T> Consumer<'_, T> {
+    /// Removes the oldest item whose push has finished.
+    #[inline(always)]
+    #[doc(alias = "Dequeue")]
+    pub fn pop(&mut self) -> Option<T> {
+        self.reader.pop()
+    }
+
+    /// How many items can be popped now. It looks at every slot, unlike [`is_empty`](Self::is_empty).
+    pub fn len(&self) -> usize {
+        self.reader.len()
+    }
+
+    /// Whether a pop would find nothing now.
+    pub fn is_empty(&self) -> bool {
+        self.reader.is_empty()
+    }
+
+    /// How many items the queue can hold.
+    pub fn capacity(&self) -> usize {
+        self.reader.ring.capacity()
+    }
+}
+
+impl<T> Drop for Consumer<'_, T> {
+    fn drop(&mut self) {
+        // SAFETY: we are the consumer.
+        self.bookmark.0.with_mut(|place| unsafe { *place = self.reader.place });
+    }
+}
+
+debug_without_items!([T, const N: usize] Queue<T, N>, capacity);
+debug_without_items!([T] Producer<'_, T>, capacity);
+debug_without_items!([T] Consumer<'_, T>, len, capacity);

@@ -1,0 +1,216 @@
+//! The consumer's side of the multi-producer ring.
+//!
+//! Why the order holds: positions are claimed in order, and after the consumer has seen a later
+//! position in use, it checks the held slots again before it moves on. So a push that had returned
+//! by then comes out first, and any two pushes that are held at once overlapped in time.
+
+use super::ring::{CLOSED, HELD, LAP, Link, PASSED, Ring, Slot};
+use crate::atomic::Ordering::*;
+
+/// What one consumer leaves to the next.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    head: usize,
+    first_held: Link,
+}
+
+impl Place {
+    pub(super) const START: Self = Self { head: 0, first_held: 0 };
+}
+
+pub(crate) struct Reader<'a, T> {
+    pub(crate) ring: Ring<'a, T>,
+    pub(super) place: Place,
+    /// Set when a slot that sat out a lap is freed, which makes room without yielding an item.
+    pub(crate) reclaimed: bool,
+}
+
+impl<'a, T> Reader<'a, T> {
+    /// # Safety
+    ///
+    /// The ring has no other reader, and `place` is where the last one stopped.
+    pub(super) unsafe fn new(ring: Ring<'a, T>, place: Place) -> Self {
+        Self { ring, place, reclaimed: false }
+    }
+
+    #[inline(always)]
+    pub(crate) fn pop(&mut self) -> Option<T> {
+        let head = self.place.head;
+        let ring = self.ring;
+        // Acquire pairs with `Claim::fill`.
+        if !ring.slot(head).ready.load(Acquire) || self.place.first_held != 0 {
+            core::hint::cold_path();
+            match self.search() {
+                Found::Nothing => return None,
+                Found::Held(slot) => {
+                    // SAFETY: `search` saw the slot ready.
+                    let item = unsafe { take(slot) };
+                    // Release pairs with `Ring::claim`. The slot is free at once, unless passed.
+                    slot.turn.fetch_and(!HELD, Release);
+                    return Some(item);
+                }
+                Found::Head => {}
+            }
+        }
+        // SAFETY: the slot was seen ready, here or in `search`.
+        let item = unsafe { take(ring.slot(self.place.head)) };
+        self.advance(0);
+        Some(item)
+    }
+
+    /// Gives the slot at the head to the next lap with the given flags, and moves on.
+    #[inline(always)]
+    fn advance(&mut self, flags: u8) {
+        let head = self.place.head;
+        self.place.head = self.ring.after(head);
+        // Release pairs with `Ring::claim`: we have finished with the item.
+        self.ring.slot(head).turn.store((head as u8).wrapping_add(LAP) | flags, Release);
+    }
+
+    /// Finds the next item when it is not simply at the head.
+    #[inline(never)]
+    fn search(&mut self) -> Found<'_, T> {
+        // How many positions lie before one that is worth reaching.
+        let mut stalled = 0;
+        loop {
+            let head = self.place.head;
+            let slot = self.ring.slot(head);
+            let flags = slot.turn.load(Relaxed) & (HELD | PASSED);
+            // Acquire pairs with `Claim::fill`.
+            let ready = flags == 0 && slot.ready.load(Acquire);
+            if !ready && flags != PASSED && stalled == 0 {
+                stalled = self.distance_to_work().unwrap_or(0);
+                if stalled != 0 {
+                    // The head may have been filled before the item that was just seen.
+                    continue;
+                }
+            }
+            if let Some(link) = self.unlink_ready() {
+                return Found::Held(self.held(link));
+            }
+            if ready {
+                return Found::Head;
+            } else if flags == PASSED {
+                self.reclaim();
+            } else if stalled != 0 {
+                self.step_over(flags);
+            } else {
+                return Found::Nothing;
+            }
+            stalled = stalled.saturating_sub(1);
+        }
+    }
+
+    /// How far beyond the head the first item lies, or the first slot to reclaim.
+    fn distance_to_work(&self) -> Option<usize> {
+        // Acquire pairs with each move of the tail.
+        let tail = self.ring.tail.load(Acquire) & !CLOSED;
+        let (mut position, mut distance) = (self.place.head, 0);
+        while position != tail {
+            (position, distance) = (self.ring.after(position), distance + 1);
+            let slot = self.ring.slot(position);
+            let flags = slot.turn.load(Relaxed) ^ position as u8;
+            // Acquire pairs with `Claim::fill`.
+            if flags == PASSED || (flags == 0 && position != tail && slot.ready.load(Acquire)) {
+                return Some(distance);
+            }
+        }
+        None
+    }
+
+    /// Frees the slot at the head, which has sat out this lap.
+    fn reclaim(&mut self) {
+        // The producer that passed it may have stalled before it moved the tail.
+        let (ring, head) = (self.ring, self.place.head);
+        let past = |tail| (tail & !CLOSED == head).then(|| ring.after(tail));
+        _ = ring.tail.fetch_update(Release, Relaxed, past);
+        self.advance(0);
+        self.reclaimed = true;
+    }
+
+    /// Holds the slot at the head, whose push is still in progress.
+    fn step_over(&mut self, flags: u8) {
+        if flags & HELD == 0 {
+            let Place { head, first_held } = self.place;
+            // SAFETY: only the consumer uses the links.
+            self.ring.slot(head).next_held.with_mut(|next| unsafe { *next = first_held });
+            self.place.first_held = self.ring.index(head) as Link + 1;
+        }
+        self.advance(HELD);
+    }
+
+    fn held(&self, link: Link) -> &Slot<T> {
+        // SAFETY: a link other than 0 was made from an index by `step_over`.
+        unsafe { self.ring.slots.get_unchecked(link as usize - 1) }
+    }
+
+    /// The first held slot that is ready, and the one before it in the list.
+    fn find_ready(&self) -> Option<(Link, Link)> {
+        let (mut before, mut link) = (0, self.place.first_held);
+        while link != 0 {
+            // Acquire pairs with `Claim::fill`.
+            if self.held(link).ready.load(Acquire) {
+                return Some((before, link));
+            }
+            (before, link) = (link, self.next_held(link));
+        }
+        None
+    }
+
+    fn next_held(&self, link: Link) -> Link {
+        // SAFETY: only the consumer uses the links.
+        self.held(link).next_held.with(|next| unsafe { *next })
+    }
+
+    fn unlink_ready(&mut self) -> Option<Link> {
+        let (before, link) = self.find_ready()?;
+        let after = self.next_held(link);
+        match before {
+            0 => self.place.first_held = after,
+            // SAFETY: only the consumer uses the links.
+            _ => self.held(before).next_held.with_mut(|next| unsafe { *next = after }),
+        }
+        Some(link)
+    }
+
+    /// How many items are ready. It looks at each.
+    pub(crate) fn len(&self) -> usize {
+        self.ring.slots.iter().filter(|slot| slot.ready.load(Relaxed)).count()
+    }
+
+    /// Whether a pop would find nothing.
+    pub(crate) fn is_empty(&self) -> bool {
+        // Acquire pairs with each move of the tail.
+        let tail = self.ring.tail.load(Acquire) & !CLOSED;
+        let mut position = self.place.head;
+        while position != tail {
+            if self.ring.slot(position).ready.load(Relaxed) {
+                return false;
+            }
+            position = self.ring.after(position);
+        }
+        self.find_ready().is_none()
+    }
+
+    /// Whether the ring is closed, and every push that began has been popped.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.place.first_held == 0 && self.ring.tail.load(Relaxed) == self.place.head | CLOSED
+    }
+}
+
+enum Found<'r, T> {
+    Nothing,
+    Head,
+    /// A slot that has just left the held list.
+    Held(&'r Slot<T>),
+}
+
+/// # Safety
+///
+/// The caller is the consumer, and has seen the slot ready.
+#[inline(always)]
+unsafe fn take<T>(slot: &Slot<T>) -> T {
+    slot.ready.store(false, Relaxed);
+    // SAFETY: the slot is filled, and no producer has it until its `turn` changes.
+    slot.item.with(|item| unsafe { item.cast::<T>().read() })
+}

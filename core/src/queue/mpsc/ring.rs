@@ -1,0 +1,235 @@
+//! The multi-producer ring: its slots, and the producers' side.
+//!
+//! A producer claims the position at the tail with one compare-and-swap, fills the slot and marks
+//! it ready. If it stalls in between while a later item is ready, the consumer steps over the slot
+//! and *holds* it: it keeps the slot on a list, which it checks before it takes any later item.
+//! Producers that come round to a held slot *pass* it. So a stalled producer costs one slot.
+//!
+//! A slot's `turn` is the lap in which the ring next meets it, and two flags:
+//!
+//! ```text
+//!          consumer steps over            a producer comes round
+//!   free ───────────────────────▶ HELD ─────────────────────────▶ HELD | PASSED
+//!    ▲ ▲       (next lap)          │ ▲    consumer comes round      │   │
+//!    │ └───────────────────────────┘ └──────────────────────────────┘   │ consumer takes the item
+//!    │     consumer takes the item             (next lap)               ▼
+//!    └─────────────────────────────────────────────────────────────── PASSED
+//!                       consumer comes round (next lap)
+//! ```
+//!
+//! A position is one word: `index | lap | flags`, from the top. The index takes only the bits that
+//! the capacity needs, and the low byte of a position is the `turn` of a slot that is free for it.
+
+use core::mem::MaybeUninit;
+
+use crate::{
+    atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::*, UnsafeCell, const_fn},
+    queue::{lease::Ref, pad::Padded},
+};
+
+/// In the tail: pushes are refused. No `turn` has it, so no slot looks free.
+pub(super) const CLOSED: usize = 1;
+/// In a `turn`: the slot belongs to a push of an earlier lap.
+pub(super) const HELD: u8 = 2;
+/// In a `turn`: the slot gets no item in this lap.
+pub(super) const PASSED: u8 = 4;
+pub(super) const LAP: u8 = 8;
+
+/// One more than a slot's index, or 0 for none. Microcontrollers have no memory for more slots.
+pub(super) type Link = cfg_select! {
+    target_has_atomic = "64" => u32,
+    _ => u16,
+};
+
+/// The index must fit a link, and leave the low byte of a position alone.
+pub(super) const MAX_CAPACITY: usize =
+    if (Link::MAX as usize) < usize::MAX >> 8 { Link::MAX as usize } else { usize::MAX >> 8 };
+
+pub(super) struct Slot<T> {
+    pub(super) item: UnsafeCell<MaybeUninit<T>>,
+    pub(super) turn: AtomicU8,
+    /// Whether `item` is filled. Apart from `turn`, so that a plain store can set it.
+    pub(super) ready: AtomicBool,
+    /// The next held slot. Only the consumer uses it.
+    pub(super) next_held: UnsafeCell<Link>,
+}
+
+// SAFETY: `turn` and `ready` give the item to one thread at a time, so it is moved and never shared.
+unsafe impl<T: Send> Sync for Slot<T> {}
+
+impl<T> Slot<T> {
+    const_fn! {
+        pub(super) const fn new() -> Self {
+            Self {
+                item: UnsafeCell::new(MaybeUninit::uninit()),
+                turn: AtomicU8::new(0),
+                ready: AtomicBool::new(false),
+                next_held: UnsafeCell::new(0),
+            }
+        }
+    }
+}
+
+impl<T> Drop for Slot<T> {
+    fn drop(&mut self) {
+        if core::mem::needs_drop::<T>() && self.ready.load(Relaxed) {
+            // SAFETY: a ready slot holds an item that nobody has taken.
+            self.item.with_mut(|item| unsafe { (*item).assume_init_drop() });
+        }
+    }
+}
+
+/// Why a position could not be claimed.
+pub(crate) enum Refusal {
+    Full,
+    Closed,
+}
+
+/// A view of a ring, through which anyone may push.
+pub(crate) struct Ring<'a, T> {
+    pub(super) tail: Ref<'a, AtomicUsize>,
+    pub(super) slots: Ref<'a, [Slot<T>]>,
+    /// How many bits of a position lie below the index.
+    shift: u32,
+}
+
+impl<T> Clone for Ring<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Ring<'_, T> {}
+
+impl<'a, T> Ring<'a, T> {
+    /// # Safety
+    ///
+    /// `tail` always goes with `slots`, of which there are 1 to [`MAX_CAPACITY`].
+    #[inline(always)]
+    pub(super) unsafe fn new(tail: &'a Padded<AtomicUsize>, slots: &'a [Slot<T>]) -> Self {
+        let shift = ((slots.len() - 1) | 1).leading_zeros();
+        Self { tail: Ref::new(tail), slots: Ref::new(slots), shift }
+    }
+
+    #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.slots.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn index(&self, position: usize) -> usize {
+        position >> self.shift
+    }
+
+    #[inline(always)]
+    pub(super) fn slot(&self, position: usize) -> &Slot<T> {
+        // SAFETY: every position is 0 or comes from `after`, which keeps the index in range.
+        unsafe { self.slots.get_unchecked(self.index(position)) }
+    }
+
+    /// The next position, with the same flags.
+    #[inline(always)]
+    pub(super) fn after(&self, position: usize) -> usize {
+        let step = 1 << self.shift;
+        if self.index(position) + 1 == self.capacity() {
+            position.wrapping_add(LAP.into()) & (step - 1)
+        } else {
+            position + step
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&self, item: T) -> Result<(), (Refusal, T)> {
+        match self.claim() {
+            Ok(claim) => {
+                claim.fill(item);
+                Ok(())
+            }
+            Err(refusal) => Err((refusal, item)),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn claim(&self) -> Result<Claim<'_, T>, Refusal> {
+        loop {
+            // Acquire pairs with the claims of the last lap, so that `turn` is no older than theirs.
+            let tail = self.tail.load(Acquire);
+            let slot = self.slot(tail);
+            // Acquire pairs with the consumer's freeing of the slot.
+            let turn = slot.turn.load(Acquire);
+            if turn != tail as u8 {
+                get_past(&self.tail, &slot.turn, (tail, turn), self.after(tail))?;
+                continue;
+            }
+            // Release pairs with the consumer's look at the tail: before it steps over this slot,
+            // it sees every push that returned before this one began.
+            if self.tail.compare_exchange_weak(tail, self.after(tail), Release, Relaxed).is_ok() {
+                return Ok(Claim(slot));
+            }
+        }
+    }
+
+    /// Whether a push might do anything but find the ring full.
+    pub(crate) fn has_room(&self) -> bool {
+        // Acquire as in `claim`.
+        let mut position = self.tail.load(Acquire);
+        for _ in 0..self.capacity() {
+            let turn = self.slot(position).turn.load(Relaxed);
+            if turn == position as u8 || position & CLOSED != 0 {
+                return true;
+            }
+            if turn & !(HELD | PASSED) != position as u8 {
+                // The slot is a lap behind, unless our tail is.
+                return turn.wrapping_sub(position as u8) < LAP.wrapping_neg();
+            }
+            position = self.after(position);
+        }
+        false
+    }
+
+    /// Refuses all later claims.
+    pub(crate) fn close(&self) {
+        self.tail.fetch_or(CLOSED, Relaxed);
+    }
+
+    pub(crate) fn reopen(&self) {
+        self.tail.fetch_and(!CLOSED, Relaxed);
+    }
+}
+
+/// Deals with a slot that is not free for the tail that was `seen`. `Ok` means look again.
+#[cold]
+fn get_past(
+    tail: &AtomicUsize,
+    turn: &AtomicU8,
+    seen: (usize, u8),
+    after: usize,
+) -> Result<(), Refusal> {
+    let (position, state) = seen;
+    if position & CLOSED != 0 {
+        return Err(Refusal::Closed);
+    }
+    // If either swap fails, another thread has made progress.
+    match state ^ position as u8 {
+        // This settles the race with the consumer's freeing of the slot.
+        HELD => _ = turn.compare_exchange(state, state | PASSED, Relaxed, Relaxed),
+        // Release pairs with the consumer's look at the tail, after which it sees `PASSED`.
+        flags if flags < LAP => _ = tail.compare_exchange(position, after, Release, Relaxed),
+        _ if tail.load(Relaxed) == position => return Err(Refusal::Full),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// A push in progress: a slot that is ours to fill.
+pub(crate) struct Claim<'r, T>(&'r Slot<T>);
+
+impl<T> Claim<'_, T> {
+    #[inline(always)]
+    pub(crate) fn fill(self, item: T) {
+        // SAFETY: the slot was free, and only our claim of its position succeeded.
+        self.0.item.with_mut(|slot| unsafe { slot.cast::<T>().write(item) });
+        // Release pairs with the consumer's load of `ready`.
+        self.0.ready.store(true, Release);
+    }
+}

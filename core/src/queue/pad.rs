@@ -1,0 +1,22 @@
+//! Keeps what different cores write on different cache lines.
+
+use core::ops::Deref;
+
+/// Whether this architecture comes with coherent caches and several cores. Application processors
+/// have 64-bit atomics, even the 32-bit ones, and microcontrollers do not.
+pub(crate) const CACHED: bool = cfg!(target_has_atomic = "64");
+
+/// A value with cache lines to itself, where [`CACHED`]. 64-bit processors fetch lines in pairs, or
+/// have lines of 128 bytes.
+#[cfg_attr(all(target_has_atomic = "64", target_pointer_width = "64"), repr(align(128)))]
+#[cfg_attr(all(target_has_atomic = "64", target_pointer_width = "32"), repr(align(64)))]
+pub(crate) struct Padded<T>(pub(crate) T);
+
+impl<T> Deref for Padded<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
