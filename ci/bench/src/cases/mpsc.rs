@@ -1,0 +1,64 @@
+//! Several producers and one consumer, none of which sleeps.
+
+use std::iter::repeat;
+
+use crossbeam_queue::ArrayQueue;
+use thingbuf::ThingBuf;
+use threadbare::queue::{lanes, mpsc};
+
+use super::traffic::{Item, Traffic};
+use crate::harness::{Bench, Case};
+
+pub fn cases(bench: &mut Bench) {
+    let traffic = |producers| Traffic::new(1 << 20, producers);
+    for (name, producers) in [("mpsc.2p", 2), ("mpsc.4p", 4)] {
+        if let Some(case) = shared::<u64>(bench, name, traffic(producers)) {
+            case.goal(1.0).run();
+        }
+    }
+    for (name, producers, goal) in [("lanes.2p", 2, 2.5), ("lanes.4p", 4, 2.0)] {
+        if let Some(case) = lanes::<u64>(bench, name, traffic(producers)) {
+            case.goal(goal).run();
+        }
+    }
+}
+
+pub fn shared<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) -> Option<Case<'a>> {
+    let case = traffic.case::<T>(bench, name)?.ours(move || {
+        let (producer, consumer) = mpsc::with_capacity::<T>(traffic.capacity).expect("it is valid");
+        traffic.stream((repeat(producer), consumer), |p, item| p.push(item).is_ok(), |c| c.pop())
+    });
+    Some(peers::<T>(case, traffic))
+}
+
+pub fn lanes<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) -> Option<Case<'a>> {
+    let case = traffic.case::<T>(bench, name)?.ours(move || {
+        let ends =
+            lanes::with_capacity::<T>(traffic.producers, traffic.capacity / traffic.producers);
+        traffic.stream(ends.expect("it is valid"), |p, item| p.push(item).is_ok(), |c| c.pop())
+    });
+    Some(peers::<T>(case, traffic))
+}
+
+fn peers<T: Item>(case: Case<'_>, traffic: Traffic) -> Case<'_> {
+    case.peer("ArrayQueue", move || {
+        let queue = &ArrayQueue::<T>::new(traffic.capacity);
+        traffic.stream((repeat(queue), queue), |q, item| q.push(item).is_ok(), |q| q.pop())
+    })
+    .peer("thingbuf", move || {
+        let queue = &ThingBuf::with_recycle(traffic.capacity, Overwrite);
+        let push = |queue: &mut &ThingBuf<T, _>, item| queue.push(item).is_ok();
+        traffic.stream((repeat(queue), queue), push, |q| q.pop_ref().map(|item| *item))
+    })
+}
+
+/// Lets thingbuf reuse a slot without clearing it.
+pub struct Overwrite;
+
+impl<T: Item> thingbuf::Recycle<T> for Overwrite {
+    fn new_element(&self) -> T {
+        T::new(0)
+    }
+
+    fn recycle(&self, _: &mut T) {}
+}

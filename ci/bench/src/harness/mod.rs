@@ -1,0 +1,142 @@
+//! Runs each case's contenders in interleaved rounds, and compares their medians.
+//!
+//! ```text
+//! if let Some(case) = bench.case("spsc.stream") {
+//!     case.goal(1.5).work(ITEMS, "item", SUM).ours(|| ours()).peer("rtrb", || rtrb()).run();
+//! }
+//! ```
+
+mod cores;
+mod report;
+
+use std::time::{Duration, Instant};
+
+use cores::Distance;
+pub use cores::{Job, Placement, race};
+use report::{Outcome, Series};
+
+/// One timed run of a contender.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub elapsed: Duration,
+    /// Shows that the work was done. It must be what [`Case::work`] was told.
+    pub checksum: u64,
+}
+
+impl Sample {
+    /// Times `work`, which returns its checksum, on the calling thread.
+    pub fn time(work: impl FnOnce() -> u64) -> Self {
+        let start = Instant::now();
+        let checksum = work();
+        Self { elapsed: start.elapsed(), checksum }
+    }
+}
+
+/// One invocation: which cases to run, and their outcomes so far.
+pub struct Bench {
+    filter: String,
+    rounds: u32,
+    outcomes: Vec<Outcome>,
+}
+
+impl Bench {
+    pub fn new(filter: &str, rounds: u32) -> Self {
+        Self { filter: filter.into(), rounds, outcomes: Vec::new() }
+    }
+
+    /// Begins a case, unless it is filtered out. Those named `shape.*` run only when asked for.
+    pub fn case<'a>(&'a mut self, name: &str) -> Option<Case<'a>> {
+        let wanted = match self.filter.as_str() {
+            "" => !name.starts_with("shape."),
+            filter => filter.split(',').any(|prefix| name.starts_with(prefix)),
+        };
+        wanted.then(|| Case {
+            bench: self,
+            outcome: Outcome { case: name.into(), ..Outcome::default() },
+            operations: 1,
+            checksum: 0,
+            contenders: Vec::new(),
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.outcomes.is_empty()
+    }
+
+    pub fn json(&self) -> String {
+        format!("{:#}\n", self.outcomes.iter().map(Outcome::json).collect::<serde_json::Value>())
+    }
+}
+
+type Contender<'a> = Box<dyn FnMut() -> Sample + 'a>;
+
+/// The same work, done by us and by each peer.
+#[must_use = "a case does nothing until it is `run`"]
+pub struct Case<'a> {
+    bench: &'a mut Bench,
+    outcome: Outcome,
+    operations: u64,
+    checksum: u64,
+    /// In step with `outcome.series`.
+    contenders: Vec<Contender<'a>>,
+}
+
+impl<'a> Case<'a> {
+    /// The least ratio wanted of the best peer's cost to ours.
+    pub fn goal(mut self, ratio: f64) -> Self {
+        self.outcome.goal = ratio;
+        self
+    }
+
+    /// Each sample does `operations` of what `per` names, and arrives at `checksum`.
+    pub fn work(mut self, operations: u64, per: &str, checksum: u64) -> Self {
+        self.outcome.unit = format!("ns/{per}");
+        Self { operations, checksum, ..self }
+    }
+
+    pub fn ours(self, sample: impl FnMut() -> Sample + 'a) -> Self {
+        self.add(report::Role::Ours, "threadbare", Box::new(sample))
+    }
+
+    pub fn peer(self, name: &str, sample: impl FnMut() -> Sample + 'a) -> Self {
+        self.add(report::Role::Peer, name, Box::new(sample))
+    }
+
+    /// A floor or a baseline: shown beside the others, and left out of the ratio.
+    pub fn reference(self, name: &str, sample: impl FnMut() -> Sample + 'a) -> Self {
+        self.add(report::Role::Reference, name, Box::new(sample))
+    }
+
+    fn add(mut self, role: report::Role, name: &str, contender: Contender<'a>) -> Self {
+        self.outcome.series.push(Series { role, name: name.into(), costs: Vec::new() });
+        self.contenders.push(contender);
+        self
+    }
+
+    /// Measures, and prints the outcome.
+    ///
+    /// # Panics
+    ///
+    /// If a contender's checksum is wrong.
+    pub fn run(mut self) {
+        let count = self.contenders.len();
+        let mut before = Distance::probe();
+        // Round 0 warms up, and each round starts with another contender.
+        for round in 0..=self.bench.rounds as usize {
+            for index in (0..count).map(|turn| (turn + round) % count) {
+                let series = &mut self.outcome.series[index];
+                let Sample { elapsed, checksum } = self.contenders[index]();
+                let (case, name) = (&self.outcome.case, &series.name);
+                assert_eq!(checksum, self.checksum, "{case}: the checksum of {name} is wrong");
+                let after = Distance::probe();
+                if round > 0 {
+                    let cost = elapsed.as_secs_f64() * 1e9 / self.operations as f64;
+                    series.costs.push(((before == after).then_some(after), cost));
+                }
+                before = after;
+            }
+        }
+        print!("{}", self.outcome);
+        self.bench.outcomes.push(self.outcome);
+    }
+}
