@@ -1,0 +1,83 @@
+/* What the port needs of FreeRTOSConfig.h, and the port's own settings, which go there too. */
+#pragma once
+
+#include "FreeRTOS.h"
+#include "task.h"
+
+#if tskKERNEL_VERSION_MAJOR * 100 + tskKERNEL_VERSION_MINOR < 1004
+#error "threadbare needs FreeRTOS 10.4 or later, for indexed task notifications"
+#endif
+#if portUSING_MPU_WRAPPERS
+#error "threadbare does not run on the kernel's MPU ports: set configENABLE_MPU to 0"
+#endif
+
+#ifndef configNUMBER_OF_CORES
+#define configNUMBER_OF_CORES 1
+#endif
+
+/* The task notification that parks our threads. Stream buffers and most applications use 0. */
+#ifndef threadbareNOTIFICATION_INDEX
+#define threadbareNOTIFICATION_INDEX (configTASK_NOTIFICATION_ARRAY_ENTRIES - 1)
+#endif
+
+/* The thread-local storage pointer that leads from a task to its thread. */
+#ifndef threadbareSTORAGE_INDEX
+#define threadbareSTORAGE_INDEX (configNUM_THREAD_LOCAL_STORAGE_POINTERS - 1)
+#endif
+
+/* The task priority of `Priority::Normal`. The other named ones lie two steps to either side. */
+#ifndef threadbareNORMAL_PRIORITY
+#define threadbareNORMAL_PRIORITY (configMAX_PRIORITIES / 2)
+#endif
+
+#if configSUPPORT_STATIC_ALLOCATION != 1
+#error "set configSUPPORT_STATIC_ALLOCATION to 1 in FreeRTOSConfig.h"
+#endif
+#if configUSE_TASK_NOTIFICATIONS != 1
+#error "set configUSE_TASK_NOTIFICATIONS to 1 in FreeRTOSConfig.h"
+#endif
+#if configTASK_NOTIFICATION_ARRAY_ENTRIES < 2
+#error "set configTASK_NOTIFICATION_ARRAY_ENTRIES to 2 or more in FreeRTOSConfig.h"
+#elif threadbareNOTIFICATION_INDEX < 1 || \
+    threadbareNOTIFICATION_INDEX >= configTASK_NOTIFICATION_ARRAY_ENTRIES
+#error "set threadbareNOTIFICATION_INDEX to a notification's index other than 0"
+#endif
+#if configNUM_THREAD_LOCAL_STORAGE_POINTERS < 1
+#error "set configNUM_THREAD_LOCAL_STORAGE_POINTERS to 1 or more in FreeRTOSConfig.h"
+#elif threadbareSTORAGE_INDEX < 0 || \
+    threadbareSTORAGE_INDEX >= configNUM_THREAD_LOCAL_STORAGE_POINTERS
+#error "set threadbareSTORAGE_INDEX to a thread-local storage pointer's index"
+#endif
+#if INCLUDE_vTaskDelete != 1
+#error "set INCLUDE_vTaskDelete to 1 in FreeRTOSConfig.h"
+#endif
+/* Without it, the kernel cannot sleep for ever. */
+#if INCLUDE_vTaskSuspend != 1
+#error "set INCLUDE_vTaskSuspend to 1 in FreeRTOSConfig.h"
+#endif
+#if INCLUDE_vTaskPrioritySet != 1
+#error "set INCLUDE_vTaskPrioritySet to 1 in FreeRTOSConfig.h"
+#endif
+#if INCLUDE_uxTaskPriorityGet != 1
+#error "set INCLUDE_uxTaskPriorityGet to 1 in FreeRTOSConfig.h"
+#endif
+#if INCLUDE_xTaskGetCurrentTaskHandle != 1
+#error "set INCLUDE_xTaskGetCurrentTaskHandle to 1 in FreeRTOSConfig.h"
+#endif
+#if INCLUDE_xTaskGetSchedulerState != 1 && configUSE_TIMERS != 1
+#error "set INCLUDE_xTaskGetSchedulerState to 1 in FreeRTOSConfig.h"
+#endif
+#if configNUMBER_OF_CORES > 1 && configUSE_CORE_AFFINITY != 1
+#error "set configUSE_CORE_AFFINITY to 1 in FreeRTOSConfig.h"
+#endif
+/* Only its stack tells a RISC-V interrupt handler from a task that has masked interrupts. */
+#if defined(__riscv) && !defined(configISR_STACK_SIZE_WORDS)
+#error "set configISR_STACK_SIZE_WORDS to the size of the interrupt stack in FreeRTOSConfig.h"
+#endif
+
+/* These settings often hold casts, which the preprocessor cannot read. */
+_Static_assert(configTICK_RATE_HZ >= 1 && configTICK_RATE_HZ <= 1000000,
+               "set configTICK_RATE_HZ to a constant from 1 to 1000000");
+_Static_assert(configMAX_PRIORITIES <= 256, "set configMAX_PRIORITIES to 256 or less");
+_Static_assert((UBaseType_t)threadbareNORMAL_PRIORITY < configMAX_PRIORITIES,
+               "set threadbareNORMAL_PRIORITY below configMAX_PRIORITIES");

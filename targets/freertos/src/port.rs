@@ -1,0 +1,208 @@
+//! The implementation of [`Port`].
+
+use core::{
+    ffi::c_void,
+    ptr::{self, NonNull},
+    sync::atomic::{AtomicPtr, AtomicU8, Ordering::Relaxed},
+    time::Duration,
+};
+
+use threadbare_platform::{Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn};
+
+use crate::{
+    kernel, priority,
+    settings::{CORES, MAX_WAIT, PREEMPTION, TICK_HZ},
+    task,
+};
+
+type Rate = crate::clock::Rate<TICK_HZ>;
+
+const ALL_CORES: u32 = u32::MAX >> (32 - CORES);
+
+/// The port for FreeRTOS.
+#[derive(Debug)]
+pub struct FreeRtos;
+
+/// The port's state for one thread.
+///
+/// Its fields are atomic only so that they can be shared: whatever hands the thread over orders them.
+#[derive(Debug, Default)]
+pub struct Thread {
+    task: AtomicPtr<c_void>,
+    /// A [`priority::Kind`].
+    kind: AtomicU8,
+}
+
+impl Thread {
+    #[inline]
+    fn task(&self) -> kernel::Task {
+        self.task.load(Relaxed)
+    }
+}
+
+// SAFETY: a thread's tokens are the count of one of its task's notifications, which the kernel
+// changes in a critical section. `unpark` reads `thread` only before it gives the token.
+unsafe impl Port for FreeRtos {
+    type Thread = Thread;
+
+    #[inline]
+    fn capabilities() -> Capabilities {
+        Capabilities {
+            threads: true,
+            shared_cores: true,
+            strict_priorities: PREEMPTION != 0 && priority::NAMES_ARE_DISTINCT,
+            real_time: true,
+            migration: CORES > 1,
+            ..Capabilities::NONE
+        }
+    }
+
+    #[inline]
+    unsafe fn spawn(thread: &Thread, spawn: &Spawn) -> Result<(), Error> {
+        let (_, level) = priority::to_kernel(spawn.priority)?;
+        let argument = ptr::from_ref(spawn).cast_mut().cast();
+        // SAFETY: the caller gives us the memory, and keeps `spawn` until the entry is called.
+        let task = unsafe { task::create(spawn.memory, spawn.name, level, task::run, argument) }?;
+        thread.task.store(task, Relaxed);
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn join(thread: &Thread) {
+        // SAFETY: the caller joins another, spawned thread, once, where blocking is legal.
+        unsafe { task::join(thread.task()) }
+    }
+
+    #[inline]
+    unsafe fn attach(thread: &Thread) {
+        // SAFETY: blocking is legal, so the caller is a task. It has no tokens: no task starts with
+        // any, and a thread does not leave until it has taken all that it is owed.
+        thread.task.store(unsafe { kernel::current_task() }, Relaxed);
+    }
+
+    #[inline]
+    unsafe fn current() -> *const () {
+        // SAFETY: blocking is legal, so the caller is a task.
+        unsafe { kernel::local() }
+    }
+
+    #[inline]
+    unsafe fn set_current(pointer: *const ()) {
+        // SAFETY: the caller is an attached task.
+        unsafe { kernel::set_local(pointer) }
+    }
+
+    #[inline]
+    unsafe fn park(_: &Thread, deadline: Option<Instant>) -> u32 {
+        // SAFETY: blocking is legal.
+        unsafe { kernel::take(deadline.map_or(kernel::FOREVER, ticks_until)) }
+    }
+
+    #[inline]
+    unsafe fn unpark(thread: NonNull<Thread>) {
+        // SAFETY: the thread is attached, and valid until it has the token.
+        unsafe { kernel::give(thread.as_ref().task()) }
+    }
+
+    #[inline]
+    fn can_block() -> bool {
+        kernel::can_block()
+    }
+
+    #[inline]
+    unsafe fn lock() -> usize {
+        // SAFETY: the caller does not hold the lock.
+        unsafe { kernel::lock() as usize }
+    }
+
+    #[inline]
+    unsafe fn unlock(state: usize) {
+        // SAFETY: the caller holds the lock, and has `state` from it.
+        unsafe { kernel::unlock(state as u32) }
+    }
+
+    #[inline]
+    fn now() -> Instant {
+        Instant::from_nanos(Rate::nanos(kernel::ticks()))
+    }
+
+    #[inline]
+    fn clock_step() -> Duration {
+        Rate::STEP
+    }
+
+    #[inline]
+    fn yield_now() {
+        if kernel::can_block() {
+            // SAFETY: blocking is legal.
+            unsafe { kernel::yield_now() }
+        }
+    }
+
+    #[inline]
+    fn cores() -> CoreSet {
+        const { CoreSet::from_mask(ALL_CORES as u64) }
+    }
+
+    #[inline]
+    unsafe fn set_priority(thread: &Thread, priority: Priority) -> Result<(), Error> {
+        let (kind, level) = priority::to_kernel(priority)?;
+        // SAFETY: the task exists, and the level is in range.
+        if !unsafe { kernel::set_priority(thread.task(), level) } {
+            return Err(Error::Unsupported);
+        }
+        thread.kind.store(kind as u8, Relaxed);
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn priority(thread: &Thread) -> Priority {
+        // SAFETY: the task exists.
+        priority::from_kernel(thread.kind.load(Relaxed), unsafe { kernel::priority(thread.task()) })
+    }
+
+    #[inline]
+    unsafe fn set_affinity(thread: &Thread, affinity: &Affinity) -> Result<(), Error> {
+        let cores = affinity.resolve(&Self::cores())?;
+        if const { CORES > 1 } {
+            let mask = cores.iter().fold(0, |mask, core| mask | 1 << core);
+            // SAFETY: the task exists.
+            if !unsafe { kernel::set_affinity(thread.task(), mask) } {
+                return Err(Error::Unsupported);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn affinity(thread: &Thread) -> CoreSet {
+        if const { CORES > 1 } {
+            // SAFETY: the task exists.
+            CoreSet::from_mask((unsafe { kernel::affinity(thread.task()) } & ALL_CORES).into())
+        } else {
+            Self::cores()
+        }
+    }
+
+    #[inline]
+    unsafe fn rank(thread: &Thread) -> i16 {
+        // SAFETY: the task exists.
+        unsafe { kernel::priority(thread.task()) as i16 }
+    }
+
+    #[inline]
+    unsafe fn set_rank(thread: &Thread, rank: i16) {
+        // SAFETY: the task exists, and a rank is a level that some task had.
+        unsafe { kernel::set_priority(thread.task(), rank as u32) };
+    }
+}
+
+/// How long to sleep for `deadline`. A sleep that the tick count cannot hold ends early, which
+/// `park` may; it never becomes the kernel's "for ever".
+#[inline(never)]
+fn ticks_until(deadline: Instant) -> i32 {
+    match deadline.as_nanos().saturating_sub(FreeRtos::now().as_nanos()) {
+        0 => 0,
+        nanos => Rate::ticks(nanos).min(MAX_WAIT.into()) as i32,
+    }
+}

@@ -1,0 +1,67 @@
+//! Maps priorities onto the kernel's.
+
+use threadbare_platform::{Error, Priority};
+
+use crate::settings::{NORMAL_PRIORITY, PRIORITIES, TIME_SLICING};
+
+const NORMAL: i32 = NORMAL_PRIORITY as i32;
+const MAX: u8 = (PRIORITIES - 1) as u8;
+
+/// Whether each named priority has a task priority of its own.
+pub const NAMES_ARE_DISTINCT: bool = NORMAL >= 2 && NORMAL + 2 <= MAX as i32;
+
+/// How a thread's priority was asked for. The kernel keeps only the number.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Kind {
+    Named,
+    Fifo,
+    RoundRobin,
+}
+
+/// The task priority for `priority`.
+#[inline]
+pub fn to_kernel(priority: Priority) -> Result<(Kind, u32), Error> {
+    let (kind, level) = match priority {
+        Priority::RoundRobin(_) if TIME_SLICING == 0 => return Err(Error::Unsupported),
+        Priority::RoundRobin(level) => (Kind::RoundRobin, level),
+        Priority::Fifo(level) => (Kind::Fifo, level),
+        named => {
+            let level = NORMAL + i32::from(named.step().unwrap_or(0));
+            return Ok((Kind::Named, level.clamp(0, MAX.into()) as u32));
+        }
+    };
+    if u32::from(level) >= PRIORITIES {
+        return Err(Error::PriorityOutOfRange { min: 0, max: MAX });
+    }
+    Ok((kind, level.into()))
+}
+
+/// The priority of a task at `level`, whose `Kind` is `kind`.
+#[inline]
+pub fn from_kernel(kind: u8, level: u32) -> Priority {
+    let step = level as i32 - NORMAL;
+    if kind == Kind::RoundRobin as u8 {
+        Priority::RoundRobin(level as u8)
+    } else if kind == Kind::Named as u8 && step.abs() <= 2 {
+        Priority::from_step(step)
+    } else {
+        Priority::Fifo(level as u8)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn priorities_read_back_as_they_were_set() {
+        let demands = [Priority::Fifo(0), Priority::Fifo(4), Priority::RoundRobin(MAX)];
+        for priority in Priority::NAMED.into_iter().chain(demands) {
+            let (kind, level) = to_kernel(priority).unwrap();
+            assert_eq!(from_kernel(kind as u8, level), priority);
+        }
+        let refused = to_kernel(Priority::Fifo(MAX + 1)).err();
+        assert_eq!(refused, Some(Error::PriorityOutOfRange { min: 0, max: MAX }));
+    }
+}

@@ -1,0 +1,137 @@
+//! Creates and joins tasks.
+//!
+//! A task that deleted itself would stay in the kernel's lists until the idle task ran. So ours
+//! fall asleep for good when they are done, and the joiner deletes them.
+
+use core::{
+    ffi::c_void,
+    mem::MaybeUninit,
+    ptr::{self, NonNull},
+    sync::atomic::{AtomicPtr, Ordering::Relaxed},
+};
+
+use threadbare_platform::{Error, Name, Spawn};
+
+use crate::{
+    kernel::{self, FOREVER, Task},
+    settings::{MAX_STACK_WORDS, MIN_STACK_WORDS, NAME_BYTES, TASK_BYTES, WORD_BYTES},
+};
+
+/// Lies above the stack, so that an overflow spares the task's name.
+#[repr(C, align(8))]
+struct Control {
+    /// The `StaticTask_t`. It comes first, so a task's handle also points to its `Control`.
+    task: MaybeUninit<[u8; TASK_BYTES as usize]>,
+    /// Null, the task that waits to join this one, or [`DONE`]. The port's lock orders each access.
+    joiner: AtomicPtr<c_void>,
+}
+
+const DONE: Task = ptr::dangling_mut();
+
+#[cfg(not(any(unix, windows)))]
+const _: () = assert!(
+    size_of::<Control>() <= threadbare_platform::CONTROL_BYTES,
+    concat!(
+        "this kernel's StaticTask_t takes ",
+        env!("FREERTOS_TASK_BYTES"),
+        " bytes: set THREADBARE_CONTROL_BYTES to 16 more, in the build's environment"
+    )
+);
+
+/// Creates a task in `memory`, and returns it.
+///
+/// # Safety
+///
+/// `memory` is a [`Stack`](threadbare_platform::Stack)'s, and the task's until it is deleted.
+#[inline]
+pub unsafe fn create(
+    memory: NonNull<[MaybeUninit<u8>]>,
+    name: Name,
+    priority: u32,
+    entry: unsafe extern "C" fn(*mut c_void) -> !,
+    argument: *mut c_void,
+) -> Result<Task, Error> {
+    let stack_bytes = (memory.len() - size_of::<Control>()) & !(align_of::<Control>() - 1);
+    let words = stack_bytes / WORD_BYTES as usize;
+    if !(MIN_STACK_WORDS as usize..=MAX_STACK_WORDS as usize).contains(&words) {
+        return Err(Error::StackSize);
+    }
+    let mut buffer = [0; NAME_BYTES as usize];
+    name.shorten(&mut buffer);
+
+    let stack = memory.as_ptr().cast::<c_void>();
+    // SAFETY: the control block is aligned and ends inside `memory`, which is ours. The kernel
+    // copies the name, which ends in a NUL.
+    unsafe {
+        let task = stack.byte_add(stack_bytes);
+        (&raw mut (*task.cast::<Control>()).joiner).write(AtomicPtr::default());
+        let name = buffer.as_ptr().cast();
+        kernel::create(entry, name, words as u32, argument, priority, stack, task);
+        Ok(task)
+    }
+}
+
+/// Replaces a task's `joiner`, and returns the old one.
+///
+/// # Safety
+///
+/// `task` came from [`create`] and is not deleted, and the caller holds the port's lock.
+unsafe fn replace_joiner(task: Task, new: Task) -> Task {
+    // SAFETY: the caller's promise. The kernel does not touch this field.
+    let joiner = unsafe { &(*task.cast::<Control>()).joiner };
+    let old = joiner.load(Relaxed);
+    joiner.store(new, Relaxed);
+    old
+}
+
+/// The entry of a spawned thread's task.
+///
+/// # Safety
+///
+/// The task came from [`create`], and `spawn` is a [`Spawn`] that is valid until its entry is called.
+pub unsafe extern "C" fn run(spawn: *mut c_void) -> ! {
+    // SAFETY: the caller's promise. A joiner waits for its token, so its task still exists.
+    unsafe {
+        let Spawn { entry, argument, .. } = *spawn.cast::<Spawn>();
+        entry(argument);
+
+        let state = kernel::lock();
+        let joiner = replace_joiner(kernel::current_task(), DONE);
+        if !joiner.is_null() {
+            kernel::give(joiner);
+        }
+        kernel::unlock(state);
+        loop {
+            kernel::take(FOREVER);
+        }
+    }
+}
+
+/// Waits for the end of [`run`]'s entry, and deletes the task.
+///
+/// # Safety
+///
+/// `task` is another task, which runs [`run`] and has not been joined. Blocking is legal here.
+pub unsafe fn join(task: Task) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let caller = kernel::current_task();
+        let (mut tokens, mut is_owed) = (0, false);
+        loop {
+            let state = kernel::lock();
+            let is_done = replace_joiner(task, caller) == DONE;
+            kernel::unlock(state);
+            // `run` gives its token in the same hold of the lock in which it says that it is done.
+            tokens += kernel::take(if is_done { 0 } else { FOREVER });
+            if is_done {
+                break;
+            }
+            is_owed = true;
+        }
+        // All other tokens were meant for the caller's own waits.
+        for _ in u32::from(is_owed)..tokens {
+            kernel::give(caller);
+        }
+        kernel::delete(task);
+    }
+}
