@@ -1,0 +1,102 @@
+//! The table of boards.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::board::{Board, Runner};
+
+pub const ALL: &[Board] = &[
+    STD,
+    PTHREAD,
+    PTHREAD_AARCH64,
+    PTHREAD_ARMV7,
+    FREERTOS_M0,
+    FREERTOS_M3,
+    FREERTOS_M4F,
+    FREERTOS_RV32,
+];
+
+pub const STD: Board = Board {
+    name: "std",
+    target: None,
+    features: &[],
+    packages: &[],
+    linker: None,
+    freertos: &[],
+    cflags: "",
+    runner: Runner::Native,
+};
+
+pub const PTHREAD: Board = Board { name: "pthread", features: &["pthread"], ..STD };
+
+pub const PTHREAD_AARCH64: Board = Board {
+    name: "pthread-aarch64",
+    target: Some("aarch64-unknown-linux-gnu"),
+    packages: &["qemu-user", "gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"],
+    linker: Some("aarch64-linux-gnu-gcc"),
+    runner: Runner::Emulator("qemu-aarch64 -L /usr/aarch64-linux-gnu"),
+    ..PTHREAD
+};
+
+pub const PTHREAD_ARMV7: Board = Board {
+    name: "pthread-armv7",
+    target: Some("armv7-unknown-linux-gnueabihf"),
+    packages: &["qemu-user", "gcc-arm-linux-gnueabihf", "libc6-dev-armhf-cross"],
+    linker: Some("arm-linux-gnueabihf-gcc"),
+    runner: Runner::Emulator("qemu-arm -L /usr/arm-linux-gnueabihf"),
+    ..PTHREAD
+};
+
+// With `-icount`, time is counted in instructions: runs repeat exactly, and sleeps cost nothing.
+pub const FREERTOS_M3: Board = Board {
+    name: "freertos-m3",
+    target: Some("thumbv7m-none-eabi"),
+    features: &["freertos-m3"],
+    packages: &["qemu-system-arm", "gcc-arm-none-eabi", "libnewlib-arm-none-eabi"],
+    freertos: &["GCC/ARM_CM3"],
+    runner: Runner::Machine("qemu-system-arm -machine mps2-an385 -icount shift=4,sleep=off"),
+    ..STD
+};
+
+// These boards also differ in their kernels' ticks, so that the suite meets each kind.
+pub const FREERTOS_M0: Board = Board {
+    name: "freertos-m0",
+    target: Some("thumbv6m-none-eabi"),
+    features: &["freertos-m0"],
+    freertos: &["GCC/ARM_CM0"],
+    cflags: "-DconfigTICK_TYPE_WIDTH_IN_BITS=TICK_TYPE_WIDTH_16_BITS",
+    runner: Runner::Machine("qemu-system-arm -machine microbit -icount shift=4,sleep=off"),
+    ..FREERTOS_M3
+};
+
+pub const FREERTOS_M4F: Board = Board {
+    name: "freertos-m4f",
+    target: Some("thumbv7em-none-eabihf"),
+    features: &["freertos-m4f"],
+    freertos: &["GCC/ARM_CM4F"],
+    cflags: "-DconfigTICK_RATE_HZ=1024",
+    runner: Runner::Machine("qemu-system-arm -machine mps2-an386 -icount shift=4,sleep=off"),
+    ..FREERTOS_M3
+};
+
+pub const FREERTOS_RV32: Board = Board {
+    name: "freertos-rv32",
+    target: Some("riscv32imac-unknown-none-elf"),
+    features: &["freertos-rv32"],
+    // This compiler comes without a C library, and the kernel needs only a few of newlib's headers.
+    packages: &["qemu-system-misc", "gcc-riscv64-unknown-elf", "libnewlib-dev"],
+    freertos: &[
+        "GCC/RISC-V",
+        "GCC/RISC-V/chip_specific_extensions/RISCV_MTIME_CLINT_no_extensions",
+    ],
+    cflags: "-march=rv32imac_zicsr -isystem /usr/include/newlib",
+    runner: Runner::Machine(
+        "qemu-system-riscv32 -machine virt -bios none -rtc clock=vm -icount shift=4,sleep=off",
+    ),
+    ..FREERTOS_M3
+};
+
+/// Parses a board's name on the command line.
+pub fn parser() -> impl TypedValueParser<Value = &'static Board> {
+    PossibleValuesParser::new(ALL.iter().map(|board| board.name))
+        .try_map(|name| ALL.iter().find(|board| board.name == name).ok_or("no such board"))
+}

@@ -1,0 +1,41 @@
+//! The steps that need no board.
+
+use anyhow::Result;
+
+use crate::{process, step::Step, workspace};
+
+const ALLOC: &str = "--features=threadbare/alloc";
+
+pub fn steps() -> Vec<Step> {
+    vec![
+        Step::check("rustfmt", || cargo("fmt", &["--all", "--check"])),
+        Step::check("clippy", || clippy(&["--workspace"])),
+        Step::check("clippy-alloc", || clippy(&["--package=threadbare", ALLOC])),
+        Step::check("rustdoc", || {
+            let mut doc = workspace::cargo("doc");
+            doc.args(["--workspace", "--lib", "--no-deps", ALLOC]);
+            process::cargo(doc.env("RUSTDOCFLAGS", "-D warnings"))
+        }),
+        Step::suite("tests", || cargo("test", &["--workspace", "--no-fail-fast"])),
+        Step::suite("tests-alloc", || {
+            cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])
+        }),
+        Step::check("loom-clippy", || loom("clippy", &["--", "-D", "warnings"])),
+        Step::suite("loom", || loom("test", &["--no-fail-fast"])),
+    ]
+}
+
+fn cargo(subcommand: &str, args: &[&str]) -> Result<String> {
+    process::cargo(workspace::cargo(subcommand).args(args))
+}
+
+fn clippy(args: &[&str]) -> Result<String> {
+    cargo("clippy", &[args, &["--all-targets", "--", "-D", "warnings"]].concat())
+}
+
+fn loom(subcommand: &str, args: &[&str]) -> Result<String> {
+    let mut cargo = workspace::cargo(subcommand);
+    cargo.args(["--package=threadbare", "--release", "--test=loom*"]).args(args);
+    cargo.env("CARGO_TARGET_DIR", workspace::target_dir()?.join("loom"));
+    process::cargo(cargo.env("RUSTFLAGS", "--cfg loom"))
+}

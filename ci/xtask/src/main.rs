@@ -1,0 +1,100 @@
+//! `cargo xtask`: builds, runs and tests threadbare on every board.
+
+mod board;
+mod boards;
+mod examples;
+mod freertos;
+mod host;
+mod packages;
+mod process;
+mod report;
+mod step;
+mod sysroot;
+mod test;
+mod workspace;
+
+use std::{path::PathBuf, process::ExitCode, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+use crate::board::{Board, Runner};
+
+/// Builds, runs and tests threadbare on every board, and installs what that needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Runs an example on a board, under QEMU where needed
+    Run {
+        /// The example's name
+        example: String,
+        /// The board
+        #[arg(long, value_name = "BOARD", value_parser = boards::parser(), default_value = "std")]
+        on: &'static Board,
+        /// The seconds after which an emulator is stopped
+        #[arg(long, value_name = "SECONDS", default_value_t = process::LIMIT.as_secs())]
+        limit: u64,
+        /// The example's own arguments
+        #[arg(last = true)]
+        args: Vec<String>,
+    },
+    /// Lints everything, and runs all tests on all boards
+    Test {
+        /// Runs only the steps whose names contain one of these
+        filters: Vec<String>,
+        /// Runs only this board's steps; may be repeated
+        #[arg(long, value_name = "BOARD", value_parser = boards::parser())]
+        on: Vec<&'static Board>,
+        /// Lists the steps without running them
+        #[arg(long)]
+        list: bool,
+    },
+    /// Runs the benchmarks beside their peers
+    Bench {
+        /// Runs only the cases whose names contain this
+        filter: Option<String>,
+        /// Also writes the results to this file
+        #[arg(long, value_name = "FILE")]
+        json: Option<PathBuf>,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Run { example, on, limit, args } => run(&example, on, limit, &args),
+        Task::Test { filters, on, list } => test::run(&filters, &on, list),
+        Task::Bench { filter, json } => bench(filter, json),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(example: &str, board: &Board, limit: u64, args: &[String]) -> Result<ExitCode> {
+    let examples = workspace::examples()?;
+    ensure!(
+        examples.iter().any(|name| name == example),
+        "no example is named `{example}`: choose among {}",
+        examples.join(", ")
+    );
+    board.set_up()?;
+    process::run(board.cargo("build")?.args(["--package", example]))?;
+    let mut command = board.command(&board.artifact(example)?, args);
+    let status = match board.runner {
+        Runner::Native => command.status().context("cannot start the example")?,
+        _ => process::limited(&mut command, Duration::from_secs(limit))?,
+    };
+    let code = status.code().with_context(|| format!("`{example}` ended by {status}"))?;
+    Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
+}
+
+fn bench(filter: Option<String>, json: Option<PathBuf>) -> Result<ExitCode> {
+    let mut cargo = workspace::cargo("run");
+    cargo.args(["--release", "--package", "bench", "--"]).args(filter);
+    if let Some(json) = json {
+        cargo.arg("--json").arg(std::path::absolute(json)?);
+    }
+    process::run(&mut cargo)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,82 @@
+//! Provides the standard library for other targets.
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, anyhow};
+use rustc_build_sysroot::{SysrootBuilder, SysrootConfig};
+
+use crate::{process, workspace};
+
+/// Makes `target` buildable, and returns the sysroot for it unless that is the toolchain's own.
+///
+/// It takes the first that works: the target is installed; micromamba has the library's source for
+/// this compiler; rustup installs the target.
+pub fn provide(target: &str, linker: Option<&str>) -> Result<Option<PathBuf>> {
+    let mut rustc = Command::new("rustc");
+    let libraries = process::stdout(rustc.args(["--print", "target-libdir", "--target", target]))?;
+    if Path::new(libraries.trim()).is_dir() {
+        return Ok(None);
+    }
+    let cache = cache()?;
+    match source(&cache) {
+        Ok(source) => build(&cache, &source, target, linker).map(Some),
+        Err(no_source) => process::run(Command::new("rustup").args(["target", "add", target]))
+            .map(|()| None)
+            .map_err(|error| anyhow!("no standard library for {target}: {no_source:#}; {error:#}")),
+    }
+}
+
+/// A folder that every checkout shares, for this compiler.
+fn cache() -> Result<PathBuf> {
+    let rustc = rustc_version::version_meta()?;
+    let key = format!("{}-{:.9}", rustc.semver, rustc.commit_hash.unwrap_or_default());
+    let cache = dirs::cache_dir().context("no cache directory")?.join("threadbare").join(key);
+    fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
+    Ok(cache)
+}
+
+/// Keeps other processes from `folder` until the file is dropped.
+fn lock(folder: &Path) -> Result<File> {
+    let file = File::create(folder.with_added_extension("lock"))?;
+    file.lock()?;
+    Ok(file)
+}
+
+fn source(cache: &Path) -> Result<PathBuf> {
+    let prefix = cache.join("rust-src");
+    let _lock = lock(&prefix)?;
+    let complete = prefix.join("complete");
+    if !complete.exists() {
+        let package = format!("rust-src={}", rustc_version::version()?);
+        let mut micromamba = Command::new("micromamba");
+        micromamba.args(["create", "--yes", "--no-deps", "--channel", "conda-forge", "--prefix"]);
+        process::stdout(micromamba.arg(&prefix).arg(package))?;
+        File::create(complete)?;
+    }
+    Ok(prefix.join("lib/rustlib/src/rust/library"))
+}
+
+fn build(cache: &Path, source: &Path, target: &str, linker: Option<&str>) -> Result<PathBuf> {
+    let sysroot = cache.join(target);
+    let _lock = lock(&sysroot)?;
+    let config = if target.split('-').any(|part| part == "none") {
+        SysrootConfig::NoStd
+    } else {
+        SysrootConfig::WithStd { std_features: vec!["panic-unwind".into()] }
+    };
+    let mut cargo = Command::new(workspace::CARGO);
+    cargo.env("RUSTC_BOOTSTRAP", "1");
+    SysrootBuilder::new(&sysroot, target)
+        .sysroot_config(config)
+        .cargo(cargo)
+        // Link-time optimisation needs the bitcode.
+        .rustflag("-Cembed-bitcode=yes")
+        .rustflags(linker.map(|linker| format!("-Clinker={linker}")))
+        .when_build_required(|| eprintln!("building the standard library for {target}"))
+        .build_from_source(source)?;
+    Ok(sysroot)
+}

@@ -1,0 +1,77 @@
+//! `cargo xtask test`: chooses the steps, runs them and counts.
+
+use std::{collections::HashMap, process::ExitCode, time::Instant};
+
+use anyhow::{Result, ensure};
+
+use crate::{board::Board, boards, examples, freertos, host, report::Tally, step::Step};
+
+fn all_steps() -> Vec<Step> {
+    let mut steps = host::steps();
+    for board in boards::ALL {
+        steps.extend(examples::steps(board));
+    }
+    steps.extend(freertos::steps());
+    steps
+}
+
+pub fn run(filters: &[String], on: &[&Board], list: bool) -> Result<ExitCode> {
+    let mut steps = all_steps();
+    if !on.is_empty() {
+        steps.retain(|step| step.board.is_some_and(|its| on.iter().any(|on| on.name == its.name)));
+    }
+    if !filters.is_empty() {
+        steps.retain(|step| filters.iter().any(|filter| step.name.contains(filter)));
+    }
+    ensure!(!steps.is_empty(), "no step matches: `cargo xtask test --list` names them");
+    if list {
+        steps.iter().for_each(|step| println!("{}", step.name));
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let began = Instant::now();
+    let mut is_ready = HashMap::new();
+    let mut total = Tally::default();
+    let mut unsuccessful = Vec::new();
+    for step in &steps {
+        let ready = step
+            .board
+            .is_none_or(|board| *is_ready.entry(board.name).or_insert_with(|| set_up(board)));
+        let began = Instant::now();
+        let (verdict, tally) = match ready.then(&step.run) {
+            Some(Ok(tally)) => ("ok", tally),
+            Some(Err(error)) => {
+                let output = format!("{error:#}");
+                println!("{output}");
+                let tally = Tally::read(&output).unwrap_or_default();
+                ("FAILED", Tally { failed: tally.failed.max(1), ..tally })
+            }
+            None => ("SKIPPED", Tally::SKIPPED),
+        };
+        let counts =
+            if tally.passed + tally.failed > 1 { format!("  ({tally})") } else { "".into() };
+        print(verdict, &step.name, began, &counts);
+        total += tally;
+        if verdict != "ok" {
+            unsuccessful.push(step.name.as_str());
+        }
+    }
+
+    print("", "in all", began, "");
+    if !unsuccessful.is_empty() {
+        println!("not successful: {}", unsuccessful.join(" "));
+    }
+    println!("{total}");
+    Ok(if unsuccessful.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn set_up(board: &Board) -> bool {
+    let began = Instant::now();
+    let ready = board.set_up().inspect_err(|error| println!("{error:#}")).is_ok();
+    print(if ready { "ok" } else { "FAILED" }, &format!("{}/set-up", board.name), began, "");
+    ready
+}
+
+fn print(verdict: &str, name: &str, began: Instant, counts: &str) {
+    println!("{verdict:<8}{name:<44}{:>6.1} s{counts}", began.elapsed().as_secs_f32());
+}
