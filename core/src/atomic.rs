@@ -20,6 +20,12 @@ cfg_select! {
 
 pub(crate) use source::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, fence};
 
+// For a `static`, which a loom atomic cannot be. Models do not see these.
+cfg_select! {
+    loom => { pub(crate) use core::sync::atomic::{AtomicPtr as GlobalPtr, AtomicUsize as GlobalUsize}; }
+    _ => { pub(crate) use source::{AtomicPtr as GlobalPtr, AtomicUsize as GlobalUsize}; }
+}
+
 /// A cell with the interface of loom's, which checks each access.
 #[cfg(not(loom))]
 #[derive(Debug)]

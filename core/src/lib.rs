@@ -1,10 +1,62 @@
-//! Threads for embedded and console programs.
+//! Threads for embedded and console programs: one layout that runs unchanged from a desktop to a
+//! microcontroller, needs no heap, and always stops.
+//!
+//! ```
+//! use threadbare::{Context, sync::Event, thread::Slot};
+//!
+//! threadbare::port!(threadbare_std::Std); // The one line that differs between targets.
+//!
+//! static SLOT: Slot<4096> = Slot::new();
+//! static BUTTON: Event = Event::auto_reset();
+//!
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     threadbare::attach("main", |cx| {
+//!         let mut listener = SLOT.spawn(cx, "listener", |cx: &Context| {
+//!             while BUTTON.wait(cx).is_ok() {
+//!                 println!("pressed");
+//!             }
+//!         })?;
+//!         listener.stop(); // Ends its wait. Nothing polls.
+//!         Ok(listener.join(cx)?.output)
+//!     })?
+//! }
+//! ```
+//!
+//! # The one rule
+//!
+//! Every call that can block takes a [`Context`], and ends early when its thread is asked to stop or
+//! the context's deadline passes. A wait that ends so has consumed nothing, and hands back what it
+//! was given. Nothing is ever cancelled by force. Calls that take no context do not wait for another
+//! thread, except that the end of a scope and the drop of a handle stop a thread and then join it.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `alloc` | Heap-backed slots, run-time capacities and closures of any size |
+//! | `atomic-polyfill` | Atomics from that crate instead of `portable-atomic`. It is unmaintained (RUSTSEC-2023-0089) |
 #![no_std]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+// Each module uses only those in earlier groups.
 mod atomic;
 pub mod queue;
 
+mod park;
+mod port;
+
+mod lifecycle;
+
+mod wait;
+
+pub mod barrier;
+pub mod sync;
+pub mod thread;
+
+pub mod layout;
+
+pub use thread::{Runnable, attach};
 pub use threadbare_platform::{Affinity, CoreSet, Instant, Name, Priority, port};
+pub use wait::{Context, Selected, WaitError, Waitable};

@@ -11,6 +11,7 @@ const WORDS: usize = if crate::HOSTED { 32 } else { 1 };
 /// It holds numbers below [`LIMIT`](Self::LIMIT). A greater one is not truncated: the set remembers
 /// that it was asked for, and is then a subset of no machine's cores.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[repr(C, packed)] // A thread keeps two, and has 64 bytes in all on a microcontroller.
 pub struct CoreSet {
     words: [u32; WORDS],
     beyond_limit: bool,
@@ -89,7 +90,7 @@ impl CoreSet {
 
     /// The cores, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = usize> + use<> {
-        self.words.into_iter().enumerate().flat_map(|(index, mut word)| {
+        { self.words }.into_iter().enumerate().flat_map(|(index, mut word)| {
             core::iter::from_fn(move || {
                 let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
                 word &= word - 1;

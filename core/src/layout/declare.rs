@@ -1,0 +1,188 @@
+//! The macro.
+
+/// Declares a program's threads in one place, with a `static` slot for each.
+///
+/// ```
+/// # threadbare::port!(threadbare_std::Std);
+/// # use core::convert::Infallible;
+/// # use threadbare::{Affinity, Context, Priority, Runnable};
+/// # struct Mixer;
+/// # impl Runnable for Mixer {
+/// #     type Output = u32;
+/// #     type Error = Infallible;
+/// #     fn run(&mut self, _: &Context) -> u32 { 7 }
+/// # }
+/// # use Mixer as Decoder;
+/// threadbare::layout! {
+///     struct Threads {
+///         mixer: Mixer { stack: 4096, priority: Priority::High, affinity: Affinity::prefer(1) },
+///         decoders: [Decoder; 4] { stack: 2048, source: true },
+///     }
+/// }
+///
+/// threadbare::attach("main", |cx| {
+///     let mut threads = Threads::start(cx, Mixer, [Decoder, Decoder])?;
+///     println!("{threads}");
+///     threads.drain(cx)?;
+///     assert_eq!(threads.mixer.take_output(), Some(7));
+///     Ok::<(), Box<dyn std::error::Error>>(())
+/// })??;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// Each entry has a [`Runnable`](crate::Runnable) type and [`Options`](crate::layout::Options), and
+/// becomes a field that holds its [`JoinHandle`](crate::thread::JoinHandle). An entry `[R; N]` is a
+/// [`Group`](crate::layout::Group) of up to `N` numbered threads. Declare a thread before those that
+/// need it: consumers first, sources last.
+///
+/// | Method | Does |
+/// | --- | --- |
+/// | `start(cx, runnables..)` | Starts the threads in order, each after the last one's `init`. All or nothing |
+/// | `stop(cx)` | Stops and joins them in reverse. Queued items stay in their queues |
+/// | `drain(cx)` | Stops the sources, and joins the others as their channels close. Nothing is lost |
+/// | `join(cx)` | Stops nothing, and joins each thread as it ends |
+/// | `Display` | Prints what each thread asked for and got |
+/// | `Drop` | Drops the handles in reverse, which stops and joins |
+///
+/// Joining drops the runnable, which closes its channels, and leaves the result for
+/// [`take_output`](crate::thread::JoinHandle::take_output). The layout can then be started again.
+///
+/// A missing or tiny stack, an unknown option, a name used twice, an impossible affinity, and
+/// draining a layout that has no source all fail the build.
+#[macro_export]
+macro_rules! layout {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis struct $layout:ident {$(
+            $(#[$field_attribute:meta])*
+            $field:ident: $entry:ty { $($option:ident: $value:expr),* $(,)? }
+        ),+ $(,)?}
+    ) => {
+        $(#[$attribute])*
+        #[derive(Debug)]
+        #[must_use = "dropping a layout stops its threads"]
+        $visibility struct $layout {$(
+            $(#[$field_attribute])*
+            $visibility $field: <$entry as $crate::layout::__private::Declared>::Handles,
+        )+}
+
+        #[allow(dead_code, non_camel_case_types, clippy::needless_update)]
+        #[allow(clippy::too_many_arguments, clippy::result_large_err)]
+        const _: () = {
+            use $crate::layout::__private as __private;
+
+            #[derive(Debug)]
+            $visibility enum __InitError {$(
+                $field(<<$entry as __private::Declared>::Runnable as $crate::Runnable>::Error),
+            )+}
+
+            impl ::core::fmt::Display for __InitError {
+                fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                    match *self {
+                        $(Self::$field(ref error) => ::core::fmt::Display::fmt(error, f),)+
+                    }
+                }
+            }
+
+            enum __Index { $($field,)+ }
+
+            const __ENTRIES: &[$crate::layout::Options] = &[$($crate::layout::Options {
+                $($option: $value,)*
+                ..$crate::layout::Options::new(stringify!($field))
+            },)+];
+            const __HAS_SOURCE: bool = $crate::layout::Options::check(__ENTRIES);
+
+            impl $crate::layout::Layout for $layout {
+                type Runnables = ($(<$entry as __private::Declared>::Runnables,)+);
+                type InitError = __InitError;
+                const ENTRIES: &'static [$crate::layout::Options] = __ENTRIES;
+            }
+
+            impl $layout {
+                /// Starts the threads in order, and returns after every `init`. If one fails, those
+                /// before it are stopped and joined, and all runnables are handed back.
+                $visibility fn start(
+                    cx: &$crate::Context,
+                    $($field: impl ::core::convert::Into<<$entry as __private::Declared>::Runnables>,)+
+                ) -> ::core::result::Result<Self, $crate::layout::StartError<Self>> {
+                    use ::core::{option::Option::{None, Some}, result::Result::{Err, Ok}};
+
+                    let mut failure = None;
+                    $(let $field = {
+                        const __OPTIONS: $crate::layout::Options = __ENTRIES[__Index::$field as usize];
+                        const __COUNT: usize = <$entry as __private::Declared>::SLOTS;
+                        type __Slot = $crate::thread::Slot<
+                            { __OPTIONS.stack },
+                            { $crate::thread::room_for::<<$entry as __private::Declared>::Runnable>() },
+                        >;
+                        static __SLOTS: [__Slot; __COUNT] = [const { __Slot::new() }; __COUNT];
+                        __private::start::<$entry, _, _, _>(
+                            cx, &__SLOTS, &__OPTIONS, $field.into(), __InitError::$field, &mut failure,
+                        )
+                    };)+
+                    match (failure, $($field,)+) {
+                        (Some((thread, cause)), $($field,)+) => {
+                            $crate::__in_reverse!($({ let $field = __private::undo::<$entry>($field); })+);
+                            Err($crate::layout::StartError { thread, cause, runnables: ($($field,)+) })
+                        }
+                        (None, $(Ok($field),)+) => Ok(Self { $($field,)+ }),
+                        (None, ..) => ::core::unreachable!(),
+                    }
+                }
+
+                /// Stops and joins the threads in reverse. If the wait ends early, all that are left
+                /// have been asked to stop, and it can be called again.
+                $visibility fn stop(
+                    &mut self,
+                    cx: &$crate::Context,
+                ) -> ::core::result::Result<(), $crate::layout::ShutdownError> {
+                    __private::stop(cx, &mut [$(&mut self.$field,)+])
+                }
+
+                /// Stops the sources, and joins the other threads as their channels close.
+                $visibility fn drain(
+                    &mut self,
+                    cx: &$crate::Context,
+                ) -> ::core::result::Result<(), $crate::layout::ShutdownError>
+                where
+                    for<'a> &'a __private::Sources<__HAS_SOURCE>: __private::HasSource,
+                {
+                    __private::drain(cx, &mut [$(&mut self.$field,)+], __ENTRIES)
+                }
+
+                /// Joins each thread as it ends by itself.
+                $visibility fn join(
+                    &mut self,
+                    cx: &$crate::Context,
+                ) -> ::core::result::Result<(), $crate::layout::ShutdownError> {
+                    __private::join(cx, &mut [$(&mut self.$field,)+])
+                }
+            }
+
+            impl ::core::ops::Drop for $layout {
+                fn drop(&mut self) {
+                    $crate::__in_reverse!($({ __private::Entry::end(&mut self.$field); })+);
+                }
+            }
+
+            impl ::core::fmt::Display for $layout {
+                fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                    let threads = ::core::iter::empty()
+                        $(.chain(<$entry as __private::Declared>::infos(&self.$field)))+;
+                    __private::describe(f, threads)
+                }
+            }
+        };
+    };
+}
+
+/// Expands to the contents of the braces, last first.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __in_reverse {
+    () => {};
+    ({ $($first:tt)* } $($rest:tt)*) => {
+        $crate::__in_reverse!($($rest)*);
+        $($first)*
+    };
+}

@@ -1,0 +1,132 @@
+//! All of a program's threads, declared in one place: see [`layout!`](crate::layout!).
+
+mod declare;
+mod entry;
+mod shutdown;
+
+use core::{error::Error, fmt};
+
+use threadbare_platform::{Affinity, Name, Priority};
+
+use crate::thread::{Config, JoinError, SpawnCause};
+
+/// What the macro's expansion calls.
+#[doc(hidden)]
+pub mod __private {
+    pub use super::{
+        entry::{Declared, Entry, HasSource, Sources, start, undo},
+        shutdown::{describe, drain, join, stop},
+    };
+}
+
+/// The runnables, or the handles, of an entry `[R; N]`: up to `N` of them.
+pub type Group<T, const N: usize> = heapless::Vec<T, N>;
+
+/// A struct declared by [`layout!`](crate::layout!).
+pub trait Layout {
+    /// A tuple of the arguments of `start`.
+    type Runnables;
+    /// An enum with a variant for each entry, of the same name, that holds its `init`'s error.
+    type InitError: fmt::Debug + fmt::Display;
+    /// The entries' options, in order.
+    const ENTRIES: &'static [Options];
+}
+
+/// What a layout can say of one entry.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Usable bytes of stack. Required.
+    pub stack: usize,
+    /// The priority. Normal by default.
+    pub priority: Priority,
+    /// The cores to run on. Any by default.
+    pub affinity: Affinity,
+    /// The thread's name. The field's by default.
+    pub name: &'static str,
+    /// Whether work originates here, so that draining must stop it. False by default.
+    pub source: bool,
+}
+
+impl Options {
+    /// The least stack that a layout accepts: threadbare's own frames need about that.
+    pub const MIN_STACK: usize = 256;
+
+    /// The defaults for an entry of this name.
+    pub const fn new(name: &'static str) -> Self {
+        Self { stack: 0, priority: Priority::Normal, affinity: Affinity::Any, name, source: false }
+    }
+
+    /// The name, priority and affinity.
+    pub const fn config(&self) -> Config {
+        Config::new(self.name).priority(self.priority).affinity(self.affinity)
+    }
+
+    /// Fails the build on a mistake in a layout, and returns whether it has a source.
+    #[doc(hidden)]
+    pub const fn check(mut entries: &[Self]) -> bool {
+        let mut has_source = false;
+        while let [entry, later @ ..] = entries {
+            assert!(
+                entry.stack >= Self::MIN_STACK,
+                "each thread of a layout needs `stack: BYTES`, of at least 256",
+            );
+            assert!(
+                entry.affinity.is_possible(),
+                "`Affinity::Only` needs at least one core, and none from `CoreSet::LIMIT` on",
+            );
+            let mut others = later;
+            while let [other, rest @ ..] = others {
+                assert!(
+                    !entry.name.eq_ignore_ascii_case(other.name),
+                    "two threads of a layout have the same name",
+                );
+                others = rest;
+            }
+            has_source |= entry.source;
+            entries = later;
+        }
+        has_source
+    }
+}
+
+/// A layout did not start. The threads that had started have been stopped and joined.
+pub struct StartError<L: Layout> {
+    /// The thread that did not start.
+    pub thread: Name,
+    /// Why.
+    pub cause: SpawnCause<L::InitError>,
+    /// Every runnable, handed back.
+    pub runnables: L::Runnables,
+}
+
+impl<L: Layout> fmt::Debug for StartError<L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cause.debug("StartError", self.thread, f)
+    }
+}
+
+impl<L: Layout> fmt::Display for StartError<L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cause.display(self.thread, f)
+    }
+}
+
+impl<L: Layout> Error for StartError<L> {}
+
+/// A layout did not end cleanly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ShutdownError {
+    /// The first thread that panicked, or one that was still running when the wait ended.
+    pub thread: Name,
+    /// Which of those it was.
+    pub cause: JoinError,
+}
+
+impl fmt::Display for ShutdownError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "thread `{}`: {}", self.thread, self.cause)
+    }
+}
+
+impl Error for ShutdownError {}

@@ -1,0 +1,143 @@
+//! The three ways in which a layout ends.
+
+use core::fmt;
+
+use super::{Options, ShutdownError, entry::Entry};
+use crate::{
+    park::Parker,
+    thread::{Info, JoinError, Owned},
+    wait::{Context, Operation, WaitError},
+};
+
+/// A thread's place in a layout: its entry, and its index in that.
+type Place = (usize, usize);
+
+/// A layout's threads, and the first of them to have panicked.
+struct Threads<'a, 'e> {
+    entries: &'a mut [&'e mut dyn Entry],
+    panicked: Option<ShutdownError>,
+}
+
+impl<'a, 'e> Threads<'a, 'e> {
+    fn new(entries: &'a mut [&'e mut dyn Entry]) -> Self {
+        Self { entries, panicked: None }
+    }
+
+    /// The threads that have not been joined, last first.
+    fn alive(&self) -> impl Iterator<Item = (Place, &Owned<'static>)> {
+        self.entries.iter().enumerate().rev().flat_map(|(at, entry)| {
+            (0..entry.count())
+                .rev()
+                .filter_map(move |index| Some(((at, index), entry.thread(index)?)))
+        })
+    }
+
+    fn thread_mut(&mut self, (at, index): Place) -> Option<&mut Owned<'static>> {
+        self.entries.get_mut(at)?.thread_mut(index)
+    }
+
+    /// Joins one thread. A panic is kept for the end, so that the others are still joined.
+    fn retire(&mut self, cx: &Context, (at, index): Place) -> Result<(), ShutdownError> {
+        let Some(entry) = self.entries.get_mut(at) else { return Ok(()) };
+        let Some(thread) = entry.thread(index).map(Owned::name) else { return Ok(()) };
+        match entry.retire(index, cx).map_err(|cause| ShutdownError { thread, cause }) {
+            Err(error) if error.cause == JoinError::Panicked => {
+                self.panicked.get_or_insert(error);
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    /// Once the caller's time is up, dropping the layout must not wait for any thread.
+    fn give_up(&mut self, error: ShutdownError) -> ShutdownError {
+        if error.cause == JoinError::Wait(WaitError::TimedOut) {
+            for entry in &mut *self.entries {
+                for index in 0..entry.count() {
+                    entry.thread_mut(index).into_iter().for_each(|thread| thread.overdue = true);
+                }
+            }
+        }
+        error
+    }
+
+    fn result(&self) -> Result<(), ShutdownError> {
+        self.panicked.map_or(Ok(()), Err)
+    }
+}
+
+/// Waits for news of any thread.
+impl Operation for Threads<'_, '_> {
+    type Output = Place;
+    type Link = ();
+
+    fn attempt(&mut self) -> Option<Place> {
+        self.alive().find(|(_, thread)| thread.has_news()).map(|(place, _)| place)
+    }
+
+    unsafe fn register(&self, link: &(), parker: Parker) {
+        // SAFETY: the caller's promise holds for each, and we borrow them all mutably.
+        self.alive().for_each(|(_, thread)| unsafe { thread.register(link, parker) });
+    }
+
+    unsafe fn unregister(&self, link: &()) -> u32 {
+        // SAFETY: as above.
+        self.alive().map(|(_, thread)| unsafe { thread.unregister(link) }).sum()
+    }
+}
+
+/// Stops and joins each thread, last first.
+pub fn stop(cx: &Context, entries: &mut [&mut dyn Entry]) -> Result<(), ShutdownError> {
+    let mut threads = Threads::new(entries);
+    loop {
+        let Some((place, thread)) = threads.alive().next() else { return threads.result() };
+        thread.token().stop();
+        if let Err(error) = threads.retire(cx, place) {
+            threads.alive().for_each(|(_, thread)| thread.token().stop());
+            return Err(threads.give_up(error));
+        }
+    }
+}
+
+/// Joins each thread as it ends. Any fixed order could wait for a consumer whose channel only
+/// closes when a later runnable is dropped.
+pub fn join(cx: &Context, entries: &mut [&mut dyn Entry]) -> Result<(), ShutdownError> {
+    let mut threads = Threads::new(entries);
+    for (_, thread) in threads.alive() {
+        thread.check_joinable().map_err(|cause| ShutdownError { thread: thread.name(), cause })?;
+    }
+    loop {
+        let Some(thread) = threads.alive().next().map(|(_, last)| last.name()) else {
+            return threads.result();
+        };
+        let step = match cx.wait_slowly(&mut threads) {
+            Err(error) => Err(ShutdownError { thread, cause: error.into() }),
+            Ok(place) => match threads.thread_mut(place).is_some_and(Owned::advance) {
+                true => threads.retire(cx, place),
+                false => Ok(()),
+            },
+        };
+        step.map_err(|error| threads.give_up(error))?;
+    }
+}
+
+/// Stops the sources, and joins each thread as it ends.
+pub fn drain(
+    cx: &Context,
+    entries: &mut [&mut dyn Entry],
+    options: &[Options],
+) -> Result<(), ShutdownError> {
+    for ((at, _), thread) in Threads::new(entries).alive() {
+        if options.get(at).is_some_and(|options| options.source) {
+            thread.token().stop();
+        }
+    }
+    join(cx, entries)
+}
+
+/// Prints a line for each thread.
+pub fn describe(f: &mut fmt::Formatter<'_>, threads: impl Iterator<Item = Info>) -> fmt::Result {
+    threads
+        .enumerate()
+        .try_for_each(|(line, info)| write!(f, "{}{info}", if line == 0 { "" } else { "\n" }))
+}

@@ -1,0 +1,23 @@
+//! What a thread shares with those who control it: one [`Record`], ruled by one atomic word.
+//!
+//! ```text
+//!            claim            init succeeds          run returns           exit returns
+//!   Idle ───────────▶ Starting ───────────▶ Running ───────────▶ Stopping ───────────▶ Stopped
+//!    ▲                   │                                                              ▲  │
+//!    │                   └────────────────────────── init fails ────────────────────────┘  │
+//!    └──────────────────────────────────────── join ───────────────────────────────────────┘
+//! ```
+//!
+//! Stop and suspension are flags beside the phase. The word also holds the low bits of the thread's
+//! id, so a request for one thread cannot land on the slot's next.
+
+mod hook;
+mod record;
+mod settings;
+mod word;
+
+pub(crate) use hook::Hook;
+pub(crate) use record::{Claim, Record};
+pub use settings::{Config, Info};
+pub(crate) use word::Word;
+pub use word::{State, ThreadId};

@@ -1,0 +1,218 @@
+//! A thread's shared state, and each transition of its word.
+
+use core::{fmt, mem::MaybeUninit, ptr, ptr::NonNull};
+
+use threadbare_platform::bound::{self, Native};
+
+use super::{Hook, State, ThreadId, Word, settings::Settings};
+use crate::{
+    atomic::{AtomicPtr, AtomicUsize, Ordering, const_fn},
+    park::{Parker, WaitCell},
+    port::{Locked, locked},
+};
+
+/// What a thread shares with its handle and tokens. It is all zero while idle, to sit in `.bss`.
+pub(crate) struct Record {
+    word: AtomicUsize,
+    /// The whole id, of which the word has only the low bits.
+    id: AtomicUsize,
+    pub(crate) native: Native,
+    /// The spawner, and later the handle's owner: woken by each phase that they wait for.
+    pub(crate) joiner: WaitCell,
+    /// The innermost stop hook.
+    pub(super) hooks: Locked<*const Hook>,
+    /// Set from the claim until the release.
+    pub(super) settings: Locked<MaybeUninit<Settings>>,
+    /// The next slot of the scope that holds this one.
+    pub(crate) next: AtomicPtr<Record>,
+}
+
+/// Who wants a slot.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Claim {
+    /// A thread that borrows nothing.
+    Unscoped,
+    /// A scope that does not hold the slot yet.
+    ForScope,
+    /// The scope that holds it.
+    WithinScope,
+}
+
+impl Record {
+    const_fn! {
+        pub(crate) const fn new() -> Self {
+            Self {
+                word: AtomicUsize::new(0),
+                id: AtomicUsize::new(0),
+                native: Native::empty(),
+                joiner: WaitCell::new(),
+                hooks: Locked::new(ptr::null()),
+                settings: Locked::new(MaybeUninit::uninit()),
+                next: AtomicPtr::new(ptr::null_mut()),
+            }
+        }
+    }
+
+    /// Acquire: pairs with every change of the word, so the reader sees what came before a stop, a
+    /// resumption or a new phase.
+    #[inline]
+    pub(crate) fn word(&self) -> Word {
+        Word(self.word.load(Ordering::Acquire))
+    }
+
+    /// Whether any of `flags` may be set. It orders nothing: act only on [`word`](Self::word).
+    #[inline(always)]
+    pub(crate) fn hints_at(&self, flags: usize) -> bool {
+        self.word.load(Ordering::Relaxed) & flags != 0
+    }
+
+    /// Changes the word, and returns what it was: `Err` if `change` declined.
+    ///
+    /// AcqRel: each transition publishes what its author did, and sees what earlier ones did.
+    fn update(&self, change: impl Fn(Word) -> Option<usize>) -> Result<Word, Word> {
+        self.word
+            .fetch_update(Ordering::AcqRel, Ordering::Acquire, |word| change(Word(word)))
+            .map(Word)
+            .map_err(Word)
+    }
+
+    /// Clears some flags and sets others, and returns the word as it was.
+    #[inline(never)]
+    pub(crate) fn change(&self, clear: usize, set: usize) -> Word {
+        let (Ok(old) | Err(old)) = self.update(|word| Some(word.0 & !clear | set));
+        old
+    }
+
+    pub(crate) fn id(&self) -> ThreadId {
+        ThreadId::from_raw(self.id.load(Ordering::Relaxed))
+    }
+
+    #[inline]
+    pub(crate) fn parker(&self) -> Parker {
+        Parker::new(&self.native)
+    }
+
+    /// Whether a reading of the word is of the thread `id`.
+    ///
+    /// A claim stores the whole id before anyone can name the new thread, and a claim in progress
+    /// has other low bits. So only a claim 2^22 threads later, caught in that instant, could pass.
+    fn is_of(&self, word: Word, id: ThreadId) -> bool {
+        word.may_be_of(id) && self.id() == id
+    }
+
+    /// The word, while the thread `id` is in this slot.
+    pub(crate) fn word_of(&self, id: ThreadId) -> Option<Word> {
+        Some(self.word()).filter(|&word| self.is_of(word, id))
+    }
+
+    /// Takes a free slot for a new thread, first joining a detached one that has ended.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here. After `true`, the record stays in place until it is released.
+    pub(crate) unsafe fn claim(&self, claim: Claim) -> bool {
+        let id = ThreadId::next();
+        let scoped = if claim == Claim::Unscoped { 0 } else { Word::SCOPED };
+        let Ok(old) = self.update(|word| {
+            let abandoned = word.is_in(State::Stopped) && word.has(Word::DETACHED);
+            let ours = word.has(Word::SCOPED) == (claim == Claim::WithinScope);
+            (ours && (word.is_in(State::Idle) || abandoned)).then(|| Word::starting(id).0 | scoped)
+        }) else {
+            return false;
+        };
+        self.id.store(id.get(), Ordering::Relaxed);
+        // SAFETY: the claim makes the port's state ours, and nobody else joins a detached thread.
+        unsafe {
+            if old.has(Word::DETACHED) {
+                bound::join(&self.native);
+                bound::destroy(NonNull::from_ref(&self.native));
+            }
+            bound::create(NonNull::from_ref(&self.native));
+        }
+        true
+    }
+
+    /// Makes the slot idle again. A scope keeps its hold.
+    ///
+    /// # Safety
+    ///
+    /// The caller owns the claim, and any thread has been joined or has left.
+    pub(crate) unsafe fn release(&self) {
+        // SAFETY: the claim created it, and nothing uses it any more.
+        unsafe { bound::destroy(NonNull::from_ref(&self.native)) };
+        self.change(!Word::SCOPED, 0);
+    }
+
+    /// The thread starts to take tokens. Returns how many it must not expect: one for a stop that
+    /// came earlier.
+    pub(crate) fn listen(&self) -> u32 {
+        self.change(0, Word::LISTENING).has(Word::STOP).into()
+    }
+
+    /// The thread stops taking tokens. Returns how many more it is owed.
+    pub(crate) fn stop_listening(&self) -> u32 {
+        let old = self.change(Word::LISTENING | Word::NUDGED, 0);
+        u32::from(old.has(Word::STOP)) + u32::from(old.has(Word::NUDGED))
+    }
+
+    /// The thread moves on to `Running` or `Stopping`.
+    pub(crate) fn enter(&self, phase: State) {
+        self.change(Word::PHASE, phase as usize);
+    }
+
+    /// The thread moves to `Stopped`, unless it has been detached and has yet to `clean_up`.
+    ///
+    /// # Safety
+    ///
+    /// Called by the thread itself.
+    pub(crate) unsafe fn finish(&self, cleaned_up: bool) -> bool {
+        // Under the lock, so that no call on the kernel's thread is in progress or follows.
+        let finished = locked(|lock| {
+            // SAFETY: the thread is running this.
+            unsafe { self.remember_granted(lock) };
+            self.update(|word| {
+                (cleaned_up || !word.has(Word::DETACHED))
+                    .then_some(word.0 & !Word::PHASE | State::Stopped as usize)
+            })
+        });
+        self.joiner.wake();
+        finished.is_ok()
+    }
+
+    /// The handle leaves the clean-up to the thread, unless that has already stopped.
+    pub(crate) fn detach(&self) -> bool {
+        self.update(|word| (!word.is_in(State::Stopped)).then_some(word.0 | Word::DETACHED)).is_ok()
+    }
+
+    /// Latches stop and wakes the thread. Takes no lock and runs no user code.
+    pub(crate) fn request_stop(&self, id: ThreadId) {
+        let latch = |word: Word| {
+            (!word.has(Word::STOP) && self.is_of(word, id)).then_some(word.0 | Word::STOP)
+        };
+        if self.update(latch).is_ok_and(|old| old.has(Word::LISTENING)) {
+            // SAFETY: `stop_listening` counts this token.
+            unsafe { self.parker().unpark() }
+        }
+    }
+
+    /// Asks the slot's thread to suspend or resume, and wakes it to do so.
+    pub(crate) fn request_suspension(&self, suspend: bool) {
+        let request = |word: Word| {
+            let nudge = if word.has(Word::LISTENING) { Word::NUDGED } else { 0 };
+            (word.has(Word::SUSPEND) != suspend).then_some(word.0 ^ Word::SUSPEND | nudge)
+        };
+        if self.update(request).is_ok_and(|old| old.has(Word::LISTENING) && !old.has(Word::NUDGED))
+        {
+            // SAFETY: the thread counts this token as it clears `NUDGED`.
+            unsafe { self.parker().unpark() }
+        }
+    }
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.word().state(), f)
+    }
+}
+
+const _: () = assert!(usize::BITS > 32 || threadbare_platform::HOSTED || size_of::<Record>() <= 64);

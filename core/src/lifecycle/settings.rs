@@ -1,0 +1,198 @@
+//! What a thread asked for, and what it got.
+
+use core::{fmt, mem::MaybeUninit};
+
+use threadbare_platform::{Affinity, CoreSet, Error, Name, Priority, bound};
+
+use super::{Record, State, ThreadId};
+use crate::port::{Lock, locked};
+
+/// A thread's name, priority and affinity. A `&'static str` converts into one.
+///
+/// ```
+/// use threadbare::{Affinity, Priority, thread::Config};
+///
+/// const MIXER: Config = Config::new("mixer").priority(Priority::High).affinity(Affinity::prefer(1));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Config {
+    /// The name. The kernel's tools may show it shortened.
+    pub name: Name,
+    /// The priority.
+    pub priority: Priority,
+    /// The cores to run on.
+    pub affinity: Affinity,
+}
+
+impl Config {
+    /// A thread of normal priority, on any core.
+    pub const fn new(name: &'static str) -> Self {
+        Self { name: Name::new(name), priority: Priority::Normal, affinity: Affinity::Any }
+    }
+
+    /// Adds a number to the name, for one of several threads alike.
+    #[must_use]
+    pub const fn numbered(self, number: u16) -> Self {
+        Self { name: self.name.numbered(number), ..self }
+    }
+
+    /// Sets the priority.
+    #[must_use]
+    pub const fn priority(self, priority: Priority) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// Sets the affinity.
+    #[must_use]
+    pub const fn affinity(self, affinity: Affinity) -> Self {
+        Self { affinity, ..self }
+    }
+}
+
+impl From<&'static str> for Config {
+    fn from(name: &'static str) -> Self {
+        Self::new(name)
+    }
+}
+
+/// A thread's settings: what it asked for, and what the kernel granted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Info {
+    /// The thread's id.
+    pub id: ThreadId,
+    /// Where it is in its life.
+    pub state: State,
+    /// The stack size that it asked for, or 0 if other code created it.
+    pub stack: usize,
+    /// Its name, and the priority and affinity that it last asked for.
+    pub asked: Config,
+    /// The priority in force, or that was when the thread ended.
+    pub priority: Priority,
+    /// The cores that it may run on, or that it could when it ended.
+    pub cores: CoreSet,
+}
+
+impl fmt::Display for Info {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { state, stack, asked, priority, cores, .. } = self;
+        write!(f, "{}: {state}, stack {stack}, ", asked.name)?;
+        write!(f, "priority {} (got {priority}), ", asked.priority)?;
+        write!(f, "cores {} (got {cores})", asked.affinity)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    asked: Config,
+    stack: usize,
+    /// Meaningful once the thread has stopped. Until then the kernel is asked.
+    granted: (Priority, CoreSet),
+}
+
+/// Each `unsafe` method here needs a caller that is the thread itself or holds its handle, after
+/// `describe`: then the settings are set, and the kernel's thread is there until `Stopped`.
+impl Record {
+    /// Records the request, straight after the claim.
+    pub(crate) fn describe(&self, asked: &Config, stack: usize) {
+        let settings =
+            Settings { asked: *asked, stack, granted: (Priority::Normal, CoreSet::EMPTY) };
+        locked(|lock| self.settings.set(lock, MaybeUninit::new(settings)));
+    }
+
+    /// # Safety
+    ///
+    /// See the `impl`.
+    unsafe fn edit<T>(&self, lock: &Lock, edit: impl FnOnce(&mut Settings) -> T) -> T {
+        // SAFETY: `describe` has set them.
+        let mut settings = unsafe { self.settings.get(lock).assume_init() };
+        let result = edit(&mut settings);
+        self.settings.set(lock, MaybeUninit::new(settings));
+        result
+    }
+
+    /// # Safety
+    ///
+    /// See the `impl`. The thread has not stopped.
+    pub(super) unsafe fn remember_granted(&self, lock: &Lock) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let granted = (bound::priority(&self.native), bound::affinity(&self.native));
+            self.edit(lock, |settings| settings.granted = granted);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// See the `impl`.
+    pub(crate) unsafe fn name(&self) -> Name {
+        // SAFETY: the caller's promise.
+        locked(|lock| unsafe { self.edit(lock, |settings| settings.asked.name) })
+    }
+
+    /// # Safety
+    ///
+    /// See the `impl`.
+    pub(crate) unsafe fn info(&self) -> Info {
+        // SAFETY: the caller's promise. The thread cannot stop while we hold the lock.
+        locked(|lock| unsafe {
+            let state = self.word().state();
+            if state != State::Stopped {
+                self.remember_granted(lock);
+            }
+            self.edit(lock, |&mut Settings { asked, stack, granted: (priority, cores) }| Info {
+                id: self.id(),
+                state,
+                stack,
+                asked,
+                priority,
+                cores,
+            })
+        })
+    }
+
+    /// # Safety
+    ///
+    /// See the `impl`.
+    pub(crate) unsafe fn set_priority(&self, priority: Priority) -> Result<(), Error> {
+        // SAFETY: the caller's promise, and `reconfigure` has checked that the thread is there.
+        unsafe {
+            self.reconfigure(|asked| {
+                bound::set_priority(&self.native, priority).map(|()| asked.priority = priority)
+            })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// See the `impl`.
+    pub(crate) unsafe fn set_affinity(&self, affinity: Affinity) -> Result<(), Error> {
+        // SAFETY: as in `set_priority`.
+        unsafe {
+            self.reconfigure(|asked| {
+                bound::set_affinity(&self.native, &affinity).map(|()| asked.affinity = affinity)
+            })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// See the `impl`.
+    unsafe fn reconfigure(
+        &self,
+        change: impl FnOnce(&mut Config) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        // Kernels do not let an interrupt handler reschedule a thread.
+        if !bound::can_block() {
+            return Err(Error::Unsupported);
+        }
+        locked(|lock| {
+            if self.word().is_in(State::Stopped) {
+                return Err(Error::Ended);
+            }
+            // SAFETY: the caller's promise.
+            unsafe { self.edit(lock, |settings| change(&mut settings.asked)) }
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! The bits of the lifecycle word.
+
+use core::{fmt, num::NonZeroUsize};
+
+use crate::atomic::{GlobalUsize, Ordering};
+
+/// Where a thread is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum State {
+    /// The slot holds no thread.
+    Idle,
+    /// `init` has not returned.
+    Starting,
+    /// In `run`, and not asked to stop.
+    Running,
+    /// Asked to stop, or in `exit`.
+    Stopping,
+    /// It runs no more user code.
+    Stopped,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Idle => "idle",
+            Self::Starting => "starting",
+            Self::Running => "running",
+            Self::Stopping => "stopping",
+            Self::Stopped => "stopped",
+        })
+    }
+}
+
+/// A number that each spawned or attached thread gets. None repeats within `usize::MAX` threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ThreadId(NonZeroUsize);
+
+impl ThreadId {
+    pub(super) fn next() -> Self {
+        static LAST: GlobalUsize = GlobalUsize::new(0);
+        Self::from_raw(LAST.fetch_add(1, Ordering::Relaxed).wrapping_add(1))
+    }
+
+    pub(super) fn from_raw(id: usize) -> Self {
+        Self(NonZeroUsize::new(id).unwrap_or(NonZeroUsize::MAX))
+    }
+
+    /// The number.
+    pub const fn get(self) -> usize {
+        self.0.get()
+    }
+}
+
+impl fmt::Display for ThreadId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A reading of the lifecycle word.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Word(pub(super) usize);
+
+impl Word {
+    /// A [`State`], as the thread itself last set it.
+    pub(super) const PHASE: usize = 0b111;
+    /// Stop was requested. Whoever sets it while `LISTENING` owes the thread a token.
+    pub(crate) const STOP: usize = 1 << 3;
+    /// Suspension was requested.
+    pub(crate) const SUSPEND: usize = 1 << 4;
+    /// `SUSPEND` changed. Whoever sets it owes a token, which the thread counts as it clears it.
+    pub(crate) const NUDGED: usize = 1 << 5;
+    /// The thread is attached to the port, and will collect the tokens that it is owed.
+    pub(super) const LISTENING: usize = 1 << 6;
+    /// The thread has obeyed `SUSPEND`.
+    pub(crate) const HELD: usize = 1 << 7;
+    /// No handle is left, so the thread drops its runnable, and the next claim joins it.
+    pub(crate) const DETACHED: usize = 1 << 8;
+    /// A scope holds the slot, whether or not a thread is in it.
+    pub(crate) const SCOPED: usize = 1 << 9;
+    const ID_SHIFT: u32 = 10;
+
+    pub(super) fn starting(id: ThreadId) -> Self {
+        Self(id.get() << Self::ID_SHIFT | State::Starting as usize)
+    }
+
+    #[inline]
+    pub(crate) fn has(self, flags: usize) -> bool {
+        self.0 & flags != 0
+    }
+
+    #[inline]
+    pub(crate) fn is_in(self, phase: State) -> bool {
+        self.0 & Self::PHASE == phase as usize
+    }
+
+    pub(super) fn may_be_of(self, id: ThreadId) -> bool {
+        !self.is_in(State::Idle) && (self.0 ^ Self::starting(id).0) >> Self::ID_SHIFT == 0
+    }
+
+    pub(crate) fn state(self) -> State {
+        match self.0 & Self::PHASE {
+            0 => State::Idle,
+            1 => State::Starting,
+            2 if !self.has(Self::STOP) => State::Running,
+            2 | 3 => State::Stopping,
+            _ => State::Stopped,
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Safe forms of the port's calls that the rest of the crate shares.
+
+use core::marker::PhantomData;
+
+use threadbare_platform::bound;
+
+use crate::atomic::{UnsafeCell, const_fn};
+
+/// Proof that the port's lock is held.
+pub(crate) struct Lock {
+    state: usize,
+    not_send: PhantomData<*const ()>,
+}
+
+impl Drop for Lock {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: `locked` took the lock on this thread, and got this state.
+        unsafe { bound::unlock(self.state) }
+    }
+}
+
+/// Runs `work` under the port's lock. It must be bounded, and must not lock again, wake a thread or
+/// run user code.
+#[inline]
+pub(crate) fn locked<T>(work: impl FnOnce(&Lock) -> T) -> T {
+    // SAFETY: no caller nests, and dropping the `Lock` releases it.
+    work(&Lock { state: unsafe { bound::lock() }, not_send: PhantomData })
+}
+
+/// A cell that only the holder of the port's lock can reach.
+#[derive(Debug)]
+pub(crate) struct Locked<T>(UnsafeCell<T>);
+
+// SAFETY: the lock admits one thread at a time. Cells that hold pointers point at other such cells.
+unsafe impl<T> Sync for Locked<T> {}
+// SAFETY: as above.
+unsafe impl<T> Send for Locked<T> {}
+
+impl<T: Copy> Locked<T> {
+    const_fn! {
+        pub(crate) const fn new(value: T) -> Self {
+            Self(UnsafeCell::new(value))
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, _: &Lock) -> T {
+        // SAFETY: the lock is held, and no reference into the cell is ever made.
+        self.0.with(|value| unsafe { *value })
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, _: &Lock, to: T) {
+        // SAFETY: as in `get`.
+        self.0.with_mut(|value| unsafe { *value = to });
+    }
+}
+
+/// Calls user code. `None` means that it panicked.
+#[inline]
+pub(crate) fn catch<T>(body: impl FnOnce() -> T) -> Option<T> {
+    if cfg!(panic = "abort") {
+        return Some(body());
+    }
+    let (mut body, mut result) = (Some(body), None);
+    bound::catch_panic(&mut || result = body.take().map(|body| body()));
+    result
+}
+
+/// Ends the program, where going on would leave another thread with a dangling borrow.
+///
+/// A panic cannot unwind out of an `extern "C"` function, so this aborts after the message.
+#[cold]
+pub(crate) extern "C" fn must_block() -> ! {
+    panic!(
+        "threadbare cannot wait for a thread that borrows from this one: interrupts are masked, or a stop hook panicked"
+    )
+}

@@ -1,0 +1,24 @@
+//! Events, semaphores and tickers.
+//!
+//! All are `const`, and their waits end on stop or deadline. An interrupt handler may signal them.
+//! A Unix signal handler may not, since waking a waiter takes the port's lock: it can use a channel's
+//! `try_send`, or [`stop_from_interrupt`](crate::thread::StopToken::stop_from_interrupt).
+//!
+//! ```
+//! # threadbare::port!(threadbare_std::Std);
+//! use threadbare::sync::Event;
+//!
+//! static LOADED: Event = Event::manual_reset();
+//!
+//! std::thread::spawn(|| LOADED.set());
+//! threadbare::attach("main", |cx| LOADED.wait(cx))??;
+//! # Ok::<(), threadbare::WaitError>(())
+//! ```
+
+mod event;
+mod semaphore;
+mod ticker;
+
+pub use event::Event;
+pub use semaphore::{Semaphore, TooManyPermits};
+pub use ticker::Ticker;

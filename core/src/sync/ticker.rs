@@ -1,0 +1,102 @@
+//! A steady beat.
+
+use core::time::Duration;
+
+use threadbare_platform::Instant;
+
+use crate::wait::{Context, Operation, WaitError, Waitable};
+
+/// A beat that does not drift: tick `n` is due `n` periods after the start, however late the earlier
+/// ones were taken.
+///
+/// ```
+/// # threadbare::port!(threadbare_std::Std);
+/// use core::time::Duration;
+/// use threadbare::{WaitError, sync::Ticker};
+///
+/// threadbare::attach("control", |cx| {
+///     let mut ticker = Ticker::every(Duration::from_millis(1));
+///     let mut steps = 0;
+///     while steps < 5 {
+///         steps += ticker.wait(cx)?; // More than 1 after an overrun.
+///     }
+///     Ok::<(), WaitError>(())
+/// })??;
+/// # Ok::<(), WaitError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Ticker {
+    period_nanos: u64,
+    next: Option<Instant>,
+}
+
+impl Ticker {
+    /// A ticker that starts when it is first waited on.
+    ///
+    /// # Panics
+    ///
+    /// If `period` is zero. In a constant, that fails the build.
+    pub const fn every(period: Duration) -> Self {
+        let nanos = period.as_nanos();
+        assert!(nanos != 0, "a ticker's period must not be zero");
+        let period_nanos = if nanos > u64::MAX as u128 { u64::MAX } else { nanos as u64 };
+        Self { period_nanos, next: None }
+    }
+
+    /// The same ticker, with its next tick due at `first`.
+    #[must_use]
+    pub const fn starting_at(self, first: Instant) -> Self {
+        Self { next: Some(first), ..self }
+    }
+
+    /// When the next tick is due, once the ticker has started.
+    pub const fn next_due(&self) -> Option<Instant> {
+        self.next
+    }
+
+    /// Takes the ticks that are due, and returns their number.
+    pub fn try_wait(&mut self) -> u64 {
+        let (now, period) = (Instant::now().as_nanos(), self.period_nanos);
+        let next = self.next.map_or(now.saturating_add(period), Instant::as_nanos);
+        let ticks = match now.checked_sub(next) {
+            None => 0,
+            // The usual case needs no 64-bit division, which a microcontroller does slowly.
+            Some(late) if late < period => 1,
+            Some(late) => late.checked_div(period).unwrap_or(0) + 1,
+        };
+        self.next = Some(Instant::from_nanos(next.saturating_add(ticks.saturating_mul(period))));
+        ticks
+    }
+
+    /// Waits for the next tick, and returns how many have come due: 1, unless the caller is late.
+    ///
+    /// # Errors
+    ///
+    /// If stop or the deadline comes first. No tick is taken.
+    pub fn wait(&mut self, cx: &Context) -> Result<u64, WaitError> {
+        cx.wait_slowly(&mut &mut *self)
+    }
+}
+
+impl Waitable for &mut Ticker {
+    type Output = u64;
+    type Operation = Self;
+
+    fn operation(self) -> Self {
+        self
+    }
+}
+
+impl Operation for &mut Ticker {
+    type Output = u64;
+    type Link = ();
+    const SPINS: bool = false;
+
+    fn attempt(&mut self) -> Option<u64> {
+        Some(self.try_wait()).filter(|&ticks| ticks != 0)
+    }
+
+    fn due(&self) -> Option<Instant> {
+        self.next
+    }
+}

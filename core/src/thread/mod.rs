@@ -1,0 +1,53 @@
+//! Threads: where they live, how they start, and how they stop.
+//!
+//! A [`Runnable`] or a closure runs on a thread whose storage is yours:
+//!
+//! | Storage | Start it with | For |
+//! | --- | --- | --- |
+//! | A `static` [`Slot`] | [`Slot::spawn`], or a [`layout!`](crate::layout!) | most threads |
+//! | Any [`Slot`], for the length of a [`scope`] | [`Scope::spawn`] | threads that borrow |
+//! | The heap, with feature `alloc` | `HeapSlot::spawn` | sizes known at run time |
+//!
+//! ```
+//! # threadbare::port!(threadbare_std::Std);
+//! use core::time::Duration;
+//! use threadbare::{Context, thread::Slot};
+//!
+//! static SLOT: Slot<4096> = Slot::new();
+//!
+//! threadbare::attach("main", |cx| {
+//!     let mut sleeper = SLOT.spawn(cx, "sleeper", |cx: &Context| cx.sleep(Duration::MAX))?;
+//!     sleeper.stop();
+//!     assert_eq!(sleeper.join(cx)?.output, Err(threadbare::WaitError::Stopped));
+//!     Ok::<(), Box<dyn std::error::Error>>(())
+//! })??;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod current;
+mod error;
+mod handle;
+#[cfg(feature = "alloc")]
+mod heap;
+mod local_key;
+mod owned;
+mod runnable;
+mod scope;
+mod slot;
+mod spawn;
+mod token;
+
+pub use current::{Current, attach, capabilities, cores, current, parallelism, yield_now};
+pub use error::{AccessError, JoinError, SpawnCause, SpawnError};
+pub use handle::{JoinHandle, Joined};
+#[cfg(feature = "alloc")]
+pub use heap::HeapSlot;
+pub use local_key::LocalKey;
+pub(crate) use owned::Owned;
+pub use runnable::{Closure, IntoRunnable, Runnable};
+pub use scope::{Scope, scope};
+pub use slot::{Slot, room_for};
+pub use threadbare_platform::{Capabilities, Error as PortError};
+pub use token::StopToken;
+
+pub use crate::lifecycle::{Config, Info, State, ThreadId};

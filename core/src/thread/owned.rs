@@ -1,0 +1,138 @@
+//! The part of a handle that does not depend on the runnable's type.
+
+use core::ptr;
+
+use threadbare_platform::{Name, bound};
+
+use super::{JoinError, StopToken};
+use crate::{
+    lifecycle::{Record, State, Word},
+    park::Parker,
+    wait::{Context, Local, Operation, WaitError},
+};
+
+/// The sole right to wait for a spawned thread and to free its slot.
+#[derive(Debug)]
+pub struct Owned<'a> {
+    pub(super) record: &'a Record,
+    /// Frees a heap slot's memory.
+    #[cfg(feature = "alloc")]
+    pub(super) on_release: Option<unsafe fn(&Record)>,
+    /// The phase that the owner waits for the thread to get beyond.
+    beyond: State,
+    /// A stop from an interrupt leaves its hooks to us. Later hooks run by themselves.
+    ran_hooks: bool,
+    /// A join timed out, so dropping the handle must not wait for ever.
+    pub(crate) overdue: bool,
+}
+
+impl<'a> Owned<'a> {
+    /// # Safety
+    ///
+    /// The caller has claimed the record, and makes only one.
+    pub(super) unsafe fn new(record: &'a Record) -> Self {
+        Self {
+            record,
+            #[cfg(feature = "alloc")]
+            on_release: None,
+            beyond: State::Starting,
+            ran_hooks: false,
+            overdue: false,
+        }
+    }
+
+    pub(crate) fn token(&self) -> StopToken<'a> {
+        StopToken::new(self.record)
+    }
+
+    pub(crate) fn name(&self) -> Name {
+        // SAFETY: we hold the handle.
+        unsafe { self.record.name() }
+    }
+
+    /// Whether the caller is the thread itself. Blocking must be legal, or it cannot be known.
+    fn is_caller(&self) -> Option<bool> {
+        let is_ours = |local: &Local<'_>| ptr::eq(local.record, self.record);
+        // SAFETY: checked first.
+        bound::can_block()
+            .then(|| unsafe { Local::with_current(|local| local.is_some_and(is_ours)) })
+    }
+
+    /// Whether the caller could sleep until the thread ends.
+    pub(crate) fn check_joinable(&self) -> Result<(), JoinError> {
+        match self.is_caller() {
+            None => Err(WaitError::CannotBlock.into()),
+            Some(true) => Err(JoinError::Deadlock),
+            Some(false) => Ok(()),
+        }
+    }
+
+    /// Whether [`advance`](Self::advance) has something to do.
+    pub(crate) fn has_news(&self) -> bool {
+        let word = self.record.word();
+        word.state() > self.beyond || word.has(Word::STOP) && !self.ran_hooks
+    }
+
+    /// Runs the hooks that are due, and returns whether the awaited phase is over.
+    pub(crate) fn advance(&mut self) -> bool {
+        let word = self.record.word();
+        if word.has(Word::STOP) && !core::mem::replace(&mut self.ran_hooks, true) {
+            self.record.run_hooks();
+        }
+        word.state() > self.beyond
+    }
+
+    /// Waits until `init` has returned the first time that it succeeds, and from then on until the
+    /// thread has stopped.
+    pub(super) fn wait(&mut self, cx: &Context) -> Result<(), WaitError> {
+        loop {
+            cx.wait_slowly(&mut &*self)?;
+            if self.advance() {
+                self.beyond = State::Stopping;
+                return Ok(());
+            }
+        }
+    }
+
+    /// Sleeps until the kernel is done with the thread.
+    ///
+    /// # Safety
+    ///
+    /// Called once, after `check_joinable` has passed.
+    pub(super) unsafe fn join(&self) {
+        // SAFETY: the caller's promise.
+        unsafe { bound::join(&self.record.native) }
+    }
+
+    /// Frees the slot.
+    ///
+    /// # Safety
+    ///
+    /// The thread has been joined or was never made, and nothing in the slot is used again.
+    pub(super) unsafe fn release(self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            #[cfg(feature = "alloc")]
+            self.on_release.inspect(|free| free(self.record));
+            self.record.release();
+        }
+    }
+}
+
+impl Operation for &Owned<'_> {
+    type Output = ();
+    type Link = ();
+
+    fn attempt(&mut self) -> Option<()> {
+        self.has_news().then_some(())
+    }
+
+    unsafe fn register(&self, (): &(), parker: Parker) {
+        // SAFETY: there is one `Owned`, and only code that borrows it mutably waits on it.
+        unsafe { self.record.joiner.register(parker) }
+    }
+
+    unsafe fn unregister(&self, (): &()) -> u32 {
+        self.record.joiner.unregister()
+    }
+}

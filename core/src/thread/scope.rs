@@ -1,0 +1,137 @@
+//! Threads that borrow.
+
+use core::{cell::Cell, fmt, iter, marker::PhantomData, ptr};
+
+use threadbare_platform::bound;
+
+use super::{
+    Config, IntoRunnable, JoinHandle, Runnable, Slot, SpawnError, State, StopToken,
+    spawn::{claim, spawn},
+};
+use crate::{
+    atomic::Ordering,
+    lifecycle::{Claim, Record, Word},
+    port::{catch, must_block},
+    wait::Context,
+};
+
+/// Spawns threads that may borrow from outside the [`scope`]. It stays on the scope's thread.
+pub struct Scope<'scope, 'env: 'scope> {
+    /// The slots that the scope holds, newest first.
+    newest: Cell<*const Record>,
+    invariant: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
+}
+
+/// Runs `body`, and then stops and joins whichever of its threads are left, even if their handles
+/// were forgotten. Neither stop nor a deadline ends that wait.
+///
+/// ```
+/// # threadbare::port!(threadbare_std::Std);
+/// use threadbare::{Context, thread::{self, Slot}};
+///
+/// let mut samples = [1, 2, 3, 4];
+/// let slot: Slot<4096> = Slot::new();
+/// threadbare::attach("main", |cx| {
+///     thread::scope(|scope| {
+///         let mut reverser = scope.spawn(cx, &slot, "reverser", |_: &Context| samples.reverse());
+///         reverser.as_mut().unwrap().join(cx).unwrap();
+///     })
+/// })?;
+/// assert_eq!(samples, [4, 3, 2, 1]);
+/// # Ok::<(), threadbare::WaitError>(())
+/// ```
+///
+/// A thread cannot borrow what dies before the scope ends:
+///
+/// ```compile_fail,E0373
+/// use threadbare::{Context, thread::{self, Slot}};
+///
+/// fn dangle(cx: &Context, slot: &Slot<4096>) {
+///     thread::scope(|scope| {
+///         let short = 1;
+///         core::mem::forget(scope.spawn(cx, slot, "reader", |_: &Context| short + 1));
+///     })
+/// }
+/// ```
+pub fn scope<'env, T>(body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T) -> T {
+    struct End<'a>(&'a Cell<*const Record>);
+    impl Drop for End<'_> {
+        fn drop(&mut self) {
+            // SAFETY: the scope's body is over, and it borrowed its slots for longer than this.
+            unsafe { end(self.0.get()) }
+        }
+    }
+
+    let scope = Scope { newest: Cell::new(ptr::null()), invariant: PhantomData };
+    let _end = End(&scope.newest);
+    body(&scope)
+}
+
+/// # Safety
+///
+/// `newest` starts a scope's list, whose slots live for `'a`.
+unsafe fn held<'a>(newest: *const Record) -> impl Iterator<Item = &'a Record> {
+    // SAFETY: the caller's promise. Only the scope's own thread touches the links.
+    let follow = |record: *const Record| unsafe { record.as_ref() };
+    iter::successors(follow(newest), move |record| follow(record.next.load(Ordering::Relaxed)))
+}
+
+/// # Safety
+///
+/// As for `held`, and the scope spawns no more.
+unsafe fn end(newest: *const Record) {
+    // SAFETY: the caller's promise.
+    let records = || unsafe { held(newest) };
+    let occupied = || records().filter(|record| !record.word().is_in(State::Idle));
+    for record in occupied() {
+        if !bound::can_block() {
+            must_block();
+        }
+        // A hook's panic must not unwind past threads that still borrow.
+        while catch(|| StopToken::new(record).stop()).is_none() {}
+    }
+    // A forgotten handle can have been lent to a sibling, so join all before releasing any.
+    // SAFETY: nothing else can join them now, and blocking is legal.
+    occupied().for_each(|record| unsafe { bound::join(&record.native) });
+    // SAFETY: they have been joined.
+    occupied().for_each(|record| unsafe { record.release() });
+    // The iterator has read a record's link by the time that it yields the record.
+    for record in records() {
+        record.change(Word::SCOPED, 0);
+    }
+}
+
+impl<'scope> Scope<'scope, '_> {
+    /// Starts a thread in `slot`, as [`Slot::spawn`] does.
+    ///
+    /// The scope holds the slot from now until it ends, and may use it again after a join.
+    ///
+    /// # Errors
+    ///
+    /// See [`SpawnCause`](super::SpawnCause). The runnable is handed back.
+    pub fn spawn<R: Runnable + 'scope, K, const STACK: usize, const ROOM: usize>(
+        &'scope self,
+        cx: &Context,
+        slot: &'scope Slot<STACK, ROOM>,
+        config: impl Into<Config>,
+        runnable: impl IntoRunnable<K, Runnable = R>,
+    ) -> Result<JoinHandle<'scope, R>, SpawnError<R>> {
+        let (config, runnable) = (config.into(), runnable.into_runnable());
+        let record = &slot.record;
+        // SAFETY: each slot in the list is borrowed for `'scope`.
+        let is_held = unsafe { held(self.newest.get()) }.any(|held| ptr::eq(held, record));
+        let kind = if is_held { Claim::WithinScope } else { Claim::ForScope };
+        let site = claim(cx, record, kind).map(|owned| slot.site::<R>(owned));
+        if site.is_ok() && !is_held {
+            record.next.store(self.newest.replace(record).cast_mut(), Ordering::Relaxed);
+        }
+        // SAFETY: the slot is in the list, so the scope's end joins the thread within `'scope`.
+        unsafe { spawn(cx, site, &config, runnable) }
+    }
+}
+
+impl fmt::Debug for Scope<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,141 @@
+//! The argument of every blocking call.
+
+use core::{fmt, time::Duration};
+
+use threadbare_platform::Instant;
+
+use super::{Local, WaitError};
+use crate::lifecycle::{Record, Word};
+
+/// A thread's right to block: its wake-up, its stop flag and an optional deadline.
+///
+/// Every blocking call takes one, and ends early if the thread is asked to stop or the deadline
+/// passes. A runnable is given its context; other threads [`attach`](crate::attach) to get one. An
+/// interrupt handler has none.
+///
+/// ```
+/// # threadbare::port!(threadbare_std::Std);
+/// use core::time::Duration;
+/// use threadbare::{WaitError, sync::Event};
+///
+/// let never = Event::auto_reset();
+/// threadbare::attach("main", |cx| {
+///     assert_eq!(never.wait(&cx.timeout(Duration::from_millis(1))), Err(WaitError::TimedOut));
+///     cx.stop_token().stop();
+///     assert_eq!(never.wait(cx), Err(WaitError::Stopped));
+///     assert_eq!(cx.shielded().sleep(Duration::from_millis(1)), Ok(()));
+/// })?;
+/// # Ok::<(), WaitError>(())
+/// ```
+///
+/// It belongs to its thread:
+///
+/// ```compile_fail,E0277
+/// fn share(cx: &threadbare::Context) {
+///     std::thread::scope(|scope| drop(scope.spawn(|| cx.checkpoint())));
+/// }
+/// ```
+#[derive(Clone)]
+pub struct Context<'t> {
+    pub(crate) local: &'t Local<'t>,
+    /// The same as `local.record`, one load nearer.
+    pub(crate) record: &'t Record,
+    /// The flags that take a call off its fast path. `STOP` is among them unless shielded.
+    pub(super) heeds: usize,
+    pub(super) deadline: Option<Instant>,
+}
+
+impl<'t> Context<'t> {
+    #[inline]
+    pub(crate) fn new(local: &'t Local<'t>) -> Self {
+        let heeds = Word::STOP | Word::SUSPEND | Word::NUDGED;
+        Self { local, record: local.record, heeds, deadline: None }
+    }
+
+    /// A context whose waits end `duration` from now, at the latest. The time is for all of them
+    /// together, not for each.
+    #[must_use]
+    #[inline]
+    pub fn timeout(&self, duration: Duration) -> Self {
+        self.until(Instant::after(duration))
+    }
+
+    /// A context whose waits end at `deadline`, at the latest.
+    #[must_use]
+    #[inline]
+    pub fn until(&self, deadline: Instant) -> Self {
+        Self { deadline: earliest(self.deadline, Some(deadline)), ..*self }
+    }
+
+    /// A context whose waits ignore stop, to flush or to hand something back. It keeps the deadline.
+    #[must_use]
+    #[inline]
+    pub fn shielded(&self) -> Self {
+        Self { heeds: self.heeds & !Word::STOP, ..*self }
+    }
+
+    /// A context whose waits nothing ends early, for those that guard borrowed data.
+    #[inline]
+    pub(crate) fn uninterruptible(&self) -> Self {
+        Self { deadline: None, ..self.shielded() }
+    }
+
+    /// When this context's waits time out.
+    #[inline]
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    /// Whether this context's waits end in [`WaitError::Stopped`]. Never, if it is shielded.
+    #[inline]
+    pub fn is_stopped(&self) -> bool {
+        self.record.word().has(self.heeds & Word::STOP)
+    }
+
+    /// A place in a long computation where the thread can be suspended or stopped.
+    ///
+    /// It costs one load when neither is requested, and does not look at the deadline.
+    ///
+    /// # Errors
+    ///
+    /// [`WaitError::Stopped`] if the thread has been asked to stop.
+    #[inline]
+    pub fn checkpoint(&self) -> Result<(), WaitError> {
+        if self.needs_attention() { self.attend() } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn needs_attention(&self) -> bool {
+        self.record.hints_at(self.heeds)
+    }
+
+    #[cold]
+    pub(super) fn attend(&self) -> Result<(), WaitError> {
+        let stopped = self.local.obey() && self.heeds & Word::STOP != 0;
+        if stopped { Err(WaitError::Stopped) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(super) fn has_expired(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}
+
+/// The earlier of two deadlines, where `None` is never.
+#[inline]
+pub(super) fn earliest(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
+    }
+}
+
+impl fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("thread", &self.record.id())
+            .field("stopped", &self.is_stopped())
+            .field("deadline", &self.deadline)
+            .finish()
+    }
+}

@@ -1,0 +1,119 @@
+//! What only a thread itself touches. It lives on that thread's stack.
+
+use core::{cell::Cell, ptr};
+
+use threadbare_platform::{Instant, bound};
+
+use crate::{
+    lifecycle::{Record, Word},
+    port::must_block,
+};
+
+/// A thread's private state, from when it attaches to the port until it leaves.
+#[derive(Debug)]
+pub(crate) struct Local<'t> {
+    pub(crate) record: &'t Record,
+    /// Tokens that wakers owe, less those received. It wraps: one can arrive before it is counted.
+    owed: Cell<u32>,
+    /// The innermost binding of a thread-local.
+    pub(crate) bindings: Cell<*const ()>,
+}
+
+impl Local<'_> {
+    /// Runs `body` as the thread of a claimed record, and then waits out every waker.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here, the caller is not attached, and no other thread uses the record so.
+    #[inline]
+    pub(crate) unsafe fn run<T>(record: &Record, body: impl FnOnce(&Local<'_>) -> T) -> T {
+        struct Attached<'a>(&'a Local<'a>);
+        impl Drop for Attached<'_> {
+            fn drop(&mut self) {
+                self.0.leave();
+            }
+        }
+
+        let local = Local { record, owed: Cell::new(0), bindings: Cell::new(ptr::null()) };
+        // SAFETY: the caller's promise. `leave` clears the pointer before `local` goes.
+        unsafe { local.enter() };
+        let attached = Attached(&local);
+        body(attached.0)
+    }
+
+    /// # Safety
+    ///
+    /// As for `run`.
+    unsafe fn enter(&self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            bound::attach(&self.record.native);
+            bound::set_current(ptr::from_ref(self).cast());
+        }
+        self.owed.set(self.record.listen().wrapping_neg());
+    }
+
+    fn leave(&self) {
+        self.expect(self.record.stop_listening());
+        if !bound::can_block() {
+            must_block();
+        }
+        while self.owed.get() != 0 {
+            // SAFETY: just checked.
+            unsafe { self.park(None) };
+        }
+        // SAFETY: this thread is attached.
+        unsafe { bound::set_current(ptr::null()) };
+    }
+
+    /// Calls `body` with the calling thread's state, if it is attached.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here: a handler would get the state of the thread that it interrupted.
+    #[inline]
+    pub(crate) unsafe fn with_current<T>(body: impl FnOnce(Option<&Local<'_>>) -> T) -> T {
+        // SAFETY: `run` set the pointer, further up this thread's stack.
+        body(unsafe { bound::current().cast::<Local<'_>>().as_ref() })
+    }
+
+    /// Counts tokens that wakers have committed to.
+    #[inline]
+    pub(crate) fn expect(&self, tokens: u32) {
+        self.owed.set(self.owed.get().wrapping_add(tokens));
+    }
+
+    /// Sleeps until a token or the deadline, or for no reason.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here.
+    #[inline]
+    pub(super) unsafe fn park(&self, deadline: Option<Instant>) {
+        // SAFETY: a `Local` never leaves its thread.
+        let tokens = unsafe { bound::park(&self.record.native, deadline) };
+        self.owed.set(self.owed.get().wrapping_sub(tokens));
+    }
+
+    /// Obeys a suspension until it is lifted or the thread is stopped. Returns whether it is
+    /// stopped.
+    #[cold]
+    pub(super) fn obey(&self) -> bool {
+        let record = self.record;
+        loop {
+            let word = record.word();
+            if word.has(Word::NUDGED) {
+                record.change(Word::NUDGED, 0);
+                self.expect(1);
+            } else if word.has(Word::SUSPEND) && !word.has(Word::STOP) && bound::can_block() {
+                record.change(0, Word::HELD);
+                // SAFETY: just checked. A stop or resumption since we read `word` sends a token.
+                unsafe { self.park(None) };
+            } else if word.has(Word::HELD) {
+                record.change(Word::HELD, 0);
+            } else {
+                return word.has(Word::STOP);
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Waiting: the [`Context`] that every blocking call takes, and the one routine behind them all.
+
+mod context;
+mod list;
+mod local;
+mod on_stop;
+mod routine;
+mod select;
+mod sleep;
+
+use core::fmt;
+
+pub use context::Context;
+pub(crate) use list::{Link, WaitList};
+pub(crate) use local::Local;
+pub(crate) use routine::Operation;
+pub use select::{Selected, Waitable};
+
+/// Why a wait ended early. It has consumed nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WaitError {
+    /// The waiting thread has been asked to stop.
+    Stopped,
+    /// The context's deadline has passed.
+    TimedOut,
+    /// The caller is an interrupt handler, has masked interrupts, or runs before the scheduler.
+    CannotBlock,
+}
+
+impl fmt::Display for WaitError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Stopped => "this thread was asked to stop",
+            Self::TimedOut => "the deadline passed",
+            Self::CannotBlock => {
+                "cannot block in an interrupt handler or with interrupts masked: use a `try_` form"
+            }
+        })
+    }
+}
+
+impl core::error::Error for WaitError {}

@@ -1,0 +1,74 @@
+//! Stopping a wait that is not threadbare's.
+
+use super::{Context, Operation};
+use crate::lifecycle::{Hook, Word};
+
+/// A hook that stoppers can reach. Dropping it withdraws the hook, or waits until it has run.
+struct Installed<'a> {
+    cx: &'a Context<'a>,
+    hook: &'a Hook,
+}
+
+impl Drop for Installed<'_> {
+    fn drop(&mut self) {
+        if !self.cx.record.pop_hook(self.hook) {
+            self.cx.local.expect(1);
+            self.cx.wait_to_the_end(&mut self.hook);
+        }
+    }
+}
+
+/// The stopper that claimed a hook wakes its owner, so there is nothing to register.
+impl Operation for &Hook {
+    type Output = ();
+    type Link = ();
+
+    fn attempt(&mut self) -> Option<()> {
+        self.is_done().then_some(())
+    }
+}
+
+impl Context<'_> {
+    /// Calls `body`, with a `hook` that makes it return if this thread is asked to stop.
+    ///
+    /// Use it around a wait that is not threadbare's, such as a socket's or a driver's. The hook
+    /// runs at most once: on the stopping thread, or here and first if stop has been requested
+    /// already. This call returns only after a running hook has. A shielded context runs no hook.
+    ///
+    /// The hook may run just before `body` blocks, so its effect must last: shut the socket down.
+    ///
+    /// ```
+    /// # threadbare::port!(threadbare_std::Std);
+    /// use std::sync::mpsc;
+    /// use threadbare::{Context, thread::Slot};
+    ///
+    /// static SLOT: Slot<4096> = Slot::new();
+    ///
+    /// threadbare::attach("main", |cx| {
+    ///     let (wake, foreign) = mpsc::channel();
+    ///     let mut thread = SLOT.spawn(cx, "reader", move |cx: &Context| {
+    ///         cx.on_stop(|| wake.send("stop").unwrap(), || foreign.recv().unwrap())
+    ///     })?;
+    ///     thread.stop();
+    ///     assert_eq!(thread.join(cx)?.output, "stop");
+    ///     Ok::<(), Box<dyn std::error::Error>>(())
+    /// })??;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn on_stop<T>(&self, hook: impl FnOnce() + Send, body: impl FnOnce() -> T) -> T {
+        if self.heeds & Word::STOP == 0 {
+            return body();
+        }
+        let mut once = Some(hook);
+        let mut call = || once.take().map_or((), |hook| hook());
+        let hook = &Hook::new(&mut call, self.record.parker());
+        // SAFETY: this is the record's thread, and `Installed` keeps the rest of the promise.
+        let _installed = if unsafe { self.record.push_hook(hook) } {
+            Some(Installed { cx: self, hook })
+        } else {
+            call();
+            None
+        };
+        body()
+    }
+}

@@ -1,0 +1,43 @@
+//! Waiting for time to pass.
+
+use core::time::Duration;
+
+use threadbare_platform::Instant;
+
+use super::{Context, Operation, WaitError};
+
+struct Sleep(Instant);
+
+impl Operation for Sleep {
+    type Output = ();
+    type Link = ();
+    const SPINS: bool = false;
+
+    fn attempt(&mut self) -> Option<()> {
+        (Instant::now() >= self.0).then_some(())
+    }
+
+    fn due(&self) -> Option<Instant> {
+        Some(self.0)
+    }
+}
+
+impl Context<'_> {
+    /// Sleeps for at least `duration`.
+    ///
+    /// # Errors
+    ///
+    /// If stop or the context's deadline comes first.
+    pub fn sleep(&self, duration: Duration) -> Result<(), WaitError> {
+        self.sleep_until(Instant::after(duration))
+    }
+
+    /// Sleeps until the clock reads `instant`.
+    ///
+    /// # Errors
+    ///
+    /// If stop or the context's deadline comes first.
+    pub fn sleep_until(&self, instant: Instant) -> Result<(), WaitError> {
+        self.wait_slowly(&mut Sleep(instant))
+    }
+}

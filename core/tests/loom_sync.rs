@@ -1,0 +1,83 @@
+//! Models of the wait routine, through events and semaphores. A lost wake-up shows as a deadlock.
+#![cfg(loom)]
+
+mod model;
+
+use std::time::Duration;
+
+use model::{Data, attached, bare, check, leak};
+use threadbare::{
+    Selected, WaitError,
+    sync::{Event, Semaphore},
+};
+
+const SOON: Duration = Duration::from_secs(1);
+
+#[test]
+fn an_event_wakes_its_waiter_and_publishes() {
+    for new in [Event::auto_reset, Event::manual_reset] {
+        check(3, move |cx| {
+            let (event, data) = leak((new(), Data::default()));
+            let setter = bare(|| {
+                data.add(1);
+                event.set();
+            });
+            event.wait(cx).unwrap();
+            assert_eq!(data.get(), 1);
+            setter.join().unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_waiter_that_times_out_and_leaves_outlives_its_waker() {
+    check(3, |_| {
+        let event = leak(Event::auto_reset());
+        let waiter = attached(|cx| event.wait(&cx.timeout(SOON)));
+        event.set();
+        let waited = waiter.join().unwrap();
+        assert_eq!(event.is_set(), waited == Err(WaitError::TimedOut));
+    });
+}
+
+#[test]
+fn a_waiter_that_times_out_passes_its_wake_up_on() {
+    check(2, |_| {
+        let event = leak(Event::auto_reset());
+        let impatient = attached(|cx| event.wait(&cx.timeout(SOON)).map(|()| event.set()));
+        let patient = attached(|cx| event.wait(cx));
+        event.set();
+        patient.join().unwrap().unwrap();
+        impatient.join().unwrap().ok();
+    });
+}
+
+#[test]
+fn two_permits_wake_two_waiters() {
+    check(2, |_| {
+        let (semaphore, data) = leak((Semaphore::new(0), Data::default()));
+        let waiters = [(); 2].map(|()| attached(|cx| semaphore.acquire(cx).map(|()| data.get())));
+        data.add(1);
+        semaphore.release(1).unwrap();
+        semaphore.release(1).unwrap();
+        for waiter in waiters {
+            assert_eq!(waiter.join().unwrap(), Ok(1));
+        }
+    });
+}
+
+#[test]
+fn a_select_passes_on_the_wake_up_that_it_did_not_use() {
+    check(2, |_| {
+        let (event, semaphore) = leak((Event::auto_reset(), Semaphore::new(0)));
+        let selector = attached(move |cx| match cx.select((event, semaphore)).unwrap() {
+            Selected::First(()) => {}
+            Selected::Second(()) => semaphore.release(1).unwrap(),
+        });
+        let waiter = attached(|cx| semaphore.acquire(cx));
+        semaphore.release(1).unwrap();
+        event.set();
+        waiter.join().unwrap().unwrap();
+        selector.join().unwrap();
+    });
+}

@@ -1,0 +1,207 @@
+//! Models of the lifecycle: spawn, stop, hooks, suspension, join, detach and reuse.
+#![cfg(loom)]
+
+mod model;
+
+use std::{convert::Infallible, time::Duration};
+
+use loom::sync::mpsc;
+use model::{Data, attached, bare, check, leak};
+use threadbare::{
+    Context, Runnable, WaitError,
+    sync::Event,
+    thread::{self, JoinError, Slot, SpawnCause, State},
+};
+
+const SOON: Duration = Duration::from_secs(1);
+
+fn slot() -> &'static Slot<0> {
+    leak(Slot::new())
+}
+
+fn until_stopped(cx: &Context) {
+    assert_eq!(cx.select::<[&Event; 0]>([]), Err(WaitError::Stopped));
+}
+
+/// Adds 1 in `init`, 10 in `run`, 100 in `exit` and 1,000 on drop.
+struct Tally(&'static Data, fn(&Context));
+
+impl Runnable for Tally {
+    type Output = ();
+    type Error = Infallible;
+
+    fn init(&mut self, _: &Context) -> Result<(), Infallible> {
+        self.0.add(1);
+        Ok(())
+    }
+
+    fn run(&mut self, cx: &Context) {
+        self.1(cx);
+        self.0.add(10);
+    }
+
+    fn exit(&mut self, _: &Context) {
+        self.0.add(100);
+    }
+}
+
+impl Drop for Tally {
+    fn drop(&mut self) {
+        self.0.add(1000);
+    }
+}
+
+#[test]
+fn stop_is_never_lost_and_join_sees_the_whole_life() {
+    check(3, |cx| {
+        let data = leak(Data::default());
+        let mut thread = slot().spawn(cx, "tally", Tally(data, until_stopped)).unwrap();
+        thread.stop();
+        let joined = thread.join(cx).unwrap();
+        assert_eq!(data.get(), 111);
+        drop(joined);
+    });
+}
+
+#[test]
+fn stop_publishes_what_came_before_it() {
+    check(3, |cx| {
+        let data = leak(Data::default());
+        let reader = |cx: &Context| {
+            until_stopped(cx);
+            data.get()
+        };
+        let mut thread = slot().spawn(cx, "reader", reader).unwrap();
+        data.add(1);
+        thread.stop();
+        assert_eq!(thread.join(cx).unwrap().output, 1);
+    });
+}
+
+#[test]
+fn a_late_stop_touches_neither_a_thread_that_left_nor_the_next() {
+    check(2, |cx| {
+        let slot = slot();
+        let mut first = slot.spawn(cx, "first", |_: &Context| ()).unwrap();
+        let token = first.stop_token();
+        let stopper = bare(move || token.stop_from_interrupt());
+        first.join(cx).unwrap();
+        let mut second = slot.spawn(cx, "second", |cx: &Context| cx.is_stopped()).unwrap();
+        assert!(!second.join(cx).unwrap().output);
+        stopper.join().unwrap();
+    });
+}
+
+#[test]
+fn a_hook_runs_once_and_ends_before_its_call_returns() {
+    check(3, |cx| {
+        let hooked = |cx: &Context| {
+            let data = Data::default();
+            cx.on_stop(|| data.add(1), || ());
+            data.add(10);
+            data.get()
+        };
+        let mut thread = slot().spawn(cx, "hooked", hooked).unwrap();
+        thread.stop();
+        assert!(matches!(thread.join(cx).unwrap().output, 10 | 11));
+    });
+}
+
+#[test]
+fn a_join_in_progress_runs_the_hook_that_an_interrupt_left() {
+    check(2, |cx| {
+        let blocked = |cx: &Context| {
+            let (wake, foreign) = mpsc::channel();
+            cx.on_stop(move || wake.send(()).unwrap(), || foreign.recv().unwrap());
+        };
+        let mut thread = slot().spawn(cx, "blocked", blocked).unwrap();
+        let token = thread.stop_token();
+        let interrupt = bare(move || token.stop_from_interrupt());
+        thread.join(cx).unwrap();
+        interrupt.join().unwrap();
+    });
+}
+
+#[test]
+fn suspension_ends_by_resumption_or_by_stop() {
+    for resume in [true, false] {
+        check(3, move |cx| {
+            let event = leak(Event::auto_reset());
+            let mut thread = slot().spawn(cx, "waiter", |cx: &Context| event.wait(cx)).unwrap();
+            thread.suspend();
+            if resume {
+                thread.resume();
+                event.set();
+            } else {
+                thread.stop();
+            }
+            let expected = if resume { Ok(()) } else { Err(WaitError::Stopped) };
+            assert_eq!(thread.join(cx).unwrap().output, expected);
+        });
+    }
+}
+
+#[test]
+fn a_stopped_waiter_passes_its_wake_up_on() {
+    check(2, |cx| {
+        let event = leak(Event::auto_reset());
+        let relay = |cx: &Context| event.wait(cx).map(|()| event.set());
+        let thread = slot().spawn(cx, "relay", relay).unwrap();
+        let patient = attached(|cx| event.wait(cx));
+        event.set();
+        drop(thread);
+        patient.join().unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_join_that_times_out_can_be_repeated() {
+    check(3, |cx| {
+        let mut thread = slot().spawn(cx, "brief", |_: &Context| 7).unwrap();
+        let joined = thread.join(&cx.timeout(SOON)).or_else(|error| {
+            assert_eq!(error, JoinError::Wait(WaitError::TimedOut));
+            thread.join(cx)
+        });
+        assert_eq!(joined.unwrap().output, 7);
+    });
+}
+
+#[test]
+fn a_detached_runnable_is_dropped_once_before_its_slot_is_reused() {
+    check(2, |cx| {
+        let (slot, data) = (slot(), leak(Data::default()));
+        slot.spawn(cx, "detached", Tally(data, |_| ())).unwrap().detach();
+        while slot.state() != State::Stopped {
+            thread::yield_now();
+        }
+        let mut next = slot.spawn(cx, "next", |_: &Context| data.get()).unwrap();
+        assert_eq!(next.join(cx).unwrap().output, 1111);
+    });
+}
+
+#[test]
+fn a_spawn_that_times_out_leaves_nothing_running() {
+    check(3, |cx| {
+        let (slot, data) = (slot(), leak(Data::default()));
+        if let Err(error) = slot.spawn(&cx.timeout(SOON), "tally", Tally(data, until_stopped)) {
+            assert_eq!(error.cause, SpawnCause::Wait(WaitError::TimedOut));
+            assert_eq!(data.get(), 111);
+        }
+        assert_eq!((slot.state(), data.get()), (State::Idle, 1111));
+    });
+}
+
+#[test]
+fn a_scope_joins_a_forgotten_thread() {
+    check(3, |cx| {
+        let (slot, data) = (Slot::<0>::new(), Data::default());
+        thread::scope(|scope| {
+            let writer = |cx: &Context| {
+                until_stopped(cx);
+                data.add(1);
+            };
+            std::mem::forget(scope.spawn(cx, &slot, "writer", writer));
+        });
+        assert_eq!((slot.state(), data.get()), (State::Idle, 1));
+    });
+}
