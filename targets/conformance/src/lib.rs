@@ -1,0 +1,105 @@
+//! The one test suite that every threadbare port passes.
+//!
+//! It is `no_std`, and fits a microcontroller with 16 KiB of RAM in a release build. Bind the port,
+//! attach, and call [`run`]. A failing test panics after its name has been printed.
+//!
+//! ```
+//! use threadbare_conformance::{Board, run};
+//!
+//! threadbare::port!(threadbare_std::Std);
+//!
+//! let board = Board::new(|text| print!("{text}"));
+//! let summary = threadbare::attach("main", |cx| run(cx, &board, "clock::"))?;
+//! assert!(summary.passed > 0);
+//! # Ok::<(), threadbare::WaitError>(())
+//! ```
+#![no_std]
+
+mod fixture;
+mod needs;
+mod suite;
+
+use core::{fmt, time::Duration};
+
+use threadbare::Context;
+
+/// How long one test's waits may take in all.
+const WATCHDOG: Duration = Duration::from_secs(60);
+
+/// What the suite needs from a board, beside the port.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Board {
+    /// Prints text, without adding a line break.
+    pub print: fn(fmt::Arguments<'_>),
+    /// The board's interrupts, if the program can have any.
+    pub interrupts: Option<Interrupts>,
+}
+
+impl Board {
+    /// A board with no interrupts.
+    pub const fn new(print: fn(fmt::Arguments<'_>)) -> Self {
+        Self { print, interrupts: None }
+    }
+
+    /// The same board, with interrupts.
+    #[must_use]
+    pub const fn with_interrupts(self, interrupts: Interrupts) -> Self {
+        Self { interrupts: Some(interrupts), ..self }
+    }
+}
+
+/// A hardware timer whose handler may call the port, and a way to mask it.
+#[derive(Clone, Copy, Debug)]
+pub struct Interrupts {
+    /// Calls the handler from a real interrupt, once each period from one period on.
+    pub start_timer: fn(period: Duration, handler: fn()),
+    /// Stops the timer. The handler is not running when this returns, and does not run again.
+    pub stop_timer: fn(),
+    /// Calls its argument with interrupts masked.
+    pub masked: fn(&mut dyn FnMut()),
+}
+
+/// The outcome of a run in which no test failed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// Tests that passed.
+    pub passed: usize,
+    /// Tests that need what the port or the board lacks.
+    pub skipped: usize,
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} passed, 0 failed, {} skipped", self.passed, self.skipped)
+    }
+}
+
+/// Runs each test whose name contains `filter`, printing a line for it and one for the summary.
+///
+/// The calling thread must have normal priority, and a stack of 2 KiB on a 32-bit target.
+///
+/// # Panics
+///
+/// If a test fails.
+pub fn run(cx: &Context, board: &Board, filter: &str) -> Summary {
+    let mut summary = Summary::default();
+    for test in suite::ALL.iter().copied().flatten() {
+        let name = test.name.trim_start_matches("threadbare_conformance::suite::");
+        if !name.contains(filter) {
+            continue;
+        }
+        (board.print)(format_args!("{name} ... "));
+        if let Some(lack) = test.needs.iter().find(|need| !need.is_met(board)) {
+            (board.print)(format_args!("skipped: needs {lack:?}\n"));
+            summary.skipped += 1;
+        } else {
+            (test.body)(&cx.timeout(WATCHDOG), board);
+            fixture::assert_slots_are_free();
+            (board.print)(format_args!("ok\n"));
+            summary.passed += 1;
+        }
+    }
+    (board.print)(format_args!("{summary}\n"));
+    summary
+}

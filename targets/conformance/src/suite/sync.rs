@@ -1,0 +1,141 @@
+//! Events, semaphores, and waiting on several of them.
+
+use core::time::Duration;
+
+use threadbare::{
+    Context, Priority, Selected, WaitError,
+    sync::{Event, Semaphore, TooManyPermits},
+    thread::{self, Config},
+};
+
+use crate::{
+    Board,
+    fixture::{Count, MOMENT, eventually, output, spawn},
+    needs::tests,
+};
+
+tests! {
+    a_signal_that_comes_first_is_kept [],
+    an_auto_reset_event_releases_one [Threads],
+    a_manual_reset_event_releases_all [Threads],
+    a_pulse_releases_those_who_waited [Threads, StrictPriorities],
+    two_threads_take_turns [Threads],
+    permits_survive_timeouts_and_exits [Threads],
+    select_takes_from_one_source [],
+    select_wakes_for_any_source [Threads],
+}
+
+fn a_signal_that_comes_first_is_kept(cx: &Context, _: &Board) {
+    let now = &cx.timeout(Duration::ZERO);
+    let (auto, manual, permits) = (Event::auto_reset(), Event::manual_reset(), Semaphore::new(1));
+    for event in [&auto, &auto, &manual] {
+        event.set();
+    }
+    assert_eq!([auto.wait(now), auto.wait(now)], [Ok(()), Err(WaitError::TimedOut)]);
+    assert_eq!([manual.wait(now), manual.wait(now)], [Ok(()); 2]);
+    assert!(manual.reset() && !manual.try_wait());
+    assert_eq!(permits.release(usize::MAX), Err(TooManyPermits));
+    assert_eq!([permits.acquire(now), permits.acquire(now)], [Ok(()), Err(WaitError::TimedOut)]);
+}
+
+/// Sets `event` under three waiters, and checks how many each set releases.
+fn release(cx: &Context, event: &Event, totals: &[u32]) {
+    let released = Count::new();
+    thread::scope(|scope| {
+        let waiter = |cx: &Context| event.wait(cx).map(|()| released.add(1));
+        let _waiters = [(); 3].map(|()| spawn(cx, scope, "waiter", waiter));
+        for &total in totals {
+            event.set();
+            eventually(cx, &|| released.get() >= total);
+            cx.sleep(MOMENT).unwrap();
+            assert_eq!(released.get(), total);
+        }
+    });
+}
+
+fn an_auto_reset_event_releases_one(cx: &Context, _: &Board) {
+    release(cx, &Event::auto_reset(), &[1, 2, 3]);
+}
+
+fn a_manual_reset_event_releases_all(cx: &Context, _: &Board) {
+    release(cx, &Event::manual_reset(), &[3]);
+}
+
+fn a_pulse_releases_those_who_waited(cx: &Context, _: &Board) {
+    let event = Event::manual_reset();
+    thread::scope(|scope| {
+        let config = Config::new("waiter").priority(Priority::High);
+        let waiter = spawn(cx, scope, config, |cx: &Context| event.wait(cx));
+        waiter.set_priority(Priority::Low).unwrap();
+        event.set();
+        event.reset();
+        assert_eq!(output(cx, waiter), Ok(()));
+    });
+}
+
+fn two_threads_take_turns(cx: &Context, _: &Board) {
+    let (ping, pong, turns) = (Event::auto_reset(), Event::auto_reset(), Count::new());
+    thread::scope(|scope| {
+        let _echo = spawn(cx, scope, "echo", |cx: &Context| {
+            while ping.wait(cx).is_ok() {
+                turns.add(1);
+                pong.set();
+            }
+        });
+        for turn in 1..=500 {
+            ping.set();
+            pong.wait(cx).unwrap();
+            assert_eq!(turns.get(), turn);
+        }
+    });
+}
+
+/// Waiters time out and exit, over and over, while their waker is at work.
+fn permits_survive_timeouts_and_exits(cx: &Context, _: &Board) {
+    let (permits, taken, given) = (Semaphore::new(0), Count::new(), Count::new());
+    thread::scope(|scope| {
+        let _giver = spawn(cx, scope, "giver", |cx: &Context| {
+            while cx.sleep(Duration::from_micros(200)).is_ok() {
+                permits.release(1).unwrap();
+                given.add(1);
+            }
+        });
+        for round in 0..40 {
+            let (permits, taken) = (&permits, &taken);
+            let taker = move |cx: &Context| {
+                let cx = &cx.timeout(Duration::from_micros(10 * round));
+                while permits.acquire(cx).is_ok() {
+                    taken.add(1);
+                }
+            };
+            let takers = [spawn(cx, scope, "taker", taker), spawn(cx, scope, "taker", taker)];
+            takers.into_iter().for_each(|taker| output(cx, taker));
+        }
+        eventually(cx, &|| given.get() > 0);
+    });
+    assert_eq!(taken.get() + permits.permits() as u32, given.get());
+}
+
+fn select_takes_from_one_source(cx: &Context, _: &Board) {
+    let (a, b, permits) = (Event::auto_reset(), Event::auto_reset(), Semaphore::new(1));
+    let select = || cx.timeout(MOMENT).select(([&a, &b], &permits));
+    a.set();
+    b.set();
+    assert_eq!(select(), Ok(Selected::First((0, ()))));
+    assert_eq!(select(), Ok(Selected::First((1, ()))));
+    assert_eq!(select(), Ok(Selected::Second(())));
+    assert_eq!(select(), Err(WaitError::TimedOut));
+}
+
+fn select_wakes_for_any_source(cx: &Context, _: &Board) {
+    let events = [const { Event::auto_reset() }; 3];
+    thread::scope(|scope| {
+        for (index, event) in events.iter().enumerate() {
+            let selector =
+                spawn(cx, scope, "selector", |cx: &Context| cx.select(events.each_ref()));
+            cx.sleep(MOMENT).unwrap();
+            event.set();
+            assert_eq!(output(cx, selector), Ok((index, ())));
+        }
+    });
+}
