@@ -1,0 +1,74 @@
+/* The kernel's settings on our boards. C flags can override those under #ifndef. */
+#pragma once
+
+/* What threadbare needs. */
+#define configSUPPORT_STATIC_ALLOCATION 1
+#define configUSE_TASK_NOTIFICATIONS 1
+#define configTASK_NOTIFICATION_ARRAY_ENTRIES 2
+#define configNUM_THREAD_LOCAL_STORAGE_POINTERS 1
+#define INCLUDE_vTaskDelete 1
+#define INCLUDE_vTaskSuspend 1
+#define INCLUDE_vTaskPrioritySet 1
+#define INCLUDE_uxTaskPriorityGet 1
+#define INCLUDE_xTaskGetCurrentTaskHandle 1
+#define INCLUDE_xTaskGetSchedulerState 1
+
+#define configSUPPORT_DYNAMIC_ALLOCATION 0
+#define configKERNEL_PROVIDED_STATIC_MEMORY 1
+#define configUSE_PREEMPTION 1
+#define configMAX_PRIORITIES 12
+#define threadbareNORMAL_PRIORITY 3
+#define configUSE_IDLE_HOOK 1
+#define configUSE_TICK_HOOK 0
+#define INCLUDE_vTaskDelay 1
+
+#ifndef configTICK_RATE_HZ
+#define configTICK_RATE_HZ 1000
+#endif
+#ifndef configTICK_TYPE_WIDTH_IN_BITS
+#define configTICK_TYPE_WIDTH_IN_BITS TICK_TYPE_WIDTH_32_BITS
+#endif
+/* So that every program meets the wrap of the tick count. */
+#ifndef configINITIAL_TICK_COUNT
+#define configINITIAL_TICK_COUNT -20
+#endif
+
+/* -DNDEBUG leaves the kernel's checks out. */
+#ifndef NDEBUG
+#define configCHECK_FOR_STACK_OVERFLOW 2
+#ifndef __ASSEMBLER__
+_Noreturn void board_assertion_failed(const char *file, int line);
+#endif
+#define configASSERT(holds) ((holds) ? (void)0 : board_assertion_failed(__FILE_NAME__, __LINE__))
+#endif
+
+#if defined(__riscv)
+
+#define configCPU_CLOCK_HZ 10000000
+#define configMTIME_BASE_ADDRESS 0x0200bff8
+#define configMTIMECMP_BASE_ADDRESS 0x02004000
+#define configISR_STACK_SIZE_WORDS 1024
+#define configMINIMAL_STACK_SIZE 80
+
+#else
+
+#define configENABLE_MPU 0
+#define configMINIMAL_STACK_SIZE 64
+
+/* The names in cortex-m-rt's vector table. */
+#if __ARM_ARCH == 6
+#define configCPU_CLOCK_HZ 16000000
+#define SVC_Handler SVCall
+#define PendSV_Handler PendSV
+#define SysTick_Handler SysTick
+/* The check reads VTOR, which a Cortex-M0 lacks. */
+#define configCHECK_HANDLER_INSTALLATION 0
+#else
+#define configCPU_CLOCK_HZ 25000000
+#define configMAX_SYSCALL_INTERRUPT_PRIORITY 0xa0
+#define vPortSVCHandler SVCall
+#define xPortPendSVHandler PendSV
+#define xPortSysTickHandler SysTick
+#endif
+
+#endif

@@ -1,0 +1,85 @@
+//! The microcontrollers. Each supplies a timer, and the feature that picks it names its file in
+//! `memory/`.
+
+use core::{cell::Cell, time::Duration};
+
+use critical_section::Mutex;
+
+use crate::timer::Handler;
+
+cfg_select! {
+    feature = "mps2" => {
+        mod mps2;
+        use mps2 as timer;
+    }
+    feature = "microbit" => {
+        mod microbit;
+        use microbit as timer;
+    }
+    feature = "virt-rv32" => {
+        mod virt_rv32;
+        pub use riscv::asm::wfi as wait_for_interrupt;
+        use virt_rv32 as timer;
+    }
+    _ => { compile_error!("no feature names a board: build with `cargo xtask`"); }
+}
+
+#[cfg(feature = "cortex-m")]
+mod nvic;
+#[cfg(feature = "cortex-m")]
+pub use cortex_m::asm::wfi as wait_for_interrupt;
+
+static HANDLER: Mutex<Cell<Option<Handler>>> = Mutex::new(Cell::new(None));
+
+#[derive(Clone, Copy, Debug)]
+pub struct Hardware;
+
+impl Hardware {
+    pub const PRESENT: Option<Self> = Some(Self);
+
+    /// # Safety
+    ///
+    /// The handler is valid, and the timer's alone, until `stop`.
+    pub unsafe fn start(self, period: Duration, handler: Handler) {
+        let micros = period.as_micros().clamp(1, 60_000_000) as u32;
+        critical_section::with(|section| {
+            let previous = HANDLER.borrow(section).replace(Some(handler));
+            assert!(previous.is_none(), "the timer is running already");
+            timer::start(micros);
+        });
+    }
+
+    pub fn stop(self) {
+        critical_section::with(|section| {
+            timer::stop();
+            HANDLER.borrow(section).set(None);
+        });
+    }
+}
+
+pub extern "C" fn on_timer_interrupt() {
+    timer::acknowledge();
+    match critical_section::with(|section| HANDLER.borrow(section).get()) {
+        Some(Handler::Function(function)) => function(),
+        // SAFETY: the closure's owner is a thread of this core, so it cannot go on to stop the
+        // timer before this returns. The interrupt does not nest in itself.
+        Some(Handler::Closure(closure)) => unsafe { (*closure)() },
+        None => {}
+    }
+}
+
+/// A device's 32-bit register.
+struct Register(usize);
+
+impl Register {
+    fn write(&self, value: u32) {
+        // SAFETY: each `Register` is a constant with the address of one on this chip.
+        unsafe { (self.0 as *mut u32).write_volatile(value) }
+    }
+
+    #[cfg(feature = "virt-rv32")]
+    fn read(&self) -> u32 {
+        // SAFETY: as above.
+        unsafe { (self.0 as *const u32).read_volatile() }
+    }
+}

@@ -1,0 +1,29 @@
+//! Arm's MPS2, with a Cortex-M3 or M4F: CMSDK timer 0.
+
+use super::{Register, nvic};
+
+const BASE: usize = 0x4000_0000;
+const CONTROL: Register = Register(BASE);
+const VALUE: Register = Register(BASE + 0x4);
+const RELOAD: Register = Register(BASE + 0x8);
+const CLEAR_INTERRUPT: Register = Register(BASE + 0xc);
+
+const ENABLE: u32 = 1 << 0;
+const INTERRUPT: u32 = 1 << 3;
+const MEGAHERTZ: u32 = 25;
+
+pub fn start(micros: u32) {
+    RELOAD.write(micros * MEGAHERTZ - 1);
+    VALUE.write(micros * MEGAHERTZ - 1);
+    nvic::enable_timer();
+    CONTROL.write(ENABLE | INTERRUPT);
+}
+
+pub fn stop() {
+    CONTROL.write(0);
+    acknowledge();
+}
+
+pub fn acknowledge() {
+    CLEAR_INTERRUPT.write(1);
+}

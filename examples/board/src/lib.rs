@@ -1,0 +1,104 @@
+//! Lets an example be one `no_std` program that runs unchanged on every board.
+//!
+//! A feature picks the board, and `cargo xtask` sets it. With none, the board is `std`.
+//!
+//! ```no_run
+//! #![no_std]
+//! #![no_main]
+//!
+//! board::main!(main);
+//!
+//! fn main(_cx: &threadbare::Context) -> u8 {
+//!     for argument in board::args() {
+//!         board::println!("{argument}");
+//!     }
+//!     0
+//! }
+//! ```
+#![no_std]
+
+mod console;
+mod file;
+mod timer;
+
+cfg_select! {
+    target_os = "none" => {
+        mod chip;
+        mod firmware;
+        use firmware as system;
+    }
+    _ => {
+        extern crate std;
+        mod hosted;
+        use hosted::{self as system, start as boot};
+    }
+}
+
+#[cfg(feature = "freertos")]
+mod freertos;
+
+pub use console::Stream;
+pub use embedded_io as io;
+pub use file::{File, FileError};
+#[cfg(feature = "freertos")]
+use freertos::start as boot;
+use threadbare::Context;
+pub use timer::Timer;
+
+/// Declares the program's entry: a `fn(&Context) -> u8`, which returns the exit code.
+#[macro_export]
+macro_rules! main {
+    ($program:path) => {
+        const _: () = {
+            #[cfg_attr(not(test), unsafe(export_name = "main"))]
+            #[cfg_attr(test, allow(dead_code))]
+            extern "C" fn entry() -> ! {
+                // SAFETY: the C or chip's run-time calls `main` once, before anything else runs.
+                unsafe { $crate::start(|| $crate::run($program)) }
+            }
+        };
+    };
+}
+
+/// Starts the board's kernel, and calls `main` where it may block.
+///
+/// # Safety
+///
+/// Only [`main!`] calls it.
+#[doc(hidden)]
+pub unsafe fn start(main: fn() -> !) -> ! {
+    // SAFETY: this is the program's first and only start.
+    unsafe { boot(main) }
+}
+
+#[doc(hidden)]
+pub fn run(program: impl FnOnce(&Context) -> u8) -> ! {
+    exit(threadbare::attach("main", program).unwrap_or_else(|_| panic!("cannot attach")))
+}
+
+/// The program's arguments, without its name. If they are not UTF-8 or, in firmware, too long for
+/// its buffer, the program ends with a line that says so.
+pub fn args() -> impl Iterator<Item = &'static str> {
+    system::args().skip(1)
+}
+
+/// Ends the program.
+pub fn exit(code: u8) -> ! {
+    system::exit(code.into())
+}
+
+/// Has `hook` called, on a thread of its own, at each Ctrl-C. Firmware never calls it.
+///
+/// # Panics
+///
+/// If there is a hook already.
+pub fn on_ctrl_c(hook: impl FnMut() + Send + 'static) {
+    system::on_ctrl_c(hook);
+}
+
+/// Ends the program because of its arguments.
+fn refuse_arguments(why: &str) -> ! {
+    Stream::Err.write(why);
+    Stream::Err.write("\n");
+    exit(2)
+}
