@@ -69,3 +69,72 @@ impl Tokens {
         }
     }
 }
+
+#[cfg(all(test, loom))]
+mod models {
+    use loom::{
+        cell::UnsafeCell,
+        sync::{Arc, Condvar, Mutex},
+        thread,
+    };
+
+    use super::*;
+
+    loom::lazy_static! {
+        static ref QUEUE: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
+    }
+
+    /// Compares and sleeps under one lock, as a kernel does. A deadline has always passed.
+    struct Kernel;
+
+    impl Futex for Kernel {
+        fn wait(word: &AtomicU32, expected: u32, deadline: Option<Instant>) {
+            let guard = QUEUE.0.lock().unwrap();
+            if deadline.is_none() && word.load(Relaxed) == expected {
+                drop(QUEUE.1.wait(guard));
+            }
+        }
+
+        fn wake(_: *const AtomicU32) {
+            let _guard = QUEUE.0.lock().unwrap();
+            QUEUE.1.notify_one();
+        }
+    }
+
+    /// Two threads each write a cell and give a token. A lost wake-up shows as a deadlock, and a
+    /// missing ordering as a race on a cell.
+    fn two_givers(first_deadline: Option<Instant>) {
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound.get_or_insert(3);
+        model.check(move || {
+            let _ = &*QUEUE;
+            let shared = Arc::new((Tokens::default(), [UnsafeCell::new(0), UnsafeCell::new(0)]));
+            let givers = [0, 1].map(|index| {
+                let shared = shared.clone();
+                // SAFETY: the cell is this thread's until it gives, and the `Arc` keeps the tokens.
+                thread::spawn(move || unsafe {
+                    shared.1[index].with_mut(|cell| *cell = 1);
+                    Tokens::give::<Kernel>(NonNull::from_ref(&shared.0));
+                })
+            });
+            let mut taken = shared.0.take::<Kernel>(first_deadline);
+            while taken < 2 {
+                taken += shared.0.take::<Kernel>(None);
+            }
+            // SAFETY: both givers are done with their cells.
+            let written = shared.1.each_ref().map(|cell| cell.with(|cell| unsafe { *cell }));
+            assert_eq!((taken, written), (2, [1, 1]));
+            givers.into_iter().for_each(|giver| giver.join().unwrap());
+        });
+    }
+
+    #[test]
+    fn every_token_arrives_after_its_givers_writes() {
+        two_givers(None);
+    }
+
+    #[test]
+    fn a_timeout_loses_no_token() {
+        two_givers(Some(Instant::from_nanos(0)));
+    }
+}
