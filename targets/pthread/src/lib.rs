@@ -1,8 +1,10 @@
 //! threadbare on POSIX threads, with `libc` alone: Linux, Android, macOS and iOS.
 //!
 //! ```
-//! threadbare_platform::port!(threadbare_pthread::Pthread);
-//! # fn main() { assert!(threadbare_platform::Instant::now().as_nanos() > 0) }
+//! threadbare::port!(threadbare_pthread::Pthread);
+//!
+//! threadbare::attach("main", |cx| cx.sleep(core::time::Duration::from_millis(1)))??;
+//! # Ok::<(), threadbare::WaitError>(())
 //! ```
 //!
 //! The priority and the cores that the process had when it was loaded are what `Priority::Normal`

@@ -2,23 +2,24 @@
 
 use core::{ffi::c_void, mem::MaybeUninit, ptr};
 
-use threadbare_platform::{Error, Spawn, hosted::MIN_STACK};
+use threadbare_platform::{Error, Spawn, hosted};
 
 pub use crate::os::{NAME_BYTES, set_name};
 use crate::{os, require};
 
-/// A multiple of every page size in use. It is also the guard's size: one page is too easily
-/// jumped on 32-bit ARM, where the compiler does not probe large frames.
-const GRANULE: usize = 64 * 1024;
+/// One page is too easily jumped on 32-bit ARM, where the compiler does not probe large frames.
+const GUARD: usize = 64 * 1024;
+
+// The `libc` crate lacks this for Apple's systems, which have it.
+unsafe extern "C" {
+    fn pthread_attr_setguardsize(attributes: *mut libc::pthread_attr_t, size: usize)
+    -> libc::c_int;
+}
 
 /// The size to ask the system for, so that `usable` bytes are left to the thread.
 pub fn stack_size(usable: usize) -> Result<usize, Error> {
-    // One more granule holds libc's thread descriptor, its spare thread-local room, and the frames
-    // above the runnable's.
-    let size = usable.max(MIN_STACK).checked_add(os::stack_overhead() + GRANULE);
-    size.and_then(|size| size.checked_next_multiple_of(GRANULE))
-        .filter(|&size| size <= isize::MAX as usize)
-        .ok_or(Error::StackSize)
+    // Older versions of glibc take the guard out of the stack too.
+    hosted::stack_size(usable, os::stack_overhead() + GUARD)
 }
 
 /// What a failure of `pthread_create` means.
@@ -43,7 +44,7 @@ pub(crate) unsafe fn create(handle: *mut libc::pthread_t, spawn: &Spawn) -> Resu
     unsafe {
         check(libc::pthread_attr_init(attributes))?;
         let result = check(libc::pthread_attr_setstacksize(attributes, stack))
-            .and_then(|()| check(libc::pthread_attr_setguardsize(attributes, GRANULE)))
+            .and_then(|()| check(pthread_attr_setguardsize(attributes, GUARD)))
             .and_then(|()| check(libc::pthread_create(handle, attributes, main, argument)));
         require(libc::pthread_attr_destroy(attributes));
         result

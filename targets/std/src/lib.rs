@@ -1,14 +1,17 @@
 //! threadbare on the standard library's threads: Linux, Android, macOS, iOS and Windows.
 //!
 //! ```
-//! threadbare_platform::port!(threadbare_std::Std);
-//! # fn main() { assert!(threadbare_platform::Instant::now().as_nanos() > 0) }
+//! threadbare::port!(threadbare_std::Std);
+//!
+//! threadbare::attach("main", |cx| cx.sleep(core::time::Duration::from_millis(1)))??;
+//! # Ok::<(), threadbare::WaitError>(())
 //! ```
 //!
 //! Its threads are [`std::thread`]s, so panic messages and stack overflows name them, and tests
 //! capture what they print. A runnable's panic is reported to its spawner or joiner.
 
 #[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod os;
 
 use std::{

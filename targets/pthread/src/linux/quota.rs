@@ -180,3 +180,80 @@ impl Path {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{ffi::CString, format, fs};
+
+    use super::*;
+
+    const V2: &str = "30 20 0:25 / @/two rw shared:4 - cgroup2 cgroup2 rw\n";
+    const V1: &str = "31 20 0:26 / @/set rw - cgroup cgroup rw,cpuset\n\
+                      32 20 0:27 / @/one rw - cgroup cgroup rw,cpu,cpuacct\n";
+
+    /// The quota, given these files in a folder for which `@` stands in `mounts`.
+    fn quota_of(groups: &str, mounts: &str, files: &[(&str, &str)]) -> Option<usize> {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name: &str, text: &str| {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(&path, format!("{}\n", text.trim_end())).unwrap();
+            CString::new(path.to_str().unwrap()).unwrap()
+        };
+        files.iter().for_each(|(name, text)| drop(write(name, text)));
+        let escaped = folder.path().to_str().unwrap().replace(' ', r"\040");
+        read(&write("cgroup", groups), &write("mountinfo", &mounts.replace('@', &escaped)))
+    }
+
+    #[test]
+    fn a_quota_is_rounded_down_but_not_to_zero() {
+        for (text, cores) in [
+            ("250000 100000", Some(2)),
+            ("1000 100000", Some(1)),
+            ("max 100000", None),
+            ("5 0", None),
+            ("nonsense", None),
+        ] {
+            assert_eq!(quota_of("0::/", V2, &[("two/cpu.max", text)]), cores, "{text}");
+        }
+    }
+
+    #[test]
+    fn the_tightest_ancestor_below_the_mount_point_counts() {
+        let files = [
+            ("cpu.max", "100 100"),
+            ("two/a/cpu.max", "300 100"),
+            ("two/a/b:c/cpu.max", "max 100"),
+            ("two/a/b:c/d/cpu.max", "800 100"),
+        ];
+        assert_eq!(quota_of("0::/a/b:c/d", V2, &files), Some(3));
+    }
+
+    #[test]
+    fn version_one_counts_where_it_has_the_controller() {
+        let (groups, mounts) = ("3:cpuset:/x\n2:cpu,cpuacct:/a\n0::/", format!("{V2}{V1}"));
+        let files = [
+            ("two/cpu.max", "100 100"),
+            ("one/cpu.cfs_quota_us", "-1"),
+            ("one/cpu.cfs_period_us", "100"),
+            ("one/a/cpu.cfs_quota_us", "400"),
+            ("one/a/cpu.cfs_period_us", "100"),
+        ];
+        assert_eq!(quota_of(groups, &mounts, &files), Some(4));
+    }
+
+    #[test]
+    fn a_container_that_mounts_only_its_own_group_is_understood() {
+        let overlay = format!("1 0 0:1 / / rw - overlay overlay {}\n", "x".repeat(3 * PATH_MAX));
+        let mounts = overlay + r"30 20 0:25 /docker/7 @/my\040group rw - cgroup2 cgroup2 rw";
+        let files = [("my group/cpu.max", "500 100")];
+        assert_eq!(quota_of("0::/docker/7", &mounts, &files), Some(5));
+        assert_eq!(quota_of("0::/docker/77", &mounts, &files), None);
+    }
+
+    #[test]
+    fn a_group_that_no_mount_shows_has_no_quota() {
+        assert_eq!(quota_of("0::/../a", V2, &[("two/cpu.max", "100 100")]), None);
+        assert_eq!(read(c"/no/such/file", c"/no/such/file"), None);
+    }
+}
