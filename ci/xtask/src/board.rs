@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 
-use crate::{packages, sysroot, workspace};
+use crate::{packages, sysroot, windows, workspace};
 
 /// A target, a port and a way to run programs.
 #[derive(Clone, Copy)]
@@ -44,11 +44,18 @@ impl Board {
     /// Installs what this machine lacks for the board.
     pub fn set_up(&self) -> Result<()> {
         packages::install(self.packages)?;
+        if self.is_windows() {
+            windows::set_up_wine()?;
+        }
         self.target.map_or(Ok(()), |target| sysroot::provide(target, self.linker).map(drop))
     }
 
     pub fn is_firmware(&self) -> bool {
         matches!(self.runner, Runner::Machine(_))
+    }
+
+    fn is_windows(&self) -> bool {
+        self.target == Some(windows::TARGET)
     }
 
     fn profile(&self) -> &'static str {
@@ -95,7 +102,8 @@ impl Board {
     /// Where [`cargo`](Self::cargo) leaves a program or a library's file.
     pub fn artifact(&self, name: &str) -> Result<PathBuf> {
         let target = workspace::target_dir()?.join(self.target.unwrap_or_default());
-        Ok(target.join(self.profile()).join(name))
+        let suffix = if self.is_windows() { "exe" } else { "" };
+        Ok(target.join(self.profile()).join(name).with_added_extension(suffix))
     }
 
     /// The command that runs a program on this board.
@@ -119,6 +127,9 @@ impl Board {
                 .arg(program)
                 .stdin(Stdio::null()),
         };
+        if self.is_windows() {
+            command.envs(windows::environment());
+        }
         command
     }
 }

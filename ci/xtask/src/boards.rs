@@ -2,13 +2,17 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::board::{Board, Runner};
+use crate::{
+    board::{Board, Runner},
+    windows,
+};
 
 pub const ALL: &[Board] = &[
     STD,
     PTHREAD,
     PTHREAD_AARCH64,
     PTHREAD_ARMV7,
+    WINDOWS,
     FREERTOS_M0,
     FREERTOS_M3,
     FREERTOS_M4F,
@@ -44,6 +48,15 @@ pub const PTHREAD_ARMV7: Board = Board {
     linker: Some("arm-linux-gnueabihf-gcc"),
     runner: Runner::Emulator("qemu-arm -L /usr/arm-linux-gnueabihf"),
     ..PTHREAD
+};
+
+pub const WINDOWS: Board = Board {
+    name: "windows",
+    target: Some(windows::TARGET),
+    packages: &["gcc-mingw-w64-x86-64-win32", "wine", "wine64"],
+    linker: Some(windows::LINKER),
+    runner: Runner::Emulator("wine"),
+    ..STD
 };
 
 // With `-icount`, time is counted in instructions: runs repeat exactly, and sleeps cost nothing.

@@ -5,12 +5,14 @@ mod boards;
 mod examples;
 mod freertos;
 mod host;
+mod hosted;
 mod packages;
 mod process;
 mod report;
 mod step;
 mod sysroot;
 mod test;
+mod windows;
 mod workspace;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};

@@ -7,9 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use rustc_build_sysroot::{SysrootBuilder, SysrootConfig};
+use rustc_build_sysroot::{BuildMode, SysrootBuilder, SysrootConfig};
 
-use crate::{process, workspace};
+use crate::{process, windows, workspace};
 
 /// Makes `target` buildable, and returns the sysroot for it unless that is the toolchain's own.
 ///
@@ -40,7 +40,7 @@ fn cache() -> Result<PathBuf> {
 }
 
 /// Keeps other processes from `folder` until the file is dropped.
-fn lock(folder: &Path) -> Result<File> {
+pub fn lock(folder: &Path) -> Result<File> {
     let file = File::create(folder.with_added_extension("lock"))?;
     file.lock()?;
     Ok(file)
@@ -68,15 +68,21 @@ fn build(cache: &Path, source: &Path, target: &str, linker: Option<&str>) -> Res
     } else {
         SysrootConfig::WithStd { std_features: vec!["panic-unwind".into()] }
     };
+    // Without a linker, programs for an operating system can only be checked, which takes less.
+    let is_checked = config != SysrootConfig::NoStd && linker.is_none();
     let mut cargo = Command::new(workspace::CARGO);
     cargo.env("RUSTC_BOOTSTRAP", "1");
     SysrootBuilder::new(&sysroot, target)
         .sysroot_config(config)
+        .build_mode(if is_checked { BuildMode::Check } else { BuildMode::Build })
         .cargo(cargo)
         // Link-time optimisation needs the bitcode.
         .rustflag("-Cembed-bitcode=yes")
         .rustflags(linker.map(|linker| format!("-Clinker={linker}")))
         .when_build_required(|| eprintln!("building the standard library for {target}"))
         .build_from_source(source)?;
+    if target == windows::TARGET {
+        windows::complete_sysroot(&sysroot, source)?;
+    }
     Ok(sysroot)
 }

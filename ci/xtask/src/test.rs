@@ -4,7 +4,7 @@ use std::{collections::HashMap, process::ExitCode, time::Instant};
 
 use anyhow::{Result, ensure};
 
-use crate::{board::Board, boards, examples, freertos, host, report::Tally, step::Step};
+use crate::{board::Board, boards, examples, freertos, host, hosted, report::Tally, step::Step};
 
 fn all_steps() -> Vec<Step> {
     let mut steps = host::steps();
@@ -12,6 +12,7 @@ fn all_steps() -> Vec<Step> {
         steps.extend(examples::steps(board));
     }
     steps.extend(freertos::steps());
+    steps.extend(hosted::steps());
     steps
 }
 
