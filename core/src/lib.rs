@@ -52,6 +52,7 @@ mod lifecycle;
 mod wait;
 
 pub mod barrier;
+pub mod channel;
 pub mod sync;
 pub mod thread;
 

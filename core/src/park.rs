@@ -35,7 +35,7 @@ impl Parker {
 
 /// A place for one waiter at a time. Waking it takes no lock, so a signal handler may.
 #[derive(Debug)]
-pub(crate) struct WaitCell(AtomicPtr<Native>);
+pub struct WaitCell(AtomicPtr<Native>);
 
 impl WaitCell {
     const_fn! {

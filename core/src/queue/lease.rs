@@ -48,6 +48,7 @@ impl<X: ?Sized> Deref for Ref<'_, X> {
 }
 
 /// A count of handles. One that `mem::forget` drives too high sticks there, and never reaches zero.
+#[derive(Debug)]
 pub(crate) struct Count(AtomicUsize);
 
 impl Count {
@@ -65,6 +66,12 @@ impl Count {
     pub(crate) fn start(&self, handles: usize) -> Result<(), InUse> {
         // Acquire pairs with `remove`: the new handles see all that the old ones did.
         self.0.compare_exchange(0, handles, Acquire, Relaxed).map(drop).map_err(|_| InUse)
+    }
+
+    /// Counts the first `handles`, for a caller that knows the last ones to be gone.
+    #[inline]
+    pub(crate) fn set(&self, handles: usize) {
+        self.0.store(handles, Relaxed);
     }
 
     /// Counts a copy of a live handle.

@@ -4,6 +4,7 @@ use core::ops::Deref;
 
 /// Whether this architecture comes with coherent caches and several cores. Application processors
 /// have 64-bit atomics, even the 32-bit ones, and microcontrollers do not.
+#[allow(dead_code)]
 pub(crate) const CACHED: bool = cfg!(target_has_atomic = "64");
 
 /// A value with cache lines to itself, where [`CACHED`]. 64-bit processors fetch lines in pairs, or

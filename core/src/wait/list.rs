@@ -31,7 +31,7 @@ impl Default for Link {
 /// Waiters in order of arrival. Each hold of the lock adds or removes one, and with no waiters a
 /// waker takes no lock at all.
 #[derive(Debug)]
-pub(crate) struct WaitList {
+pub struct WaitList {
     /// The oldest link of a ring.
     first: Locked<*const Link>,
     /// Written under the lock, and read without it.

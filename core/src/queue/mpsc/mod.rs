@@ -148,8 +148,7 @@ pub fn with_capacity<'a, T>(
     with_extra(capacity, ()).map(|(ends, _)| ends)
 }
 
-#[cfg(feature = "alloc")]
-type Ends<'a, T> = (Producer<'a, T>, Consumer<'a, T>);
+pub(crate) type Ends<'a, T> = (Producer<'a, T>, Consumer<'a, T>);
 
 /// Also keeps `extra` on the heap, for use while any end is alive.
 #[cfg(feature = "alloc")]

@@ -1,0 +1,159 @@
+//! A fixed number of senders, each with a lane of its own, over a
+//! [`queue::lanes`](crate::queue::lanes).
+//!
+//! The channel closes when every sender is dropped or has closed its lane.
+//!
+//! ```
+//! # threadbare::port!(threadbare_std::Std);
+//! use threadbare::channel::lanes::Channel;
+//!
+//! static LEVELS: Channel<f32, 2, 4> = Channel::new();
+//!
+//! threadbare::attach("main", |cx| {
+//!     let ([mut left, mut right], mut rx) = LEVELS.split().unwrap();
+//!     right.send(cx, 0.5).unwrap();
+//!     assert_eq!((rx.recv(cx), rx.lane()), (Ok(0.5), 1));
+//!     left.send(cx, 0.25).unwrap();
+//!     drop((left, right));
+//!     assert!(rx.iter(cx).eq([0.25]));
+//! })?;
+//! # Ok::<(), threadbare::WaitError>(())
+//! ```
+
+#[cfg(feature = "alloc")]
+use alloc::vec::Vec;
+
+#[cfg(feature = "alloc")]
+use super::CapacityError;
+pub use super::spsc::{Sender, SenderCell};
+use super::{
+    InUse, Source,
+    link::{Link, Shared},
+    receive::Pull,
+};
+use crate::{
+    atomic::{const_array, const_fn},
+    park::WaitCell,
+    queue::{
+        debug_without_items,
+        lanes::{Consumer, Producer, Queue},
+        lease::Ref,
+    },
+};
+
+/// The end that receives from every lane.
+pub type Receiver<'a, T> = super::Receiver<'a, Consumer<'a, T>>;
+
+/// A channel of `LANES` lanes, which hold exactly `N` items each.
+pub struct Channel<T, const LANES: usize, const N: usize> {
+    queue: Queue<T, LANES, N>,
+    shared: Shared<[WaitCell; LANES]>,
+}
+
+impl<T, const LANES: usize, const N: usize> Channel<T, LANES, N> {
+    const_fn! {
+        /// An empty channel.
+        pub const fn new() -> Self {
+            Self { queue: Queue::new(), shared: Shared::new(const_array![WaitCell::new(); LANES]) }
+        }
+    }
+
+    /// Opens the channel, and takes all its ends.
+    ///
+    /// # Errors
+    ///
+    /// If an end from the last split is still alive.
+    pub fn split(&self) -> Result<([Sender<'_, T>; LANES], Receiver<'_, T>), InUse> {
+        let (producers, consumer) = self.queue.split()?;
+        let (sender, receiver) = open(consumer, Ref::new(&self.shared));
+        Ok((producers.map(sender), receiver))
+    }
+}
+
+impl<T, const LANES: usize, const N: usize> Default for Channel<T, LANES, N> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The ends of a channel on the heap, whose `lanes` lanes hold exactly `capacity` items each. It is
+/// freed with the last end.
+///
+/// # Errors
+///
+/// If either number is zero or too large.
+#[cfg(feature = "alloc")]
+pub fn with_capacity<'a, T>(
+    lanes: usize,
+    capacity: usize,
+) -> Result<(Vec<Sender<'a, T>>, Receiver<'a, T>), CapacityError> {
+    let shared = Shared::new(crate::queue::heap::slice(lanes, WaitCell::new)?);
+    let ((producers, consumer), shared) = crate::queue::lanes::with_extra(lanes, capacity, shared)?;
+    let (sender, receiver) = open(consumer, shared);
+    Ok((producers.into_iter().map(sender).collect(), receiver))
+}
+
+/// The receiver, and a function that makes each lane's sender in turn.
+fn open<'a, T>(
+    consumer: Consumer<'a, T>,
+    shared: Ref<'a, Shared<impl AsRef<[WaitCell]>>>,
+) -> (impl FnMut(Producer<'a, T>) -> Sender<'a, T>, Receiver<'a, T>) {
+    let link = shared.map(|shared| &*shared.link);
+    let rooms = shared.map(|shared| shared.room.as_ref());
+    link.open(rooms.len());
+    let mut lane = 0;
+    let sender = move |producer| {
+        let room = rooms.map(|rooms| &rooms[lane]);
+        lane += 1;
+        Sender::new(producer, link, room)
+    };
+    (sender, Receiver::new(consumer, link, rooms))
+}
+
+impl<T> Receiver<'_, T> {
+    /// The lane of the item that was last received.
+    pub fn lane(&self) -> usize {
+        self.consumer.lane()
+    }
+}
+
+impl<T> Source for Consumer<'_, T> {
+    type Item = T;
+}
+
+impl<T> Pull<T> for Consumer<'_, T> {
+    type Room = [WaitCell];
+
+    #[inline(always)]
+    fn take(&mut self, rooms: &[WaitCell]) -> Option<T> {
+        self.pop().inspect(|_| _ = rooms.get(self.lane()).map(WaitCell::wake))
+    }
+
+    #[inline]
+    fn take_slice(&mut self, rooms: &[WaitCell], buffer: &mut [T]) -> usize
+    where
+        T: Copy,
+    {
+        let count = self.pop_slice(buffer);
+        if count != 0 {
+            rooms.get(self.lane()).map(WaitCell::wake);
+        }
+        count
+    }
+
+    #[inline]
+    fn is_drained(&self, link: &Link) -> bool {
+        link.is_drained(|| self.is_empty())
+    }
+
+    fn shut(&self, link: &Link, rooms: &[WaitCell]) {
+        link.close();
+        rooms.iter().for_each(WaitCell::wake);
+    }
+
+    fn occupancy(&self) -> (usize, usize) {
+        (self.len(), self.capacity())
+    }
+}
+
+debug_without_items!([T, const LANES: usize, const N: usize] Channel<T, LANES, N>);

@@ -1,0 +1,71 @@
+//! What a channel adds to its queue.
+
+use crate::{
+    atomic::{AtomicBool, Ordering::*, const_fn},
+    park::WaitCell,
+    queue::{lease::Count, pad::Padded},
+};
+
+/// The state that every kind of channel has, and `room`, where its senders sleep.
+///
+/// Every operation reads it, and only sleeping and closing write it.
+pub(super) struct Shared<R> {
+    pub(super) link: Padded<Link>,
+    pub(super) room: R,
+}
+
+impl<R> Shared<R> {
+    const_fn! {
+        pub(super) const fn new(room: R) -> Self {
+            let link =
+                Link { receiver: WaitCell::new(), senders: Count::new(), closed: AtomicBool::new(false) };
+            Self { link: Padded(link), room }
+        }
+    }
+}
+
+/// Whether the channel is open, and where its receiver sleeps.
+#[derive(Debug)]
+pub struct Link {
+    pub(super) receiver: WaitCell,
+    pub(super) senders: Count,
+    closed: AtomicBool,
+}
+
+impl Link {
+    /// Opens the channel, for the caller that has just split its queue.
+    #[inline]
+    pub(super) fn open(&self, senders: usize) {
+        self.senders.set(senders);
+        self.closed.store(false, Relaxed);
+    }
+
+    /// The caller then wakes whoever may be asleep.
+    #[inline]
+    pub(super) fn close(&self) {
+        // Release pairs with `is_drained`.
+        self.closed.store(true, Release);
+    }
+
+    /// Counts a sender out. The last calls `seal` and closes the channel.
+    #[inline]
+    pub(super) fn disconnect(&self, seal: impl FnOnce()) {
+        if self.senders.remove() {
+            seal();
+            self.close();
+            self.receiver.wake();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    /// Whether the channel is closed, and still empty after that was seen.
+    #[inline]
+    pub(super) fn is_drained(&self, is_empty: impl FnOnce() -> bool) -> bool {
+        // Acquire pairs with `close`: what was sent before it is in sight.
+        self.closed.load(Acquire) && is_empty()
+    }
+}

@@ -1,0 +1,55 @@
+//! Queues whose ends can sleep until there is an item or room.
+//!
+//! | Channel | Senders | Order |
+//! | --- | --- | --- |
+//! | [`spsc`] | one | as sent |
+//! | [`mpsc`] | any number: clone or share one | as sent, over all senders |
+//! | [`lanes`] | a fixed number, each with its own room | as sent, for each sender |
+//!
+//! ```
+//! # threadbare::port!(threadbare_std::Std);
+//! use threadbare::{Context, channel::spsc::Channel, thread::Slot};
+//!
+//! static NUMBERS: Channel<u32, 8> = Channel::new();
+//! static SLOT: Slot<4096> = Slot::new();
+//!
+//! threadbare::attach("main", |cx| {
+//!     let (mut tx, mut rx) = NUMBERS.split()?;
+//!     let mut adder = SLOT.spawn(cx, "adder", move |cx: &Context| rx.iter(cx).sum::<u32>())?;
+//!     for number in 1..=100 {
+//!         tx.send(cx, number)?;
+//!     }
+//!     drop(tx); // The adder gets what is queued, and then its loop ends.
+//!     assert_eq!(adder.join(cx)?.output, 5050);
+//!     Ok::<(), Box<dyn std::error::Error>>(())
+//! })??;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Rules
+//!
+//! - A refused item is handed back.
+//! - Stop comes before queued items, which stay in the channel.
+//! - A channel closes when the receiver or the last sender is dropped, or by `close`. Later
+//!   sends are refused, and the receiver still gets what was queued.
+//! - Once all ends are gone, `split` reopens the channel. Items that nobody received are still in it,
+//!   and are dropped with it.
+//! - `try_send`, and dropping a sender, take no lock and never wait for another thread. They are legal
+//!   in interrupt and signal handlers: see [`mpsc::Channel::try_send`] and [`spsc::SenderCell`].
+
+mod cell;
+mod error;
+pub mod lanes;
+mod link;
+pub mod mpsc;
+mod receive;
+mod send;
+pub mod spsc;
+
+pub use error::{Closed, RecvError, SendError, TryRecvError, TrySendError};
+pub use receive::{Iter, Receiver, Source};
+pub use send::Offer;
+
+#[cfg(feature = "alloc")]
+pub use crate::queue::CapacityError;
+pub use crate::queue::InUse;

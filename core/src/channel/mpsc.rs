@@ -1,0 +1,319 @@
+//! Any number of senders, one receiver, over a [`queue::mpsc`](crate::queue::mpsc).
+//!
+//! A receive takes the port's lock only to wake a sender that is waiting for room.
+//!
+//! ```
+//! # threadbare::port!(threadbare_std::Std);
+//! use threadbare::channel::mpsc::Channel;
+//!
+//! static LOG: Channel<&str, 8> = Channel::new();
+//!
+//! fn interrupt_handler() {
+//!     _ = LOG.try_send("tick");
+//! }
+//!
+//! threadbare::attach("main", |cx| {
+//!     let (tx, mut rx) = LOG.split().unwrap();
+//!     tx.clone().send(cx, "started").unwrap();
+//!     interrupt_handler();
+//!     drop(tx);
+//!     assert!(rx.iter(cx).eq(["started", "tick"]));
+//! })?;
+//! # Ok::<(), threadbare::WaitError>(())
+//! ```
+//!
+//! Threads can share a channel only if its items can move between them:
+//!
+//! ```compile_fail,E0277
+//! use threadbare::channel::mpsc::Channel;
+//! static SHARED: Channel<std::rc::Rc<u8>, 1> = Channel::new();
+//! ```
+
+#[cfg(feature = "alloc")]
+use super::CapacityError;
+use super::{
+    Closed, InUse, Offer, SendError, Source, TrySendError,
+    link::{Link, Shared},
+    receive::Pull,
+    send::{self, Sink},
+};
+use crate::{
+    atomic::const_fn,
+    park::Parker,
+    queue::{
+        debug_without_items,
+        lease::Ref,
+        mpsc::{self, Consumer, Producer, Queue, Refusal, Ring},
+    },
+    wait::{self, Context, WaitList},
+};
+
+/// The end that receives.
+pub type Receiver<'a, T> = super::Receiver<'a, Consumer<'a, T>>;
+
+/// A channel of exactly `N` items, for any number of senders and one receiver.
+pub struct Channel<T, const N: usize> {
+    queue: Queue<T, N>,
+    shared: Shared<WaitList>,
+}
+
+impl<T, const N: usize> Channel<T, N> {
+    const_fn! {
+        /// An empty channel.
+        pub const fn new() -> Self {
+            Self { queue: Queue::new(), shared: Shared::new(WaitList::new()) }
+        }
+    }
+
+    /// Opens the channel, and takes a sender, which can be cloned, and the receiver.
+    ///
+    /// # Errors
+    ///
+    /// If an end from the last split is still alive.
+    pub fn split(&self) -> Result<(Sender<'_, T>, Receiver<'_, T>), InUse> {
+        Ok(open(self.queue.split()?, Ref::new(&self.shared)))
+    }
+
+    /// [`Sender::try_send`] for a handler, which has no sender. Keep one alive elsewhere for as long
+    /// as the channel should stay open. What is sent before the first split waits for the receiver.
+    ///
+    /// # Errors
+    ///
+    /// Hands the item back if the channel is full or closed.
+    #[inline(always)]
+    pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
+        try_send(&self.queue.ring(), &self.shared.link, item)
+    }
+}
+
+impl<T, const N: usize> Default for Channel<T, N> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The ends of a channel of exactly `capacity` items on the heap, which is freed with the last end.
+///
+/// # Errors
+///
+/// If the capacity is zero or too large.
+#[cfg(feature = "alloc")]
+pub fn with_capacity<'a, T>(
+    capacity: usize,
+) -> Result<(Sender<'a, T>, Receiver<'a, T>), CapacityError> {
+    let (ends, shared) = mpsc::with_extra(capacity, Shared::new(WaitList::new()))?;
+    Ok(open(ends, shared))
+}
+
+fn open<'a, T>(
+    (producer, consumer): mpsc::Ends<'a, T>,
+    shared: Ref<'a, Shared<WaitList>>,
+) -> (Sender<'a, T>, Receiver<'a, T>) {
+    let (link, room) = (shared.map(|shared| &*shared.link), shared.map(|shared| &shared.room));
+    link.open(1);
+    producer.ring.reopen();
+    (Sender { shared, producer }, Receiver::new(consumer, link, room))
+}
+
+#[inline(always)]
+fn try_send<T>(ring: &Ring<'_, T>, link: &Link, item: T) -> Result<(), TrySendError<T>> {
+    match ring.claim() {
+        Ok(claim) => claim.fill(item),
+        Err(Refusal::Full) => return Err(TrySendError::Full(item)),
+        Err(Refusal::Closed) => return Err(TrySendError::Closed(item)),
+    }
+    // The claim cannot stand in for this fence: the receiver may fall asleep between the two.
+    link.receiver.wake();
+    Ok(())
+}
+
+/// An end that sends. Clone it, or share it. Dropping the last closes the channel.
+pub struct Sender<'a, T> {
+    shared: Ref<'a, Shared<WaitList>>,
+    /// Keeps `shared` alive.
+    producer: Producer<'a, T>,
+}
+
+impl<T> Sender<'_, T> {
+    /// Sends an item, sleeping until there is room.
+    ///
+    /// # Errors
+    ///
+    /// Hands the item back if the channel is closed or the wait ends early. Stop comes before room.
+    #[inline(always)]
+    pub fn send(&self, cx: &Context, item: T) -> Result<(), SendError<T>> {
+        send::send(self, cx, item)
+    }
+
+    /// Sends an item if there is room now. It is lock-free, and legal in any handler.
+    ///
+    /// # Errors
+    ///
+    /// Hands the item back if the channel is full or closed.
+    #[inline(always)]
+    pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
+        try_send(&self.producer.ring, &self.shared.link, item)
+    }
+
+    /// Sends all of `items`, sleeping whenever there is no room. Other senders' items may come
+    /// between them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`send`](Self::send), handing back the items that were not sent.
+    #[inline]
+    pub fn send_slice<'i>(&self, cx: &Context, items: &'i [T]) -> Result<(), SendError<&'i [T]>>
+    where
+        T: Copy,
+    {
+        send::send_slice(self, cx, items)
+    }
+
+    /// Sends as many of the first `items` as fit now, and returns their number.
+    ///
+    /// # Errors
+    ///
+    /// If the channel is closed.
+    #[inline]
+    pub fn try_send_slice(&self, items: &[T]) -> Result<usize, Closed>
+    where
+        T: Copy,
+    {
+        let mut sent = 0;
+        for item in items {
+            match self.producer.ring.claim() {
+                Ok(claim) => claim.fill(*item),
+                Err(Refusal::Closed) if sent == 0 => return Err(Closed),
+                Err(_) => break,
+            }
+            sent += 1;
+        }
+        if sent != 0 {
+            self.shared.link.receiver.wake();
+        }
+        Ok(sent)
+    }
+
+    /// A send for [`Context::select`], which gives `Result<(), Closed>`. The item stays in the
+    /// option unless it is sent.
+    pub fn offer<'o>(&'o self, item: &'o mut Option<T>) -> Offer<'o, &'o Self, Option<T>> {
+        Offer { sink: self, cargo: item }
+    }
+
+    /// Closes the channel for all senders. To take only this one away, drop it.
+    pub fn close(&self) {
+        shut(&self.producer.ring, &self.shared.link, &self.shared.room);
+        self.shared.link.receiver.wake();
+    }
+
+    /// Whether sends are refused.
+    pub fn is_closed(&self) -> bool {
+        self.shared.link.is_closed()
+    }
+
+    /// How many items the channel can hold.
+    pub fn capacity(&self) -> usize {
+        self.producer.capacity()
+    }
+}
+
+fn shut<T>(ring: &Ring<'_, T>, link: &Link, room: &WaitList) {
+    ring.close();
+    link.close();
+    room.wake(usize::MAX);
+}
+
+impl<T> Clone for Sender<'_, T> {
+    fn clone(&self) -> Self {
+        self.shared.link.senders.add();
+        Self { shared: self.shared, producer: self.producer.clone() }
+    }
+}
+
+impl<T> Drop for Sender<'_, T> {
+    fn drop(&mut self) {
+        // No sender is asleep if this is the last, so there is no need for the lock.
+        self.shared.link.disconnect(|| self.producer.ring.close());
+    }
+}
+
+impl<T> Sink for &Sender<'_, T> {
+    type Item = T;
+    type Link = wait::Link;
+
+    #[inline(always)]
+    fn put(&mut self, item: T) -> Result<(), TrySendError<T>> {
+        self.try_send(item)
+    }
+
+    #[inline]
+    fn put_slice(&mut self, items: &[T]) -> Result<usize, Closed>
+    where
+        T: Copy,
+    {
+        self.try_send_slice(items)
+    }
+
+    unsafe fn register(&self, link: &wait::Link, parker: Parker) {
+        // SAFETY: the caller's promise.
+        unsafe { self.shared.room.register(link, parker) }
+    }
+
+    unsafe fn unregister(&self, link: &wait::Link) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { self.shared.room.unregister(link) }
+    }
+
+    fn pass_on(&self) {
+        if self.producer.ring.has_room() {
+            self.shared.room.wake(1);
+        }
+    }
+}
+
+impl<T> Source for Consumer<'_, T> {
+    type Item = T;
+}
+
+impl<T> Pull<T> for Consumer<'_, T> {
+    type Room = WaitList;
+
+    #[inline(always)]
+    fn take(&mut self, room: &WaitList) -> Option<T> {
+        let item = self.pop();
+        // One is enough: a woken sender wakes the next while there is room.
+        if item.is_some() || core::mem::take(&mut self.reader.reclaimed) {
+            room.wake(1);
+        }
+        item
+    }
+
+    #[inline]
+    fn take_slice(&mut self, room: &WaitList, buffer: &mut [T]) -> usize
+    where
+        T: Copy,
+    {
+        let count =
+            buffer.iter_mut().map_while(|place| self.pop().map(|item| *place = item)).count();
+        if count != 0 || core::mem::take(&mut self.reader.reclaimed) {
+            room.wake(1);
+        }
+        count
+    }
+
+    #[inline]
+    fn is_drained(&self, link: &Link) -> bool {
+        link.is_drained(|| self.reader.is_finished())
+    }
+
+    fn shut(&self, link: &Link, room: &WaitList) {
+        shut(&self.reader.ring, link, room);
+    }
+
+    fn occupancy(&self) -> (usize, usize) {
+        (self.len(), self.capacity())
+    }
+}
+
+debug_without_items!([T, const N: usize] Channel<T, N>);
+debug_without_items!([T] Sender<'_, T>, capacity, is_closed);

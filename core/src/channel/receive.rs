@@ -1,0 +1,270 @@
+//! The receiver of every channel.
+
+use core::fmt;
+
+use super::{Closed, RecvError, TryRecvError, link::Link};
+use crate::{
+    park::Parker,
+    queue::lease::Ref,
+    wait::{Context, Operation, Waitable},
+};
+
+/// The consumer of an SPSC, MPSC or lanes queue, for code that takes any [`Receiver`].
+///
+/// It cannot be implemented outside this crate.
+pub trait Source: Pull<<Self as Source>::Item> {
+    /// What is sent.
+    type Item;
+}
+
+/// What differs between the kinds of receiver.
+pub trait Pull<T> {
+    /// Where the senders sleep.
+    type Room: ?Sized + Sync;
+
+    /// Pops, and wakes a sender if that made room.
+    fn take(&mut self, room: &Self::Room) -> Option<T>;
+
+    /// Pops what fits, and wakes senders if that made room.
+    fn take_slice(&mut self, room: &Self::Room, buffer: &mut [T]) -> usize
+    where
+        T: Copy;
+
+    /// Whether no item is left and none can come.
+    fn is_drained(&self, link: &Link) -> bool;
+
+    /// Refuses later sends, and wakes all senders.
+    fn shut(&self, link: &Link, room: &Self::Room);
+
+    /// The number of items, and the capacity.
+    fn occupancy(&self) -> (usize, usize);
+}
+
+/// The end of a channel that receives. Dropping it closes the channel.
+///
+/// Name it as [`spsc::Receiver`](super::spsc::Receiver), [`mpsc::Receiver`](super::mpsc::Receiver) or
+/// [`lanes::Receiver`](super::lanes::Receiver). In [`Context::select`], `&mut receiver` gives
+/// `Result<Item, Closed>`.
+pub struct Receiver<'a, C: Source> {
+    link: Ref<'a, Link>,
+    room: Ref<'a, C::Room>,
+    /// Keeps the other fields' targets alive.
+    pub(super) consumer: C,
+}
+
+impl<'a, C: Source> Receiver<'a, C> {
+    /// `link` and `room` last as long as `consumer`.
+    pub(super) fn new(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
+        Self { link, room, consumer }
+    }
+
+    /// Takes the next item, sleeping until there is one.
+    ///
+    /// # Errors
+    ///
+    /// If the channel is closed and empty, or the wait ends early. Stop comes before queued items.
+    #[inline(always)]
+    pub fn recv(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
+        if !cx.needs_attention()
+            && let Some(item) = self.consumer.take(&self.room)
+        {
+            return Ok(item);
+        }
+        self.recv_slowly(cx)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
+        Ok(cx.wait_slowly(&mut self.operation())??)
+    }
+
+    /// Takes the next item, if there is one now.
+    ///
+    /// # Errors
+    ///
+    /// If there is none, saying whether more can come.
+    #[inline]
+    pub fn try_recv(&mut self) -> Result<C::Item, TryRecvError> {
+        now(self.operation().attempt())
+    }
+
+    /// Sleeps until there is an item, then moves what is queued to the start of `buffer`, and
+    /// returns how many that is. Lanes give the items of one lane at a time.
+    ///
+    /// # Errors
+    ///
+    /// As for [`recv`](Self::recv).
+    #[inline]
+    pub fn recv_slice(&mut self, cx: &Context, buffer: &mut [C::Item]) -> Result<usize, RecvError>
+    where
+        C::Item: Copy,
+    {
+        Ok(cx.wait(&mut Receive { receiver: self, into: buffer })??)
+    }
+
+    /// [`recv_slice`](Self::recv_slice) without the sleep.
+    ///
+    /// # Errors
+    ///
+    /// As for [`try_recv`](Self::try_recv).
+    #[inline]
+    pub fn try_recv_slice(&mut self, buffer: &mut [C::Item]) -> Result<usize, TryRecvError>
+    where
+        C::Item: Copy,
+    {
+        now(Receive { receiver: self, into: buffer }.attempt())
+    }
+
+    /// Receives until the channel is closed and empty, or a wait ends early.
+    #[inline]
+    pub fn iter<'i>(&'i mut self, cx: &'i Context) -> Iter<'i, 'a, C> {
+        Iter { receiver: self, cx, end: None }
+    }
+
+    /// Receives until there is no item, without sleeping.
+    #[inline]
+    pub fn try_iter(&mut self) -> impl Iterator<Item = C::Item> {
+        core::iter::from_fn(|| self.consumer.take(&self.room))
+    }
+
+    /// Refuses later sends, and wakes the senders. What is queued can still be received.
+    ///
+    /// In an SPSC or lanes channel, a send that overlaps this call may be accepted just after a
+    /// receive has reported the end. Its item stays in the channel, for any later receive.
+    pub fn close(&self) {
+        self.consumer.shut(&self.link, &self.room);
+    }
+
+    /// Whether sends are refused. There may still be items.
+    pub fn is_closed(&self) -> bool {
+        self.link.is_closed()
+    }
+
+    /// How many items can be received now.
+    pub fn len(&self) -> usize {
+        self.consumer.occupancy().0
+    }
+
+    /// Whether there is no item now.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// How many items the channel can hold.
+    pub fn capacity(&self) -> usize {
+        self.consumer.occupancy().1
+    }
+}
+
+#[inline(always)]
+fn now<T>(attempt: Option<Result<T, Closed>>) -> Result<T, TryRecvError> {
+    attempt.ok_or(TryRecvError::Empty)?.map_err(|Closed| TryRecvError::Closed)
+}
+
+impl<C: Source> Drop for Receiver<'_, C> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl<C: Source> fmt::Debug for Receiver<'_, C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Receiver")
+            .field("len", &self.len())
+            .field("is_closed", &self.is_closed())
+            .finish_non_exhaustive()
+    }
+}
+
+/// Where received items go: `()` to be returned, or a slice.
+pub trait Target<C: Source> {
+    type Output;
+
+    fn fill(&mut self, consumer: &mut C, room: &C::Room) -> Option<Self::Output>;
+}
+
+impl<C: Source> Target<C> for () {
+    type Output = C::Item;
+
+    #[inline(always)]
+    fn fill(&mut self, consumer: &mut C, room: &C::Room) -> Option<C::Item> {
+        consumer.take(room)
+    }
+}
+
+impl<C: Source<Item: Copy>> Target<C> for &mut [C::Item] {
+    type Output = usize;
+
+    #[inline]
+    fn fill(&mut self, consumer: &mut C, room: &C::Room) -> Option<usize> {
+        let count = consumer.take_slice(room, self);
+        (count != 0 || self.is_empty()).then_some(count)
+    }
+}
+
+/// A receive, as the wait routine needs it.
+#[derive(Debug)]
+pub struct Receive<'r, 'a, C: Source, I> {
+    receiver: &'r mut Receiver<'a, C>,
+    into: I,
+}
+
+impl<'r, 'a, C: Source> Waitable for &'r mut Receiver<'a, C> {
+    type Output = Result<C::Item, Closed>;
+    type Operation = Receive<'r, 'a, C, ()>;
+
+    #[inline(always)]
+    fn operation(self) -> Self::Operation {
+        Receive { receiver: self, into: () }
+    }
+}
+
+impl<C: Source, I: Target<C>> Operation for Receive<'_, '_, C, I> {
+    type Output = Result<I::Output, Closed>;
+    type Link = ();
+
+    #[inline(always)]
+    fn attempt(&mut self) -> Option<Self::Output> {
+        let Receiver { link, room, consumer } = self.receiver;
+        match self.into.fill(consumer, room) {
+            Some(output) => Some(Ok(output)),
+            None => consumer.is_drained(link).then_some(Err(Closed)),
+        }
+    }
+
+    #[inline]
+    unsafe fn register(&self, (): &(), parker: Parker) {
+        // SAFETY: we have the only receiver to ourselves, and the caller promises the rest.
+        unsafe { self.receiver.link.receiver.register(parker) }
+    }
+
+    #[inline]
+    unsafe fn unregister(&self, (): &()) -> u32 {
+        self.receiver.link.receiver.unregister()
+    }
+}
+
+/// A receiver's items, from [`Receiver::iter`].
+#[derive(Debug)]
+pub struct Iter<'i, 'a, C: Source> {
+    receiver: &'i mut Receiver<'a, C>,
+    cx: &'i Context<'i>,
+    end: Option<RecvError>,
+}
+
+impl<C: Source> Iter<'_, '_, C> {
+    /// Why the items ended, once they have.
+    pub fn end(&self) -> Option<RecvError> {
+        self.end
+    }
+}
+
+impl<C: Source> Iterator for Iter<'_, '_, C> {
+    type Item = C::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<C::Item> {
+        self.receiver.recv(self.cx).map_err(|error| self.end = Some(error)).ok()
+    }
+}

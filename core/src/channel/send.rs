@@ -1,0 +1,150 @@
+//! The blocking side of every sender.
+
+use super::{Closed, SendError, TrySendError};
+use crate::{
+    park::Parker,
+    queue::debug_without_items,
+    wait::{Context, Operation, Waitable},
+};
+
+/// A reference to a sender, as the wait routine needs it.
+pub trait Sink {
+    type Item;
+    type Link: Default;
+
+    /// Sends, and wakes the receiver.
+    fn put(&mut self, item: Self::Item) -> Result<(), TrySendError<Self::Item>>;
+
+    /// Sends the first items that fit, and wakes the receiver.
+    fn put_slice(&mut self, items: &[Self::Item]) -> Result<usize, Closed>
+    where
+        Self::Item: Copy;
+
+    /// # Safety
+    ///
+    /// As for `Operation::register`.
+    unsafe fn register(&self, link: &Self::Link, parker: Parker);
+
+    /// # Safety
+    ///
+    /// As for `Operation::unregister`.
+    unsafe fn unregister(&self, link: &Self::Link) -> u32;
+
+    /// As `Operation::pass_on`.
+    fn pass_on(&self) {}
+}
+
+/// What is waiting to be sent. It keeps whatever has not gone.
+pub trait Cargo<S: Sink> {
+    /// `None` if there was no room for anything.
+    fn load(&mut self, sink: &mut S) -> Option<Result<(), Closed>>;
+}
+
+impl<S: Sink> Cargo<S> for Option<S::Item> {
+    #[inline]
+    fn load(&mut self, sink: &mut S) -> Option<Result<(), Closed>> {
+        let Some(Err(error)) = self.take().map(|item| sink.put(item)) else { return Some(Ok(())) };
+        let closed = matches!(error, TrySendError::Closed(_));
+        *self = Some(error.into_inner());
+        closed.then_some(Err(Closed))
+    }
+}
+
+impl<S: Sink<Item: Copy>> Cargo<S> for &[S::Item] {
+    #[inline]
+    fn load(&mut self, sink: &mut S) -> Option<Result<(), Closed>> {
+        match sink.put_slice(self) {
+            Ok(0) => None,
+            sent => Some(sent.map(|sent| *self = self.get(sent..).unwrap_or_default())),
+        }
+    }
+}
+
+/// A send that [`Context::select`] can wait for. A sender's `offer` makes it.
+#[must_use = "nothing is sent until the offer is given to `select`"]
+pub struct Offer<'c, S, C> {
+    pub(super) sink: S,
+    pub(super) cargo: &'c mut C,
+}
+
+debug_without_items!([S, C] Offer<'_, S, C>);
+
+impl<S: Sink, C: Cargo<S>> Waitable for Offer<'_, S, C> {
+    type Output = Result<(), Closed>;
+    type Operation = Self;
+
+    #[inline]
+    fn operation(self) -> Self {
+        self
+    }
+}
+
+impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
+    type Output = Result<(), Closed>;
+    type Link = S::Link;
+
+    #[inline]
+    fn attempt(&mut self) -> Option<Self::Output> {
+        self.cargo.load(&mut self.sink)
+    }
+
+    #[inline]
+    unsafe fn register(&self, link: &S::Link, parker: Parker) {
+        // SAFETY: the caller's promise.
+        unsafe { self.sink.register(link, parker) }
+    }
+
+    #[inline]
+    unsafe fn unregister(&self, link: &S::Link) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { self.sink.unregister(link) }
+    }
+
+    #[inline]
+    fn pass_on(&self) {
+        self.sink.pass_on();
+    }
+}
+
+#[inline(always)]
+pub(super) fn send<S: Sink>(
+    mut sink: S,
+    cx: &Context,
+    mut item: S::Item,
+) -> Result<(), SendError<S::Item>> {
+    if !cx.needs_attention() {
+        match sink.put(item) {
+            Ok(()) => return Ok(()),
+            Err(error) => item = error.into_inner(),
+        }
+    }
+    send_slowly(sink, cx, item)
+}
+
+#[cold]
+#[inline(never)]
+fn send_slowly<S: Sink>(sink: S, cx: &Context, item: S::Item) -> Result<(), SendError<S::Item>> {
+    let mut cargo = Some(item);
+    match (cx.wait_slowly(&mut Offer { sink, cargo: &mut cargo }), cargo) {
+        (_, None) => Ok(()),
+        (Ok(_), Some(item)) => Err(SendError::Closed(item)),
+        (Err(error), Some(item)) => Err(SendError::Wait(error, item)),
+    }
+}
+
+#[inline]
+pub(super) fn send_slice<'i, S: Sink<Item: Copy>>(
+    sink: S,
+    cx: &Context,
+    mut items: &'i [S::Item],
+) -> Result<(), SendError<&'i [S::Item]>> {
+    let mut offer = Offer { sink, cargo: &mut items };
+    while !offer.cargo.is_empty() {
+        match cx.wait(&mut offer) {
+            Ok(Ok(())) => {}
+            Ok(Err(Closed)) => return Err(SendError::Closed(items)),
+            Err(error) => return Err(SendError::Wait(error, items)),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,288 @@
+//! One sender, one receiver, over a [`queue::spsc`](crate::queue::spsc).
+//!
+//! ```
+//! # threadbare::port!(threadbare_std::Std);
+//! use threadbare::channel::{RecvError, TrySendError, spsc::Channel};
+//!
+//! static BYTES: Channel<u8, 4> = Channel::new();
+//!
+//! threadbare::attach("main", |cx| {
+//!     let (mut tx, mut rx) = BYTES.split().unwrap();
+//!     tx.send_slice(cx, b"ping").unwrap();
+//!     assert_eq!(tx.try_send(b'!'), Err(TrySendError::Full(b'!')));
+//!     drop(tx);
+//!
+//!     let mut buffer = [0; 16];
+//!     assert_eq!(rx.recv_slice(cx, &mut buffer), Ok(4));
+//!     assert_eq!(rx.recv(cx), Err(RecvError::Closed));
+//! })?;
+//! # Ok::<(), threadbare::WaitError>(())
+//! ```
+//!
+//! An end can go to another thread only if the items can:
+//!
+//! ```compile_fail,E0277
+//! let channel = threadbare::channel::spsc::Channel::<std::rc::Rc<u8>, 1>::new();
+//! let (tx, _rx) = channel.split().unwrap();
+//! std::thread::scope(|scope| drop(scope.spawn(move || drop(tx))));
+//! ```
+
+#[cfg(feature = "alloc")]
+use super::CapacityError;
+pub use super::cell::SenderCell;
+use super::{
+    Closed, InUse, Offer, SendError, Source, TrySendError,
+    link::{Link, Shared},
+    receive::Pull,
+    send::{self, Sink},
+};
+use crate::{
+    atomic::const_fn,
+    park::{Parker, WaitCell},
+    queue::{
+        Full, debug_without_items,
+        lease::Ref,
+        spsc::{self, Consumer, Producer, Queue},
+    },
+    wait::Context,
+};
+
+/// The end that receives.
+pub type Receiver<'a, T> = super::Receiver<'a, Consumer<'a, T>>;
+
+/// A channel of exactly `N` items, for one sender and one receiver.
+pub struct Channel<T, const N: usize> {
+    queue: Queue<T, N>,
+    shared: Shared<WaitCell>,
+}
+
+impl<T, const N: usize> Channel<T, N> {
+    const_fn! {
+        /// An empty channel.
+        pub const fn new() -> Self {
+            Self { queue: Queue::new(), shared: Shared::new(WaitCell::new()) }
+        }
+    }
+
+    /// Opens the channel, and takes its two ends.
+    ///
+    /// # Errors
+    ///
+    /// If an end from the last split is still alive.
+    pub fn split(&self) -> Result<(Sender<'_, T>, Receiver<'_, T>), InUse> {
+        Ok(open(self.queue.split()?, Ref::new(&self.shared)))
+    }
+}
+
+impl<T, const N: usize> Default for Channel<T, N> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The ends of a channel of exactly `capacity` items on the heap, which is freed with the last end.
+///
+/// # Errors
+///
+/// If the capacity is zero or too large.
+#[cfg(feature = "alloc")]
+pub fn with_capacity<'a, T>(
+    capacity: usize,
+) -> Result<(Sender<'a, T>, Receiver<'a, T>), CapacityError> {
+    let (ends, shared) = spsc::with_extra(capacity, Shared::new(WaitCell::new()))?;
+    Ok(open(ends, shared))
+}
+
+fn open<'a, T>(
+    (producer, consumer): spsc::Ends<'a, T>,
+    shared: Ref<'a, Shared<WaitCell>>,
+) -> (Sender<'a, T>, Receiver<'a, T>) {
+    let (link, room) = (shared.map(|shared| &*shared.link), shared.map(|shared| &shared.room));
+    link.open(1);
+    (Sender::new(producer, link, room), Receiver::new(consumer, link, room))
+}
+
+/// The end that sends, of an SPSC channel or of one lane. Dropping the last closes the channel.
+pub struct Sender<'a, T> {
+    /// Whether this sender has counted itself out.
+    closed: bool,
+    link: Ref<'a, Link>,
+    room: Ref<'a, WaitCell>,
+    /// Keeps the other fields' targets alive.
+    producer: Producer<'a, T>,
+}
+
+impl<'a, T> Sender<'a, T> {
+    /// `link` and `room` last as long as `producer`.
+    pub(super) fn new(
+        producer: Producer<'a, T>,
+        link: Ref<'a, Link>,
+        room: Ref<'a, WaitCell>,
+    ) -> Self {
+        Self { link, room, producer, closed: false }
+    }
+
+    /// Sends an item, sleeping until there is room.
+    ///
+    /// # Errors
+    ///
+    /// Hands the item back if the channel is closed or the wait ends early. Stop comes before room.
+    #[inline(always)]
+    pub fn send(&mut self, cx: &Context, item: T) -> Result<(), SendError<T>> {
+        send::send(self, cx, item)
+    }
+
+    /// Sends an item if there is room now. It is wait-free, and legal in any handler.
+    ///
+    /// # Errors
+    ///
+    /// Hands the item back if the channel is full or closed.
+    #[inline(always)]
+    pub fn try_send(&mut self, item: T) -> Result<(), TrySendError<T>> {
+        if self.is_closed() {
+            return Err(TrySendError::Closed(item));
+        }
+        self.producer.push(item).map_err(|Full(item)| TrySendError::Full(item))?;
+        self.link.receiver.wake();
+        Ok(())
+    }
+
+    /// Sends all of `items`, sleeping whenever there is no room.
+    ///
+    /// # Errors
+    ///
+    /// As for [`send`](Self::send), handing back the items that were not sent.
+    #[inline]
+    pub fn send_slice<'i>(&mut self, cx: &Context, items: &'i [T]) -> Result<(), SendError<&'i [T]>>
+    where
+        T: Copy,
+    {
+        send::send_slice(self, cx, items)
+    }
+
+    /// Sends as many of the first `items` as fit now, and returns their number.
+    ///
+    /// # Errors
+    ///
+    /// If the channel is closed.
+    #[inline]
+    pub fn try_send_slice(&mut self, items: &[T]) -> Result<usize, Closed>
+    where
+        T: Copy,
+    {
+        if self.is_closed() {
+            return Err(Closed);
+        }
+        let sent = self.producer.push_slice(items);
+        if sent != 0 {
+            self.link.receiver.wake();
+        }
+        Ok(sent)
+    }
+
+    /// A send for [`Context::select`], which gives `Result<(), Closed>`. The item stays in the
+    /// option unless it is sent.
+    pub fn offer<'o>(&'o mut self, item: &'o mut Option<T>) -> Offer<'o, &'o mut Self, Option<T>> {
+        Offer { sink: self, cargo: item }
+    }
+
+    /// Ends this sender's items, as dropping it does. Other lanes stay open.
+    pub fn close(&mut self) {
+        if !core::mem::replace(&mut self.closed, true) {
+            self.link.disconnect(|| ());
+        }
+    }
+
+    /// Whether sends are refused.
+    #[inline(always)]
+    pub fn is_closed(&self) -> bool {
+        self.closed || self.link.is_closed()
+    }
+
+    /// How many items can be sent now.
+    pub fn room(&self) -> usize {
+        self.producer.room()
+    }
+
+    /// How many items the channel, or this lane, can hold.
+    pub fn capacity(&self) -> usize {
+        self.producer.capacity()
+    }
+}
+
+impl<T> Drop for Sender<'_, T> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl<T> Sink for &mut Sender<'_, T> {
+    type Item = T;
+    type Link = ();
+
+    #[inline(always)]
+    fn put(&mut self, item: T) -> Result<(), TrySendError<T>> {
+        self.try_send(item)
+    }
+
+    #[inline]
+    fn put_slice(&mut self, items: &[T]) -> Result<usize, Closed>
+    where
+        T: Copy,
+    {
+        self.try_send_slice(items)
+    }
+
+    #[inline]
+    unsafe fn register(&self, (): &(), parker: Parker) {
+        // SAFETY: we have the cell's only sender to ourselves, and the caller promises the rest.
+        unsafe { self.room.register(parker) }
+    }
+
+    #[inline]
+    unsafe fn unregister(&self, (): &()) -> u32 {
+        self.room.unregister()
+    }
+}
+
+impl<T> Source for Consumer<'_, T> {
+    type Item = T;
+}
+
+impl<T> Pull<T> for Consumer<'_, T> {
+    type Room = WaitCell;
+
+    #[inline(always)]
+    fn take(&mut self, room: &WaitCell) -> Option<T> {
+        self.pop().inspect(|_| room.wake())
+    }
+
+    #[inline]
+    fn take_slice(&mut self, room: &WaitCell, buffer: &mut [T]) -> usize
+    where
+        T: Copy,
+    {
+        let count = self.pop_slice(buffer);
+        if count != 0 {
+            room.wake();
+        }
+        count
+    }
+
+    #[inline]
+    fn is_drained(&self, link: &Link) -> bool {
+        link.is_drained(|| self.is_empty())
+    }
+
+    fn shut(&self, link: &Link, room: &WaitCell) {
+        link.close();
+        room.wake();
+    }
+
+    fn occupancy(&self) -> (usize, usize) {
+        (self.len(), self.capacity())
+    }
+}
+
+debug_without_items!([T, const N: usize] Channel<T, N>);
+debug_without_items!([T] Sender<'_, T>, room, is_closed);
