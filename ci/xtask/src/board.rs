@@ -8,7 +8,11 @@ use std::{
 
 use anyhow::Result;
 
-use crate::{packages, sysroot, windows, workspace};
+use crate::{
+    packages,
+    process::{self, Outcome},
+    sysroot, windows, workspace,
+};
 
 /// A target, a port and a way to run programs.
 #[derive(Clone, Copy)]
@@ -104,6 +108,11 @@ impl Board {
         let target = workspace::target_dir()?.join(self.target.unwrap_or_default());
         let suffix = if self.is_windows() { "exe" } else { "" };
         Ok(target.join(self.profile()).join(name).with_added_extension(suffix))
+    }
+
+    /// Runs a program that has been built, within the time limit, and keeps its output.
+    pub fn capture(&self, name: &str, args: &[&str]) -> Result<Outcome> {
+        process::capture(&mut self.command(&self.artifact(name)?, args), process::LIMIT)
     }
 
     /// The command that runs a program on this board.

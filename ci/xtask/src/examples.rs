@@ -35,7 +35,7 @@ fn clippy(board: &Board) -> Result<String> {
 /// Builds an example and runs it.
 pub fn run(board: &Board, example: &str, args: &[&str]) -> Result<Outcome> {
     process::cargo(cargo(board, "build")?.args(["--bin", example]))?;
-    process::capture(&mut board.command(&board.artifact(example)?, args), process::LIMIT)
+    board.capture(example, args)
 }
 
 fn board_check(board: &Board) -> Result<String> {

@@ -10,8 +10,8 @@ fn all_steps() -> Vec<Step> {
     let mut steps = host::steps();
     for board in boards::ALL {
         steps.extend(examples::steps(board));
+        steps.extend(freertos::steps(board));
     }
-    steps.extend(freertos::steps());
     steps.extend(hosted::steps());
     steps
 }

@@ -1,4 +1,4 @@
-//! The steps that only FreeRTOS has.
+//! Builds the port against other kernel configurations.
 
 use std::{env, fs, iter};
 
@@ -6,30 +6,16 @@ use anyhow::{Context, Result};
 
 use crate::{
     board::Board,
-    boards::{FREERTOS_M3, FREERTOS_RV32},
+    boards::FREERTOS_M3,
     process::{self, Outcome},
-    step::Step,
     workspace,
 };
 
-pub fn steps() -> Vec<Step> {
-    vec![
-        Step::check("missing-settings", || missing_settings(&FREERTOS_M3, SETTINGS))
-            .on(&FREERTOS_M3),
-        Step::check("missing-settings", || {
-            missing_settings(&FREERTOS_RV32, &[("configISR_STACK_SIZE_WORDS", None)])
-        })
-        .on(&FREERTOS_RV32),
-        Step::check("large-control-block", large_control_block).on(&FREERTOS_M3),
-        Step::check("smp-compiles", smp_compiles).on(&FREERTOS_M3),
-    ]
-}
-
 /// A setting's name, and its value unless it is undefined.
-type Setting = (&'static str, Option<&'static str>);
+pub type Setting = (&'static str, Option<&'static str>);
 
 /// Each of these alone must fail the build.
-const SETTINGS: &[Setting] = &[
+pub const NEEDED: &[Setting] = &[
     ("configUSE_TASK_NOTIFICATIONS", Some("0")),
     ("configTASK_NOTIFICATION_ARRAY_ENTRIES", None),
     ("configNUM_THREAD_LOCAL_STORAGE_POINTERS", None),
@@ -44,6 +30,8 @@ const SETTINGS: &[Setting] = &[
     ("threadbareSTORAGE_INDEX", Some("1")),
     ("threadbareNORMAL_PRIORITY", Some("configMAX_PRIORITIES")),
 ];
+
+pub const NEEDED_ON_RISC_V: &[Setting] = &[("configISR_STACK_SIZE_WORDS", None)];
 
 /// Builds the port alone, with changes to the board's `FreeRTOSConfig.h`.
 fn build_port(board: &Board, changes: &[Setting], variables: &[(&str, &str)]) -> Result<Outcome> {
@@ -64,7 +52,7 @@ fn build_port(board: &Board, changes: &[Setting], variables: &[(&str, &str)]) ->
     process::capture(cargo.envs(variables.iter().copied()), process::CARGO_LIMIT)
 }
 
-fn missing_settings(board: &Board, settings: &[Setting]) -> Result<()> {
+pub fn missing_settings(board: &Board, settings: &[Setting]) -> Result<()> {
     build_port(board, &[], &[])?.success()?;
     for &(name, value) in settings {
         build_port(board, &[(name, value)], &[])?
@@ -74,14 +62,14 @@ fn missing_settings(board: &Board, settings: &[Setting]) -> Result<()> {
     Ok(())
 }
 
-fn large_control_block() -> Result<String> {
+pub fn large_control_block() -> Result<String> {
     let large = &[("configMAX_TASK_NAME_LEN", Some("128"))];
     build_port(&FREERTOS_M3, large, &[])?.expect(101, &["set THREADBARE_CONTROL_BYTES"])?;
     build_port(&FREERTOS_M3, large, &[("THREADBARE_CONTROL_BYTES", "256")])?.success()
 }
 
 /// The kernel's own template is its only port for several cores that needs no vendor's SDK.
-fn smp_compiles() -> Result<String> {
+pub fn smp_compiles() -> Result<String> {
     let board = Board { freertos: &["template"], ..FREERTOS_M3 };
     let smp = [
         ("configNUMBER_OF_CORES", Some("2")),

@@ -1,0 +1,62 @@
+//! Tests of the FreeRTOS port that call the kernel themselves.
+//!
+//! With no argument it runs [`TESTS`]. `timeouts` and `overflow` each need a boot of their own.
+#![no_std]
+#![no_main]
+
+#[cfg(target_abi = "eabihf")]
+mod float;
+mod kernel;
+mod masks;
+mod notifications;
+mod tasks;
+mod time;
+
+use core::time::Duration;
+
+use threadbare::{Context, thread::Slot};
+
+board::main!(main);
+
+static SLOTS: [Slot<1024>; 3] = [const { Slot::new() }; 3];
+
+type Test = (&'static str, fn(&Context));
+
+macro_rules! tests {
+    ($($(#[$attribute:meta])* $test:path,)*) => {
+        &[$($(#[$attribute])* (stringify!($test), $test),)*]
+    };
+}
+
+const TESTS: &[Test] = tests![
+    #[cfg(target_abi = "eabihf")]
+    float::registers_survive_preemption,
+    masks::a_thread_woken_under_a_mask_runs_as_it_lifts,
+    masks::a_priority_change_does_not_break_the_lock,
+    masks::a_priority_change_does_not_lift_a_mask,
+    notifications::ours_and_the_applications_do_not_mix,
+    notifications::a_stream_buffer_loses_no_wake_up,
+    notifications::join_keeps_the_joiners_tokens,
+    tasks::a_slot_is_free_after_join_while_the_idle_task_starves,
+    tasks::the_kernel_has_the_name_and_priority,
+    tasks::what_the_kernel_cannot_run_is_refused,
+];
+
+fn main(cx: &Context) -> u8 {
+    let (tests, watchdog): (&[Test], _) = match board::args().next() {
+        None => (TESTS, Duration::from_secs(60)),
+        Some("overflow") => (tests![tasks::overflow,], Duration::from_secs(60)),
+        Some("timeouts") => (
+            tests![time::timeouts_hold_across_the_wrap, time::the_clock_counts_wraps_unwatched,],
+            Duration::from_secs(3 * 3600),
+        ),
+        Some(other) => panic!("no tests are named `{other}`"),
+    };
+    for (name, test) in tests {
+        board::print!("{name} ... ");
+        test(&cx.timeout(watchdog));
+        board::println!("ok");
+    }
+    board::println!("{} passed, 0 failed, 0 skipped", tests.len());
+    0
+}

@@ -1,0 +1,64 @@
+//! The kernel's calls must not switch tasks inside a critical section, nor end it.
+
+use portable_atomic::{AtomicBool, Ordering::SeqCst};
+use threadbare::{Context, Priority, sync::Event, thread::Config};
+use threadbare_freertos::{FreeRtos, Thread};
+use threadbare_platform::Port;
+
+use crate::SLOTS;
+
+static WAKE: Event = Event::auto_reset();
+static HAS_RUN: AtomicBool = AtomicBool::new(false);
+
+/// Calls `body` while a thread of `priority` sleeps until [`WAKE`].
+fn with_sleeper(cx: &Context, priority: Priority, body: impl FnOnce()) {
+    let sleeper = |cx: &Context| HAS_RUN.store(WAKE.wait(cx).is_ok(), SeqCst);
+    HAS_RUN.store(false, SeqCst);
+    let _sleeper = SLOTS[0].spawn(cx, Config::new("sleeper").priority(priority), sleeper).unwrap();
+    body();
+}
+
+/// The port's own state for the calling task. It takes no tokens, so it disturbs nothing.
+fn this_thread() -> Thread {
+    let thread = Thread::default();
+    // SAFETY: this port only notes the task.
+    unsafe { FreeRtos::attach(&thread) };
+    thread
+}
+
+pub fn a_thread_woken_under_a_mask_runs_as_it_lifts(cx: &Context) {
+    with_sleeper(cx, Priority::High, || {
+        critical_section::with(|_| {
+            critical_section::with(|_| WAKE.set());
+            assert!(!HAS_RUN.load(SeqCst));
+        });
+        assert!(HAS_RUN.load(SeqCst));
+    });
+}
+
+pub fn a_priority_change_does_not_break_the_lock(cx: &Context) {
+    let this = this_thread();
+    with_sleeper(cx, Priority::Low, || {
+        WAKE.set();
+        // SAFETY: under the lock, only the port's priority methods are called.
+        unsafe {
+            let state = FreeRtos::lock();
+            FreeRtos::set_priority(&this, Priority::Lowest).unwrap();
+            assert!(!FreeRtos::can_block() && !HAS_RUN.load(SeqCst));
+            FreeRtos::unlock(state);
+        }
+        assert!(HAS_RUN.load(SeqCst));
+        cx.set_priority(Priority::Normal).unwrap();
+    });
+}
+
+pub fn a_priority_change_does_not_lift_a_mask(_: &Context) {
+    let this = this_thread();
+    // SAFETY: under the lock, only the port's priority methods are called.
+    critical_section::with(|_| unsafe {
+        let state = FreeRtos::lock();
+        FreeRtos::set_rank(&this, FreeRtos::rank(&this));
+        FreeRtos::unlock(state);
+        assert!(!FreeRtos::can_block());
+    });
+}
