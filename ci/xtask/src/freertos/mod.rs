@@ -1,5 +1,6 @@
 //! The steps that only FreeRTOS has.
 
+mod mixed;
 mod settings;
 
 use std::process::Command;
@@ -43,6 +44,7 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
                 )
             }),
             Step::check("missing-settings", || settings::missing_settings(board, settings::NEEDED)),
+            Step::check("c-firmware", mixed::run),
             Step::check("large-control-block", settings::large_control_block),
             Step::check("smp-compiles", settings::smp_compiles),
         ]);

@@ -1,0 +1,87 @@
+/* A C firmware with its own start-up code, tasks and kernel objects, which links a Rust library. */
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "FreeRTOS.h"
+#include "task.h"
+#include "timers.h"
+
+/* From src/lib.rs. */
+bool squares_start(void);
+bool squares_feed(bool (*next)(uint32_t *number));
+bool squares_drain(void (*show)(uint32_t square));
+
+#define READINGS 1000
+
+static TaskHandle_t sensor;
+static uint32_t shown, sum;
+
+void fail(const char *why) {
+    printf("failed: %s\n", why);
+    exit(1);
+}
+
+static void on_timer(TimerHandle_t timer) { xTaskNotifyGive(sensor); }
+
+/* Readings come in bursts, paced by the sensor's own notification. */
+static bool read_sensor(uint32_t *number) {
+    static uint32_t readings;
+    if (readings % 100 == 0) {
+        ulTaskNotifyTake(pdTRUE, portMAX_DELAY);
+    }
+    configASSERT(pvTaskGetThreadLocalStoragePointer(NULL, 0) == &sensor);
+    *number = ++readings;
+    return readings <= READINGS;
+}
+
+static void run_sensor(void *unused) {
+    vTaskSetThreadLocalStoragePointer(NULL, 0, &sensor);
+    configASSERT(squares_feed(read_sensor));
+    vTaskSuspend(NULL);
+}
+
+static void show(uint32_t square) {
+    shown++;
+    configASSERT(square == shown * shown);
+    sum += square;
+}
+
+static void run_display(void *unused) {
+    size_t heap = xPortGetFreeHeapSize();
+    configASSERT(squares_start());
+    configASSERT(xPortGetFreeHeapSize() == heap);
+
+    configASSERT(xTaskCreate(run_sensor, "sensor", 256, NULL, 3, &sensor) == pdPASS);
+    configASSERT(xTimerStart(xTimerCreate("pace", 1, pdTRUE, NULL, on_timer), 0) == pdPASS);
+    configASSERT(squares_drain(show));
+    printf("%lu squares, which add up to %lu\n", shown, sum);
+    exit(0);
+}
+
+int main(void) {
+    /* There is no task to attach yet. */
+    configASSERT(!squares_start());
+    configASSERT(xTaskCreate(run_display, "display", 1024, NULL, 1, NULL) == pdPASS);
+    vTaskStartScheduler();
+    fail("the scheduler did not start");
+}
+
+/* Start-up. QEMU has loaded .data, and RAM begins as zeros. */
+
+extern char stack_top[];
+void initialise_monitor_handles(void);
+void vPortSVCHandler(void), xPortPendSVHandler(void), xPortSysTickHandler(void);
+
+void reset(void) {
+    initialise_monitor_handles();
+    main();
+}
+
+static void hard_fault(void) { fail("a hard fault"); }
+
+__attribute__((section(".vectors"), used)) static void *const vectors[] = {
+    stack_top, reset, [3] = hard_fault, [11] = vPortSVCHandler, [14] = xPortPendSVHandler,
+    xPortSysTickHandler,
+};
