@@ -61,9 +61,8 @@ impl WaitCell {
     pub(crate) fn unregister(&self) -> u32 {
         // Only the waiter fills the cell, so a null is final. Acquire: pairs with the claim, so that
         // a waiter that was claimed sees what its waker did.
-        let claimed = self.0.load(Ordering::Acquire).is_null()
-            || self.0.swap(ptr::null_mut(), Ordering::Acquire).is_null();
-        claimed.into()
+        let take = |native: *mut Native| (!native.is_null()).then(ptr::null_mut);
+        self.0.fetch_update(Ordering::Acquire, Ordering::Acquire, take).is_err().into()
     }
 
     /// Wakes the waiter, if any, after the caller has made its condition true.
@@ -71,16 +70,17 @@ impl WaitCell {
     pub(crate) fn wake(&self) {
         // Pairs with the fence in the wait routine: we see its parker, or it sees our change.
         fence(Ordering::SeqCst);
-        if !self.0.load(Ordering::Relaxed).is_null() {
-            self.claim();
-        }
+        self.claim();
     }
 
     /// Wakes the waiter, for a caller that has learnt by other means that one may be registered.
     #[inline]
     pub(crate) fn claim(&self) {
-        // AcqRel: pairs with `register` and `unregister`.
-        if let Some(native) = NonNull::new(self.0.swap(ptr::null_mut(), Ordering::AcqRel)) {
+        let Some(native) = NonNull::new(self.0.load(Ordering::Relaxed)) else { return };
+        // AcqRel: pairs with `register` and `unregister`. If it fails, that waiter is awake, and a
+        // later one has seen our change.
+        let (null, order) = (ptr::null_mut(), Ordering::AcqRel);
+        if self.0.compare_exchange(native.as_ptr(), null, order, Ordering::Relaxed).is_ok() {
             // SAFETY: we alone took the parker, and `unregister` will report that.
             unsafe { Parker(native).unpark() }
         }
