@@ -51,7 +51,15 @@ fn export_settings(build: &cc::Build) -> bool {
         return false;
     }
 
-    for line in String::from_utf8_lossy(&output.stdout).lines() {
+    let assembly = String::from_utf8_lossy(&output.stdout);
+    if assembly.contains("cpsie") {
+        println!(
+            "cargo::error=this kernel port enables interrupts inside the caller's critical \
+             section: use GCC/ARM_CM4F, which suits every Cortex-M7 but revision r0p1"
+        );
+        return false;
+    }
+    for line in assembly.lines() {
         if let [_, "SETTING", name, value, _] = line.split_whitespace().collect::<Vec<_>>()[..] {
             println!("cargo::rustc-env=FREERTOS_{name}={}", value.trim_start_matches('#'));
         }

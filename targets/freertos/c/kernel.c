@@ -52,9 +52,33 @@ void threadbare_unmask(uint32_t state) {
 #endif
 
 /* The lock's holder may change priorities and affinities. Those calls end by leaving the kernel's
- * critical section, which would lift any mask that the kernel has not counted. So a task takes the
- * lock as that critical section, and elsewhere the calls are refused. */
-static bool held_by_task;
+ * critical section, which would lift any mask that the kernel has not counted. */
+#if HAS_BASEPRI && !SMP
+
+uint32_t threadbare_lock(void) { return EXCLUDE(); }
+
+void threadbare_unlock(uint32_t state) { ADMIT(state); }
+
+bool threadbare_set_priority(TaskHandle_t task, uint32_t priority) {
+    if (in_handler()) {
+        return false;
+    }
+    uint32_t state = EXCLUDE();
+    taskENTER_CRITICAL();
+    vTaskPrioritySet(task, priority);
+    /* PRIMASK covers the moment in which the kernel has cleared BASEPRI. */
+    uint32_t cover = threadbare_mask();
+    taskEXIT_CRITICAL();
+    ADMIT(state);
+    threadbare_unmask(cover);
+    return true;
+}
+
+#else
+
+/* With one mask, a task takes the lock as the kernel's critical section, and elsewhere the calls are
+ * refused. Volatile, because the kernel's RISC-V masks are no barrier to other accesses. */
+static volatile bool held_by_task;
 
 uint32_t threadbare_lock(void) {
     if (!threadbare_can_block()) {
@@ -81,6 +105,16 @@ void threadbare_unlock(uint32_t state) {
 }
 
 static bool can_reschedule(void) { return !in_handler_or_masked() || held_by_task; }
+
+bool threadbare_set_priority(TaskHandle_t task, uint32_t priority) {
+    if (!can_reschedule()) {
+        return false;
+    }
+    vTaskPrioritySet(task, priority);
+    return true;
+}
+
+#endif
 
 /* Time and wake-ups */
 
@@ -154,20 +188,12 @@ void threadbare_set_local(void *pointer) {
 }
 
 uint32_t threadbare_priority(TaskHandle_t task) {
-    /* What the task has inherited through a kernel mutex must not be read, and later set, as its own. */
+    /* What it has inherited through a kernel mutex must not be read, and later set, as its own. */
 #if configUSE_MUTEXES && tskKERNEL_VERSION_MAJOR >= 11
     return uxTaskBasePriorityGetFromISR(task);
 #else
     return uxTaskPriorityGetFromISR(task);
 #endif
-}
-
-bool threadbare_set_priority(TaskHandle_t task, uint32_t priority) {
-    if (!can_reschedule()) {
-        return false;
-    }
-    vTaskPrioritySet(task, priority);
-    return true;
 }
 
 #if SMP

@@ -1,4 +1,4 @@
-/* What the kernel's ports do not tell: where the caller runs, and whether it has masked interrupts. */
+/* What the kernel's ports do not tell: where the caller runs, and whether interrupts are masked. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +11,7 @@
 
 /* A switch is a pended exception, which waits for handlers to return and for masks to lift. */
 #define SWITCH_IS_PENDED 1
+#define HAS_BASEPRI (__ARM_ARCH_ISA_THUMB >= 2)
 
 #define READ(name)                                                                                 \
     __extension__({                                                                                \
@@ -22,7 +23,7 @@
 INLINE bool in_handler(void) { return READ(ipsr) != 0; }
 
 INLINE bool in_handler_or_masked(void) {
-#if __ARM_ARCH_ISA_THUMB >= 2
+#if HAS_BASEPRI
     return (READ(ipsr) | READ(primask) | READ(basepri) | READ(faultmask)) != 0;
 #else
     return (READ(ipsr) | READ(primask)) != 0;
@@ -42,6 +43,7 @@ INLINE void unmask(void) { __asm__ volatile("cpsie i\nisb" ::: "memory"); }
 
 /* A switch is a trap, which happens at once even with interrupts masked. */
 #define SWITCH_IS_PENDED 0
+#define HAS_BASEPRI 0
 
 #define MSTATUS_MIE 8
 

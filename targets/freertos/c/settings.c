@@ -18,4 +18,7 @@ void settings(void) {
     SETTING(TICK_HZ, configTICK_RATE_HZ);
     SETTING(TIME_SLICING, configUSE_PREEMPTION && configUSE_TIME_SLICING);
     SETTING(WORD_BYTES, sizeof(StackType_t));
+
+    /* The build script also checks that this does not enable interrupts. */
+    (void)taskENTER_CRITICAL_FROM_ISR();
 }

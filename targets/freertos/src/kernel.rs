@@ -66,7 +66,7 @@ unsafe extern "C" {
 
     #[link_name = "threadbare_priority"]
     pub fn priority(task: Task) -> u32;
-    /// Refuses in a handler, and under any mask but that of the port's lock.
+    /// Refuses in a handler, and under a mask that the kernel would lift.
     #[link_name = "threadbare_set_priority"]
     pub fn set_priority(task: Task, priority: u32) -> bool;
     /// Exists only with several cores.

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use crate::{
     board::Board,
-    boards::{FREERTOS_M0, FREERTOS_M3, FREERTOS_RV32},
+    boards::{FREERTOS_M0, FREERTOS_M3, FREERTOS_M4F, FREERTOS_RV32},
     examples,
     process::{self, Outcome},
     step::Step,
@@ -48,6 +48,9 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
             Step::check("large-control-block", settings::large_control_block),
             Step::check("smp-compiles", settings::smp_compiles),
         ]);
+    }
+    if board.name == FREERTOS_M4F.name {
+        steps.push(Step::check("unsound-port", settings::cortex_m7_r0p1_is_refused));
     }
     if board.name == FREERTOS_RV32.name {
         steps.push(Step::check("missing-settings", || {

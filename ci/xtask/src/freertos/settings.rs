@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::{
     board::Board,
-    boards::FREERTOS_M3,
+    boards::{FREERTOS_M3, FREERTOS_M4F},
     process::{self, Outcome},
     workspace,
 };
@@ -82,4 +82,10 @@ pub fn smp_compiles() -> Result<String> {
     build_port(&board, &smp, &[])?.expect(101, &["set configUSE_CORE_AFFINITY "])?;
     build_port(&board, &[&smp[..], &[("configUSE_CORE_AFFINITY", Some("1"))]].concat(), &[])?
         .success()
+}
+
+/// Its workaround for an erratum would end a critical section in which a thread is woken.
+pub fn cortex_m7_r0p1_is_refused() -> Result<String> {
+    let board = Board { freertos: &["GCC/ARM_CM7/r0p1"], ..FREERTOS_M4F };
+    build_port(&board, &[], &[])?.expect(101, &["use GCC/ARM_CM4F"])
 }
