@@ -242,6 +242,8 @@ pub struct Capabilities {
     pub threads: bool,
     /// Threads can share a core, so there can be more threads than cores.
     pub shared_cores: bool,
+    /// A thread can be given a lower named priority, and reads it back.
+    pub priorities: bool,
     /// A ready thread always runs before any of a lower named priority on its core.
     pub strict_priorities: bool,
     /// [`Priority::Fifo`] can be had, given the privilege, and a mutex's waiters lend it.
@@ -257,6 +259,7 @@ impl Capabilities {
     pub const NONE: Self = Self {
         threads: false,
         shared_cores: false,
+        priorities: false,
         strict_priorities: false,
         real_time: false,
         migration: false,

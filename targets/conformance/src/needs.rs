@@ -14,7 +14,7 @@ pub(crate) struct Test {
 pub(crate) enum Need {
     /// Up to three threads beside the caller.
     Threads,
-    SharedCores,
+    Priorities,
     StrictPriorities,
     Migration,
     Unwinding,
@@ -27,7 +27,7 @@ impl Need {
         let port = thread::capabilities();
         match self {
             Self::Threads => port.threads,
-            Self::SharedCores => port.shared_cores,
+            Self::Priorities => port.priorities,
             Self::StrictPriorities => port.strict_priorities,
             Self::Migration => port.migration,
             Self::Unwinding => port.unwinding,

@@ -50,6 +50,7 @@ unsafe impl Port for FreeRtos {
         Capabilities {
             threads: true,
             shared_cores: true,
+            priorities: true,
             strict_priorities: PREEMPTION != 0 && priority::NAMES_ARE_DISTINCT,
             real_time: true,
             migration: CORES > 1,

@@ -70,6 +70,7 @@ unsafe impl Port for Pthread {
         Capabilities {
             threads: true,
             shared_cores: true,
+            priorities: true,
             real_time: true,
             migration: os::MIGRATION,
             unwinding: cfg!(all(feature = "std", panic = "unwind")),

@@ -114,7 +114,7 @@ unsafe impl Port for System {
     type Thread = Thread;
 
     fn capabilities() -> Capabilities {
-        Capabilities { shared_cores: true, migration: true, ..Capabilities::NONE }
+        Capabilities { shared_cores: true, priorities: true, migration: true, ..Capabilities::NONE }
     }
 
     unsafe fn attach(thread: &Thread) {

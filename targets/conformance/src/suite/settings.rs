@@ -20,7 +20,7 @@ tests! {
     settings_are_in_force_before_init [Threads],
     a_wish_never_fails [Threads],
     a_demand_for_absent_cores_fails [Threads],
-    priority_changes_while_running [Threads, SharedCores],
+    priority_changes_while_running [Threads, Priorities],
     affinity_changes_while_running [Threads, Migration],
     the_more_urgent_thread_runs_first [Threads, StrictPriorities],
 }
@@ -63,8 +63,7 @@ fn settings_are_in_force_before_init(cx: &Context, _: &Board) {
 
     let config =
         Config::new("probe").priority(Priority::Low).affinity(Affinity::prefer(last_core()));
-    let granted =
-        if thread::capabilities().shared_cores { Priority::Low } else { Priority::Normal };
+    let granted = if thread::capabilities().priorities { Priority::Low } else { Priority::Normal };
     assert_eq!(SLOTS[0].spawn(cx, config, Probe).unwrap_err().cause, SpawnCause::Init(granted));
 }
 
