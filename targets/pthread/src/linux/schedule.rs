@@ -51,15 +51,12 @@ pub fn set_priority(thread: pid_t, priority: Priority, normal: Schedule) -> Resu
 impl Schedule {
     /// What is in force for `thread`; the usual default, if a sandbox hides it.
     pub fn of(thread: pid_t) -> Self {
-        let mut this = Self { policy: policy_and_flag(thread) & !RESET_ON_FORK, level: 20 };
+        let mut this = Self { policy: policy_and_flag(thread) & !RESET_ON_FORK, level: 0 };
         if this.is_real_time() {
             // SAFETY: the kernel's `sched_param` is one `int`.
             unsafe { libc::syscall(libc::SYS_sched_getparam, thread, &raw mut this.level) };
         } else {
-            // Unlike libc's wrapper, the system call returns 20 less the nice value.
-            // SAFETY: it takes no pointer.
-            let level = unsafe { libc::syscall(libc::SYS_getpriority, libc::PRIO_PROCESS, thread) };
-            this.level = checked(level).map_or(this.level, |level| level as c_int);
+            this.level = nice_level(thread);
         }
         this
     }
@@ -119,8 +116,12 @@ impl Schedule {
         if set(self).is_err() {
             // Without the capability, a thread may rise as far as the limit, if that is a rise.
             let allowed = Self { level: self.level.min(self.limit()), ..self };
-            let leaves_real_time = now.is_real_time() && !self.is_real_time();
-            if allowed.level > 0 && (allowed.rank() > now.rank() || leaves_real_time) {
+            let current = match (self.is_real_time(), now.is_real_time()) {
+                (true, true) => now.level,
+                (true, false) => 0,
+                (false, _) => nice_level(thread),
+            };
+            if allowed.level > current {
                 let _ = set(allowed);
             }
         }
@@ -162,4 +163,37 @@ fn policy_and_flag(thread: pid_t) -> c_int {
     // SAFETY: it takes no pointer.
     checked(unsafe { libc::syscall(libc::SYS_sched_getscheduler, thread) })
         .map_or(OTHER, |policy| policy as c_int)
+}
+
+/// 20 less the nice value, which is what the system call returns, unlike libc's wrapper. A
+/// real-time thread keeps one too.
+fn nice_level(thread: pid_t) -> c_int {
+    // SAFETY: it takes no pointer.
+    checked(unsafe { libc::syscall(libc::SYS_getpriority, libc::PRIO_PROCESS, thread) })
+        .map_or(20, |level| level as c_int)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_order_schedules_and_lose_nothing() {
+        const BATCH: c_int = 3;
+        let ascending = [
+            (IDLE, MAX_FAIR),
+            (OTHER, 1),
+            (BATCH, 20),
+            (OTHER, 20),
+            (OTHER, MAX_FAIR),
+            (FIFO, 1),
+            (ROUND_ROBIN, 2),
+            (FIFO, MAX_REAL_TIME),
+            (DEADLINE, 20),
+        ]
+        .map(|(policy, level)| Schedule { policy, level });
+        let ranks = ascending.map(Schedule::rank);
+        assert!(ranks.is_sorted_by(|low, high| low < high), "{ranks:?}");
+        assert_eq!(ranks.map(Schedule::from_rank), ascending);
+    }
 }
