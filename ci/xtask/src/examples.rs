@@ -1,6 +1,6 @@
 //! The steps that every board has: lints, the conformance suite and the examples.
 
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use anyhow::Result;
 
@@ -32,9 +32,15 @@ fn clippy(board: &Board) -> Result<String> {
     process::cargo(cargo(board, "clippy")?.args(["--", "-D", "warnings"]))
 }
 
+/// Builds an example, and returns its file.
+pub fn build(board: &Board, example: &str) -> Result<PathBuf> {
+    process::cargo(cargo(board, "build")?.args(["--bin", example]))?;
+    board.artifact(example)
+}
+
 /// Builds an example and runs it.
 pub fn run(board: &Board, example: &str, args: &[&str]) -> Result<Outcome> {
-    process::cargo(cargo(board, "build")?.args(["--bin", example]))?;
+    build(board, example)?;
     board.capture(example, args)
 }
 

@@ -5,6 +5,8 @@ use anyhow::Result;
 use crate::{process, step::Step, workspace};
 
 const ALLOC: &str = "--features=threadbare/alloc";
+const CORE_MODELS: [&str; 2] = ["--package=threadbare", "--test=loom*"];
+const PLATFORM_MODELS: [&str; 2] = ["--package=threadbare-platform", "--lib"];
 
 pub fn steps() -> Vec<Step> {
     vec![
@@ -20,8 +22,9 @@ pub fn steps() -> Vec<Step> {
         Step::suite("tests-alloc", || {
             cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])
         }),
-        Step::check("loom-clippy", || loom("clippy", &["--", "-D", "warnings"])),
-        Step::suite("loom", || loom("test", &["--no-fail-fast"])),
+        Step::check("loom-clippy", || loom("clippy", CORE_MODELS, &["--", "-D", "warnings"])),
+        Step::suite("loom", || loom("test", CORE_MODELS, &["--no-fail-fast"])),
+        Step::suite("loom-platform", || loom("test", PLATFORM_MODELS, &["models"])),
     ]
 }
 
@@ -33,9 +36,9 @@ fn clippy(args: &[&str]) -> Result<String> {
     cargo("clippy", &[args, &["--all-targets", "--", "-D", "warnings"]].concat())
 }
 
-fn loom(subcommand: &str, args: &[&str]) -> Result<String> {
+fn loom(subcommand: &str, models: [&str; 2], args: &[&str]) -> Result<String> {
     let mut cargo = workspace::cargo(subcommand);
-    cargo.args(["--package=threadbare", "--release", "--test=loom*"]).args(args);
+    cargo.arg("--release").args(models).args(args);
     cargo.env("CARGO_TARGET_DIR", workspace::target_dir()?.join("loom"));
     process::cargo(cargo.env("RUSTFLAGS", "--cfg loom"))
 }

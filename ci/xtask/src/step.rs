@@ -29,6 +29,18 @@ impl Step {
         Self { name: name.into(), board: None, run: Box::new(count) }
     }
 
+    /// Counts it as skipped, and not as failed, if `obstacle` gives a reason.
+    pub fn unless(self, obstacle: fn() -> Option<&'static str>) -> Self {
+        let run = move || match obstacle() {
+            None => (self.run)(),
+            Some(reason) => {
+                println!("{reason}");
+                Ok(Tally::SKIPPED)
+            }
+        };
+        Self { run: Box::new(run), ..self }
+    }
+
     /// Makes it one of a board's steps.
     pub fn on(self, board: &'static Board) -> Self {
         Self { name: format!("{}/{}", board.name, self.name), board: Some(board), ..self }

@@ -40,6 +40,7 @@ pub fn run(filters: &[String], on: &[&Board], list: bool) -> Result<ExitCode> {
             .is_none_or(|board| *is_ready.entry(board.name).or_insert_with(|| set_up(board)));
         let began = Instant::now();
         let (verdict, tally) = match ready.then(&step.run) {
+            Some(Ok(Tally::SKIPPED)) => ("skipped", Tally::SKIPPED),
             Some(Ok(tally)) => ("ok", tally),
             Some(Err(error)) => {
                 let output = format!("{error:#}");
@@ -53,7 +54,7 @@ pub fn run(filters: &[String], on: &[&Board], list: bool) -> Result<ExitCode> {
             if tally.passed + tally.failed > 1 { format!("  ({tally})") } else { "".into() };
         print(verdict, &step.name, began, &counts);
         total += tally;
-        if verdict != "ok" {
+        if !matches!(verdict, "ok" | "skipped") {
             unsuccessful.push(step.name.as_str());
         }
     }
