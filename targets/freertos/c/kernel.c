@@ -130,7 +130,7 @@ uint64_t threadbare_ticks(void) {
 
 uint32_t threadbare_take(int32_t ticks) {
     /* The conversion turns -1 into portMAX_DELAY, whatever the width of a tick. */
-    return ulTaskNotifyTakeIndexed(threadbareNOTIFICATION_INDEX, pdTRUE, (TickType_t)ticks);
+    return ulTaskGenericNotifyTake(threadbareNOTIFICATION_INDEX, pdTRUE, (TickType_t)ticks);
 }
 
 void threadbare_give(TaskHandle_t task) {

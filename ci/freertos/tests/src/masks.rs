@@ -58,6 +58,7 @@ pub fn a_priority_change_does_not_lift_a_mask(_: &Context) {
     critical_section::with(|_| unsafe {
         let state = FreeRtos::lock();
         FreeRtos::set_rank(&this, FreeRtos::rank(&this));
+        assert!(!FreeRtos::can_block());
         FreeRtos::unlock(state);
         assert!(!FreeRtos::can_block());
     });
