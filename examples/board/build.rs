@@ -14,7 +14,8 @@ fn main() -> std::io::Result<()> {
             fs::copy(&script, out.join("memory.x"))?;
             fs::write(out.join("device.x"), "")?;
             let memory = if cfg!(feature = "cortex-m") { "" } else { "INCLUDE memory.x\n" };
-            fs::write(out.join("board.x"), format!("{memory}INCLUDE link.x\n"))?;
+            let sections = if cfg!(feature = "virt-a53") { "image.ld" } else { "link.x" };
+            fs::write(out.join("board.x"), format!("{memory}INCLUDE {sections}\n"))?;
             println!("cargo::rustc-link-search={}", out.display());
         }
     }

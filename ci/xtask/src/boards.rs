@@ -17,6 +17,8 @@ pub const ALL: &[Board] = &[
     FREERTOS_M3,
     FREERTOS_M4F,
     FREERTOS_RV32,
+    BARE_M3,
+    BARE_A53,
 ];
 
 pub const STD: Board = Board {
@@ -106,6 +108,25 @@ pub const FREERTOS_RV32: Board = Board {
         "qemu-system-riscv32 -machine virt -bios none -rtc clock=vm -icount shift=4,sleep=off",
     ),
     ..FREERTOS_M3
+};
+
+pub const BARE_M3: Board = Board {
+    name: "bare-m3",
+    features: &["bare-m3"],
+    packages: &["qemu-system-arm"],
+    freertos: &[],
+    ..FREERTOS_M3
+};
+
+// Without `-icount` the cores run in parallel, and on the host's clock.
+pub const BARE_A53: Board = Board {
+    name: "bare-a53",
+    target: Some("aarch64-unknown-none"),
+    features: &["bare-a53"],
+    runner: Runner::Machine(
+        "qemu-system-aarch64 -machine virt,gic-version=2 -cpu cortex-a53 -smp 8 -nic none",
+    ),
+    ..BARE_M3
 };
 
 /// Parses a board's name on the command line.

@@ -5,6 +5,7 @@ use std::{path::PathBuf, process::Command};
 use anyhow::Result;
 
 use crate::{
+    bare,
     board::Board,
     process::{self, Outcome},
     step::Step,
@@ -45,6 +46,7 @@ pub fn run(board: &Board, example: &str, args: &[&str]) -> Result<Outcome> {
 }
 
 fn board_check(board: &Board) -> Result<String> {
+    let board = &bare::with_exact_time(board);
     let folder = tempfile::tempdir()?;
     let file = |name| folder.path().join(name).display().to_string();
     let args = [&file("a file, 100%20"), "two  words", "", "ä,'\""];

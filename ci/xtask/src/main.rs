@@ -1,8 +1,11 @@
 //! `cargo xtask`: builds, runs and tests threadbare on every board.
 
+mod bare;
+mod barriers;
 mod board;
 mod boards;
 mod examples;
+mod firmware;
 mod freertos;
 mod host;
 mod hosted;

@@ -4,7 +4,10 @@ use std::{collections::HashMap, process::ExitCode, time::Instant};
 
 use anyhow::{Result, ensure};
 
-use crate::{board::Board, boards, examples, freertos, host, hosted, report::Tally, step::Step};
+use crate::{
+    bare, barriers, board::Board, boards, examples, freertos, host, hosted, report::Tally,
+    step::Step,
+};
 
 fn all_steps() -> Vec<Step> {
     let mut steps = host::steps();
@@ -12,6 +15,8 @@ fn all_steps() -> Vec<Step> {
         steps.extend(examples::steps(board));
         steps.extend(freertos::steps(board));
     }
+    steps.extend(bare::steps());
+    steps.extend(barriers::steps());
     steps.extend(hosted::steps());
     steps
 }

@@ -34,9 +34,17 @@ cfg_select! {
     }
 }
 
+#[cfg(feature = "bare-a53")]
+mod bare_a53;
+#[cfg(feature = "bare-m3")]
+mod bare_m3;
 #[cfg(feature = "freertos")]
 mod freertos;
 
+#[cfg(feature = "bare-a53")]
+use bare_a53::start as boot;
+#[cfg(feature = "bare-m3")]
+use bare_m3::start as boot;
 pub use console::Stream;
 pub use embedded_io as io;
 pub use file::{File, FileError};

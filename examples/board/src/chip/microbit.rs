@@ -24,7 +24,7 @@ pub fn start(micros: u32) {
     COMPARE.write(micros);
     SHORTCUTS.write(CLEAR_ON_COMPARE);
     ENABLE_INTERRUPT.write(ON_COMPARE);
-    nvic::enable_timer();
+    nvic::enable(nvic::TIMER);
     TASK_CLEAR.write(1);
     TASK_START.write(1);
 }

@@ -21,12 +21,18 @@ cfg_select! {
         pub use riscv::asm::wfi as wait_for_interrupt;
         use virt_rv32 as timer;
     }
+    feature = "virt-a53" => {
+        pub mod virt_a53;
+        use virt_a53 as timer;
+    }
     _ => { compile_error!("no feature names a board: build with `cargo xtask`"); }
 }
 
+#[cfg(feature = "bare-m3")]
+pub mod mps2_clock;
 #[cfg(feature = "cortex-m")]
 mod nvic;
-#[cfg(feature = "cortex-m")]
+#[cfg(all(feature = "cortex-m", feature = "freertos"))]
 pub use cortex_m::asm::wfi as wait_for_interrupt;
 
 static HANDLER: Mutex<Cell<Option<Handler>>> = Mutex::new(Cell::new(None));
@@ -77,7 +83,7 @@ impl Register {
         unsafe { (self.0 as *mut u32).write_volatile(value) }
     }
 
-    #[cfg(feature = "virt-rv32")]
+    #[cfg(any(feature = "bare-m3", feature = "virt-a53", feature = "virt-rv32"))]
     fn read(&self) -> u32 {
         // SAFETY: as above.
         unsafe { (self.0 as *const u32).read_volatile() }

@@ -8,14 +8,14 @@ const VALUE: Register = Register(BASE + 0x4);
 const RELOAD: Register = Register(BASE + 0x8);
 const CLEAR_INTERRUPT: Register = Register(BASE + 0xc);
 
-const ENABLE: u32 = 1 << 0;
-const INTERRUPT: u32 = 1 << 3;
-const MEGAHERTZ: u32 = 25;
+pub const ENABLE: u32 = 1 << 0;
+pub const INTERRUPT: u32 = 1 << 3;
+pub const MEGAHERTZ: u32 = 25;
 
 pub fn start(micros: u32) {
     RELOAD.write(micros * MEGAHERTZ - 1);
     VALUE.write(micros * MEGAHERTZ - 1);
-    nvic::enable_timer();
+    nvic::enable(nvic::TIMER);
     CONTROL.write(ENABLE | INTERRUPT);
 }
 

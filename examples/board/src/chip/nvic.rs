@@ -3,32 +3,36 @@
 use cortex_m::{Peripherals, interrupt::InterruptNumber, peripheral::NVIC};
 use cortex_m_rt::{ExceptionFrame, exception};
 
-const TIMER: usize = 8;
+pub const TIMER: Interrupt = Interrupt(8);
+#[cfg(feature = "bare-m3")]
+pub const ALARM: Interrupt = Interrupt(9);
 
 #[derive(Clone, Copy)]
-struct TimerInterrupt;
+pub struct Interrupt(usize);
 
-// SAFETY: the number is constant, and is in the vector table.
-unsafe impl InterruptNumber for TimerInterrupt {
+// SAFETY: each number is constant, and is in the vector table.
+unsafe impl InterruptNumber for Interrupt {
     fn number(self) -> u16 {
-        TIMER as u16
+        self.0 as u16
     }
 }
 
 #[unsafe(link_section = ".vector_table.interrupts")]
 #[unsafe(no_mangle)]
-static __INTERRUPTS: [Option<extern "C" fn()>; TIMER + 1] = {
+static __INTERRUPTS: [Option<extern "C" fn()>; 10] = {
     let mut table: [Option<extern "C" fn()>; _] = [None; _];
-    table[TIMER] = Some(super::on_timer_interrupt);
+    table[TIMER.0] = Some(super::on_timer_interrupt);
+    #[cfg(feature = "bare-m3")]
+    table[ALARM.0].replace(super::mps2_clock::Tickless::on_alarm);
     table
 };
 
-pub fn enable_timer() {
-    NVIC::unpend(TimerInterrupt);
-    // SAFETY: the caller is in a critical section, and the priority is one that may call the kernel.
+pub fn enable(interrupt: Interrupt) {
+    NVIC::unpend(interrupt);
+    // SAFETY: nothing else sets priorities meanwhile, and this is one that may call the kernel.
     unsafe {
-        Peripherals::steal().NVIC.set_priority(TimerInterrupt, 0xc0);
-        NVIC::unmask(TimerInterrupt);
+        Peripherals::steal().NVIC.set_priority(interrupt, 0xc0);
+        NVIC::unmask(interrupt);
     }
 }
 

@@ -1,0 +1,35 @@
+//! The steps that only boards with no kernel have.
+
+use crate::{
+    board::{Board, Runner},
+    boards::{BARE_A53, BARE_M3},
+    firmware,
+    step::Step,
+};
+
+pub fn steps() -> Vec<Step> {
+    let suite = |board: &'static Board, program| {
+        let run = move || firmware::run(board, &firmware::build(board, program)?, &[])?.success();
+        Step::suite(program, run).on(board)
+    };
+    let overflow = || {
+        firmware::run(&BARE_A53, &firmware::build(&BARE_A53, "cores")?, &["overflow"])?
+            .expect(101, &["thread 'deep' overflowed its stack"])
+    };
+    vec![
+        suite(&BARE_M3, "main-loop"),
+        suite(&BARE_A53, "cores"),
+        Step::check("stack-overflow", overflow).on(&BARE_A53),
+    ]
+}
+
+/// The same board, for a check that the host's load must not disturb. Its cores then take turns.
+pub fn with_exact_time(board: &Board) -> Board {
+    match board.runner {
+        Runner::Machine(line) if !line.contains("-icount") => {
+            let runner = Runner::Machine(format!("{line} -icount shift=4,sleep=off").leak());
+            Board { runner, ..*board }
+        }
+        _ => *board,
+    }
+}

@@ -1,0 +1,44 @@
+//! Builds and runs the programs of `ci/firmware`.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Result, bail};
+
+use crate::{
+    board::Board,
+    packages,
+    process::{self, Outcome},
+};
+
+/// A Cargo command for one program, which the feature of its name selects.
+pub fn cargo(board: &Board, subcommand: &str, program: &str) -> Result<Command> {
+    let mut cargo = board.cargo(subcommand)?;
+    cargo.args(["--package=firmware", "--features", program, "--bin", program]);
+    Ok(cargo)
+}
+
+/// Lints and builds a program, and returns its file.
+pub fn build(board: &Board, program: &str) -> Result<PathBuf> {
+    process::cargo(cargo(board, "clippy", program)?.args(["--no-deps", "--", "-D", "warnings"]))?;
+    process::cargo(&mut cargo(board, "build", program)?)?;
+    board.artifact(program)
+}
+
+pub fn run(board: &Board, program: &Path, args: &[&str]) -> Result<Outcome> {
+    process::capture(&mut board.command(program, args), process::LIMIT)
+}
+
+/// One of the GNU binary utilities for a board's processor.
+pub fn binutil(board: &Board, name: &str) -> Result<Command> {
+    let prefix = match board.target.unwrap_or_default() {
+        target if target.starts_with("aarch64") => "aarch64-linux-gnu",
+        target if target.starts_with("arm") || target.starts_with("thumb") => "arm-none-eabi",
+        target if target.starts_with("riscv") => "riscv64-unknown-elf",
+        _ => bail!("{} is neither Arm nor RISC-V", board.name),
+    };
+    packages::install(&[&format!("binutils-{prefix}")])?;
+    Ok(Command::new(format!("{prefix}-{name}")))
+}

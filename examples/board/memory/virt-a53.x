@@ -1,0 +1,4 @@
+MEMORY
+{
+  image : ORIGIN = 0x40200000, LENGTH = 64M
+}
