@@ -16,8 +16,15 @@ pub fn get(thread: pid_t) -> Option<CoreSet> {
     let filled = checked(unsafe {
         libc::syscall(libc::SYS_sched_getaffinity, thread, size_of::<Mask>(), mask.as_mut_ptr())
     });
-    let bits = CoreSet::LIMIT.min(filled.ok()? as usize * 8);
-    Some((0..bits).filter(|core| mask[core / BITS] >> (core % BITS) & 1 != 0).collect())
+    let words = (filled.ok()? as usize / size_of::<c_ulong>()).min(CoreSet::LIMIT / BITS);
+    let mut cores = CoreSet::EMPTY;
+    for (index, mut word) in mask.iter().copied().take(words).enumerate() {
+        while word != 0 {
+            cores = cores.with(index * BITS + word.trailing_zeros() as usize);
+            word &= word - 1;
+        }
+    }
+    Some(cores)
 }
 
 pub fn set(thread: pid_t, affinity: &Affinity, usable: &CoreSet) -> Result<(), Error> {
