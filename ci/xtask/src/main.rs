@@ -86,6 +86,10 @@ fn run(example: &str, board: &Board, limit: u64, args: &[String]) -> Result<Exit
     board.set_up()?;
     process::run(board.cargo("build")?.args(["--package", example]))?;
     let mut command = board.command(&board.artifact(example)?, args);
+    if !board.is_firmware() {
+        // Ctrl-C reaches the example too. Wait for it to stop, and pass on its exit code.
+        ctrlc::set_handler(|| ())?;
+    }
     let status = match board.runner {
         Runner::Native => command.status().context("cannot start the example")?,
         _ => process::limited(&mut command, Duration::from_secs(limit))?,
