@@ -15,7 +15,7 @@ use crate::{
 cases! {
     counts_and_defaults_follow_taskset [Start::SeveralCores, Start::OneCore],
     parallelism_follows_a_quota [Start::SeveralCores, Start::Quota],
-    any_is_not_the_spawners_pinning [Start::SeveralCores],
+    any_is_not_the_spawners_pinning [Start::SeveralCores, Start::PinsItself],
     no_number_is_truncated [Start::OneCore],
     a_running_thread_moves_alone [Start::SeveralCores],
 }
@@ -47,8 +47,7 @@ fn parallelism_follows_a_quota(_: &Context) {
 }
 
 fn any_is_not_the_spawners_pinning(cx: &Context) {
-    let inherited = kernel::cores(0);
-    kernel::pin().unwrap();
+    let inherited = kernel::cores(std::os::unix::process::parent_id().cast_signed());
     assert_eq!((thread::cores(), granted(cx, Affinity::Any)), (inherited, inherited));
     assert!(bound::spins() > 0);
 }

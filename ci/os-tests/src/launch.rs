@@ -30,6 +30,8 @@ pub enum Start {
     Limits,
     SeveralCores,
     OneCore,
+    /// Loaded as it is, but `main` pins itself before it first calls the port.
+    PinsItself,
     /// In a control group that may use one and a half cores.
     Quota,
 }
@@ -53,7 +55,7 @@ impl Start {
             // Limits belong to the whole process, so a scratch process tries these.
             Self::Limits => (command("true", &[Self::Limits]).status().is_ok(), "CAP_SYS_RESOURCE"),
             Self::SeveralCores => (kernel::cores(0).len() > 1, "two cores"),
-            Self::OneCore => (true, ""),
+            Self::OneCore | Self::PinsItself => (true, ""),
             Self::Quota => (Group::new().is_some(), "a control group"),
         };
         (!is_met).then_some(need)
@@ -65,7 +67,7 @@ impl Start {
             Self::Fifo => kernel::set_policy(libc::SCHED_FIFO, START_LEVEL),
             Self::Limits => kernel::set_limits(LIMITS.0, LIMITS.1),
             Self::OneCore => kernel::pin(),
-            Self::Privileged | Self::SeveralCores | Self::Quota => Ok(()),
+            Self::Privileged | Self::SeveralCores | Self::PinsItself | Self::Quota => Ok(()),
         }
     }
 }
@@ -151,6 +153,9 @@ impl Case {
     pub fn run_here(&self) {
         // SAFETY: it has no precondition.
         unsafe { libc::alarm(WATCHDOG_SECONDS) };
+        if self.start.contains(&Start::PinsItself) {
+            kernel::pin().unwrap();
+        }
         threadbare::attach("main", self.body).unwrap();
     }
 }

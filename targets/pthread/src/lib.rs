@@ -10,6 +10,19 @@
 //! The priority and the cores that the process had when it was loaded are what `Priority::Normal`
 //! and `Affinity::Any` mean, whichever thread spawns.
 //!
+//! | | Linux, Android 9 and later | macOS 14.4, iOS 17.4 and later |
+//! | --- | --- | --- |
+//! | Named priorities | Five nice values apart, as far as `RLIMIT_NICE` allows. One level apart if the process started under a real-time policy | Eight levels apart |
+//! | `Fifo`, `RoundRobin` | 1 to 99, given `RLIMIT_RTPRIO` or `CAP_SYS_NICE` | 15 to 47 |
+//! | Affinity | Inherited cores below 1,024. To use isolated ones, start under `taskset` | None: a demand for fewer than all cores is refused |
+//! | `parallelism` | The cores, or the control group's quota when first asked, rounded down | The cores |
+//! | Names | 15 bytes | 63 bytes |
+//!
+//! Without the privilege, Linux never lets a nice value fall again, and a thread starts with its
+//! spawner's. So a `Low` thread then stays `Low`, as do the threads that it spawns.
+//!
+//! Android, macOS and iOS are type-checked, and not run.
+//!
 //! With the feature `std`, a runnable's panic is reported to its spawner or joiner. Without it, a
 //! panic that unwinds aborts the program.
 #![no_std]

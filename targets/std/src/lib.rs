@@ -9,6 +9,15 @@
 //!
 //! Its threads are [`std::thread`]s, so panic messages and stack overflows name them, and tests
 //! capture what they print. A runnable's panic is reported to its spawner or joiner.
+//!
+//! On Unix, all else is as `threadbare-pthread` describes. On Windows 10 and later:
+//!
+//! - The named priorities are `THREAD_PRIORITY_LOWEST` to `THREAD_PRIORITY_HIGHEST`. Real-time ones
+//!   are unsupported.
+//! - Cores are those of the process's affinity mask, so at most one processor group of 64. A job's
+//!   CPU rate limit is not counted.
+//! - A timed wait ends on a tick of the system's timer: up to 15.6 ms late, unless the program calls
+//!   `timeBeginPeriod`.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

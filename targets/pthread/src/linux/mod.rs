@@ -10,7 +10,7 @@ mod schedule;
 
 use core::{
     ffi::{c_int, c_long, c_void},
-    slice,
+    ptr,
     sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::Relaxed},
 };
 
@@ -95,8 +95,9 @@ pub fn stack_overhead() -> usize {
         const PT_TLS: u32 = 7;
         // SAFETY: the loader describes a loaded module, and `sum` is the `usize` below.
         let (headers, sum) = unsafe {
-            let headers = slice::from_raw_parts((*module).dlpi_phdr, (*module).dlpi_phnum.into());
-            (headers, &mut *sum.cast::<usize>())
+            let headers =
+                ptr::slice_from_raw_parts((*module).dlpi_phdr, (*module).dlpi_phnum.into());
+            (headers.as_ref().unwrap_or_default(), &mut *sum.cast::<usize>())
         };
         for header in headers.iter().filter(|header| header.p_type == PT_TLS) {
             // Alignment can cost padding before the block, after it, and at the stack's top.
