@@ -310,8 +310,16 @@ impl<T> Pull<T> for Consumer<'_, T> {
         shut(&self.reader.ring, link, room);
     }
 
-    fn occupancy(&self) -> (usize, usize) {
-        (self.len(), self.capacity())
+    fn items(&self) -> usize {
+        self.len()
+    }
+
+    fn is_vacant(&self) -> bool {
+        self.is_empty()
+    }
+
+    fn slots(&self) -> usize {
+        self.capacity()
     }
 }
 

@@ -36,8 +36,9 @@ pub trait Pull<T> {
     /// Refuses later sends, and wakes all senders.
     fn shut(&self, link: &Link, room: &Self::Room);
 
-    /// The number of items, and the capacity.
-    fn occupancy(&self) -> (usize, usize);
+    fn items(&self) -> usize;
+    fn is_vacant(&self) -> bool;
+    fn slots(&self) -> usize;
 }
 
 /// The end of a channel that receives. Dropping it closes the channel.
@@ -143,17 +144,17 @@ impl<'a, C: Source> Receiver<'a, C> {
 
     /// How many items can be received now.
     pub fn len(&self) -> usize {
-        self.consumer.occupancy().0
+        self.consumer.items()
     }
 
     /// Whether there is no item now.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.consumer.is_vacant()
     }
 
     /// How many items the channel can hold.
     pub fn capacity(&self) -> usize {
-        self.consumer.occupancy().1
+        self.consumer.slots()
     }
 }
 

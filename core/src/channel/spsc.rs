@@ -279,8 +279,16 @@ impl<T> Pull<T> for Consumer<'_, T> {
         room.wake();
     }
 
-    fn occupancy(&self) -> (usize, usize) {
-        (self.len(), self.capacity())
+    fn items(&self) -> usize {
+        self.len()
+    }
+
+    fn is_vacant(&self) -> bool {
+        self.is_empty()
+    }
+
+    fn slots(&self) -> usize {
+        self.capacity()
     }
 }
 

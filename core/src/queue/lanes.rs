@@ -4,8 +4,8 @@
 //! another's room.
 //!
 //! **Order:** each producer's items come out in order, with no order between producers. The lanes
-//! take turns. A turn covers at most the items that the lane held when the turn began, so a busy
-//! lane cannot starve the others.
+//! take turns. A turn ends when its lane is empty, or after 64 items or the lane's capacity if that
+//! is less, so a busy lane cannot starve the others.
 //!
 //! ```
 //! use threadbare::queue::lanes::Queue;
@@ -21,77 +21,24 @@
 //! ```
 
 #[cfg(feature = "alloc")]
-use alloc::{boxed::Box, vec::Vec};
+use alloc::vec::Vec;
 
 pub use super::spsc::Producer;
 #[cfg(feature = "alloc")]
-use super::{CapacityError, heap};
+use super::{CapacityError, heap, lease::Ref, ring::Buffer};
 use super::{
     InUse, debug_without_items,
-    lease::{Hold, Lease, Ref},
-    spsc::ring::{Counts, Cursor, Reader, Slot},
+    lease::{Hold, Lease},
+    ring::{Memory, Reader, Rings},
 };
 use crate::atomic::{const_array, const_fn};
 
-/// All the lanes of a queue: at least one, with `capacity` slots each.
-struct Lanes<'a, T> {
-    counts: Ref<'a, [Counts]>,
-    slots: Ref<'a, [Slot<T>]>,
-    capacity: usize,
-}
+/// The most items in a turn: enough to make a change of lane cheap.
+const TURN: usize = 64;
 
-impl<'a, T> Lanes<'a, T> {
-    fn new(counts: &'a [Counts], slots: &'a [Slot<T>], capacity: usize) -> Self {
-        Self { counts: Ref::new(counts), slots: Ref::new(slots), capacity }
-    }
-
-    /// # Safety
-    ///
-    /// The lane exists, and no other cursor of this side of it is used from now on.
-    #[inline]
-    unsafe fn cursor<const WRITES: bool>(&self, lane: usize) -> Cursor<'a, T, WRITES> {
-        let range = lane * self.capacity..(lane + 1) * self.capacity;
-        // SAFETY: the lane exists, always has these slots, and the caller promises the rest.
-        unsafe {
-            let counts = self.counts.map(|counts| counts.get_unchecked(lane));
-            Cursor::new(counts, self.slots.map(|slots| slots.get_unchecked(range)))
-        }
-    }
-
-    /// # Safety
-    ///
-    /// `hold` is of these lanes' lease, under which the lane has had no producer yet.
-    unsafe fn producer(&self, lane: usize, hold: &Hold<'a>) -> Producer<'a, T> {
-        // SAFETY: the lease shows that all earlier ends are gone.
-        Producer::new(unsafe { self.cursor(lane) }, hold.clone())
-    }
-
-    /// # Safety
-    ///
-    /// `hold` is the first of these lanes' lease.
-    unsafe fn consumer(self, hold: Hold<'a>) -> Consumer<'a, T> {
-        // The first pop moves on to the next lane, which is then lane 0.
-        let lane = self.counts.len() - 1;
-        // SAFETY: the lease shows that all earlier ends are gone.
-        Consumer { reader: unsafe { self.cursor(lane) }, lane, lanes: self, _hold: hold }
-    }
-
-    /// # Safety
-    ///
-    /// No end is alive.
-    unsafe fn clear(&self) {
-        for lane in 0..self.counts.len() {
-            // SAFETY: the lane exists, and has no other reader.
-            unsafe { self.cursor::<false>(lane) }.clear();
-        }
-    }
-}
-
-/// A queue of `LANES` lanes, which hold exactly `N` items each.
-#[repr(C)]
+/// A queue of `LANES` lanes, which hold exactly `N` items each. Both are at least 1.
 pub struct Queue<T, const LANES: usize, const N: usize> {
-    counts: [Counts; LANES],
-    slots: [[Slot<T>; N]; LANES],
+    lanes: [Memory<T, N>; LANES],
     lease: Lease,
 }
 
@@ -99,58 +46,24 @@ impl<T, const LANES: usize, const N: usize> Queue<T, LANES, N> {
     const_fn! {
         /// An empty queue.
         pub const fn new() -> Self {
-            const { assert!(LANES > 0 && N > 0, "a queue needs at least 1 lane of at least 1 item") };
-            Self {
-                counts: const_array![Counts::new(); LANES],
-                slots: const_array![const_array![Slot::new(); N]; LANES],
-                lease: Lease::new(),
-            }
+            Self { lanes: const_array![Memory::new(); LANES], lease: Lease::new() }
         }
     }
 
     /// Takes all the ends. Once all are dropped they can be taken again, with the items left.
     pub fn split(&self) -> Result<([Producer<'_, T>; LANES], Consumer<'_, T>), InUse> {
-        let (lanes, hold) = (self.lanes(), self.lease.take()?);
+        let (lanes, hold) = (Rings::new(&self.lanes), self.lease.take()?);
         // SAFETY: the hold is the first of our lease, and each lane gets one producer.
-        unsafe { Ok((core::array::from_fn(|i| lanes.producer(i, &hold)), lanes.consumer(hold))) }
-    }
-
-    fn lanes(&self) -> Lanes<'_, T> {
-        Lanes::new(&self.counts, self.slots.as_flattened(), N)
+        unsafe {
+            let producers = core::array::from_fn(|i| Producer::new(lanes.get(i), hold.clone()));
+            Ok((producers, Consumer::new(lanes, hold)))
+        }
     }
 }
 
 impl<T, const LANES: usize, const N: usize> Default for Queue<T, LANES, N> {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-impl<T, const LANES: usize, const N: usize> Drop for Queue<T, LANES, N> {
-    fn drop(&mut self) {
-        // SAFETY: no end outlives the queue.
-        unsafe { self.lanes().clear() }
-    }
-}
-
-#[cfg(feature = "alloc")]
-struct Boxed<T> {
-    counts: Box<[Counts]>,
-    slots: Box<[Slot<T>]>,
-}
-
-#[cfg(feature = "alloc")]
-impl<T> Boxed<T> {
-    fn lanes(&self) -> Lanes<'_, T> {
-        Lanes::new(&self.counts, &self.slots, self.slots.len() / self.counts.len())
-    }
-}
-
-#[cfg(feature = "alloc")]
-impl<T> Drop for Boxed<T> {
-    fn drop(&mut self) {
-        // SAFETY: the last end frees the box.
-        unsafe { self.lanes().clear() }
     }
 }
 
@@ -174,50 +87,73 @@ pub(crate) fn with_extra<'a, T, X>(
     capacity: usize,
     extra: X,
 ) -> Result<(Ends<'a, T>, Ref<'a, X>), CapacityError> {
-    let slots =
-        heap::slice(count.checked_mul(capacity).ok_or(CapacityError::TooLarge)?, Slot::new)?;
-    let boxed = Boxed { counts: heap::slice(count, Counts::new)?, slots };
     // SAFETY: each end has a clone of the hold, which is the first, and each lane gets one producer.
     unsafe {
-        let ((boxed, extra), hold) = heap::share((boxed, extra));
-        let lanes = boxed.lanes();
-        let producers = (0..count).map(|lane| lanes.producer(lane, &hold)).collect();
-        Ok(((producers, lanes.consumer(hold)), Ref::new(extra)))
+        let ((buffer, extra), hold) = heap::share((Buffer::new(count, capacity)?, extra));
+        let lanes = buffer.rings();
+        let producers = (0..count).map(|i| Producer::new(lanes.get(i), hold.clone())).collect();
+        Ok(((producers, Consumer::new(lanes, hold)), Ref::new(extra)))
     }
 }
 
 /// The end that pops from every lane.
 pub struct Consumer<'a, T> {
-    /// Reads the lane whose turn it is. The turn ends with its run.
+    /// Reads `lane`. The other lanes have no reader.
     reader: Reader<'a, T>,
+    /// How many more items the lane's turn may take.
+    turn: usize,
     lane: usize,
-    lanes: Lanes<'a, T>,
+    lanes: Rings<'a, T>,
     _hold: Hold<'a>,
 }
 
-impl<T> Consumer<'_, T> {
+impl<'a, T> Consumer<'a, T> {
+    /// # Safety
+    ///
+    /// `hold` is the first of the lease that goes with `lanes`.
+    unsafe fn new(lanes: Rings<'a, T>, hold: Hold<'a>) -> Self {
+        // SAFETY: the lease shows that all earlier ends have been dropped.
+        let reader = unsafe { Reader::new(lanes.get(0)) };
+        Self { turn: reader.capacity().min(TURN), reader, lane: 0, lanes, _hold: hold }
+    }
+
     /// Removes the oldest item of the lane whose turn it is.
     #[inline(always)]
     pub fn pop(&mut self) -> Option<T> {
-        self.turn()?.pop()
+        loop {
+            if self.turn != 0
+                && let Some(item) = self.reader.pop()
+            {
+                self.turn -= 1;
+                return Some(item);
+            }
+            self.next_turn()?;
+        }
     }
 
     /// The item that the next pop returns.
     #[inline]
     pub fn peek(&mut self) -> Option<&T> {
-        self.turn()?.peek()
+        if self.turn == 0 || self.reader.peek().is_none() {
+            self.next_turn()?;
+        }
+        self.reader.peek()
     }
 
-    /// Moves the oldest items of one lane to the start of `buffer`, and returns their number.
+    /// Moves the oldest items of one lane's turn to the start of `buffer`, and returns their number.
     #[inline]
     #[must_use = "only this many items of the buffer were filled"]
     pub fn pop_slice(&mut self, buffer: &mut [T]) -> usize
     where
         T: Copy,
     {
-        let Some(reader) = self.turn() else { return 0 };
-        let most = reader.left().min(buffer.len());
-        reader.pop_slice(&mut buffer[..most])
+        if self.peek().is_none() {
+            return 0;
+        }
+        let most = self.turn.min(buffer.len());
+        let count = self.reader.pop_slice(&mut buffer[..most]);
+        self.turn -= count;
+        count
     }
 
     /// The lane of the item that was last popped or peeked at.
@@ -227,40 +163,47 @@ impl<T> Consumer<'_, T> {
 
     /// How many items can be popped now, from all lanes. The producers may add more at any time.
     pub fn len(&self) -> usize {
-        self.lanes.counts.iter().map(Counts::len).sum()
+        (0..self.lanes.count()).map(|lane| self.len_of(lane, usize::MAX)).sum()
     }
 
     /// Whether a pop would find nothing now.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        (0..self.lanes.count()).all(|lane| self.len_of(lane, 1) == 0)
     }
 
     /// How many items all lanes together can hold.
     pub fn capacity(&self) -> usize {
-        self.lanes.slots.len()
+        self.reader.capacity().saturating_mul(self.lanes.count())
     }
-}
 
-impl<'a, T> Consumer<'a, T> {
-    /// The reader of the lane whose turn it is, if any lane has an item.
+    /// Counts the items of a lane that exists, up to `enough`.
     #[inline(always)]
-    fn turn(&mut self) -> Option<&mut Reader<'a, T>> {
-        (self.reader.left() != 0 || self.next_turn()).then_some(&mut self.reader)
+    fn len_of(&self, lane: usize, enough: usize) -> usize {
+        if lane == self.lane {
+            return self.reader.len(enough);
+        }
+        // SAFETY: the lane exists, and has no reader.
+        unsafe { Reader::len_of(self.lanes.get(lane), enough) }
     }
 
+    /// Gives the turn to the next lane that has an item.
     #[inline]
-    fn next_turn(&mut self) -> bool {
-        let (mut lane, count) = (self.lane, self.lanes.counts.len());
-        for _ in 0..count {
-            lane = if lane + 1 == count { 0 } else { lane + 1 };
-            // SAFETY: the lane exists, and this reader replaces ours if it finds anything.
-            let mut reader = unsafe { self.lanes.cursor(lane) };
-            if reader.extend() {
-                (self.reader, self.lane) = (reader, lane);
-                return true;
+    fn next_turn(&mut self) -> Option<()> {
+        let mut lane = self.lane;
+        loop {
+            lane = if lane + 1 == self.lanes.count() { 0 } else { lane + 1 };
+            if self.len_of(lane, 1) != 0 {
+                break;
+            } else if lane == self.lane {
+                return None;
             }
         }
-        false
+        if lane != self.lane {
+            // SAFETY: the lane exists, and has no reader.
+            (self.reader, self.lane) = (unsafe { Reader::new(self.lanes.get(lane)) }, lane);
+        }
+        self.turn = self.reader.capacity().min(TURN);
+        Some(())
     }
 }
 

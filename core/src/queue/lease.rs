@@ -61,11 +61,11 @@ impl Count {
         }
     }
 
-    /// Counts the first `handles`, unless some are still alive.
+    /// Counts the first handle, unless some are still alive.
     #[inline]
-    pub(crate) fn start(&self, handles: usize) -> Result<(), InUse> {
+    fn start(&self) -> Result<(), InUse> {
         // Acquire pairs with `remove`: the new handles see all that the old ones did.
-        self.0.compare_exchange(0, handles, Acquire, Relaxed).map(drop).map_err(|_| InUse)
+        self.0.compare_exchange(0, 1, Acquire, Relaxed).map(drop).map_err(|_| InUse)
     }
 
     /// Counts the first `handles`, for a caller that knows the last ones to be gone.
@@ -111,7 +111,7 @@ impl Lease {
     /// The first hold, unless one is still alive. Its clones are the others.
     #[inline]
     pub(crate) fn take(&self) -> Result<Hold<'_>, InUse> {
-        self.ends.start(1).map(|()| Hold(Ref::new(self)))
+        self.ends.start().map(|()| Hold(Ref::new(self)))
     }
 }
 

@@ -30,6 +30,7 @@ pub(crate) mod lease;
 pub mod list;
 pub mod mpsc;
 pub(crate) mod pad;
+mod ring;
 pub mod spsc;
 
 #[cfg(feature = "alloc")]

@@ -1,7 +1,10 @@
 //! One file for each family of cases.
 
+mod channel;
 mod mpsc;
+mod shape;
 mod spsc;
+mod thread;
 mod traffic;
 
 use crate::harness::Bench;
@@ -9,4 +12,7 @@ use crate::harness::Bench;
 pub fn all(bench: &mut Bench) {
     spsc::cases(bench);
     mpsc::cases(bench);
+    channel::cases(bench);
+    thread::cases(bench);
+    shape::cases(bench);
 }

@@ -10,7 +10,7 @@ use super::traffic::{Item, Traffic};
 use crate::harness::{Bench, Case};
 
 pub fn cases(bench: &mut Bench) {
-    let traffic = |producers| Traffic::new(1 << 20, producers);
+    let traffic = |producers| Traffic::new(1 << 18, producers);
     for (name, producers) in [("mpsc.2p", 2), ("mpsc.4p", 4)] {
         if let Some(case) = shared::<u64>(bench, name, traffic(producers)) {
             case.goal(1.0).run();

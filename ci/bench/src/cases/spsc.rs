@@ -11,7 +11,7 @@ use threadbare::queue::spsc;
 use super::traffic::{Item, Traffic, one, retry};
 use crate::harness::{Bench, Case, Sample};
 
-const USUAL: Traffic = Traffic::new(1 << 21, 1);
+const USUAL: Traffic = Traffic::new(1 << 20, 1);
 const SLICE: usize = 64;
 
 /// heapless keeps one slot empty.
@@ -25,7 +25,9 @@ pub fn cases(bench: &mut Bench) {
         };
         case.goal(1.5).peer("heapless", heapless).run();
     }
-    batch(bench);
+    if let Some(case) = batch::<u64>(bench, "spsc.batch", USUAL) {
+        case.goal(0.95).run();
+    }
     pingpong(bench);
 }
 
@@ -51,52 +53,54 @@ pub fn stream<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) -
     Some(case)
 }
 
-fn batch(bench: &mut Bench) {
-    fn slices<P: Send, C: Send>(
-        (producer, consumer): (P, C),
-        push: impl Fn(&mut P, &[u64]) -> usize + Sync,
-        pop: impl Fn(&mut C, &mut [u64]) -> usize + Send,
-    ) -> Sample {
-        let some = |count| (count != 0).then_some(count);
-        let produce = |mut producer| {
-            for first in (0..USUAL.items).step_by(SLICE) {
-                let items: [u64; SLICE] = std::array::from_fn(|index| first + index as u64);
-                let mut rest = &items[..];
-                while !rest.is_empty() {
-                    rest = &rest[retry(|| some(push(&mut producer, rest)))..];
-                }
-            }
-        };
-        USUAL.run([producer], produce, move || {
-            let (mut consumer, mut buffer, mut left, mut sum) =
-                (consumer, [0; SLICE], USUAL.items, 0);
-            while left != 0 {
-                let count = retry(|| some(pop(&mut consumer, &mut buffer)));
-                sum += buffer[..count].iter().sum::<u64>();
-                left -= count as u64;
-            }
-            sum
+pub fn batch<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) -> Option<Case<'a>> {
+    let capacity = traffic.capacity;
+    let case = traffic
+        .case::<T>(bench, name)?
+        .ours(move || {
+            slices(traffic, ours::<T>(capacity), |p, s| p.push_slice(s), |c, s| c.pop_slice(s))
         })
-    }
-
-    let Some(case) = USUAL.case::<u64>(bench, "spsc.batch") else { return };
-    case.goal(0.95)
-        .ours(|| slices(ours(USUAL.capacity), |p, s| p.push_slice(s), |c, s| c.pop_slice(s)))
-        .peer("rtrb", || {
+        .peer("rtrb", move || {
             slices(
-                rtrb::RingBuffer::new(USUAL.capacity),
+                traffic,
+                rtrb::RingBuffer::<T>::new(capacity),
                 |producer, items| producer.push_partial_slice(items).0.len(),
                 |consumer, buffer| consumer.pop_partial_slice(buffer).0.len(),
             )
         })
-        .peer("ringbuf", || {
-            slices(
-                HeapRb::new(USUAL.capacity).split(),
-                |p, s| p.push_slice(s),
-                |c, s| c.pop_slice(s),
-            )
-        })
-        .run();
+        .peer("ringbuf", move || {
+            let ends = HeapRb::<T>::new(capacity).split();
+            slices(traffic, ends, |p, s| p.push_slice(s), |c, s| c.pop_slice(s))
+        });
+    Some(case)
+}
+
+fn slices<T: Item, P: Send, C: Send>(
+    traffic: Traffic,
+    (producer, consumer): (P, C),
+    push: impl Fn(&mut P, &[T]) -> usize + Sync,
+    pop: impl Fn(&mut C, &mut [T]) -> usize + Send,
+) -> Sample {
+    let some = |count| (count != 0).then_some(count);
+    let produce = |mut producer| {
+        for first in (0..traffic.items).step_by(SLICE) {
+            let items: [T; SLICE] = std::array::from_fn(|index| T::new(first + index as u64));
+            let mut rest = &items[..];
+            while !rest.is_empty() {
+                rest = &rest[retry(|| some(push(&mut producer, rest)))..];
+            }
+        }
+    };
+    traffic.run([producer], produce, move || {
+        let (mut consumer, mut buffer) = (consumer, [T::new(0); SLICE]);
+        let (mut left, mut sum) = (traffic.items, 0);
+        while left != 0 {
+            let count = retry(|| some(pop(&mut consumer, &mut buffer)));
+            sum += buffer[..count].iter().map(T::number).sum::<u64>();
+            left -= count as u64;
+        }
+        sum
+    })
 }
 
 fn pingpong(bench: &mut Bench) {

@@ -29,6 +29,8 @@
 
 mod reader;
 mod ring;
+#[cfg(all(test, not(loom)))]
+mod tests;
 
 use core::marker::PhantomData;
 
@@ -120,7 +122,7 @@ impl<T, const N: usize> Queue<T, N> {
     /// Adds an item without a [`Producer`], or hands it back if there is no room.
     #[inline(always)]
     pub fn push(&self, item: T) -> Result<(), Full<T>> {
-        self.ring().push(item).map_err(|(_, item)| Full(item))
+        self.ring().push(item)
     }
 
     /// How many items it can hold: `N`.
@@ -178,7 +180,7 @@ impl<T> Producer<'_, T> {
     #[inline(always)]
     #[doc(alias = "Enqueue")]
     pub fn push(&self, item: T) -> Result<(), Full<T>> {
-        self.ring.push(item).map_err(|(_, item)| Full(item))
+        self.ring.push(item)
     }
 
     /// Claims a slot, and only then calls `make` for the item. Hands `make` back if there is no room.

@@ -10,8 +10,8 @@ use crate::atomic::Ordering::*;
 /// What one consumer leaves to the next.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
-    head: usize,
-    first_held: Link,
+    pub(super) head: usize,
+    pub(super) first_held: Link,
 }
 
 impl Place {

@@ -24,7 +24,7 @@ use core::mem::MaybeUninit;
 
 use crate::{
     atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::*, UnsafeCell, const_fn},
-    queue::{lease::Ref, pad::Padded},
+    queue::{Full, lease::Ref, pad::Padded},
 };
 
 /// In the tail: pushes are refused. No `turn` has it, so no slot looks free.
@@ -138,15 +138,12 @@ impl<'a, T> Ring<'a, T> {
         }
     }
 
+    /// A raw queue is never closed.
     #[inline(always)]
-    pub(crate) fn push(&self, item: T) -> Result<(), (Refusal, T)> {
-        match self.claim() {
-            Ok(claim) => {
-                claim.fill(item);
-                Ok(())
-            }
-            Err(refusal) => Err((refusal, item)),
-        }
+    pub(super) fn push(&self, item: T) -> Result<(), Full<T>> {
+        let Ok(claim) = self.claim() else { return Err(Full(item)) };
+        claim.fill(item);
+        Ok(())
     }
 
     #[inline(always)]

@@ -34,52 +34,14 @@
 //! let second = producer.clone();
 //! ```
 
-pub(super) mod ring;
-
-use core::marker::PhantomData;
-
-use self::ring::{Counts, Cursor, Reader, Slot, Writer};
 #[cfg(feature = "alloc")]
-use super::{CapacityError, heap};
+use super::{CapacityError, heap, lease::Ref, ring::Buffer};
 use super::{
     Full, InUse, debug_without_items,
-    lease::{Hold, Lease, Ref},
+    lease::{Hold, Lease},
+    ring::{Memory, Reader, Ring, Rings, Writer},
 };
-use crate::atomic::{const_array, const_fn};
-
-/// A ring whose slots are an array or a box.
-#[repr(C)]
-struct Store<T, S: AsRef<[Slot<T>]>> {
-    counts: Counts,
-    slots: S,
-    items: PhantomData<Slot<T>>,
-}
-
-impl<T, S: AsRef<[Slot<T>]>> Store<T, S> {
-    /// # Safety
-    ///
-    /// No other cursor of this side is used from now on.
-    unsafe fn cursor<const WRITES: bool>(&self) -> Cursor<'_, T, WRITES> {
-        // SAFETY: these are always used together, and the caller promises the rest.
-        unsafe { Cursor::new(Ref::new(&self.counts), Ref::new(self.slots.as_ref())) }
-    }
-
-    /// # Safety
-    ///
-    /// `hold` is the first of this store's lease.
-    unsafe fn ends<'a>(&'a self, hold: Hold<'a>) -> (Producer<'a, T>, Consumer<'a, T>) {
-        // SAFETY: the lease shows that all earlier ends are gone.
-        let (writer, reader) = unsafe { (self.cursor(), self.cursor()) };
-        (Producer::new(writer, hold.clone()), Consumer { reader, _hold: hold })
-    }
-}
-
-impl<T, S: AsRef<[Slot<T>]>> Drop for Store<T, S> {
-    fn drop(&mut self) {
-        // SAFETY: no end outlives the store.
-        unsafe { self.cursor::<false>() }.clear();
-    }
-}
+use crate::atomic::const_fn;
 
 /// A queue of exactly `N` items, for one producer and one consumer.
 ///
@@ -89,9 +51,8 @@ impl<T, S: AsRef<[Slot<T>]>> Drop for Store<T, S> {
 /// static EMPTY: threadbare::queue::spsc::Queue<u8, 0> = threadbare::queue::spsc::Queue::new();
 /// ```
 #[doc(alias = "TCircularQueue", alias = "TSpscQueue")]
-#[repr(C)]
 pub struct Queue<T, const N: usize> {
-    store: Store<T, [Slot<T>; N]>,
+    memory: [Memory<T, N>; 1],
     lease: Lease,
 }
 
@@ -99,17 +60,14 @@ impl<T, const N: usize> Queue<T, N> {
     const_fn! {
         /// An empty queue.
         pub const fn new() -> Self {
-            const { assert!(N > 0, "a queue's capacity must be at least 1") };
-            let slots = const_array![Slot::new(); N];
-            let store = Store { counts: Counts::new(), slots, items: PhantomData };
-            Self { store, lease: Lease::new() }
+            Self { memory: [Memory::new()], lease: Lease::new() }
         }
     }
 
     /// Takes the two ends. Once both are dropped they can be taken again, with the items left.
     pub fn split(&self) -> Result<(Producer<'_, T>, Consumer<'_, T>), InUse> {
-        // SAFETY: the hold is the first of this store's lease.
-        self.lease.take().map(|hold| unsafe { self.store.ends(hold) })
+        // SAFETY: the hold is the first of our lease.
+        self.lease.take().map(|hold| unsafe { ends(Rings::new(&self.memory), hold) })
     }
 
     /// How many items it can hold: `N`.
@@ -140,12 +98,22 @@ pub(crate) fn with_extra<'a, T, X>(
     capacity: usize,
     extra: X,
 ) -> Result<(Ends<'a, T>, Ref<'a, X>), CapacityError> {
-    let slots = heap::slice(capacity, Slot::new)?;
-    let store = Store { counts: Counts::new(), slots, items: PhantomData };
     // SAFETY: each end has a clone of the hold, which is the first of its lease.
     unsafe {
-        let ((store, extra), hold) = heap::share((store, extra));
-        Ok((store.ends(hold), Ref::new(extra)))
+        let ((buffer, extra), hold) = heap::share((Buffer::new(1, capacity)?, extra));
+        Ok((ends(buffer.rings(), hold), Ref::new(extra)))
+    }
+}
+
+/// # Safety
+///
+/// `hold` is the first of the lease that goes with `rings`.
+#[inline]
+unsafe fn ends<'a, T>(rings: Rings<'a, T>, hold: Hold<'a>) -> Ends<'a, T> {
+    // SAFETY: the lease shows that all earlier ends have been dropped.
+    unsafe {
+        let ring = rings.get(0);
+        (Producer::new(ring, hold.clone()), Consumer { reader: Reader::new(ring), _hold: hold })
     }
 }
 
@@ -156,8 +124,13 @@ pub struct Producer<'a, T> {
 }
 
 impl<'a, T> Producer<'a, T> {
-    pub(super) fn new(writer: Writer<'a, T>, hold: Hold<'a>) -> Self {
-        Self { writer, _hold: hold }
+    /// # Safety
+    ///
+    /// `hold` is of the ring's lease, under which it has had no producer yet.
+    #[inline]
+    pub(super) unsafe fn new(ring: Ring<'a, T>, hold: Hold<'a>) -> Self {
+        // SAFETY: the lease shows that all earlier ends have been dropped.
+        Self { writer: unsafe { Writer::new(ring) }, _hold: hold }
     }
 
     /// Adds an item, or hands it back if there is no room.
@@ -178,13 +151,20 @@ impl<'a, T> Producer<'a, T> {
     }
 
     /// How many items can be pushed now. The consumer may make more room at any time.
+    ///
+    /// Where there are caches, it looks at each free cache line, unlike [`has_room`](Self::has_room).
     pub fn room(&self) -> usize {
-        self.capacity() - self.writer.len()
+        self.writer.room(usize::MAX)
+    }
+
+    /// Whether `items` more can be pushed now.
+    pub fn has_room(&self, items: usize) -> bool {
+        self.writer.room(items) >= items
     }
 
     /// Whether a push would be refused now.
     pub fn is_full(&self) -> bool {
-        self.room() == 0
+        !self.has_room(1)
     }
 
     /// How many items the queue can hold.
@@ -224,13 +204,20 @@ impl<T> Consumer<'_, T> {
     }
 
     /// How many items can be popped now. The producer may add more at any time.
+    ///
+    /// Where there are caches, it looks at each filled cache line, unlike [`has`](Self::has).
     pub fn len(&self) -> usize {
-        self.reader.len()
+        self.reader.len(usize::MAX)
+    }
+
+    /// Whether `items` can be popped now.
+    pub fn has(&self, items: usize) -> bool {
+        self.reader.len(items) >= items
     }
 
     /// Whether a pop would find nothing now.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        !self.has(1)
     }
 
     /// How many items the queue can hold.

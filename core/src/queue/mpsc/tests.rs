@@ -1,0 +1,105 @@
+//! Pushes that stall for any time and finish in any order, as the lap counter wraps.
+
+extern crate std;
+
+use std::{vec, vec::Vec};
+
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use super::{Queue, reader::Place, ring::LAP};
+use crate::atomic::Ordering::Relaxed;
+
+#[derive(Clone, Debug)]
+enum Step {
+    Push,
+    Begin,
+    Finish(prop::sample::Index),
+    Pop,
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let step = prop_oneof![
+        6 => Just(Step::Push),
+        1 => Just(Step::Begin),
+        1 => any::<prop::sample::Index>().prop_map(Step::Finish),
+        7 => Just(Step::Pop),
+    ];
+    prop::collection::vec(step, 0..1500)
+}
+
+/// An item is the time at which its push began.
+fn check<const N: usize>(steps: &[Step]) {
+    let queue = Queue::<usize, N>::new();
+    let (producer, mut consumer) = queue.split().unwrap();
+    let ring = producer.ring;
+
+    // Start at the last position with a low byte of zero, as a new slot's `turn` is.
+    let laps_left = 256 / usize::from(LAP);
+    let lap_bits = if N == 1 { usize::MAX >> 1 } else { ring.after(0) - 1 };
+    let start = lap_bits & !0xff;
+    assert_eq!((0..laps_left * N).fold(start, |position, _| ring.after(position)), 0);
+    ring.tail.store(start, Relaxed);
+    consumer.reader.place = Place { head: start, first_held: 0 };
+
+    let (mut stalled, mut finished) = (vec![], Vec::<(usize, usize)>::new());
+    let (mut has_stalled, mut found_empty) = (false, true);
+    for (now, step) in steps.iter().enumerate() {
+        match step {
+            Step::Push | Step::Begin => {
+                let (has_room, claim) = (ring.has_room(), ring.claim());
+                assert_eq!(claim.is_ok(), has_room);
+                // Only a stall can make a slot sit out, and only until the consumer runs dry.
+                let full = stalled.len() + finished.len() == N;
+                assert!(if has_room { !full } else { full || has_stalled && !found_empty });
+                match (claim, step) {
+                    (Ok(claim), Step::Begin) => {
+                        stalled.push((now, claim));
+                        has_stalled = true;
+                    }
+                    (Ok(claim), _) => {
+                        claim.fill(now);
+                        finished.push((now, now));
+                    }
+                    (Err(_), _) => {}
+                }
+            }
+            Step::Finish(which) if !stalled.is_empty() => {
+                let (began, claim) = stalled.remove(which.index(stalled.len()));
+                claim.fill(began);
+                finished.push((began, now));
+            }
+            Step::Finish(_) => {}
+            Step::Pop => {
+                assert_eq!(
+                    (consumer.len(), consumer.is_empty()),
+                    (finished.len(), finished.is_empty())
+                );
+                let popped = consumer.pop();
+                assert_eq!(popped.is_none(), finished.is_empty());
+                found_empty = popped.is_none();
+                if let Some(began) = popped {
+                    finished.remove(finished.iter().position(|push| push.0 == began).unwrap());
+                    assert!(finished.iter().all(|&(_, returned)| returned > began));
+                }
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 100,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn stalled_pushes_lose_and_reorder_nothing_as_the_laps_wrap(steps in steps()) {
+        check::<1>(&steps);
+        check::<2>(&steps);
+        check::<3>(&steps);
+        check::<5>(&steps);
+        check::<10>(&steps);
+    }
+}

@@ -1,0 +1,138 @@
+//! The single-producer ring behind the SPSC queue and the lanes.
+//!
+//! The slots are divided into *groups*, which both sides visit in turn. A group begins with two
+//! counts: the items ever written to it, and the items ever read from it. Each has one writer, and
+//! they wrap freely, as only their difference matters.
+//!
+//! Where there are caches, a group is one cache line. An item and the news of it then travel
+//! together, and no line is touched by every push. On a microcontroller the ring is one group.
+
+#[cfg(feature = "alloc")]
+mod buffer;
+mod cursor;
+#[cfg_attr(target_has_atomic = "64", path = "lines.rs")]
+#[cfg_attr(not(target_has_atomic = "64"), path = "flat.rs")]
+mod layout;
+
+use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
+
+#[cfg(feature = "alloc")]
+pub(crate) use self::buffer::Buffer;
+pub(crate) use self::cursor::{Reader, Writer};
+use self::layout::{AtomicCount, Group, Groups};
+use super::pad::Padded;
+use crate::atomic::{AtomicUsize, UnsafeCell, const_array, const_fn};
+
+/// Room for one item.
+type Slot<T> = UnsafeCell<MaybeUninit<T>>;
+
+/// Which side: an index into a group's counts, and into a ring's bookmarks.
+const READ: usize = 0;
+const WRITE: usize = 1;
+
+type Counts = [AtomicCount; 2];
+
+/// The index of the slot at which each side's last cursor stopped, or [`IN_USE`].
+type Bookmarks = Padded<[AtomicUsize; 2]>;
+
+/// The reader's bookmark while a reader is out, so that one that is forgotten leaks the items.
+const IN_USE: usize = usize::MAX;
+
+/// A ring of `N` slots.
+#[repr(C)]
+pub(crate) struct Memory<T, const N: usize> {
+    bookmarks: Bookmarks,
+    groups: Groups<T, N>,
+    items: PhantomData<Slot<T>>,
+}
+
+// SAFETY: the counts give a slot to one side at a time, so items are moved and never shared.
+unsafe impl<T: Send, const N: usize> Sync for Memory<T, N> {}
+
+impl<T, const N: usize> Memory<T, N> {
+    const_fn! {
+        pub(super) const fn new() -> Self {
+            const { assert!(N > 0, "a queue's capacity must be at least 1") };
+            let bookmarks = Padded(const_array![AtomicUsize::new(0); 2]);
+            Self { bookmarks, groups: Groups::new(), items: PhantomData }
+        }
+    }
+}
+
+impl<T, const N: usize> Drop for Memory<T, N> {
+    fn drop(&mut self) {
+        // SAFETY: no end outlives the memory.
+        unsafe { cursor::clear(Rings::new(core::array::from_ref(self)).get(0)) }
+    }
+}
+
+/// A view of one ring, whatever its capacity.
+pub(crate) struct Ring<'a, T> {
+    start: NonNull<Bookmarks>,
+    capacity: usize,
+    items: PhantomData<&'a Slot<T>>,
+}
+
+// SAFETY: as for `Memory`.
+unsafe impl<T: Send> Send for Ring<'_, T> {}
+// SAFETY: as for `Memory`.
+unsafe impl<T: Send> Sync for Ring<'_, T> {}
+
+impl<T> Clone for Ring<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Ring<'_, T> {}
+
+impl<T> Ring<'_, T> {
+    /// Where the first group begins, which is the same for every capacity.
+    const GROUPS: usize = core::mem::offset_of!(Memory<T, 1>, groups);
+
+    #[inline(always)]
+    fn bookmark(&self, side: usize) -> &AtomicUsize {
+        // SAFETY: the memory is borrowed, or is on the heap and kept by a `Hold` beside us.
+        unsafe { &self.start.as_ref()[side] }
+    }
+
+    #[inline(always)]
+    fn first_group(&self) -> NonNull<Counts> {
+        // SAFETY: it is within the ring's memory.
+        unsafe { self.start.byte_add(Self::GROUPS).cast() }
+    }
+}
+
+/// A view of one or more adjacent rings of one capacity.
+pub(crate) struct Rings<'a, T> {
+    first: Ring<'a, T>,
+    /// The bytes from one ring to the next.
+    stride: usize,
+    count: usize,
+}
+
+impl<'a, T> Rings<'a, T> {
+    #[inline(always)]
+    pub(super) fn new<const COUNT: usize, const N: usize>(
+        rings: &'a [Memory<T, N>; COUNT],
+    ) -> Self {
+        const { assert!(COUNT > 0, "a queue needs at least 1 lane") };
+        let first =
+            Ring { start: NonNull::from_ref(rings).cast(), capacity: N, items: PhantomData };
+        Self { first, stride: size_of::<Memory<T, N>>(), count: COUNT }
+    }
+
+    #[inline(always)]
+    pub(super) fn count(&self) -> usize {
+        self.count
+    }
+
+    /// # Safety
+    ///
+    /// `index` is less than the count, as 0 always is.
+    #[inline(always)]
+    pub(super) unsafe fn get(&self, index: usize) -> Ring<'a, T> {
+        // SAFETY: the caller's promise.
+        Ring { start: unsafe { self.first.start.byte_add(index * self.stride) }, ..self.first }
+    }
+}
