@@ -79,13 +79,22 @@ fn stop_publishes_what_came_before_it() {
 }
 
 #[test]
-fn a_late_stop_touches_neither_a_thread_that_left_nor_the_next() {
-    check(2, |cx| {
-        let slot = slot();
-        let mut first = slot.spawn(cx, "first", |_: &Context| ()).unwrap();
-        let token = first.stop_token();
+fn a_late_stop_does_not_touch_a_thread_that_has_left() {
+    check(1, |cx| {
+        let mut thread = slot().spawn(cx, "brief", |_: &Context| ()).unwrap();
+        let token = thread.stop_token();
         let stopper = bare(move || token.stop_from_interrupt());
-        first.join(cx).unwrap();
+        thread.join(cx).unwrap();
+        stopper.join().unwrap();
+    });
+}
+
+#[test]
+fn an_old_token_spares_the_next_thread() {
+    check(1, |cx| {
+        let slot = slot();
+        let token = slot.spawn(cx, "first", |_: &Context| ()).unwrap().stop_token();
+        let stopper = bare(move || token.stop_from_interrupt());
         let mut second = slot.spawn(cx, "second", |cx: &Context| cx.is_stopped()).unwrap();
         assert!(!second.join(cx).unwrap().output);
         stopper.join().unwrap();

@@ -31,6 +31,8 @@ pub struct Board {
     pub freertos: &'static [&'static str],
     /// Flags for C code. They can override the settings in `FreeRTOSConfig.h`.
     pub cflags: &'static str,
+    /// Whether its port can spawn threads, as most examples need.
+    pub has_threads: bool,
     pub runner: Runner,
 }
 

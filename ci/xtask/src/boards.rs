@@ -29,6 +29,7 @@ pub const STD: Board = Board {
     linker: None,
     freertos: &[],
     cflags: "",
+    has_threads: true,
     runner: Runner::Native,
 };
 

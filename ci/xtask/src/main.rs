@@ -9,6 +9,7 @@ mod firmware;
 mod freertos;
 mod host;
 mod hosted;
+mod meter;
 mod packages;
 mod process;
 mod report;
@@ -66,7 +67,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
-        Task::Run { example, on, limit, args } => run(&example, on, limit, &args),
+        Task::Run { example, on, limit, args } => run(&example, on, limit, args),
         Task::Test { filters, on, list } => test::run(&filters, &on, list),
         Task::Bench { filter, json } => bench(filter, json),
     };
@@ -76,16 +77,17 @@ fn main() -> ExitCode {
     })
 }
 
-fn run(example: &str, board: &Board, limit: u64, args: &[String]) -> Result<ExitCode> {
+fn run(example: &str, board: &Board, limit: u64, mut args: Vec<String>) -> Result<ExitCode> {
     let examples = workspace::examples()?;
     ensure!(
         examples.iter().any(|name| name == example),
         "no example is named `{example}`: choose among {}",
         examples.join(", ")
     );
+    let _decoded = if example == "meter" { meter::decode_for(board, &mut args)? } else { None };
     board.set_up()?;
     process::run(board.cargo("build")?.args(["--package", example]))?;
-    let mut command = board.command(&board.artifact(example)?, args);
+    let mut command = board.command(&board.artifact(example)?, &args);
     if !board.is_firmware() {
         // Ctrl-C reaches the example too. Wait for it to stop, and pass on its exit code.
         ctrlc::set_handler(|| ())?;

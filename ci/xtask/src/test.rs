@@ -5,7 +5,7 @@ use std::{collections::HashMap, process::ExitCode, time::Instant};
 use anyhow::{Result, ensure};
 
 use crate::{
-    bare, barriers, board::Board, boards, examples, freertos, host, hosted, report::Tally,
+    bare, barriers, board::Board, boards, examples, freertos, host, hosted, meter, report::Tally,
     step::Step,
 };
 
@@ -13,6 +13,7 @@ fn all_steps() -> Vec<Step> {
     let mut steps = host::steps();
     for board in boards::ALL {
         steps.extend(examples::steps(board));
+        steps.extend(meter::steps(board));
         steps.extend(freertos::steps(board));
     }
     steps.extend(bare::steps());
