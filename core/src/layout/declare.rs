@@ -101,14 +101,15 @@ macro_rules! layout {
             impl $layout {
                 /// Starts the threads in order, and returns after every `init`. If one fails, those
                 /// before it are stopped and joined, and all runnables are handed back.
+                #[inline(never)] // Its frame holds copies of the runnables, which the caller need not keep.
                 $visibility fn start(
                     cx: &$crate::Context,
                     $($field: impl ::core::convert::Into<<$entry as __private::Declared>::Runnables>,)+
                 ) -> ::core::result::Result<Self, $crate::layout::StartError<Self>> {
-                    use ::core::{option::Option::{None, Some}, result::Result::{Err, Ok}};
+                    use ::core::result::Result::{Err, Ok};
 
-                    let mut failure = None;
-                    $(let $field = {
+                    $(let $field = &mut <$entry as __private::Declared>::seat($field.into());)+
+                    let started = Ok(())$(.and_then(|()| {
                         const __OPTIONS: $crate::layout::Options = __ENTRIES[__Index::$field as usize];
                         const __COUNT: usize = <$entry as __private::Declared>::SLOTS;
                         type __Slot = $crate::thread::Slot<
@@ -116,18 +117,15 @@ macro_rules! layout {
                             { $crate::thread::room_for::<<$entry as __private::Declared>::Runnable>() },
                         >;
                         static __SLOTS: [__Slot; __COUNT] = [const { __Slot::new() }; __COUNT];
-                        __private::start::<$entry, _, _, _>(
-                            cx, &__SLOTS, &__OPTIONS, $field.into(), __InitError::$field, &mut failure,
-                        )
-                    };)+
-                    match (failure, $($field,)+) {
-                        (Some((thread, cause)), $($field,)+) => {
-                            $crate::__in_reverse!($({ let $field = __private::undo::<$entry>($field); })+);
-                            Err($crate::layout::StartError { thread, cause, runnables: ($($field,)+) })
-                        }
-                        (None, $(Ok($field),)+) => Ok(Self { $($field,)+ }),
-                        (None, ..) => ::core::unreachable!(),
+                        let options = (&__OPTIONS, <$entry as __private::Declared>::NUMBERED);
+                        __private::start(cx, $field, &__SLOTS, options, __InitError::$field)
+                    }))+;
+                    if let Err((thread, cause)) = started {
+                        $crate::__in_reverse!($({ __private::undo($field); })+);
+                        let runnables = ($(<$entry as __private::Declared>::runnables($field),)+);
+                        return Err($crate::layout::StartError { thread, cause, runnables });
                     }
+                    Ok(Self { $($field: <$entry as __private::Declared>::handles($field),)+ })
                 }
 
                 /// Stops and joins the threads in reverse. If the wait ends early, all that are left

@@ -3,6 +3,7 @@
 mod declare;
 mod entry;
 mod shutdown;
+mod start;
 
 use core::{error::Error, fmt};
 
@@ -14,8 +15,9 @@ use crate::thread::{Config, JoinError, SpawnCause};
 #[doc(hidden)]
 pub mod __private {
     pub use super::{
-        entry::{Declared, Entry, HasSource, Sources, start, undo},
+        entry::{Entry, HasSource, Sources},
         shutdown::{describe, drain, join, stop},
+        start::{Declared, start, undo},
     };
 }
 

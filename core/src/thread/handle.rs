@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     lifecycle::{Record, Word},
+    port::catch,
     wait::{Context, WaitError},
 };
 
@@ -129,14 +130,22 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// See [`JoinError`]. After a timeout, the handle is as it was.
     #[doc(alias = "WaitForCompletion")]
     pub fn join(&mut self, cx: &Context) -> Result<Joined<R>, JoinError> {
+        let mut hand = None;
+        let output = self.join_into(cx, Some(&mut hand))?;
+        hand.map(|runnable| Joined { output, runnable }).ok_or(JoinError::Panicked)
+    }
+
+    /// Joins, and moves the runnable to `hand` or drops it.
+    fn join_into(
+        &mut self,
+        cx: &Context,
+        hand: Option<&mut Option<R>>,
+    ) -> Result<R::Output, JoinError> {
         let owned = self.owned.as_mut().ok_or(JoinError::AlreadyJoined)?;
         owned.check_joinable()?;
         owned.wait(cx).inspect_err(|&error| owned.overdue |= error == WaitError::TimedOut)?;
         // SAFETY: just checked.
-        match unsafe { self.reap() } {
-            Some(Payload { runnable, output: Some(output) }) => Ok(Joined { output, runnable }),
-            _ => Err(JoinError::Panicked),
-        }
+        unsafe { self.reap(hand) }.ok_or(JoinError::Panicked)
     }
 
     /// The result of a thread that its layout has joined, the first time that it is asked for.
@@ -152,33 +161,32 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
 
     /// Joins for a layout: drops the runnable, which closes its channels, and keeps the result.
     pub(crate) fn retire(&mut self, cx: &Context) -> Result<(), JoinError> {
-        self.output = Some(self.join(cx)?.output);
+        self.output = Some(self.join_into(cx, None)?);
         Ok(())
     }
 
-    /// Stops the thread, and returns its runnable unless waiting for it could hang.
-    pub(crate) fn recall(&mut self) -> Option<R> {
-        let owned = self.owned.as_ref()?;
+    /// Stops the thread. Unless waiting for it could hang, joins it and moves the runnable to `hand`
+    /// or drops it.
+    pub(crate) fn recall(&mut self, hand: Option<&mut Option<R>>) {
+        let Some(owned) = &self.owned else { return };
         self.stop();
         if owned.overdue || owned.check_joinable().is_err() {
             self.abandon();
-            return None;
+        } else {
+            // SAFETY: just checked.
+            unsafe { self.reap(hand) };
         }
-        // SAFETY: just checked.
-        unsafe { self.reap() }.map(|payload| payload.runnable)
     }
 
     /// # Safety
     ///
     /// `check_joinable` has passed.
-    unsafe fn reap(&mut self) -> Option<Payload<R>> {
+    unsafe fn reap(&mut self, hand: Option<&mut Option<R>>) -> Option<R::Output> {
         let owned = self.owned.take()?;
-        // SAFETY: once the thread is joined, the payload is ours to move out.
+        // SAFETY: the caller's promise, and `take` makes this the only time.
         unsafe {
             owned.join();
-            let payload = self.payload.read();
-            owned.release();
-            Some(payload)
+            Payload::vacate(self.payload, owned, hand)
         }
     }
 
@@ -187,16 +195,15 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
             && !record.detach()
         {
             // SAFETY: the thread has stopped, so the payload is ours until we mark the slot.
-            let payload = unsafe { self.payload.read() };
+            catch(|| unsafe { self.payload.drop_in_place() });
             record.change(0, Word::DETACHED);
-            drop(payload);
         }
     }
 }
 
 impl<R: Runnable> Drop for JoinHandle<'_, R> {
     fn drop(&mut self) {
-        self.recall();
+        self.recall(None);
     }
 }
 

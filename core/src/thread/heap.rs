@@ -12,7 +12,7 @@ use threadbare_platform::{CONTROL_BYTES, HOSTED};
 
 use super::{
     Config, IntoRunnable, JoinHandle, Owned, PortError, Runnable, SpawnCause, SpawnError,
-    spawn::{Payload, Site, claim, spawn},
+    spawn::{Payload, Site, claim, hand_over, spawn},
 };
 use crate::{
     atomic::{GlobalPtr, Ordering},
@@ -96,7 +96,7 @@ fn claim_pooled<E>(cx: &Context) -> Result<(&'static Pooled, Owned<'static>), Sp
                     owned.on_release = Some(free);
                     if let Some((_, spare)) = claimed.replace((pooled, owned)) {
                         // SAFETY: its claim has joined the last thread, and we made no other.
-                        unsafe { Owned::release(spare) };
+                        unsafe { Owned::release(&spare) };
                     }
                 }
                 (Err(SpawnCause::SlotInUse), _) | (Err(_), Some(_)) => {}
@@ -127,9 +127,10 @@ impl HeapSlot {
         config: impl Into<Config>,
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
-        let (config, runnable) = (config.into(), runnable.into_runnable());
-        // SAFETY: the runnable is `'static`, and the memory is freed only after a join.
-        unsafe { spawn(cx, self.site(cx, Layout::new::<Payload<R>>()), &config, runnable) }
+        hand_over(config.into(), runnable.into_runnable(), |config, hand| {
+            // SAFETY: the runnable is `'static`, and the memory is freed only after a join.
+            unsafe { spawn(cx, self.site(cx, Layout::new::<Payload<R>>())?, config, hand) }
+        })
     }
 
     fn site<E>(self, cx: &Context, payload: Layout) -> Result<Site<'static>, SpawnCause<E>> {

@@ -108,8 +108,8 @@ impl<'a> Owned<'a> {
     ///
     /// # Safety
     ///
-    /// The thread has been joined or was never made, and nothing in the slot is used again.
-    pub(super) unsafe fn release(self) {
+    /// The thread has been joined or was never made, and neither it nor `self` is used again.
+    pub(super) unsafe fn release(&self) {
         // SAFETY: the caller's promise.
         unsafe {
             #[cfg(feature = "alloc")]

@@ -6,7 +6,7 @@ use threadbare_platform::bound;
 
 use super::{
     Config, IntoRunnable, JoinHandle, Runnable, Slot, SpawnError, State, StopToken,
-    spawn::{claim, spawn},
+    spawn::{claim, hand_over, spawn},
 };
 use crate::{
     atomic::Ordering,
@@ -116,17 +116,18 @@ impl<'scope> Scope<'scope, '_> {
         config: impl Into<Config>,
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'scope, R>, SpawnError<R>> {
-        let (config, runnable) = (config.into(), runnable.into_runnable());
-        let record = &slot.record;
-        // SAFETY: each slot in the list is borrowed for `'scope`.
-        let is_held = unsafe { held(self.newest.get()) }.any(|held| ptr::eq(held, record));
-        let kind = if is_held { Claim::WithinScope } else { Claim::ForScope };
-        let site = claim(cx, record, kind).map(|owned| slot.site::<R>(owned));
-        if site.is_ok() && !is_held {
-            record.next.store(self.newest.replace(record).cast_mut(), Ordering::Relaxed);
-        }
-        // SAFETY: the slot is in the list, so the scope's end joins the thread within `'scope`.
-        unsafe { spawn(cx, site, &config, runnable) }
+        hand_over(config.into(), runnable.into_runnable(), |config, hand| {
+            let record = &slot.record;
+            // SAFETY: each slot in the list is borrowed for `'scope`.
+            let is_held = unsafe { held(self.newest.get()) }.any(|held| ptr::eq(held, record));
+            let kind = if is_held { Claim::WithinScope } else { Claim::ForScope };
+            let site = slot.site::<R>(claim(cx, record, kind)?);
+            if !is_held {
+                record.next.store(self.newest.replace(record).cast_mut(), Ordering::Relaxed);
+            }
+            // SAFETY: the slot is in the list, so the scope's end joins the thread within `'scope`.
+            unsafe { spawn(cx, site, config, hand) }
+        })
     }
 }
 

@@ -5,8 +5,8 @@ use core::{cell::UnsafeCell, fmt, mem::MaybeUninit, ptr::NonNull};
 use threadbare_platform::Stack;
 
 use super::{
-    Config, IntoRunnable, JoinHandle, Owned, Runnable, SpawnError, State,
-    spawn::{Payload, Site, claim, spawn},
+    Config, IntoRunnable, JoinHandle, Owned, Runnable, SpawnCause, SpawnError, State,
+    spawn::{Payload, Site, claim, hand_over, spawn},
 };
 use crate::{
     atomic::const_fn,
@@ -68,17 +68,28 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
     ///
     /// # Errors
     ///
-    /// See [`SpawnCause`](super::SpawnCause). The runnable is handed back.
+    /// See [`SpawnCause`]. The runnable is handed back.
     pub fn spawn<R: Runnable + 'static, K>(
         &'static self,
         cx: &Context,
         config: impl Into<Config>,
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
-        let (config, runnable) = (config.into(), runnable.into_runnable());
-        let site = claim(cx, &self.record, Claim::Unscoped).map(|owned| self.site::<R>(owned));
+        hand_over(config.into(), runnable.into_runnable(), |config, hand| {
+            self.spawn_from(cx, config, hand)
+        })
+    }
+
+    /// Starts the runnable in `hand`, or leaves it there.
+    pub(crate) fn spawn_from<R: Runnable + 'static>(
+        &'static self,
+        cx: &Context,
+        config: &Config,
+        hand: &mut Option<R>,
+    ) -> Result<JoinHandle<'static, R>, SpawnCause<R::Error>> {
+        let site = self.site::<R>(claim(cx, &self.record, Claim::Unscoped)?);
         // SAFETY: the slot and the runnable are `'static`.
-        unsafe { spawn(cx, site, &config, runnable) }
+        unsafe { spawn(cx, site, config, hand) }
     }
 
     pub(super) fn site<'a, R: Runnable>(&'a self, owned: Owned<'a>) -> Site<'a> {

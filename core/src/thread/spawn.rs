@@ -18,6 +18,40 @@ pub(super) struct Payload<R: Runnable> {
     pub(super) output: Option<R::Output>,
 }
 
+impl<R: Runnable> Payload<R> {
+    /// Moves the runnable to `hand` or drops it in place, frees the slot, and returns the result.
+    ///
+    /// # Safety
+    ///
+    /// The payload is that of the owned thread, which has been joined or was never made.
+    pub(super) unsafe fn vacate(
+        payload: NonNull<Self>,
+        owned: Owned<'_>,
+        hand: Option<&mut Option<R>>,
+    ) -> Option<R::Output> {
+        /// Frees the slot even if the runnable's destructor panics.
+        struct Vacating<'a>(Owned<'a>);
+        impl Drop for Vacating<'_> {
+            fn drop(&mut self) {
+                // SAFETY: the caller's promise, and the payload has been moved out or dropped.
+                unsafe { self.0.release() }
+            }
+        }
+
+        let _vacating = Vacating(owned);
+        // SAFETY: the caller's promise. Each field is taken once.
+        unsafe {
+            let runnable = &raw mut (*payload.as_ptr()).runnable;
+            let output = (&raw const (*payload.as_ptr()).output).read();
+            match hand {
+                Some(hand) => *hand = Some(runnable.read()),
+                None => runnable.drop_in_place(),
+            }
+            output
+        }
+    }
+}
+
 /// A claimed slot, whatever its kind.
 pub(super) struct Site<'a> {
     pub(super) owned: Owned<'a>,
@@ -50,27 +84,38 @@ struct Launch<'a, R: Runnable> {
     failure: *mut Option<SpawnCause<R::Error>>,
 }
 
-/// Starts `runnable` at a site, or hands it back with the reason why there is none.
+/// Gives the public shape to a spawn that takes its runnable from an `Option`.
+pub(super) fn hand_over<'a, R: Runnable>(
+    config: Config,
+    runnable: R,
+    spawn: impl FnOnce(&Config, &mut Option<R>) -> Result<JoinHandle<'a, R>, SpawnCause<R::Error>>,
+) -> Result<JoinHandle<'a, R>, SpawnError<R>> {
+    let mut hand = Some(runnable);
+    spawn(&config, &mut hand).map_err(|cause| SpawnError {
+        thread: config.name,
+        cause,
+        runnable: hand.take().unwrap(),
+    })
+}
+
+/// Starts the runnable in `hand` at a site, or puts it back. Passing it by value, and back in an
+/// error, would put several copies of it on the spawner's stack.
 ///
 /// # Safety
 ///
 /// The site's memory, and all that `R` borrows, stay valid until the thread has been joined.
 pub(super) unsafe fn spawn<'a, R: Runnable>(
     cx: &Context,
-    site: Result<Site<'a>, SpawnCause<R::Error>>,
+    mut site: Site<'a>,
     config: &Config,
-    runnable: R,
-) -> Result<JoinHandle<'a, R>, SpawnError<R>> {
-    let mut site = match site {
-        Ok(site) => site,
-        Err(cause) => return Err(SpawnError { thread: config.name, cause, runnable }),
-    };
+    hand: &mut Option<R>,
+) -> Result<JoinHandle<'a, R>, SpawnCause<R::Error>> {
     let payload = site.room.cast::<Payload<R>>();
     let mut failure = None;
     let launch = Launch { record: site.owned.record, config, payload, failure: &raw mut failure };
     // SAFETY: the claim makes the room ours. `start` returns after the thread is done with `launch`.
     let started = unsafe {
-        payload.write(Payload { runnable, output: None });
+        payload.write(Payload { runnable: hand.take().unwrap(), output: None });
         start(cx, &mut site, config, live::<R>, (&raw const launch).cast())
     };
     let cause = match (started, failure) {
@@ -81,15 +126,13 @@ pub(super) unsafe fn spawn<'a, R: Runnable>(
         (Ok(Ok(())), Some(cause)) => cause,
     };
     // SAFETY: any thread has been stopped or has failed, and once it is joined the payload is ours.
-    let Payload { runnable, .. } = unsafe {
+    unsafe {
         if started.is_ok() {
             site.owned.join();
         }
-        let payload = payload.read();
-        site.owned.release();
-        payload
-    };
-    Err(SpawnError { thread: config.name, cause, runnable })
+        Payload::vacate(payload, site.owned, Some(hand));
+    }
+    Err(cause)
 }
 
 /// Creates the thread and waits for its `init`. If that wait ends early, it stops the thread and
