@@ -42,6 +42,7 @@ mod error;
 pub mod lanes;
 mod link;
 pub mod mpsc;
+mod pace;
 mod receive;
 mod send;
 pub mod spsc;

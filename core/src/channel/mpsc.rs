@@ -241,6 +241,11 @@ impl<T> Sink for &Sender<'_, T> {
     type Item = T;
     type Link = wait::Link;
 
+    #[inline]
+    fn slots(&self) -> usize {
+        self.capacity()
+    }
+
     #[inline(always)]
     fn put(&mut self, item: T) -> Result<(), TrySendError<T>> {
         self.try_send(item)

@@ -2,7 +2,11 @@
 
 use core::fmt;
 
-use super::{Closed, RecvError, TryRecvError, link::Link};
+use super::{
+    Closed, RecvError, TryRecvError,
+    link::Link,
+    pace::{self, Pace},
+};
 use crate::{
     park::Parker,
     queue::lease::Ref,
@@ -49,6 +53,7 @@ pub trait Pull<T> {
 pub struct Receiver<'a, C: Source> {
     link: Ref<'a, Link>,
     room: Ref<'a, C::Room>,
+    pace: Pace,
     /// Keeps the other fields' targets alive.
     pub(super) consumer: C,
 }
@@ -56,7 +61,7 @@ pub struct Receiver<'a, C: Source> {
 impl<'a, C: Source> Receiver<'a, C> {
     /// `link` and `room` last as long as `consumer`.
     pub(super) fn new(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
-        Self { link, room, consumer }
+        Self { link, room, pace: Pace::default(), consumer }
     }
 
     /// Takes the next item, sleeping until there is one.
@@ -69,6 +74,7 @@ impl<'a, C: Source> Receiver<'a, C> {
         if !cx.needs_attention()
             && let Some(item) = self.consumer.take(&self.room)
         {
+            self.pace.count_item();
             return Ok(item);
         }
         self.recv_slowly(cx)
@@ -77,6 +83,9 @@ impl<'a, C: Source> Receiver<'a, C> {
     #[cold]
     #[inline(never)]
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
+        if self.pace.should_hold_back() {
+            pace::hold_back(cx, self.capacity());
+        }
         Ok(cx.wait_slowly(&mut self.operation())??)
     }
 
@@ -227,7 +236,7 @@ impl<C: Source, I: Target<C>> Operation for Receive<'_, '_, C, I> {
 
     #[inline(always)]
     fn attempt(&mut self) -> Option<Self::Output> {
-        let Receiver { link, room, consumer } = self.receiver;
+        let Receiver { link, room, consumer, .. } = self.receiver;
         match self.into.fill(consumer, room) {
             Some(output) => Some(Ok(output)),
             None => consumer.is_drained(link).then_some(Err(Closed)),

@@ -1,6 +1,6 @@
 //! The blocking side of every sender.
 
-use super::{Closed, SendError, TrySendError};
+use super::{Closed, SendError, TrySendError, pace};
 use crate::{
     park::Parker,
     queue::debug_without_items,
@@ -11,6 +11,9 @@ use crate::{
 pub trait Sink {
     type Item;
     type Link: Default;
+
+    /// The capacity.
+    fn slots(&self) -> usize;
 
     /// Sends, and wakes the receiver.
     fn put(&mut self, item: Self::Item) -> Result<(), TrySendError<Self::Item>>;
@@ -124,6 +127,7 @@ pub(super) fn send<S: Sink>(
 #[cold]
 #[inline(never)]
 fn send_slowly<S: Sink>(sink: S, cx: &Context, item: S::Item) -> Result<(), SendError<S::Item>> {
+    pace::hold_back(cx, sink.slots());
     let mut cargo = Some(item);
     match (cx.wait_slowly(&mut Offer { sink, cargo: &mut cargo }), cargo) {
         (_, None) => Ok(()),

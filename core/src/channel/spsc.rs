@@ -220,6 +220,11 @@ impl<T> Sink for &mut Sender<'_, T> {
     type Item = T;
     type Link = ();
 
+    #[inline]
+    fn slots(&self) -> usize {
+        self.capacity()
+    }
+
     #[inline(always)]
     fn put(&mut self, item: T) -> Result<(), TrySendError<T>> {
         self.try_send(item)

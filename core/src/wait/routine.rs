@@ -111,6 +111,15 @@ impl Context<'_> {
         self.uninterruptible().wait_slowly(operation).unwrap_or_else(|_| must_block())
     }
 
+    /// Spins for `hints` before a wait, looking at nothing. At most twice the port's allowance, so
+    /// not at all on one core.
+    #[inline]
+    pub(crate) fn hold_back(&self, hints: usize) {
+        if !self.needs_attention() {
+            (0..hints.min(2 * bound::spins() as usize)).for_each(|_| spin_loop());
+        }
+    }
+
     /// [`wait`](Self::wait) without its inlined first attempt.
     #[inline(never)]
     pub(crate) fn wait_slowly<O: Operation>(

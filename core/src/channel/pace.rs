@@ -1,0 +1,54 @@
+//! Keeps the faster side of a stream from treading on the slower.
+//!
+//! A side that retries at once takes away the cache line that the other is writing, and every item
+//! then costs a miss on both cores. If it holds back for a moment, it finds a batch instead.
+
+use crate::{queue::pad::CACHED, wait::Context};
+
+/// A spin hint lasts no longer than about 4 sends, so holding back covers half the capacity at most.
+const ITEMS_PER_HINT: usize = 8;
+
+/// Holds back for less time than the other side needs to work through `capacity` items.
+#[inline]
+pub(super) fn hold_back(cx: &Context, capacity: usize) {
+    if CACHED {
+        cx.hold_back(capacity / ITEMS_PER_HINT);
+    }
+}
+
+/// Tells a stream from an exchange of requests and replies, which holding back would only delay.
+#[derive(Default)]
+pub(super) struct Pace {
+    /// Items received since the last wait.
+    streak: u16,
+    /// How many waits must pass before the next try at holding back.
+    rest: u8,
+    held_back: bool,
+}
+
+impl Pace {
+    /// A streak this long suggests a stream.
+    const HINT: u16 = 2;
+    /// Holding back must bring this many items, or it stops for `REST` waits.
+    const WORTH: u16 = 8;
+    const REST: u8 = 32;
+
+    #[inline(always)]
+    pub(super) fn count_item(&mut self) {
+        if CACHED {
+            self.streak = self.streak.wrapping_add(1);
+        }
+    }
+
+    /// Whether the wait that begins now should hold back first.
+    #[inline]
+    pub(super) fn should_hold_back(&mut self) -> bool {
+        if CACHED {
+            let streak = core::mem::take(&mut self.streak);
+            let wasted = self.held_back && streak < Self::WORTH;
+            self.rest = if wasted { Self::REST } else { self.rest.saturating_sub(1) };
+            self.held_back = self.rest == 0 && streak >= Self::HINT;
+        }
+        CACHED && self.held_back
+    }
+}

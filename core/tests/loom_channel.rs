@@ -1,0 +1,179 @@
+//! Models of the channels. A lost wake-up shows as a deadlock.
+#![cfg(loom)]
+
+mod model;
+
+use std::time::Duration;
+
+use model::{attached, bare, check, leak};
+use threadbare::{
+    Context, Selected, WaitError,
+    channel::{RecvError, SendError, lanes, mpsc, spsc},
+};
+
+const SOON: Duration = Duration::from_secs(1);
+
+/// Declares a model for each kind of channel, given the ends of a new one with one slot.
+macro_rules! for_each_channel {
+    ($(fn $name:ident($preemptions:literal, $cx:ident, $tx:ident, $rx:ident) $body:block)*) => {$(
+        #[test]
+        #[allow(unused_mut, reason = "the MPSC sends through `&self`")]
+        fn $name() {
+            check($preemptions, |$cx| {
+                let (mut $tx, mut $rx) = leak(spsc::Channel::<u32, 1>::new()).split().unwrap();
+                $body
+            });
+            check($preemptions, |$cx| {
+                let (mut $tx, mut $rx) = leak(mpsc::Channel::<u32, 1>::new()).split().unwrap();
+                $body
+            });
+            check($preemptions, |$cx| {
+                let ([_, mut $tx], mut $rx) = leak(lanes::Channel::<u32, 2, 1>::new()).split().unwrap();
+                $body
+            });
+        }
+    )*};
+}
+
+for_each_channel! {
+    fn each_side_wakes_the_other_and_the_end_follows_the_items(2, cx, tx, rx) {
+        let sender = attached(move |cx| (0..2).for_each(|item| tx.send(cx, item).unwrap()));
+        assert!(rx.iter(cx).eq(0..2));
+        sender.join().unwrap();
+    }
+
+    fn a_send_alone_wakes_the_receiver(3, cx, tx, rx) {
+        let sender = bare(move || tx.try_send(7).map(|()| tx));
+        assert_eq!(rx.recv(cx), Ok(7));
+        sender.join().unwrap().unwrap();
+    }
+
+    fn slices_wake_both_sides(2, cx, tx, rx) {
+        let sender = attached(move |cx| tx.send_slice(cx, &[1, 2]).map(|()| tx));
+        let mut buffer = [0; 2];
+        assert_eq!(rx.recv_slice(cx, &mut buffer[..1]), Ok(1));
+        assert_eq!((rx.recv_slice(cx, &mut buffer[1..]), buffer), (Ok(1), [1, 2]));
+        sender.join().unwrap().unwrap();
+    }
+
+    fn dropping_the_receiver_wakes_the_sender(3, cx, tx, rx) {
+        tx.try_send(0).unwrap();
+        let receiver = bare(move || drop(rx));
+        assert_eq!(tx.send(cx, 1), Err(SendError::Closed(1)));
+        receiver.join().unwrap();
+    }
+
+    fn a_receive_that_times_out_takes_nothing(3, cx, tx, rx) {
+        let sender = bare(move || tx.try_send(7).unwrap());
+        match rx.recv(&cx.timeout(SOON)) {
+            Err(RecvError::Wait(WaitError::TimedOut)) => assert_eq!(rx.recv(cx), Ok(7)),
+            received => assert_eq!(received, Ok(7)),
+        }
+        sender.join().unwrap();
+    }
+
+    fn a_stop_that_races_a_send_loses_no_item(2, cx, tx, rx) {
+        let sender = bare(move || tx.try_send(7).map(|()| tx));
+        match stopped(cx, || rx.recv(cx)) {
+            Err(RecvError::Wait(WaitError::Stopped)) => assert_eq!(rx.recv(&cx.shielded()), Ok(7)),
+            received => assert_eq!(received, Ok(7)),
+        }
+        sender.join().unwrap().unwrap();
+    }
+
+    fn a_stop_that_races_room_sends_the_item_or_hands_it_back(2, cx, tx, rx) {
+        tx.try_send(0).unwrap();
+        let receiver = bare(move || rx.try_recv().map(|_| rx));
+        let sent = stopped(cx, || tx.send(cx, 1));
+        let left = receiver.join().unwrap().unwrap().try_recv().ok();
+        assert!(matches!((sent, left), (Ok(()), Some(1)) | (Err(SendError::Wait(_, 1)), None)));
+    }
+}
+
+/// Calls `body` while another thread stops this one.
+fn stopped<T>(cx: &Context, body: impl FnOnce() -> T) -> T {
+    // SAFETY: the thread that uses the token is joined before `cx` ends.
+    let token: threadbare::thread::StopToken<'static> =
+        unsafe { std::mem::transmute(cx.stop_token()) };
+    let stopper = bare(move || token.stop());
+    let result = body();
+    stopper.join().unwrap();
+    result
+}
+
+#[test]
+fn a_sender_that_times_out_passes_its_wake_up_on() {
+    check(2, |cx| {
+        let (tx, mut rx) = leak(mpsc::Channel::<u32, 1>::new()).split().unwrap();
+        let tx = leak(tx);
+        tx.try_send(0).unwrap();
+        let impatient = attached(|cx| tx.send(&cx.timeout(SOON), 1).is_ok());
+        let patient = attached(|cx| tx.send(cx, 2).unwrap());
+        assert_eq!(rx.try_recv(), Ok(0));
+        if impatient.join().unwrap() {
+            rx.recv(cx).unwrap();
+        }
+        patient.join().unwrap();
+    });
+}
+
+#[test]
+fn a_stalled_sender_neither_hides_a_later_item_nor_loses_its_wake_up() {
+    check(2, |cx| {
+        let channel = leak(mpsc::Channel::<u32, 2>::new());
+        let (_tx, mut rx) = channel.split().unwrap();
+        let senders = [1, 2].map(|item| bare(move || channel.try_send(item).unwrap()));
+        assert_eq!(rx.recv(cx).unwrap() + rx.recv(cx).unwrap(), 3);
+        senders.into_iter().for_each(|sender| sender.join().unwrap());
+    });
+}
+
+#[test]
+fn a_send_that_races_closing_is_received_or_handed_back() {
+    check(3, |cx| {
+        let channel = leak(mpsc::Channel::<u32, 1>::new());
+        let (_tx, mut rx) = channel.split().unwrap();
+        let handler = bare(|| channel.try_send(7).is_ok());
+        rx.close();
+        assert_eq!(rx.iter(cx).count(), usize::from(handler.join().unwrap()));
+    });
+}
+
+#[test]
+fn the_last_lane_to_leave_closes_the_channel() {
+    check(2, |cx| {
+        let (senders, mut rx) = leak(lanes::Channel::<u32, 2, 1>::new()).split().unwrap();
+        let senders = senders.map(|mut tx| bare(move || tx.try_send(1).unwrap()));
+        assert_eq!(rx.iter(cx).count(), 2);
+        senders.into_iter().for_each(|sender| sender.join().unwrap());
+    });
+}
+
+#[test]
+fn select_wakes_for_an_item_or_for_room() {
+    check(2, |cx| {
+        let (mut request, mut requests) = leak(spsc::Channel::<u32, 1>::new()).split().unwrap();
+        let (reply, mut replies) = leak(mpsc::Channel::<u32, 1>::new()).split().unwrap();
+        reply.try_send(0).unwrap();
+        let peer = bare(move || (replies.try_recv(), request.try_send(7), replies, request));
+        let mut item = Some(1);
+        match cx.select((&mut requests, reply.offer(&mut item))).unwrap() {
+            Selected::First(received) => assert_eq!((received, item), (Ok(7), Some(1))),
+            Selected::Second(sent) => assert_eq!((sent, item), (Ok(()), None)),
+        }
+        assert!(matches!(peer.join().unwrap(), (Ok(0), Ok(()), ..)));
+    });
+}
+
+#[test]
+fn a_cell_lets_one_handler_send_at_a_time() {
+    check(3, |cx| {
+        let (tx, mut rx) = leak(spsc::Channel::<u32, 2>::new()).split().unwrap();
+        let cell = leak(spsc::SenderCell::new());
+        let handlers = [1, 2].map(|item| bare(move || usize::from(cell.try_send(item).is_ok())));
+        cell.set(tx).unwrap();
+        let sent: usize = handlers.map(|handler| handler.join().unwrap()).iter().sum();
+        cell.take().unwrap();
+        assert_eq!(rx.iter(cx).count(), sent);
+    });
+}
