@@ -20,7 +20,7 @@ mod time;
 pub use affinity::{Affinity, CoreSet};
 pub use barrier::Barrier;
 pub use error::Error;
-pub use memory::{CONTROL_BYTES, HOSTED, Stack};
+pub use memory::{CONTROL_BYTES, HOSTED, REGISTER_BYTES, Stack};
 pub use name::Name;
 pub use port::{Capabilities, Port, Spawn};
 pub use priority::Priority;

@@ -5,12 +5,24 @@ use core::{cell::UnsafeCell, fmt, mem::MaybeUninit, ptr::NonNull};
 /// Whether the target has an operating system that maps each thread's stack.
 pub const HOSTED: bool = cfg!(any(unix, windows));
 
-/// The room that each [`Stack`] adds for the kernel's control block. What the kernel does not need
-/// of it goes to the stack.
+/// The room that each [`Stack`] adds for the kernel: [`REGISTER_BYTES`], and a control block. What
+/// the kernel does not need of it goes to the stack.
 ///
-/// It is 32 words, or the value of `THREADBARE_CONTROL_BYTES` in the build's environment. A port
-/// that needs more fails the build and says so.
-pub const CONTROL_BYTES: usize = match option_env!("THREADBARE_CONTROL_BYTES") {
+/// The control block has 32 words, or `THREADBARE_CONTROL_BYTES` if the build's environment sets
+/// that. A port that needs more fails the build and says so.
+pub const CONTROL_BYTES: usize = BLOCK_BYTES + REGISTER_BYTES;
+
+/// What an interrupt and a switch of threads push on a thread's stack, with their alignment. It
+/// differs so much between processors that one stack size could not suit them all otherwise.
+pub const REGISTER_BYTES: usize = size_of::<usize>()
+    * cfg_select! {
+        all(target_arch = "arm", target_abi = "eabihf") => 52,
+        target_arch = "arm" => 18,
+        any(target_arch = "riscv32", target_arch = "riscv64") => 36,
+        _ => 0,
+    };
+
+const BLOCK_BYTES: usize = match option_env!("THREADBARE_CONTROL_BYTES") {
     None => 32 * size_of::<usize>(),
     Some(text) => match usize::from_str_radix(text, 10) {
         Ok(bytes) => bytes,

@@ -10,7 +10,7 @@ use core::{
     sync::atomic::{AtomicPtr, Ordering::Relaxed},
 };
 
-use threadbare_platform::{Error, Name, Spawn};
+use threadbare_platform::{Error, Name, REGISTER_BYTES, Spawn};
 
 use crate::{
     kernel::{self, FOREVER, Task},
@@ -30,7 +30,7 @@ const DONE: Task = ptr::dangling_mut();
 
 #[cfg(not(any(unix, windows)))]
 const _: () = assert!(
-    size_of::<Control>() <= threadbare_platform::CONTROL_BYTES,
+    size_of::<Control>() + REGISTER_BYTES <= threadbare_platform::CONTROL_BYTES,
     concat!(
         "this kernel's StaticTask_t takes ",
         env!("FREERTOS_TASK_BYTES"),
@@ -53,7 +53,8 @@ pub unsafe fn create(
 ) -> Result<Task, Error> {
     let stack_bytes = (memory.len() - size_of::<Control>()) & !(align_of::<Control>() - 1);
     let words = stack_bytes / WORD_BYTES as usize;
-    if !(MIN_STACK_WORDS as usize..=MAX_STACK_WORDS as usize).contains(&words) {
+    let least = MIN_STACK_WORDS as usize + REGISTER_BYTES / WORD_BYTES as usize;
+    if !(least..=MAX_STACK_WORDS as usize).contains(&words) {
         return Err(Error::StackSize);
     }
     let mut buffer = [0; NAME_BYTES as usize];
