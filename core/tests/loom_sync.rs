@@ -1,4 +1,4 @@
-//! Models of the wait routine, through events and semaphores. A lost wake-up shows as a deadlock.
+//! Models of the wait routine, through events, semaphores and the mutex. A lost wake-up shows as a deadlock.
 #![cfg(loom)]
 
 mod model;
@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use model::{Data, attached, bare, check, leak};
 use threadbare::{
-    Selected, WaitError,
-    sync::{Event, Semaphore},
+    Context, Priority, Selected, WaitError,
+    sync::{Event, Mutex, Semaphore},
 };
 
 const SOON: Duration = Duration::from_secs(1);
@@ -79,5 +79,35 @@ fn a_select_passes_on_the_wake_up_that_it_did_not_use() {
         event.set();
         waiter.join().unwrap().unwrap();
         selector.join().unwrap();
+    });
+}
+
+/// Adds 1 under the mutex at some priority, and checks that no loan outlasts it.
+fn contend(cx: &Context, mutex: &Mutex<Data>, priority: Priority) -> u32 {
+    cx.set_priority(priority).unwrap();
+    let added = mutex.lock(cx, |data| data.add(1)).is_ok();
+    assert_eq!(cx.info().priority, priority);
+    added.into()
+}
+
+#[test]
+fn a_mutex_excludes_and_takes_its_loans_back() {
+    check(3, |cx| {
+        let mutex = leak(Mutex::default());
+        let low = attached(|cx| contend(cx, mutex, Priority::Low));
+        let added = contend(cx, mutex, Priority::High) + low.join().unwrap();
+        assert_eq!((added, mutex.lock(cx, |data| data.get())), (2, Ok(2)));
+    });
+}
+
+#[test]
+fn a_mutex_waiter_that_times_out_strands_nobody() {
+    check(1, |cx| {
+        let mutex = leak(Mutex::default());
+        let impatient = attached(|cx| contend(&cx.timeout(SOON), mutex, Priority::High));
+        let patient = attached(|cx| contend(cx, mutex, Priority::Normal));
+        let own = contend(cx, mutex, Priority::Low);
+        let added = own + impatient.join().unwrap() + patient.join().unwrap();
+        assert_eq!(mutex.lock(cx, |data| data.get()), Ok(added));
     });
 }

@@ -2,7 +2,10 @@
 
 use core::{fmt, mem::MaybeUninit};
 
-use threadbare_platform::{Affinity, CoreSet, Error, Name, Priority, bound};
+use threadbare_platform::{
+    Affinity, CoreSet, Error, Name, Priority,
+    bound::{self, Native},
+};
 
 use super::{Record, State, ThreadId};
 use crate::port::{Lock, locked};
@@ -89,6 +92,26 @@ pub(super) struct Settings {
     stack: usize,
     /// Meaningful once the thread has stopped. Until then the kernel is asked.
     granted: (Priority, CoreSet),
+    /// The thread's own rank, while it runs at one that a mutex's waiter has lent it.
+    own_rank: Option<i16>,
+}
+
+impl Settings {
+    /// # Safety
+    ///
+    /// `native` is this thread's, and it has not stopped.
+    unsafe fn borrow_rank(&mut self, native: &Native, loan: Option<i16>) -> i16 {
+        // SAFETY: the caller's promise.
+        let in_force = unsafe { bound::rank(native) };
+        let own = self.own_rank.unwrap_or(in_force);
+        let rank = loan.map_or(own, |loan| loan.max(own));
+        self.own_rank = (rank != own).then_some(own);
+        if rank != in_force {
+            // SAFETY: as above.
+            unsafe { bound::set_rank(native, rank) };
+        }
+        rank
+    }
 }
 
 /// Each `unsafe` method here needs a caller that is the thread itself or holds its handle, after
@@ -96,8 +119,12 @@ pub(super) struct Settings {
 impl Record {
     /// Records the request, straight after the claim.
     pub(crate) fn describe(&self, asked: &Config, stack: usize) {
-        let settings =
-            Settings { asked: *asked, stack, granted: (Priority::Normal, CoreSet::EMPTY) };
+        let settings = Settings {
+            asked: *asked,
+            stack,
+            granted: (Priority::Normal, CoreSet::EMPTY),
+            own_rank: None,
+        };
         locked(|lock| self.settings.set(lock, MaybeUninit::new(settings)));
     }
 
@@ -141,7 +168,7 @@ impl Record {
             if state != State::Stopped {
                 self.remember_granted(lock);
             }
-            self.edit(lock, |&mut Settings { asked, stack, granted: (priority, cores) }| Info {
+            self.edit(lock, |&mut Settings { asked, stack, granted: (priority, cores), .. }| Info {
                 id: self.id(),
                 state,
                 stack,
@@ -158,8 +185,14 @@ impl Record {
     pub(crate) unsafe fn set_priority(&self, priority: Priority) -> Result<(), Error> {
         // SAFETY: the caller's promise, and `reconfigure` has checked that the thread is there.
         unsafe {
-            self.reconfigure(|asked| {
-                bound::set_priority(&self.native, priority).map(|()| asked.priority = priority)
+            self.reconfigure(|settings| {
+                let loan = settings.own_rank.map(|_| bound::rank(&self.native));
+                bound::set_priority(&self.native, priority)?;
+                settings.asked.priority = priority;
+                if settings.own_rank.take().is_some() {
+                    settings.borrow_rank(&self.native, loan);
+                }
+                Ok(())
             })
         }
     }
@@ -170,10 +203,30 @@ impl Record {
     pub(crate) unsafe fn set_affinity(&self, affinity: Affinity) -> Result<(), Error> {
         // SAFETY: as in `set_priority`.
         unsafe {
-            self.reconfigure(|asked| {
+            self.reconfigure(|Settings { asked, .. }| {
                 bound::set_affinity(&self.native, &affinity).map(|()| asked.affinity = affinity)
             })
         }
+    }
+
+    /// The rank in force, with any loan.
+    ///
+    /// # Safety
+    ///
+    /// The thread is running user code.
+    pub(crate) unsafe fn rank(&self, _: &Lock) -> i16 {
+        // SAFETY: the caller's promise.
+        unsafe { bound::rank(&self.native) }
+    }
+
+    /// Runs the thread at the higher of its own rank and `loan`, and returns that.
+    ///
+    /// # Safety
+    ///
+    /// The thread is running user code.
+    pub(crate) unsafe fn borrow_rank(&self, lock: &Lock, loan: Option<i16>) -> i16 {
+        // SAFETY: the caller's promise.
+        unsafe { self.edit(lock, |settings| settings.borrow_rank(&self.native, loan)) }
     }
 
     /// # Safety
@@ -181,7 +234,7 @@ impl Record {
     /// See the `impl`.
     unsafe fn reconfigure(
         &self,
-        change: impl FnOnce(&mut Config) -> Result<(), Error>,
+        change: impl FnOnce(&mut Settings) -> Result<(), Error>,
     ) -> Result<(), Error> {
         // Kernels do not let an interrupt handler reschedule a thread.
         if !bound::can_block() {
@@ -192,7 +245,7 @@ impl Record {
                 return Err(Error::Ended);
             }
             // SAFETY: the caller's promise.
-            unsafe { self.edit(lock, |settings| change(&mut settings.asked)) }
+            unsafe { self.edit(lock, change) }
         })
     }
 }

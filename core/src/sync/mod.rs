@@ -1,6 +1,7 @@
-//! Events, semaphores and tickers.
+//! Events, semaphores, tickers and a mutex.
 //!
-//! All are `const`, and their waits end on stop or deadline. An interrupt handler may signal them.
+//! All are `const`, and their waits end on stop or deadline. An interrupt handler may signal an
+//! event or a semaphore.
 //! A Unix signal handler may not, since waking a waiter takes the port's lock: it can use a channel's
 //! `try_send`, or [`stop_from_interrupt`](crate::thread::StopToken::stop_from_interrupt).
 //!
@@ -16,9 +17,11 @@
 //! ```
 
 mod event;
+mod mutex;
 mod semaphore;
 mod ticker;
 
 pub use event::Event;
+pub use mutex::{LockError, Mutex};
 pub use semaphore::{Semaphore, TooManyPermits};
 pub use ticker::Ticker;

@@ -4,7 +4,10 @@
 use std::{
     cell::{Cell, RefCell},
     ptr::{self, NonNull},
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicI16, Ordering::Relaxed},
+    },
 };
 
 use loom::{
@@ -13,7 +16,7 @@ use loom::{
     thread::{Builder, JoinHandle},
 };
 use threadbare::Context;
-use threadbare_platform::{Capabilities, Error, Instant, Port, Spawn};
+use threadbare_platform::{Capabilities, Error, Instant, Port, Priority, Spawn};
 
 threadbare::port!(Loom);
 
@@ -90,6 +93,8 @@ struct Thread {
     tokens: OnceLock<Arc<(Mutex<u32>, Condvar)>>,
     /// Read by each waker and written on drop: loom objects to a waker that comes too late.
     memory: Data,
+    /// It does not affect loom's schedules.
+    rank: AtomicI16,
     handle: std::sync::Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -175,6 +180,25 @@ unsafe impl Port for Loom {
 
     fn now() -> Instant {
         CLOCK.with(Cell::get)
+    }
+
+    unsafe fn rank(thread: &Thread) -> i16 {
+        thread.memory.get();
+        thread.rank.load(Relaxed)
+    }
+
+    unsafe fn set_rank(thread: &Thread, rank: i16) {
+        thread.memory.get();
+        thread.rank.store(rank, Relaxed);
+    }
+
+    unsafe fn set_priority(thread: &Thread, priority: Priority) -> Result<(), Error> {
+        thread.rank.store(priority.step().ok_or(Error::Unsupported)?.into(), Relaxed);
+        Ok(())
+    }
+
+    unsafe fn priority(thread: &Thread) -> Priority {
+        Priority::from_step(thread.rank.load(Relaxed).into())
     }
 
     fn yield_now() {

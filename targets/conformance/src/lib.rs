@@ -90,7 +90,7 @@ pub fn run(cx: &Context, board: &Board, filter: &str) -> Summary {
             continue;
         }
         (board.print)(format_args!("{name} ... "));
-        if let Some(lack) = test.needs.iter().find(|need| !need.is_met(board)) {
+        if let Some(lack) = test.needs.iter().find(|need| !need.is_met(cx, board)) {
             (board.print)(format_args!("skipped: needs {lack:?}\n"));
             summary.skipped += 1;
         } else {

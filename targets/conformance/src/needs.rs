@@ -1,8 +1,11 @@
 //! A test, and what it needs of the port and the board.
 
-use threadbare::{Context, thread};
+use threadbare::{
+    Context, Priority,
+    thread::{self, Config, PortError, SpawnCause},
+};
 
-use crate::Board;
+use crate::{Board, fixture::SLOTS};
 
 pub(crate) struct Test {
     pub(crate) name: &'static str,
@@ -16,6 +19,8 @@ pub(crate) enum Need {
     Threads,
     Priorities,
     StrictPriorities,
+    /// The port has real-time priorities, and the user may have them.
+    RealTime,
     Migration,
     Unwinding,
     Interrupts,
@@ -23,12 +28,18 @@ pub(crate) enum Need {
 }
 
 impl Need {
-    pub(crate) fn is_met(&self, board: &Board) -> bool {
+    pub(crate) fn is_met(&self, cx: &Context, board: &Board) -> bool {
         let port = thread::capabilities();
         match self {
             Self::Threads => port.threads,
             Self::Priorities => port.priorities,
             Self::StrictPriorities => port.strict_priorities,
+            Self::RealTime => {
+                let config = Config::new("probe").priority(Priority::Fifo(4));
+                let refused = || SLOTS[0].spawn(cx, config, |_: &Context| ()).err();
+                let denied = SpawnCause::Port(PortError::PriorityDenied);
+                port.real_time && refused().is_none_or(|error| error.cause != denied)
+            }
             Self::Migration => port.migration,
             Self::Unwinding => port.unwinding,
             Self::Interrupts => board.interrupts.is_some(),

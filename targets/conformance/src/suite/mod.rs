@@ -5,6 +5,7 @@ mod handle;
 mod interrupt;
 mod layout;
 mod lifecycle;
+mod mutex;
 mod settings;
 mod stop;
 mod sync;
@@ -16,6 +17,7 @@ pub(crate) const ALL: &[&[crate::needs::Test]] = &[
     handle::TESTS,
     settings::TESTS,
     sync::TESTS,
+    mutex::TESTS,
     layout::TESTS,
     interrupt::TESTS,
 ];
