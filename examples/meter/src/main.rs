@@ -33,7 +33,7 @@ threadbare::layout! {
     /// Consumers come first, so that they are ready when the source starts.
     struct Threads {
         reporter: Reporter { stack: 1024, priority: Priority::Low },
-        analysis: [Analysis; ANALYSES] { stack: 1536 },
+        analysis: [Analysis; ANALYSES] { stack: 1792 },
         capture: Capture {
             stack: 1536,
             priority: Priority::High,
