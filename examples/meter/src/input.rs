@@ -5,6 +5,7 @@ use core::ops::Range;
 pub use self::file::Error;
 use crate::capture::Block;
 
+#[allow(clippy::large_enum_variant, reason = "there is one, and no heap to put it on")]
 pub enum Input {
     File(file::Samples),
     /// The sample numbers that are left of a second of a 1 kHz triangle wave, at half scale.
