@@ -58,6 +58,8 @@ pub mod thread;
 
 pub mod layout;
 
+pub mod task;
+
 pub use thread::{Runnable, attach};
 pub use threadbare_platform::{Affinity, CoreSet, Instant, Name, Priority, port};
 pub use wait::{Context, Selected, WaitError, Waitable};

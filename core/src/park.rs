@@ -76,13 +76,21 @@ impl WaitCell {
     /// Wakes the waiter, for a caller that has learnt by other means that one may be registered.
     #[inline]
     pub(crate) fn claim(&self) {
-        let Some(native) = NonNull::new(self.0.load(Ordering::Relaxed)) else { return };
+        self.try_claim();
+    }
+
+    /// As `claim`, and returns whether there was a waiter.
+    #[inline]
+    pub(crate) fn try_claim(&self) -> bool {
+        let Some(native) = NonNull::new(self.0.load(Ordering::Relaxed)) else { return false };
         // AcqRel: pairs with `register` and `unregister`. If it fails, that waiter is awake, and a
         // later one has seen our change.
         let (null, order) = (ptr::null_mut(), Ordering::AcqRel);
-        if self.0.compare_exchange(native.as_ptr(), null, order, Ordering::Relaxed).is_ok() {
+        let won = self.0.compare_exchange(native.as_ptr(), null, order, Ordering::Relaxed).is_ok();
+        if won {
             // SAFETY: we alone took the parker, and `unregister` will report that.
             unsafe { Parker(native).unpark() }
         }
+        won
     }
 }

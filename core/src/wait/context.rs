@@ -116,7 +116,7 @@ impl<'t> Context<'t> {
     }
 
     #[inline]
-    pub(super) fn has_expired(&self) -> bool {
+    pub(crate) fn has_expired(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }

@@ -4,6 +4,7 @@ use core::{cell::Cell, ptr};
 
 use threadbare_platform::{Instant, bound};
 
+use super::tasks::TaskLocal;
 use crate::{
     lifecycle::{Record, Word},
     port::must_block,
@@ -17,6 +18,7 @@ pub(crate) struct Local<'t> {
     owed: Cell<u32>,
     /// The innermost binding of a thread-local.
     pub(crate) bindings: Cell<*const ()>,
+    pub(crate) tasks: TaskLocal,
 }
 
 impl Local<'_> {
@@ -34,7 +36,12 @@ impl Local<'_> {
             }
         }
 
-        let local = Local { record, owed: Cell::new(0), bindings: Cell::new(ptr::null()) };
+        let local = Local {
+            record,
+            owed: Cell::new(0),
+            bindings: Cell::new(ptr::null()),
+            tasks: TaskLocal::default(),
+        };
         // SAFETY: the caller's promise. `leave` clears the pointer before `local` goes.
         unsafe { local.enter() };
         let attached = Attached(&local);

@@ -7,6 +7,7 @@ mod on_stop;
 mod routine;
 mod select;
 mod sleep;
+mod tasks;
 
 use core::fmt;
 
@@ -15,6 +16,7 @@ pub(crate) use list::{Link, WaitList};
 pub(crate) use local::Local;
 pub(crate) use routine::Operation;
 pub use select::{Selected, Waitable};
+pub(crate) use tasks::ShortLoop;
 
 /// Why a wait ended early. It has consumed nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

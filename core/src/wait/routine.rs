@@ -20,6 +20,8 @@ pub trait Operation {
     type Link: Default;
     /// Whether success may be near enough to spin for.
     const SPINS: bool = true;
+    /// For how many times the port's number of spins.
+    const PATIENCE: u32 = 1;
 
     /// Does it if it can be done now. It never blocks, and consumes nothing when it fails.
     fn attempt(&mut self) -> Option<Self::Output>;
@@ -129,7 +131,7 @@ impl Context<'_> {
         let (link, local) = (&O::Link::default(), self.local);
         let mut waiting =
             Waiting { operation, link, local, registered: false, may_have_been_woken: false };
-        let mut spins = if O::SPINS { bound::spins() } else { 0 };
+        let mut spins = if O::SPINS { bound::spins().saturating_mul(O::PATIENCE) } else { 0 };
         // Read before each attempt, so that what was ready by the deadline is never a timeout.
         let mut expired = self.has_expired();
         loop {

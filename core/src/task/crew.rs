@@ -1,0 +1,141 @@
+//! The workers of a scheduler or a pool: who sleeps, and when they end.
+
+use super::ready::ones;
+use crate::{
+    atomic::{AtomicUsize, Ordering::*, const_array, const_fn},
+    park::{Parker, WaitCell},
+    queue::pad::{CACHED, Padded},
+};
+
+/// The most workers that a scheduler, or a pool, can have at once.
+pub const MAX_WORKERS: usize = match (cfg!(loom), CACHED) {
+    (true, _) => 3,
+    (_, true) => usize::BITS as usize,
+    (_, false) => 12,
+};
+
+/// What shutting down does with the tasks that have not started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backlog {
+    /// Runs them, and any that they spawn.
+    Drain = 1,
+    /// Drops their closures. Their waiters get [`TaskError::Abandoned`](super::TaskError).
+    Abandon = 2,
+}
+
+/// Sets the lowest clear bit of the first `count`, and returns its position.
+pub(super) fn take_bit(word: &AtomicUsize, count: usize) -> Option<usize> {
+    let lowest = |taken: usize| taken.trailing_ones() as usize;
+    // Acquire: pairs with the release of the bit, so that its last owner is done.
+    let take = |taken| (lowest(taken) < count).then(|| taken | 1 << lowest(taken));
+    word.fetch_update(Acquire, Relaxed, take).ok().map(lowest)
+}
+
+/// The time from one shutdown to the next. Workers end with the term that they began in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Term(usize);
+
+pub(super) struct Crew {
+    /// A bit for each worker.
+    members: AtomicUsize,
+    /// A count of terms, above the `Backlog`s that have been asked for.
+    term: AtomicUsize,
+    /// A bit for each worker whose cell may hold its parker. Only that worker changes it.
+    asleep: Padded<AtomicUsize>,
+    cells: [WaitCell; MAX_WORKERS],
+}
+
+impl Crew {
+    const CLOSING: usize = Backlog::Drain as usize | Backlog::Abandon as usize;
+
+    const_fn! {
+        pub(super) const fn new() -> Self {
+            Self {
+                members: AtomicUsize::new(0),
+                term: AtomicUsize::new(0),
+                asleep: Padded(AtomicUsize::new(0)),
+                cells: const_array![WaitCell::new(); MAX_WORKERS],
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.members.load(Relaxed).count_ones() as usize
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.members.load(Relaxed) == 0
+    }
+
+    /// Adds a worker, and returns its place.
+    pub(super) fn join(&self) -> Option<usize> {
+        take_bit(&self.members, MAX_WORKERS)
+    }
+
+    pub(super) fn leave(&self, place: usize) {
+        self.members.fetch_and(!(1 << place), Release);
+    }
+
+    /// # Safety
+    ///
+    /// As for `WaitCell::register`, and the place is the caller's.
+    pub(super) unsafe fn register(&self, place: usize, parker: Parker) {
+        // SAFETY: the caller's promise.
+        self.cells.get(place).inspect(|cell| unsafe { cell.register(parker) });
+        self.asleep.fetch_or(1 << place, Relaxed);
+    }
+
+    pub(super) fn unregister(&self, place: usize) -> u32 {
+        self.asleep.fetch_and(!(1 << place), Relaxed);
+        self.cells.get(place).map_or(0, WaitCell::unregister)
+    }
+
+    #[inline]
+    pub(super) fn has_sleepers(&self) -> bool {
+        self.asleep.load(Relaxed) != 0
+    }
+
+    /// Wakes a worker, after the caller's fence, and returns whether one slept.
+    #[inline]
+    pub(super) fn wake_one(&self) -> bool {
+        ones(self.asleep.load(Relaxed)).filter_map(|at| self.cells.get(at)).any(WaitCell::try_claim)
+    }
+
+    #[inline]
+    pub(super) fn term(&self) -> Term {
+        // Acquire: pairs with `end_term`, so that whoever sees the end sees the work.
+        Term(self.term.load(Acquire) & !Self::CLOSING)
+    }
+
+    /// Asks for the term to end once the work has, and returns it.
+    pub(super) fn close(&self, backlog: Backlog) -> Term {
+        Term(self.term.fetch_or(backlog as usize, AcqRel) & !Self::CLOSING)
+    }
+
+    /// Withdraws a request to drain.
+    pub(super) fn reopen(&self) {
+        self.term.fetch_and(!(Backlog::Drain as usize), Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn is_closing(&self) -> bool {
+        self.term.load(Relaxed) & Self::CLOSING != 0
+    }
+
+    #[inline]
+    pub(super) fn is_abandoning(&self) -> bool {
+        self.term.load(Relaxed) & Backlog::Abandon as usize != 0
+    }
+
+    /// Ends the term if that was asked for and the work `is_over`, and returns whether it did.
+    #[inline]
+    pub(super) fn end_term(&self, is_over: impl Fn() -> bool) -> bool {
+        let next = |term: usize| {
+            (term & Self::CLOSING != 0 && is_over()).then(|| (term | Self::CLOSING).wrapping_add(1))
+        };
+        // Acquire: pairs with `close`, so that the work submitted before it counts.
+        self.term.fetch_update(AcqRel, Acquire, next).is_ok()
+    }
+}

@@ -1,0 +1,145 @@
+//! Marking the tasks that a waiter needs.
+//!
+//! Each waiter has its own bit, so waiters never disturb one another, and the walk needs little
+//! stack however deep the graph is: what does not fit is found again by a pass over the arena.
+
+use core::{mem, ptr};
+
+use super::{
+    SchedulerView,
+    inbox::Inbox,
+    run::frames,
+    scheduler::Held,
+    seat::Seat,
+    slot::{Edge, Kind, Slot, Target, WAIT_EDGE},
+};
+use crate::{
+    atomic::{Ordering::*, fence},
+    wait::Context,
+};
+
+/// How many branches deep the walk recurses.
+const DEPTH: u32 = 4;
+
+/// A seat, and the marks of its bit. Dropping it clears them and leaves the seat.
+pub(super) struct Need<'a> {
+    scheduler: &'static SchedulerView,
+    cx: &'a Context<'a>,
+    /// The named thread whose state the waiter has lent.
+    lent: Option<&'static Inbox>,
+    pub(super) seat: &'static Seat,
+    pub(super) bit: usize,
+    /// A marked task may have prerequisites that are not marked.
+    unexplored: bool,
+    /// Marks may be left on tasks that are not complete.
+    pub(super) leaves_marks: bool,
+    /// A marked task can only run on this thread, and not inside this wait.
+    stuck: bool,
+}
+
+impl<'a> Need<'a> {
+    pub(super) fn new(
+        scheduler: &'static SchedulerView,
+        cx: &'a Context<'a>,
+        lent: Option<&'static Inbox>,
+    ) -> Option<Self> {
+        let (seat, bit) = scheduler.seats.take()?;
+        Some(Self {
+            scheduler,
+            cx,
+            lent,
+            seat,
+            bit,
+            unexplored: false,
+            leaves_marks: false,
+            stuck: false,
+        })
+    }
+
+    #[inline]
+    pub(super) fn includes(&self, slot: &'static Slot) -> bool {
+        self.scheduler.wanted(slot) & self.bit != 0
+    }
+
+    /// Marks a slot that the caller holds, and returns whether it had no mark.
+    #[inline]
+    pub(super) fn mark(&self, slot: &Slot) -> bool {
+        let is_new = slot.wanted.fetch_or(self.bit, Relaxed) & self.bit == 0;
+        // Pairs with the fences after a task changes: they see the mark, or we see the change.
+        fence(SeqCst);
+        is_new
+    }
+
+    fn follow(&self, edge: &Edge) -> Option<Held> {
+        let held = self.scheduler.hold(edge.prerequisite.get()?)?;
+        // An edge is cleared before the slot that it leads to is reused.
+        edge.prerequisite.get().is_some_and(|still| ptr::eq(still, held.slot)).then_some(held)
+    }
+
+    /// Marks what a needed slot needs. The caller holds it, and goes on to call `is_deadlocked`.
+    pub(super) fn explore(&mut self, mut slot: &'static Slot, depth: u32) {
+        let mut _held;
+        loop {
+            if let Target::Named(inbox) = slot.target() {
+                let can_run =
+                    self.lent.is_some_and(|lent| ptr::eq(lent, inbox) && lent.can_run(slot));
+                self.stuck |= inbox.is_owned_by(self.cx) && !can_run && !slot.has_started();
+            }
+            let mut last: Option<Held> = None;
+            for (number, edge) in slot.edges.iter().enumerate() {
+                let Some(next) = self.follow(edge).filter(|next| self.mark(next.slot)) else {
+                    continue;
+                };
+                // A task may give up what it waits for, and then we no longer need that.
+                self.leaves_marks |= number == WAIT_EDGE && slot.has_started();
+                // No edge leads from a scope to its children.
+                self.unexplored |= next.slot.is(Kind::Scope);
+                match last.replace(next) {
+                    Some(branch) if depth < DEPTH => self.explore(branch.slot, depth + 1),
+                    branch => self.unexplored |= branch.is_some(),
+                }
+            }
+            let Some(last) = last else { return };
+            (slot, _held) = (last.slot, last);
+        }
+    }
+
+    /// Explores a slot that the caller does not hold, if it is needed.
+    fn revisit(&mut self, slot: &'static Slot) {
+        if self.includes(slot)
+            && let Some(_held) = self.scheduler.hold(slot)
+            && self.includes(slot)
+        {
+            self.explore(slot, 0);
+        }
+    }
+
+    /// Explores the tasks that have come to need more.
+    pub(super) fn catch_up(&mut self, news: u8) {
+        self.unexplored |= news & Seat::MANY_GROWN != 0;
+        if let Some(slot) = self.seat.grown.get().and_then(|_| self.seat.grown.swap(None)) {
+            self.revisit(slot);
+        }
+    }
+
+    /// Finishes the marking, and returns whether the caller holds up a task that it needs.
+    pub(super) fn is_deadlocked(&mut self) -> bool {
+        while mem::take(&mut self.unexplored) {
+            self.scheduler.used().for_each(|slot| self.revisit(slot));
+        }
+        let mut ours = frames(self.cx).filter(|frame| frame.scheduler.is(self.scheduler));
+        self.stuck || ours.any(|frame| self.includes(frame.slot))
+    }
+}
+
+impl Drop for Need<'_> {
+    fn drop(&mut self) {
+        if self.leaves_marks {
+            let marked = |slot: &&Slot| slot.wanted.load(Relaxed) & self.bit != 0;
+            for slot in self.scheduler.used().filter(marked) {
+                slot.wanted.fetch_and(!self.bit, Relaxed);
+            }
+        }
+        self.scheduler.seats.leave(self.bit);
+    }
+}

@@ -1,0 +1,131 @@
+//! Running a task that has been claimed.
+
+use core::{cell::Cell, iter, ptr};
+
+use super::{
+    SchedulerView,
+    flow::Keep,
+    scheduler::Held,
+    slot::{HELD_EDGE, Kind, Outcome, Slot, Target},
+};
+use crate::{port::catch, wait::Context};
+
+/// A task on this thread's stack.
+pub(super) struct Frame {
+    pub(super) scheduler: &'static SchedulerView,
+    pub(super) slot: &'static Slot,
+    /// What it holds its completion back for.
+    pub(super) held: Cell<Option<Held>>,
+    outer: *const Frame,
+}
+
+/// The tasks that the caller is inside, innermost first.
+#[inline]
+pub(super) fn frames<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Frame> {
+    // SAFETY: `execute` links a frame for the length of a call, further up this thread's stack. No
+    // caller keeps one beyond its own return.
+    let follow = |frame: *const Frame| unsafe { frame.as_ref() };
+    iter::successors(follow(cx.local.tasks.frame.get().cast()), move |frame| follow(frame.outer))
+}
+
+impl SchedulerView {
+    /// The task that the caller is directly inside, if it is one of ours.
+    #[inline]
+    pub(super) fn frame<'a>(&self, cx: &'a Context) -> Option<&'a Frame> {
+        frames(cx).next().filter(|frame| frame.scheduler.is(self))
+    }
+
+    fn abandons(&self, slot: &Slot) -> bool {
+        slot.is(Kind::Task)
+            && (self.crew.is_abandoning()
+                || matches!(slot.target(), Target::Pool(pool) if pool.crew.is_abandoning()))
+    }
+
+    /// Runs a task, or drops it if it is doomed, and completes it.
+    ///
+    /// # Safety
+    ///
+    /// The caller has claimed the slot. Unless it is doomed, a task of a named thread needs that
+    /// thread's `state`, to itself.
+    pub(super) unsafe fn execute(
+        &'static self,
+        cx: &Context,
+        slot: &'static Slot,
+        state: *mut (),
+        keep: Keep,
+    ) {
+        let local = &cx.local.tasks;
+        let outer = local.frame.get();
+        let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
+        let runs = slot.start() && !self.abandons(slot);
+        local.frame.set(ptr::from_ref(&frame).cast());
+        let offered = local.offered.replace(0);
+        // SAFETY: the caller's promise.
+        let returned = unsafe { call(slot, runs.then_some((&Context::new(cx.local), state))) };
+        local.offered.set(offered);
+        local.frame.set(outer);
+        match (runs, returned, frame.held.take()) {
+            (true, true, Some(held)) => {
+                self.depend(slot, HELD_EDGE, held.slot);
+                self.announce(slot);
+                self.launch(slot, false);
+            }
+            (true, true, None) => self.finish(slot, Outcome::Done, keep),
+            (true, false, _) => self.finish(slot, Outcome::Panicked, keep),
+            (false, ..) => self.finish(slot, Outcome::Abandoned, keep),
+        }
+    }
+
+    /// Runs a claimed task that needs no thread's state, and then, one after another, tasks that
+    /// this makes ready and that `suit`. They skip the queue and wake nobody.
+    ///
+    /// # Safety
+    ///
+    /// The caller has claimed the slot from the ready sets.
+    pub(super) unsafe fn execute_chain(
+        &'static self,
+        cx: &Context,
+        mut slot: &'static Slot,
+        suit: &dyn Fn(&'static Slot) -> bool,
+    ) {
+        /// How far a chain goes before the tasks that are queued get a turn.
+        const LINKS: u32 = 64;
+        for link in 1..=LINKS {
+            let mut next = None;
+            let mut keep = |ready| {
+                let keeps = link < LINKS && next.is_none() && !cx.needs_attention() && suit(ready);
+                next = next.or(keeps.then_some(ready));
+                keeps
+            };
+            // SAFETY: a task of a named thread is never offered, and is doomed if it is in the sets.
+            unsafe { self.execute(cx, slot, ptr::null_mut(), &mut keep) };
+            let Some(next) = next else { return };
+            slot = next;
+        }
+    }
+
+    /// Drops a claimed task's closure, and completes it as abandoned.
+    ///
+    /// # Safety
+    ///
+    /// The caller has claimed the slot.
+    pub(super) unsafe fn abandon(&'static self, slot: &'static Slot) {
+        slot.start();
+        // SAFETY: the caller's promise.
+        unsafe { call(slot, None) };
+        self.finish(slot, Outcome::Abandoned, &mut |_| false);
+    }
+}
+
+/// Calls or drops a slot's closure, and returns whether that did not panic.
+///
+/// # Safety
+///
+/// As for `execute`.
+#[inline]
+unsafe fn call(slot: &'static Slot, with: Option<(&Context, *mut ())>) -> bool {
+    // SAFETY: the claim makes the work ours, and its `call` suits its room.
+    let call = slot.work.with(|work| unsafe { (*work).call });
+    // SAFETY: as above.
+    catch(|| call.map(|call| unsafe { call(slot, with) })).is_some()
+}

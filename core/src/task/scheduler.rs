@@ -1,0 +1,181 @@
+//! The scheduler's storage, and handing out its slots.
+
+use core::{fmt, iter, ops::Deref, ptr};
+
+use super::{
+    crew::Crew,
+    ready::{LANES, SETS, USED},
+    seat::Seats,
+    slot::{Kind, Slot, Target},
+};
+use crate::{
+    atomic::{AtomicU8, AtomicUsize, Ordering::*, const_array, const_fn},
+    queue::pad::Padded,
+    wait::WaitList,
+};
+
+/// A scheduler with room for `TASKS` tasks at a time. Make it a `static`: it starts as all zeros.
+///
+/// Its methods are those of [`SchedulerView`], which it dereferences to.
+#[doc(alias = "FTaskGraphInterface", alias = "TaskGraph")]
+pub type Scheduler<const TASKS: usize> = SchedulerInner<[Slot; TASKS]>;
+
+/// A [`Scheduler`] of any capacity. `&Scheduler<N>` coerces to `&SchedulerView`.
+pub type SchedulerView = SchedulerInner<[Slot]>;
+
+/// What submitters write.
+pub(super) struct Intake {
+    /// Slots ever opened.
+    pub(super) opened: AtomicUsize,
+    /// Where the search for a free slot starts. It goes round, so that tasks run roughly in order.
+    cursor: AtomicUsize,
+}
+
+/// The type behind [`Scheduler`] and [`SchedulerView`].
+pub struct SchedulerInner<S: ?Sized> {
+    pub(super) intake: Padded<Intake>,
+    /// How many of those are complete.
+    pub(super) finished: Padded<AtomicUsize>,
+    /// A hint to forks that a thread has run out of work: see `Hunger`.
+    pub(super) hunger: Padded<AtomicU8>,
+    /// The bit sets' words for the slots beyond a multiple of the word size.
+    pub(super) last_words: Padded<[AtomicUsize; SETS]>,
+    /// No fewer than the tasks in each lane, so that the rare ones need no scan.
+    pub(super) queued: Padded<[AtomicUsize; LANES]>,
+    pub(super) crew: Crew,
+    pub(super) seats: Seats,
+    /// Every worker and named thread that sleeps, for news that concerns them all.
+    pub(super) idlers: WaitList,
+    /// Those that wait for a free slot.
+    pub(super) spawners: WaitList,
+    /// Threads that serve as workers, pool threads or named threads.
+    pub(super) servers: AtomicUsize,
+    /// Those of them that wait for a free slot.
+    pub(super) stalled: AtomicUsize,
+    /// How many `KeepOpen` there are.
+    pub(super) keepers: AtomicUsize,
+    pub(super) slots: S,
+}
+
+impl<const TASKS: usize> Scheduler<TASKS> {
+    const_fn! {
+        /// A scheduler with no tasks and no workers.
+        pub const fn new() -> Self {
+            const { assert!(TASKS > 0, "a scheduler needs room for at least one task") };
+            Self {
+                intake: Padded(Intake { opened: AtomicUsize::new(0), cursor: AtomicUsize::new(0) }),
+                finished: Padded(AtomicUsize::new(0)),
+                hunger: Padded(AtomicU8::new(0)),
+                last_words: Padded(const_array![AtomicUsize::new(0); SETS]),
+                queued: Padded(const_array![AtomicUsize::new(0); LANES]),
+                crew: Crew::new(),
+                seats: Seats::new(),
+                idlers: WaitList::new(),
+                spawners: WaitList::new(),
+                servers: AtomicUsize::new(0),
+                stalled: AtomicUsize::new(0),
+                keepers: AtomicUsize::new(0),
+                slots: const_array![Slot::new(); TASKS],
+            }
+        }
+    }
+}
+
+impl<const TASKS: usize> Default for Scheduler<TASKS> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<const TASKS: usize> Deref for Scheduler<TASKS> {
+    type Target = SchedulerView;
+
+    #[inline(always)]
+    fn deref(&self) -> &SchedulerView {
+        self
+    }
+}
+
+impl<S: ?Sized> fmt::Debug for SchedulerInner<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scheduler").field("workers", &self.crew.len()).finish_non_exhaustive()
+    }
+}
+
+impl SchedulerView {
+    /// How many slots it has.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// How many slots are taken now, by tasks that are not complete or that a handle refers to.
+    pub fn slots_in_use(&'static self) -> usize {
+        self.used().count()
+    }
+
+    #[inline]
+    pub(super) fn is(&self, other: &Self) -> bool {
+        ptr::addr_eq(self, other)
+    }
+
+    /// Takes a free slot and opens it.
+    #[inline]
+    pub(super) fn allocate(
+        &'static self,
+        kind: Kind,
+        target: Target,
+        lane: u8,
+        parent: Option<&'static Slot>,
+    ) -> Option<&'static Slot> {
+        let (index, slot) = self.take_free(self.intake.cursor.load(Relaxed))?;
+        self.intake.cursor.store(index + 1, Relaxed);
+        self.intake.opened.fetch_add(1, Relaxed);
+        slot.open(kind, target, lane, parent);
+        Some(slot)
+    }
+
+    /// Gives up a hold on a slot, which is free after the last.
+    #[inline]
+    pub(super) fn release(&self, slot: &Slot) {
+        if slot.let_go() {
+            let (word, bit) = self.bit(USED, slot);
+            // Release: pairs with `take_free`.
+            word.fetch_and(!bit, Release);
+            self.spawners.wake(usize::MAX);
+        }
+    }
+
+    /// Takes a hold on a slot, unless it is free.
+    #[inline]
+    pub(super) fn hold(&'static self, slot: &'static Slot) -> Option<Held> {
+        slot.try_hold().then(|| Held { scheduler: self, slot })
+    }
+
+    /// A slot and each that it was forked from. Without a hold the links can be stale, and go round.
+    #[inline]
+    pub(super) fn lineage(&self, slot: &'static Slot) -> impl Iterator<Item = &'static Slot> {
+        iter::successors(Some(slot), |slot| slot.parent.get()).take(self.capacity())
+    }
+}
+
+/// A hold on a slot, which keeps it from being reused.
+pub(super) struct Held {
+    pub(super) scheduler: &'static SchedulerView,
+    pub(super) slot: &'static Slot,
+}
+
+impl Clone for Held {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.slot.try_hold();
+        Self { ..*self }
+    }
+}
+
+impl Drop for Held {
+    #[inline]
+    fn drop(&mut self) {
+        self.scheduler.release(self.slot);
+    }
+}

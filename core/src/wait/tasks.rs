@@ -1,0 +1,32 @@
+//! What the scheduler keeps for each thread.
+
+use core::cell::Cell;
+
+use crate::queue::pad::CACHED;
+
+/// A parallel loop that was too short to be worth sharing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ShortLoop {
+    /// Tells one loop in the program from another.
+    pub(crate) site: usize,
+    /// The most items for which that holds.
+    pub(crate) len: usize,
+    /// Runs until it is timed again.
+    pub(crate) untimed: u8,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct TaskLocal {
+    /// The innermost task that the thread is in.
+    pub(crate) frame: Cell<*const ()>,
+    /// The scheduler that it serves, and in how many roles.
+    pub(crate) serves: Cell<*const ()>,
+    pub(crate) roles: Cell<u8>,
+    /// Joins on its stack whose second half it has offered.
+    pub(crate) offered: Cell<u8>,
+    /// Tasks of a scope that it has queued in a row, and that it has yet to run at once.
+    pub(crate) queued: Cell<u8>,
+    pub(crate) direct: Cell<u8>,
+    /// Most recently timed first.
+    pub(crate) short_loops: [Cell<ShortLoop>; if CACHED { 4 } else { 0 }],
+}
