@@ -34,6 +34,8 @@
 //! | Feature | Adds |
 //! | --- | --- |
 //! | `alloc` | Heap-backed slots, run-time capacities and closures of any size |
+//! | `async` | The `future` module, an `_async` form of each wait, and coroutines |
+//! | `stream` | `async`, and `futures_core::Stream` for receivers |
 //! | `atomic-polyfill` | Atomics from that crate instead of `portable-atomic`. It is unmaintained (RUSTSEC-2023-0089) |
 #![no_std]
 
@@ -43,6 +45,8 @@ extern crate alloc;
 // Each module uses only those in earlier groups.
 mod atomic;
 pub mod queue;
+#[cfg(feature = "async")]
+mod waker;
 
 mod park;
 mod port;
@@ -50,6 +54,9 @@ mod port;
 mod lifecycle;
 
 mod wait;
+
+#[cfg(feature = "async")]
+pub mod future;
 
 pub mod barrier;
 pub mod channel;

@@ -4,43 +4,96 @@
 //! one token. The thread sees that it was claimed, and counts the debt. Before its memory goes away
 //! it collects every token that it is owed. So a waker takes no lock and never touches what is gone,
 //! and a waiter that times out does not wait for a waker that was preempted.
+//!
+//! A future cannot collect debts, so its parker is a clone of its `Waker`, which the claim takes away.
 
 use core::ptr::{self, NonNull};
 
 use threadbare_platform::bound::{self, Native};
 
 use crate::atomic::{AtomicPtr, Ordering, const_fn, fence};
+#[cfg(feature = "async")]
+use crate::waker::{Parts, Pigeonhole};
 
-/// The means to wake one thread.
+/// The means to wake one thread or future.
 #[derive(Clone, Copy, Debug)]
-pub struct Parker(NonNull<Native>);
+pub enum Parker {
+    Thread(NonNull<Native>),
+    /// Borrowed from the poll, until [`keep`](Self::keep).
+    #[cfg(feature = "async")]
+    Future(Parts),
+}
 
 impl Parker {
     #[inline]
     pub(crate) fn new(native: &Native) -> Self {
-        Self(NonNull::from_ref(native))
+        Self::Thread(NonNull::from_ref(native))
+    }
+
+    /// A parker that stays valid until `unpark` or `discard`. None of the three is for use under the
+    /// port's lock.
+    ///
+    /// # Safety
+    ///
+    /// Called within the `Operation::register` that was given this parker.
+    #[inline]
+    pub(crate) unsafe fn keep(self) -> Self {
+        match self {
+            Self::Thread(_) => self,
+            // SAFETY: the poll's waker is alive.
+            #[cfg(feature = "async")]
+            Self::Future(waker) => Self::Future(unsafe { waker.duplicate() }),
+        }
+    }
+
+    /// Ends a kept parker that nobody claimed.
+    ///
+    /// # Safety
+    ///
+    /// It is not used again.
+    #[inline]
+    pub(crate) unsafe fn discard(self) {
+        #[cfg(feature = "async")]
+        if let Self::Future(waker) = self {
+            // SAFETY: the caller's promise.
+            unsafe { waker.discard() }
+        }
     }
 
     /// Pays the token that a claim owes.
     ///
     /// # Safety
     ///
-    /// Called once for each claim that the thread counts.
+    /// Called once for each claim that the thread counts, or for a future's kept parker.
     #[inline]
     pub(crate) unsafe fn unpark(self) {
-        // SAFETY: the thread stays until it has this token.
-        unsafe { bound::unpark(self.0) }
+        match self {
+            // SAFETY: the thread stays until it has this token.
+            Self::Thread(native) => unsafe { bound::unpark(native) },
+            // SAFETY: the claim owns the clone.
+            #[cfg(feature = "async")]
+            Self::Future(waker) => unsafe { waker.wake() },
+        }
     }
 }
 
 /// A place for one waiter at a time. Waking it takes no lock, so a signal handler may.
 #[derive(Debug)]
-pub struct WaitCell(AtomicPtr<Native>);
+pub struct WaitCell {
+    /// Null, a thread, or the ticket for `waker`.
+    waiter: AtomicPtr<Native>,
+    #[cfg(feature = "async")]
+    waker: Pigeonhole,
+}
 
 impl WaitCell {
     const_fn! {
         pub(crate) const fn new() -> Self {
-            Self(AtomicPtr::new(ptr::null_mut()))
+            Self {
+                waiter: AtomicPtr::new(ptr::null_mut()),
+                #[cfg(feature = "async")]
+                waker: Pigeonhole::new(),
+            }
         }
     }
 
@@ -49,20 +102,34 @@ impl WaitCell {
     /// # Safety
     ///
     /// The cell has no other waiter until the parker's thread calls `unregister`, which it does, and
-    /// counts the result.
+    /// counts the result. A future may leave without that call.
     #[inline]
     pub(crate) unsafe fn register(&self, parker: Parker) {
-        // Release: pairs with the claim, which goes on to read the port's state for the thread.
-        self.0.store(parker.0.as_ptr(), Ordering::Release);
+        #[cfg(feature = "async")]
+        self.unregister();
+        // SAFETY: the caller's promise.
+        let waiter = match unsafe { parker.keep() } {
+            Parker::Thread(native) => native.as_ptr(),
+            #[cfg(feature = "async")]
+            Parker::Future(waker) => self.waker.put(waker),
+        };
+        // Release: pairs with the claim, which goes on to use the thread's state or the waker.
+        self.waiter.store(waiter, Ordering::Release);
     }
 
     /// Takes the parker back, and returns 1 if a waker has claimed it.
     #[inline]
     pub(crate) fn unregister(&self) -> u32 {
         // Only the waiter fills the cell, so a null is final. Acquire: pairs with the claim, so that
-        // a waiter that was claimed sees what its waker did.
+        // a waiter that was claimed sees what its waker did, and that it has read the pigeonhole.
         let take = |native: *mut Native| (!native.is_null()).then(ptr::null_mut);
-        self.0.fetch_update(Ordering::Acquire, Ordering::Acquire, take).is_err().into()
+        let taken = self.waiter.fetch_update(Ordering::Acquire, Ordering::Acquire, take);
+        #[cfg(feature = "async")]
+        if let Some(waker) = taken.ok().and_then(|waiter| self.waker.copy(waiter)) {
+            // SAFETY: we took the ticket.
+            unsafe { waker.discard() }
+        }
+        taken.is_err().into()
     }
 
     /// Wakes the waiter, if any, after the caller has made its condition true.
@@ -82,14 +149,23 @@ impl WaitCell {
     /// As `claim`, and returns whether there was a waiter.
     #[inline]
     pub(crate) fn try_claim(&self) -> bool {
-        let Some(native) = NonNull::new(self.0.load(Ordering::Relaxed)) else { return false };
+        NonNull::new(self.waiter.load(Ordering::Relaxed)).is_some_and(|waiter| self.take(waiter))
+    }
+
+    #[cfg_attr(feature = "async", inline(never))]
+    #[cfg_attr(not(feature = "async"), inline(always))]
+    fn take(&self, waiter: NonNull<Native>) -> bool {
+        let parker = Parker::Thread(waiter);
+        #[cfg(feature = "async")]
+        let parker = self.waker.copy(waiter.as_ptr()).map_or(parker, Parker::Future);
         // AcqRel: pairs with `register` and `unregister`. If it fails, that waiter is awake, and a
         // later one has seen our change.
         let (null, order) = (ptr::null_mut(), Ordering::AcqRel);
-        let won = self.0.compare_exchange(native.as_ptr(), null, order, Ordering::Relaxed).is_ok();
+        let won =
+            self.waiter.compare_exchange(waiter.as_ptr(), null, order, Ordering::Relaxed).is_ok();
         if won {
             // SAFETY: we alone took the parker, and `unregister` will report that.
-            unsafe { Parker(native).unpark() }
+            unsafe { parker.unpark() }
         }
         won
     }

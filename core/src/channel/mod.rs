@@ -39,6 +39,8 @@
 
 mod cell;
 mod error;
+#[cfg(feature = "async")]
+mod future;
 pub mod lanes;
 mod link;
 pub mod mpsc;

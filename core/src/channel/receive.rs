@@ -174,6 +174,9 @@ fn now<T>(attempt: Option<Result<T, Closed>>) -> Result<T, TryRecvError> {
 
 impl<C: Source> Drop for Receiver<'_, C> {
     fn drop(&mut self) {
+        // A stream, or a future that was leaked, leaves its waker behind.
+        #[cfg(feature = "async")]
+        self.link.receiver.unregister();
         self.close();
     }
 }
@@ -216,8 +219,8 @@ impl<C: Source<Item: Copy>> Target<C> for &mut [C::Item] {
 /// A receive, as the wait routine needs it.
 #[derive(Debug)]
 pub struct Receive<'r, 'a, C: Source, I> {
-    receiver: &'r mut Receiver<'a, C>,
-    into: I,
+    pub(super) receiver: &'r mut Receiver<'a, C>,
+    pub(super) into: I,
 }
 
 impl<'r, 'a, C: Source> Waitable for &'r mut Receiver<'a, C> {

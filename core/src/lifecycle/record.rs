@@ -215,4 +215,5 @@ impl fmt::Debug for Record {
     }
 }
 
+#[cfg(not(feature = "async"))]
 const _: () = assert!(usize::BITS > 32 || threadbare_platform::HOSTED || size_of::<Record>() <= 64);

@@ -17,6 +17,8 @@
 //! ```
 
 mod event;
+#[cfg(feature = "async")]
+mod future;
 mod mutex;
 mod semaphore;
 mod ticker;

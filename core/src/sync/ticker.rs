@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use threadbare_platform::Instant;
 
-use crate::wait::{Context, Operation, WaitError, Waitable};
+use crate::wait::{Alarm, Context, Operation, WaitError, Waitable};
 
 /// A beat that does not drift: tick `n` is due `n` periods after the start, however late the earlier
 /// ones were taken.
@@ -89,12 +89,15 @@ impl Waitable for &mut Ticker {
 
 impl Operation for &mut Ticker {
     type Output = u64;
-    type Link = ();
+    type Link = Alarm;
     const SPINS: bool = false;
 
     fn attempt(&mut self) -> Option<u64> {
         Some(self.try_wait()).filter(|&ticks| ticks != 0)
     }
+
+    #[cfg(feature = "async")]
+    crate::wait::by_alarm!();
 
     fn due(&self) -> Option<Instant> {
         self.next

@@ -26,6 +26,8 @@
 
 mod current;
 mod error;
+#[cfg(feature = "async")]
+mod future;
 mod handle;
 #[cfg(feature = "alloc")]
 mod heap;

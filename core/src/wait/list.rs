@@ -8,7 +8,7 @@ use crate::{
     port::{Lock, Locked, locked},
 };
 
-/// A waiter's place in a [`WaitList`], on its own stack.
+/// A waiter's place in a [`WaitList`], on its own stack or in its pinned future.
 #[derive(Debug)]
 pub struct Link {
     previous: Locked<*const Link>,
@@ -51,6 +51,8 @@ impl WaitList {
     ///
     /// As for `Operation::register`.
     pub(crate) unsafe fn register(&self, link: &Link, parker: Parker) {
+        // SAFETY: the caller's promise.
+        let parker = unsafe { parker.keep() };
         locked(|lock| {
             // SAFETY: links are alive while they are in the ring, and we hold the lock.
             let (last, first) = match unsafe { self.first.get(lock).as_ref() } {
@@ -74,8 +76,8 @@ impl WaitList {
     ///
     /// The link was last registered in this list.
     pub(crate) unsafe fn unregister(&self, link: &Link) -> u32 {
-        // SAFETY: the caller's promise.
-        locked(|lock| unsafe { self.remove(lock, link) }).is_none().into()
+        // SAFETY: the caller's promise. Removing the link makes its parker ours.
+        unsafe { locked(|lock| self.remove(lock, link)).map(|own| own.discard()).is_none().into() }
     }
 
     /// # Safety

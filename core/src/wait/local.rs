@@ -19,6 +19,9 @@ pub(crate) struct Local<'t> {
     /// The innermost binding of a thread-local.
     pub(crate) bindings: Cell<*const ()>,
     pub(crate) tasks: TaskLocal,
+    /// The innermost `Turn`.
+    #[cfg(feature = "async")]
+    pub(super) turn: Cell<*const ()>,
 }
 
 impl Local<'_> {
@@ -41,6 +44,8 @@ impl Local<'_> {
             owed: Cell::new(0),
             bindings: Cell::new(ptr::null()),
             tasks: TaskLocal::default(),
+            #[cfg(feature = "async")]
+            turn: Cell::new(ptr::null()),
         };
         // SAFETY: the caller's promise. `leave` clears the pointer before `local` goes.
         unsafe { local.enter() };

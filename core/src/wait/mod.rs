@@ -1,5 +1,7 @@
 //! Waiting: the [`Context`] that every blocking call takes, and the one routine behind them all.
 
+#[cfg(feature = "async")]
+mod alarm;
 mod context;
 mod list;
 mod local;
@@ -8,15 +10,25 @@ mod routine;
 mod select;
 mod sleep;
 mod tasks;
+#[cfg(feature = "async")]
+mod turn;
 
 use core::fmt;
 
+#[cfg(feature = "async")]
+pub(crate) use alarm::{Alarm, Alarms, by_alarm};
 pub use context::Context;
 pub(crate) use list::{Link, WaitList};
 pub(crate) use local::Local;
 pub(crate) use routine::Operation;
 pub use select::{Selected, Waitable};
 pub(crate) use tasks::ShortLoop;
+#[cfg(feature = "async")]
+pub(crate) use turn::Turn;
+
+/// The link of an operation that waits for time. A thread needs none, since it parks until then.
+#[cfg(not(feature = "async"))]
+pub(crate) type Alarm = ();
 
 /// Why a wait ended early. It has consumed nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

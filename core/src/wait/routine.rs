@@ -22,6 +22,9 @@ pub trait Operation {
     const SPINS: bool = true;
     /// For how many times the port's number of spins.
     const PATIENCE: u32 = 1;
+    /// Whether nothing but the passing of time can make it possible.
+    #[cfg(feature = "async")]
+    const ONLY_TIME: bool = false;
 
     /// Does it if it can be done now. It never blocks, and consumes nothing when it fails.
     fn attempt(&mut self) -> Option<Self::Output>;
@@ -31,7 +34,7 @@ pub trait Operation {
     /// # Safety
     ///
     /// `unregister` follows with the same link, which does not move in between, and the parker's
-    /// thread counts its result.
+    /// thread counts its result. A future that is leaked never unregisters, and its link stays.
     unsafe fn register(&self, _link: &Self::Link, _parker: Parker) {}
 
     /// Takes the parker back, and returns how many wakers claimed it first.

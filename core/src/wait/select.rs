@@ -14,6 +14,8 @@ use crate::park::Parker;
 /// | `&mut` a channel's receiver | its next item, or that it is closed |
 /// | `&Event`, `&Semaphore` | `()`, having taken the signal or a permit |
 /// | `&mut Ticker` | the number of periods that have passed |
+/// | an [`Instant`] | `()`, once the clock reads it |
+/// | `&mut` a thread's handle, with feature `async` | `()`, once it can be joined |
 /// | a tuple of 2 to 4 sources | a [`Selected`] |
 /// | an array of sources | an index, and what that source gave |
 ///

@@ -4,19 +4,35 @@ use core::time::Duration;
 
 use threadbare_platform::Instant;
 
-use super::{Context, Operation, WaitError};
+use super::{Alarm, Context, Operation, WaitError, Waitable};
 
-struct Sleep(Instant);
+#[derive(Debug)]
+pub struct Sleep(Instant);
+
+impl Waitable for Instant {
+    type Output = ();
+    type Operation = Sleep;
+
+    #[inline]
+    fn operation(self) -> Sleep {
+        Sleep(self)
+    }
+}
 
 impl Operation for Sleep {
     type Output = ();
-    type Link = ();
+    type Link = Alarm;
     const SPINS: bool = false;
 
+    #[inline]
     fn attempt(&mut self) -> Option<()> {
         (Instant::now() >= self.0).then_some(())
     }
 
+    #[cfg(feature = "async")]
+    crate::wait::by_alarm!();
+
+    #[inline]
     fn due(&self) -> Option<Instant> {
         Some(self.0)
     }

@@ -1,0 +1,77 @@
+//! The `_async` forms of both ends.
+
+use super::{Closed, Offer, Receiver, Source, mpsc, receive::Receive, spsc};
+use crate::future::{Wait, select};
+
+impl<'a, C: Source> Receiver<'a, C> {
+    /// [`recv`](Self::recv) as a future, which gives `Result<Item, Closed>`.
+    #[inline]
+    pub fn recv_async(&mut self) -> Wait<Receive<'_, 'a, C, ()>> {
+        select(self)
+    }
+
+    /// [`recv_slice`](Self::recv_slice) as a future, which gives `Result<usize, Closed>`.
+    #[inline]
+    pub fn recv_slice_async<'r>(
+        &'r mut self,
+        buffer: &'r mut [C::Item],
+    ) -> Wait<Receive<'r, 'a, C, &'r mut [C::Item]>>
+    where
+        C::Item: Copy,
+    {
+        Wait::new(Receive { receiver: self, into: buffer })
+    }
+}
+
+/// The items, until the channel is closed and empty.
+#[cfg(feature = "stream")]
+impl<C: Source> futures_core::Stream for Receiver<'_, C> {
+    type Item = C::Item;
+
+    #[inline]
+    fn poll_next(
+        self: core::pin::Pin<&mut Self>,
+        task: &mut core::task::Context<'_>,
+    ) -> core::task::Poll<Option<C::Item>> {
+        let receive = &mut Receive { receiver: self.get_mut(), into: () };
+        // SAFETY: there is no link. The next wait, or the receiver's drop, takes the waker back.
+        unsafe { crate::future::poll_operation(receive, &(), &mut false, task) }.map(Result::ok)
+    }
+}
+
+/// It never pins an item.
+impl<C: Source> Unpin for Receiver<'_, C> {}
+
+macro_rules! sender {
+    ($kind:ident $($mut:tt)?) => {
+        impl<T> $kind::Sender<'_, T> {
+            /// [`send`](Self::send) as a future, which gives `Result<(), Closed>`. The item stays in
+            /// the option unless it is sent, so dropping the future does not lose it.
+            #[inline]
+            pub fn send_async<'o>(
+                &'o $($mut)? self,
+                item: &'o mut Option<T>,
+            ) -> Wait<Offer<'o, &'o $($mut)? Self, Option<T>>> {
+                select(self.offer(item))
+            }
+
+            /// [`send_slice`](Self::send_slice) as a future. At each `await`, `items` is what has
+            /// yet to be sent.
+            ///
+            /// # Errors
+            ///
+            /// If the channel is closed.
+            pub async fn send_slice_async(&$($mut)? self, items: &mut &[T]) -> Result<(), Closed>
+            where
+                T: Copy,
+            {
+                while !items.is_empty() {
+                    select(Offer { sink: &$($mut)? *self, cargo: &mut *items }).await?;
+                }
+                Ok(())
+            }
+        }
+    };
+}
+sender!(spsc mut);
+sender!(mpsc);

@@ -1,0 +1,54 @@
+//! Awaiting a thread's end.
+
+use super::{JoinError, JoinHandle, Joined, Runnable, attach};
+use crate::{
+    future::select,
+    park::Parker,
+    wait::{Operation, Waitable},
+};
+
+impl<R: Runnable> JoinHandle<'_, R> {
+    /// [`join`](Self::join) as a future.
+    ///
+    /// Once the thread runs no more user code, the last poll blocks for the moment that the kernel
+    /// needs to let go of it.
+    ///
+    /// # Errors
+    ///
+    /// See [`JoinError`]. An executor that runs in an interrupt handler cannot join.
+    pub async fn join_async(&mut self) -> Result<Joined<R>, JoinError> {
+        select(&mut *self).await;
+        attach("joiner", |cx| self.join(&cx.shielded()))?
+    }
+}
+
+/// Ready once [`join`](JoinHandle::join) would not wait for the thread's code.
+impl<R: Runnable> Waitable for &mut JoinHandle<'_, R> {
+    type Output = ();
+    type Operation = Self;
+
+    fn operation(self) -> Self {
+        self
+    }
+}
+
+impl<R: Runnable> Operation for &mut JoinHandle<'_, R> {
+    type Output = ();
+    type Link = ();
+    const SPINS: bool = false;
+
+    fn attempt(&mut self) -> Option<()> {
+        let owned = self.owned.as_mut();
+        owned.is_none_or(|owned| owned.check_joinable().is_err() || owned.advance()).then_some(())
+    }
+
+    unsafe fn register(&self, link: &(), parker: Parker) {
+        // SAFETY: the caller's promise.
+        self.owned.as_ref().inspect(|owned| unsafe { owned.register(link, parker) });
+    }
+
+    unsafe fn unregister(&self, link: &()) -> u32 {
+        // SAFETY: the caller's promise.
+        self.owned.as_ref().map_or(0, |owned| unsafe { owned.unregister(link) })
+    }
+}

@@ -1,0 +1,64 @@
+//! One poll by one of threadbare's executors, as the futures within it see it.
+
+use core::{cell::Cell, ptr};
+
+use threadbare_platform::bound;
+
+use super::{Alarms, Context, Local};
+
+/// How many waits a future may complete before it lets its executor run something else.
+const SHARE: u32 = 128;
+/// A poll that has been refused this often is not going to return: it is another executor's loop.
+const PATIENCE: u32 = 1 << 16;
+
+/// What an executor offers the future that it is polling. Futures find it through their thread, so
+/// it reaches those behind a combinator's own waker too.
+pub(crate) struct Turn<'a> {
+    cx: &'a Context<'a>,
+    pub(super) alarms: &'a Alarms,
+    waits: Cell<u32>,
+}
+
+impl<'a> Turn<'a> {
+    #[inline]
+    pub(crate) fn new(cx: &'a Context<'a>, alarms: &'a Alarms) -> Self {
+        Self { cx, alarms, waits: Cell::new(0) }
+    }
+
+    /// Makes this the thread's turn while `poll` runs.
+    #[inline]
+    pub(crate) fn take<T>(&self, poll: impl FnOnce() -> T) -> T {
+        struct Outer<'a>(&'a Cell<*const ()>, *const ());
+        impl Drop for Outer<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                self.0.set(self.1);
+            }
+        }
+
+        let current = &self.cx.local.turn;
+        let _outer = Outer(current, current.replace(ptr::from_ref(self).cast()));
+        poll()
+    }
+
+    /// Calls `body` with the calling thread's turn, unless another executor is polling.
+    #[inline]
+    pub(crate) fn with_current<T>(body: impl FnOnce(Option<&Turn<'_>>) -> T) -> T {
+        if !bound::can_block() {
+            return body(None);
+        }
+        // SAFETY: just checked. `take` set the pointer, further up this thread's stack.
+        unsafe {
+            Local::with_current(|local| {
+                body(local.and_then(|local| local.turn.get().cast::<Turn<'_>>().as_ref()))
+            })
+        }
+    }
+
+    /// Counts a wait, and returns whether it must first give way to stop or to other work.
+    #[inline]
+    pub(crate) fn is_over(&self) -> bool {
+        let waits = self.waits.replace((self.waits.get() + 1) % PATIENCE);
+        waits >= SHARE || self.cx.needs_attention()
+    }
+}
