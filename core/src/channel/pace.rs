@@ -3,16 +3,16 @@
 //! A side that retries at once takes away the cache line that the other is writing, and every item
 //! then costs a miss on both cores. If it holds back for a moment, it finds a batch instead.
 
-use crate::{queue::pad::CACHED, wait::Context};
-
-/// A spin hint lasts no longer than about 4 sends, so holding back covers half the capacity at most.
-const ITEMS_PER_HINT: usize = 8;
+use crate::{
+    queue::pad::{CACHED, hints_for},
+    wait::Context,
+};
 
 /// Holds back for less time than the other side needs to work through `capacity` items.
 #[inline]
 pub(super) fn hold_back(cx: &Context, capacity: usize) {
     if CACHED {
-        cx.hold_back(capacity / ITEMS_PER_HINT);
+        cx.hold_back(hints_for(capacity));
     }
 }
 

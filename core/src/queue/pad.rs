@@ -6,6 +6,12 @@ use core::ops::Deref;
 /// atomics, even the 32-bit ones, and microcontrollers do not.
 pub(crate) const CACHED: bool = cfg!(target_has_atomic = "64");
 
+/// How many spin hints one side can spend before the other has worked through half of `capacity`.
+#[inline]
+pub(crate) const fn hints_for(capacity: usize) -> usize {
+    capacity / 8
+}
+
 /// A value with cache lines to itself, where [`CACHED`]. 64-bit processors fetch lines in pairs, or
 /// have lines of 128 bytes.
 #[repr(C)]

@@ -43,9 +43,12 @@ use super::{
 };
 use crate::atomic::const_fn;
 
+/// The greatest capacity, of this queue or of a lane: 2³⁰ − 1.
+pub const MAX_CAPACITY: usize = super::ring::MAX_CAPACITY;
+
 /// A queue of exactly `N` items, for one producer and one consumer.
 ///
-/// `N` is at least 1:
+/// `N` is 1 to [`MAX_CAPACITY`]:
 ///
 /// ```compile_fail,E0080
 /// static EMPTY: threadbare::queue::spsc::Queue<u8, 0> = threadbare::queue::spsc::Queue::new();

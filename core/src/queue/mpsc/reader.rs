@@ -5,7 +5,10 @@
 //! by then comes out first, and any two pushes that are held at once overlapped in time.
 
 use super::ring::{CLOSED, HELD, LAP, Link, PASSED, Ring, Slot};
-use crate::atomic::Ordering::*;
+use crate::{
+    atomic::{Ordering::*, spin_loop},
+    queue::pad::{self, CACHED},
+};
 
 /// What one consumer leaves to the next.
 #[derive(Clone, Copy)]
@@ -23,6 +26,10 @@ pub(crate) struct Reader<'a, T> {
     pub(super) place: Place,
     /// Set when a slot that sat out a lap is freed, which makes room without yielding an item.
     pub(crate) reclaimed: bool,
+    /// Rises as it catches up with busy producers, and falls as it finds them idle.
+    catches: u8,
+    /// The head when it was last found empty.
+    last_miss: usize,
 }
 
 impl<'a, T> Reader<'a, T> {
@@ -30,7 +37,7 @@ impl<'a, T> Reader<'a, T> {
     ///
     /// The ring has no other reader, and `place` is where the last one stopped.
     pub(super) unsafe fn new(ring: Ring<'a, T>, place: Place) -> Self {
-        Self { ring, place, reclaimed: false }
+        Self { ring, place, reclaimed: false, catches: 0, last_miss: place.head }
     }
 
     #[inline(always)]
@@ -38,8 +45,12 @@ impl<'a, T> Reader<'a, T> {
         let head = self.place.head;
         let ring = self.ring;
         // Acquire pairs with `Claim::fill`.
-        if !ring.slot(head).ready.load(Acquire) || self.place.first_held != 0 {
+        let ready = ring.slot(head).ready.load(Acquire);
+        if !ready || self.place.first_held != 0 {
             core::hint::cold_path();
+            if CACHED && !cfg!(loom) && !ready {
+                self.back_off();
+            }
             match self.search() {
                 Found::Nothing => return None,
                 Found::Held(slot) => {
@@ -65,6 +76,22 @@ impl<'a, T> Reader<'a, T> {
         self.place.head = self.ring.after(head);
         // Release pairs with `Ring::claim`: we have finished with the item.
         self.ring.slot(head).turn.store((head as u8).wrapping_add(LAP) | flags, Release);
+    }
+
+    /// Drops back from producers that it has caught up with: it has taken several items since it last
+    /// found the head empty, and another push is under way. Otherwise each look would take away their
+    /// cache lines. The pause starts short, grows while they keep going, and waits for nobody.
+    #[inline(never)]
+    fn back_off(&mut self) {
+        let (head, tail) = (self.place.head, self.ring.tail.load(Relaxed));
+        let last = core::mem::replace(&mut self.last_miss, head);
+        if tail == head {
+            self.catches = self.catches.saturating_sub(1);
+        } else if head != last && head != self.ring.after(last) {
+            let hints = pad::hints_for(self.ring.capacity()).min(4 << self.catches);
+            (0..hints).for_each(|_| spin_loop());
+            self.catches = (self.catches + 2).min(5);
+        }
     }
 
     /// Finds the next item when it is not simply at the head.

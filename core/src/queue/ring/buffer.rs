@@ -3,7 +3,7 @@
 use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use core::{marker::PhantomData, ptr::NonNull};
 
-use super::{Bookmarks, Group, Memory, Ring, Rings, Slot, cursor};
+use super::{Bookmarks, MAX_CAPACITY, Memory, Ring, Rings, Slot, cursor};
 use crate::queue::CapacityError;
 
 /// What `[Memory<T, N>; COUNT]` is, with both numbers chosen at run time.
@@ -19,10 +19,12 @@ impl<T> Buffer<T> {
     pub(crate) fn new(count: usize, capacity: usize) -> Result<Self, CapacityError> {
         if count == 0 || capacity == 0 {
             return Err(CapacityError::Zero);
+        } else if capacity > MAX_CAPACITY {
+            return Err(CapacityError::TooLarge);
         }
         let allocate = || {
             let align = align_of::<Memory<T, 1>>();
-            let bytes = Group::<T>::bytes(capacity)?.checked_add(Ring::<T>::GROUPS)?;
+            let bytes = super::Layout::<T>::bytes(capacity)?.checked_add(Ring::<T>::GROUPS)?;
             let stride = bytes.checked_next_multiple_of(align)?;
             let layout = Layout::from_size_align(stride.checked_mul(count)?, align).ok()?;
             // SAFETY: the bookmarks give it a size. All zeros is an empty ring.

@@ -2,21 +2,23 @@
 
 use core::ptr::NonNull;
 
-use super::{
-    Counts, Group, IN_USE, READ, Ring, Slot, WRITE,
-    layout::{AtomicCount, Count},
+use super::{Counts, IN_USE, Layout, READ, Ring, Slot, WRITE};
+use crate::{
+    atomic::Ordering::*,
+    queue::{Full, pad::CACHED},
 };
-use crate::{atomic::Ordering::*, queue::Full};
 
-/// One side's place in a ring. It stays at the end of a group until it needs the next.
+/// One side's place in a ring. Moving an item changes only `count`.
 #[repr(C)]
 struct Cursor<'a, T, const SIDE: usize> {
-    slot: NonNull<Slot<T>>,
-    /// Our count in this group.
-    count: Count,
-    /// What that will be at the end of the group.
-    end: Count,
-    group: Group<T>,
+    count: usize,
+    /// The count at the end of the group. Without caches, a writer lowers it to what it knows is free.
+    limit: usize,
+    /// Where the slot for count 0 would be if this group reached back so far.
+    base: *mut Slot<T>,
+    counts: NonNull<Counts>,
+    /// What `count` was at the first slot in this lap.
+    lap: usize,
     ring: Ring<'a, T>,
 }
 
@@ -25,91 +27,82 @@ unsafe impl<T: Send, const SIDE: usize> Send for Cursor<'_, T, SIDE> {}
 // SAFETY: as above.
 unsafe impl<T: Send, const SIDE: usize> Sync for Cursor<'_, T, SIDE> {}
 
-/// Widens a count, which is as wide as that already on a microcontroller.
-#[inline(always)]
-fn wide(count: Count) -> usize {
-    count as _
-}
-
 impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// # Safety
     ///
     /// The last cursor of this side has been saved, and is no longer used.
     #[inline(always)]
     unsafe fn resume(ring: Ring<'a, T>) -> Self {
-        let (group, place) = Group::of(&ring, ring.bookmark(SIDE).load(Relaxed));
-        let mut cursor = Self { slot: NonNull::dangling(), count: 0, end: 0, group, ring };
-        cursor.enter(place);
-        cursor
+        let bookmark = ring.bookmark(SIDE);
+        let (count, index) = (bookmark.count.load(Relaxed), bookmark.index.load(Relaxed));
+        // SAFETY: a bookmark's index is in the ring.
+        let (counts, slot, left) = unsafe { ring.locate(index) };
+        let limit = if CACHED { count.wrapping_add(left) } else { count };
+        let base = slot.as_ptr().wrapping_sub(count);
+        Self { count, limit, base, counts, lap: count.wrapping_sub(index), ring }
     }
 
     #[inline(always)]
     fn save(&self) {
-        let behind = self.len().wrapping_sub(self.left());
-        let index = self.group.index(&self.ring) + wide(behind);
-        self.ring
-            .bookmark(SIDE)
-            .store(if index == self.ring.capacity { 0 } else { index }, Relaxed);
+        let bookmark = self.ring.bookmark(SIDE);
+        bookmark.count.store(self.count, Relaxed);
+        let index = self.count.wrapping_sub(self.lap);
+        bookmark.index.store(if index == self.ring.capacity { 0 } else { index }, Relaxed);
     }
 
-    /// Takes up the slot at `place` in the group.
+    /// Moves on from a limit that has been reached.
+    ///
+    /// No address here depends on a load of the other side's count, so misses can overlap.
     #[inline(always)]
-    fn enter(&mut self, place: usize) {
-        let start = self.group.start(&self.ring);
-        // SAFETY: the group has that slot.
-        self.slot = unsafe { start.byte_add(Group::<T>::HEAD).cast::<Slot<T>>().add(place) };
-        self.count = self.counts(&self.group)[SIDE].load(Relaxed);
-        self.end = self.count.wrapping_add(self.len() - place as Count);
-    }
-
-    #[inline(always)]
-    fn leave_finished_group(&mut self) {
-        if self.count == self.end {
-            self.group = self.group.next(&self.ring);
-            self.enter(0);
+    fn move_on(&mut self) {
+        if self.count != self.limit {
+            return;
         }
+        let mut left = self.lap.wrapping_add(self.ring.capacity).wrapping_sub(self.count);
+        if left == 0 {
+            // SAFETY: every ring has a first slot.
+            let (counts, slot, _) = unsafe { self.ring.locate(0) };
+            (self.counts, self.base) = (counts, slot.as_ptr().wrapping_sub(self.count));
+            (self.lap, left) = (self.count, self.ring.capacity);
+        } else if CACHED {
+            // SAFETY: slots are left in this lap, so there is another group.
+            self.counts = unsafe { self.counts.byte_add(Layout::<T>::STRIDE) };
+            self.base =
+                self.base.wrapping_byte_add(Layout::<T>::STRIDE).wrapping_sub(Layout::<T>::SLOTS);
+        }
+        self.limit = self.count.wrapping_add(left.min(Layout::<T>::SLOTS));
     }
 
+    /// How far this side may go, by the other's count in this group. It is negative if that count
+    /// is from an earlier lap.
     #[inline(always)]
-    fn counts(&self, group: &Group<T>) -> &Counts {
-        // SAFETY: each group of our ring begins with its counts.
-        unsafe { group.start(&self.ring).as_ref() }
-    }
-
-    #[inline(always)]
-    fn len(&self) -> Count {
-        self.group.len(&self.ring)
-    }
-
-    #[inline(always)]
-    fn left(&self) -> Count {
-        self.end.wrapping_sub(self.count)
-    }
-
-    /// How many of a group's slots this side could use, given its count there.
-    #[inline(always)]
-    fn ours(&self, group: &Group<T>, count: Count) -> Count {
-        let other: &AtomicCount = &self.counts(group)[1 - SIDE];
-        let lead = if SIDE == WRITE { group.len(&self.ring) } else { 0 };
+    fn allowance(&self) -> i32 {
+        let lead = if SIDE == WRITE { self.ring.capacity } else { 0 };
+        // SAFETY: the group is in our ring.
+        let other = &unsafe { self.counts.as_ref() }[1 - SIDE];
         // Acquire pairs with the other side's `advance`: it has finished with those slots.
-        other.load(Acquire).wrapping_add(lead).wrapping_sub(count)
+        other.load(Acquire).wrapping_add(lead as u32).wrapping_sub(self.count as u32) as i32
     }
 
-    /// How many adjacent slots this side can use now, from `self.slot` on.
+    /// How many adjacent slots this side can use now.
     #[inline(always)]
-    fn run(&mut self) -> Count {
-        self.leave_finished_group();
-        self.ours(&self.group, self.count).min(self.left())
+    fn run(&mut self) -> usize {
+        self.move_on();
+        self.limit.wrapping_sub(self.count).min(self.allowance().max(0) as usize)
+    }
+
+    #[inline(always)]
+    fn slot(&self) -> *mut Slot<T> {
+        self.base.wrapping_add(self.count)
     }
 
     /// Hands the first `slots` of the run to the other side.
     #[inline(always)]
-    fn advance(&mut self, slots: Count) {
-        let count = self.count.wrapping_add(slots);
-        // SAFETY: the run is within the group.
-        (self.slot, self.count) = (unsafe { self.slot.add(wide(slots)) }, count);
-        // Release pairs with the other side's `ours`.
-        self.counts(&self.group)[SIDE].store(count, Release);
+    fn advance(&mut self, slots: usize) {
+        let (count, counts) = (self.count.wrapping_add(slots), self.counts);
+        self.count = count;
+        // SAFETY: the group is in our ring. Release pairs with the other side's `allowance`.
+        unsafe { counts.as_ref()[SIDE].store(count as u32, Release) };
     }
 
     /// Uses up to `most` slots. `copy` gets each run's first slot, the number of slots before it,
@@ -118,21 +111,25 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     fn transfer(&mut self, most: usize, copy: impl Fn(*mut Slot<T>, usize, usize)) -> usize {
         // The bound keeps a call short however quick the other side is.
         let (most, mut done) = (most.min(self.ring.capacity), 0);
+        // A copy, which can live in registers.
+        let mut cursor = Self { ..*self };
         while done < most {
-            match wide(self.run()).min(most - done) {
+            let length = cursor.run().min(most - done);
+            let mut take = |length| {
+                copy(cursor.slot(), done, length);
+                cursor.advance(length);
+                done += length;
+            };
+            match length {
                 0 => break,
                 // A copy of known length needs no call.
-                length if length == Group::<T>::SLOTS => {
-                    copy(self.slot.as_ptr(), done, Group::<T>::SLOTS);
-                    self.advance(length as Count);
-                    done += length;
-                }
-                length => {
-                    copy(self.slot.as_ptr(), done, length);
-                    self.advance(length as Count);
-                    done += length;
-                }
+                _ if length == Layout::<T>::SLOTS => take(Layout::<T>::SLOTS),
+                _ => take(length),
             }
+        }
+        *self = cursor;
+        if !CACHED {
+            self.limit = self.count;
         }
         done
     }
@@ -140,16 +137,11 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// How many slots this side can use now, counting no further once it has `enough`.
     #[inline]
     fn available(&self, enough: usize) -> usize {
-        let index = self.group.index(&self.ring);
-        let mut group = Group::of(&self.ring, index).0;
-        if self.count == self.end {
-            group = group.next(&self.ring);
-        }
-        let (first, mut total) = (group.index(&self.ring), 0);
+        let (mut scout, mut total) = (Self { ..*self }, 0);
         loop {
-            let ours = self.ours(&group, self.counts(&group)[SIDE].load(Relaxed));
-            (total, group) = (total + wide(ours), group.next(&self.ring));
-            if ours == 0 || total >= enough || group.index(&self.ring) == first {
+            let run = scout.run();
+            (scout.count, total) = (scout.count.wrapping_add(run), total + run);
+            if run == 0 || total >= enough {
                 return total;
             }
         }
@@ -157,12 +149,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
 }
 
 /// The side that pushes.
-#[repr(C)]
-pub(crate) struct Writer<'a, T> {
-    /// The count up to which the group is known to be free.
-    limit: Count,
-    cursor: Cursor<'a, T, WRITE>,
-}
+pub(crate) struct Writer<'a, T>(Cursor<'a, T, WRITE>);
 
 impl<'a, T> Writer<'a, T> {
     /// # Safety
@@ -171,22 +158,28 @@ impl<'a, T> Writer<'a, T> {
     #[inline]
     pub(crate) unsafe fn new(ring: Ring<'a, T>) -> Self {
         // SAFETY: dropping it saved its cursor.
-        let cursor = unsafe { Cursor::resume(ring) };
-        Self { limit: cursor.count, cursor }
+        Self(unsafe { Cursor::resume(ring) })
     }
 
     #[inline(always)]
     pub(crate) fn push(&mut self, item: T) -> Result<(), Full<T>> {
-        let cursor = &mut self.cursor;
-        if cursor.count == self.limit {
-            let run = cursor.run();
-            self.limit = cursor.count.wrapping_add(run);
-            if run == 0 {
-                return Err(Full(item));
+        let cursor = &mut self.0;
+        let full = if CACHED {
+            cursor.move_on();
+            cursor.allowance() <= 0
+        } else {
+            // One look at the reader's count serves a whole run.
+            cursor.count == cursor.limit && {
+                let run = cursor.run();
+                cursor.limit = cursor.count.wrapping_add(run);
+                run == 0
             }
+        };
+        if full {
+            return Err(Full(item));
         }
         // SAFETY: the slot is in our run, which the reader keeps out of.
-        unsafe { cursor.slot.as_ref().with_mut(|slot| slot.cast::<T>().write(item)) };
+        unsafe { (*cursor.slot()).with_mut(|slot| slot.cast::<T>().write(item)) };
         cursor.advance(1);
         Ok(())
     }
@@ -197,31 +190,29 @@ impl<'a, T> Writer<'a, T> {
         T: Copy,
     {
         // SAFETY: the slots are in our run, and `transfer` keeps within `items`.
-        let pushed = self.cursor.transfer(items.len(), |slots, done, length| unsafe {
+        self.0.transfer(items.len(), |slots, done, length| unsafe {
             let items = items.as_ptr().add(done);
             cfg_select! {
                 loom => (0..length).for_each(|i| (*slots.add(i)).with_mut(|to| to.cast::<T>().write(*items.add(i)))),
                 _ => items.copy_to_nonoverlapping(slots.cast(), length),
             }
-        });
-        self.limit = self.cursor.count;
-        pushed
+        })
     }
 
     /// How many items can be pushed, counting no further once there is room for `enough`.
     pub(crate) fn room(&self, enough: usize) -> usize {
-        self.cursor.available(enough)
+        self.0.available(enough)
     }
 
     pub(crate) fn capacity(&self) -> usize {
-        self.cursor.ring.capacity
+        self.0.ring.capacity
     }
 }
 
 impl<T> Drop for Writer<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        self.cursor.save();
+        self.0.save();
     }
 }
 
@@ -236,7 +227,7 @@ impl<'a, T> Reader<'a, T> {
     pub(crate) unsafe fn new(ring: Ring<'a, T>) -> Self {
         // SAFETY: dropping it saved its cursor.
         let cursor = unsafe { Cursor::resume(ring) };
-        ring.bookmark(READ).store(IN_USE, Relaxed);
+        ring.bookmark(READ).index.store(IN_USE, Relaxed);
         Self(cursor)
     }
 
@@ -254,10 +245,10 @@ impl<'a, T> Reader<'a, T> {
     #[inline(always)]
     pub(crate) fn peek(&mut self) -> Option<&T> {
         let cursor = &mut self.0;
-        cursor.leave_finished_group();
+        cursor.move_on();
+        let slot = cursor.slot();
         // SAFETY: the writer has filled the slot, and keeps out of it while we are borrowed.
-        let item = || unsafe { cursor.slot.as_ref().with(|slot| &*slot.cast::<T>()) };
-        (cursor.ours(&cursor.group, cursor.count) != 0).then(item)
+        (cursor.allowance() > 0).then(|| unsafe { (*slot).with(|slot| &*slot.cast::<T>()) })
     }
 
     #[inline(always)]
@@ -307,7 +298,7 @@ impl<T> Drop for Reader<'_, T> {
 ///
 /// No end of the ring is used again.
 pub(super) unsafe fn clear<T>(ring: Ring<'_, T>) {
-    if core::mem::needs_drop::<T>() && ring.bookmark(READ).load(Relaxed) != IN_USE {
+    if core::mem::needs_drop::<T>() && ring.bookmark(READ).index.load(Relaxed) != IN_USE {
         // SAFETY: the bookmark shows that the last reader was dropped.
         let mut reader = unsafe { Reader::new(ring) };
         while reader.pop().is_some() {}

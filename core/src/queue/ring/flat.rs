@@ -1,11 +1,9 @@
 //! A ring's layout on a microcontroller: one group, with nothing between its slots.
 
-use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
+use core::{marker::PhantomData, mem::MaybeUninit};
 
-use super::{Counts, Ring, Slot};
-pub(super) use crate::atomic::AtomicUsize as AtomicCount;
-
-pub(super) type Count = usize;
+use super::{Counts, Slot};
+use crate::atomic::AtomicU32;
 
 #[repr(C)]
 pub(super) struct Groups<T, const N: usize> {
@@ -15,16 +13,17 @@ pub(super) struct Groups<T, const N: usize> {
 
 impl<T, const N: usize> Groups<T, N> {
     pub(super) const fn new() -> Self {
-        Self { counts: [const { AtomicCount::new(0) }; 2], slots: Slot::new(MaybeUninit::uninit()) }
+        Self { counts: [const { AtomicU32::new(0) }; 2], slots: Slot::new(MaybeUninit::uninit()) }
     }
 }
 
-/// The one group of a ring.
-pub(super) struct Group<T>(PhantomData<*mut T>);
+pub(super) struct Layout<T>(PhantomData<T>);
 
-impl<T> Group<T> {
+impl<T> Layout<T> {
     /// The most slots that a group has.
     pub(super) const SLOTS: usize = usize::MAX;
+    /// The bytes from one group to the next.
+    pub(super) const STRIDE: usize = 0;
     /// The bytes from a group's counts to its first slot.
     pub(super) const HEAD: usize = core::mem::offset_of!(Groups<T, 1>, slots);
 
@@ -34,30 +33,9 @@ impl<T> Group<T> {
         capacity.checked_mul(size_of::<T>())?.checked_add(Self::HEAD)
     }
 
-    /// The group of the slot at `index`, and the slot's place in it.
+    /// The offset of the group with the slot at `index`, and the slot's place in it.
     #[inline(always)]
-    pub(super) fn of(_: &Ring<'_, T>, index: usize) -> (Self, usize) {
-        (Self(PhantomData), index)
-    }
-
-    #[inline(always)]
-    pub(super) fn next(&self, _: &Ring<'_, T>) -> Self {
-        Self(PhantomData)
-    }
-
-    #[inline(always)]
-    pub(super) fn start(&self, ring: &Ring<'_, T>) -> NonNull<Counts> {
-        ring.first_group()
-    }
-
-    #[inline(always)]
-    pub(super) fn len(&self, ring: &Ring<'_, T>) -> Count {
-        ring.capacity
-    }
-
-    /// The index of the group's first slot.
-    #[inline(always)]
-    pub(super) fn index(&self, _: &Ring<'_, T>) -> usize {
-        0
+    pub(super) fn locate(index: usize) -> (usize, usize) {
+        (0, index)
     }
 }

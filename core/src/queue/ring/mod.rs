@@ -1,8 +1,8 @@
 //! The single-producer ring behind the SPSC queue and the lanes.
 //!
-//! The slots are divided into *groups*, which both sides visit in turn. A group begins with two
-//! counts: the items ever written to it, and the items ever read from it. Each has one writer, and
-//! they wrap freely, as only their difference matters.
+//! Each side counts the items that it has moved. The slots are divided into *groups*, and a group
+//! begins with both sides' counts as of their last move in it. Each count has one writer, and they
+//! wrap freely, as only their differences matter.
 //!
 //! Where there are caches, a group is one cache line. An item and the news of it then travel
 //! together, and no line is touched by every push. On a microcontroller the ring is one group.
@@ -13,15 +13,17 @@ mod cursor;
 #[cfg_attr(target_has_atomic = "64", path = "lines.rs")]
 #[cfg_attr(not(target_has_atomic = "64"), path = "flat.rs")]
 mod layout;
+#[cfg(all(test, not(loom)))]
+mod tests;
 
 use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
 #[cfg(feature = "alloc")]
 pub(crate) use self::buffer::Buffer;
 pub(crate) use self::cursor::{Reader, Writer};
-use self::layout::{AtomicCount, Group, Groups};
+use self::layout::{Groups, Layout};
 use super::pad::Padded;
-use crate::atomic::{AtomicUsize, UnsafeCell, const_array, const_fn};
+use crate::atomic::{AtomicU32, AtomicUsize, UnsafeCell, const_array, const_fn};
 
 /// Room for one item.
 type Slot<T> = UnsafeCell<MaybeUninit<T>>;
@@ -30,12 +32,21 @@ type Slot<T> = UnsafeCell<MaybeUninit<T>>;
 const READ: usize = 0;
 const WRITE: usize = 1;
 
-type Counts = [AtomicCount; 2];
+type Counts = [AtomicU32; 2];
 
-/// The index of the slot at which each side's last cursor stopped, or [`IN_USE`].
-type Bookmarks = Padded<[AtomicUsize; 2]>;
+/// Counts up to two laps apart must differ by less than half their range.
+pub(crate) const MAX_CAPACITY: usize = (1 << 30) - 1;
 
-/// The reader's bookmark while a reader is out, so that one that is forgotten leaks the items.
+/// Where a side's last cursor stopped. Only that side uses it.
+struct Bookmark {
+    count: AtomicUsize,
+    /// The next slot, or [`IN_USE`].
+    index: AtomicUsize,
+}
+
+type Bookmarks = Padded<[Bookmark; 2]>;
+
+/// The reader's index while a reader is out, so that one that is forgotten leaks the items.
 const IN_USE: usize = usize::MAX;
 
 /// A ring of `N` slots.
@@ -52,8 +63,8 @@ unsafe impl<T: Send, const N: usize> Sync for Memory<T, N> {}
 impl<T, const N: usize> Memory<T, N> {
     const_fn! {
         pub(super) const fn new() -> Self {
-            const { assert!(N > 0, "a queue's capacity must be at least 1") };
-            let bookmarks = Padded(const_array![AtomicUsize::new(0); 2]);
+            const { assert!(N > 0 && N <= MAX_CAPACITY, "the capacity must be 1 to `MAX_CAPACITY`") };
+            let bookmarks = Padded(const_array![Bookmark { count: AtomicUsize::new(0), index: AtomicUsize::new(0) }; 2]);
             Self { bookmarks, groups: Groups::new(), items: PhantomData }
         }
     }
@@ -91,15 +102,26 @@ impl<T> Ring<'_, T> {
     const GROUPS: usize = core::mem::offset_of!(Memory<T, 1>, groups);
 
     #[inline(always)]
-    fn bookmark(&self, side: usize) -> &AtomicUsize {
+    fn bookmark(&self, side: usize) -> &Bookmark {
         // SAFETY: the memory is borrowed, or is on the heap and kept by a `Hold` beside us.
         unsafe { &self.start.as_ref()[side] }
     }
 
+    /// The counts of the group with the slot at `index`, that slot, and how many are left of the
+    /// group from there.
+    ///
+    /// # Safety
+    ///
+    /// `index` is less than the capacity.
     #[inline(always)]
-    fn first_group(&self) -> NonNull<Counts> {
-        // SAFETY: it is within the ring's memory.
-        unsafe { self.start.byte_add(Self::GROUPS).cast() }
+    unsafe fn locate(&self, index: usize) -> (NonNull<Counts>, NonNull<Slot<T>>, usize) {
+        let (offset, place) = Layout::<T>::locate(index);
+        let left = (self.capacity - index).min(Layout::<T>::SLOTS - place);
+        // SAFETY: the ring has that slot.
+        unsafe {
+            let group = self.start.byte_add(Self::GROUPS + offset);
+            (group.cast(), group.byte_add(Layout::<T>::HEAD).cast::<Slot<T>>().add(place), left)
+        }
     }
 }
 

@@ -1,11 +1,13 @@
 //! The tests, a module for each subject.
 
+mod channel;
 mod clock;
 mod handle;
 mod interrupt;
 mod layout;
 mod lifecycle;
 mod mutex;
+mod queue;
 mod settings;
 mod stop;
 mod sync;
@@ -17,6 +19,8 @@ pub(crate) const ALL: &[&[crate::needs::Test]] = &[
     handle::TESTS,
     settings::TESTS,
     sync::TESTS,
+    queue::TESTS,
+    channel::TESTS,
     mutex::TESTS,
     layout::TESTS,
     interrupt::TESTS,
