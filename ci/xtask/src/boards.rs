@@ -114,6 +114,7 @@ pub const FREERTOS_RV32: Board = Board {
 pub const BARE_M3: Board = Board {
     name: "bare-m3",
     features: &["bare-m3"],
+    has_threads: false,
     packages: &["qemu-system-arm"],
     freertos: &[],
     ..FREERTOS_M3
@@ -124,6 +125,7 @@ pub const BARE_A53: Board = Board {
     name: "bare-a53",
     target: Some("aarch64-unknown-none"),
     features: &["bare-a53"],
+    has_threads: true,
     runner: Runner::Machine(
         "qemu-system-aarch64 -machine virt,gic-version=2 -cpu cortex-a53 -smp 8 -nic none",
     ),

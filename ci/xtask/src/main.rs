@@ -6,6 +6,7 @@ mod board;
 mod boards;
 mod examples;
 mod firmware;
+mod frame;
 mod freertos;
 mod host;
 mod hosted;

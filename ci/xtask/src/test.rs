@@ -5,8 +5,8 @@ use std::{collections::HashMap, process::ExitCode, time::Instant};
 use anyhow::{Result, ensure};
 
 use crate::{
-    bare, barriers, board::Board, boards, examples, freertos, host, hosted, meter, report::Tally,
-    step::Step,
+    bare, barriers, board::Board, boards, examples, frame, freertos, host, hosted, meter,
+    report::Tally, step::Step,
 };
 
 fn all_steps() -> Vec<Step> {
@@ -14,6 +14,7 @@ fn all_steps() -> Vec<Step> {
     for board in boards::ALL {
         steps.extend(examples::steps(board));
         steps.extend(meter::steps(board));
+        steps.extend(frame::steps(board));
         steps.extend(freertos::steps(board));
     }
     steps.extend(bare::steps());

@@ -1,0 +1,70 @@
+//! The render thread: culls and draws each tile, by a graph that is built once.
+
+use heapless::Vec;
+use threadbare::{Context, sync::Mutex, task::Graph};
+
+use crate::{
+    RHI, TASKS,
+    scene::{self, BLACK, PARTICLES, Spot, Sprite, TILES, Tile},
+};
+
+/// All that one frame needs. Whoever holds it has it alone.
+pub struct Packet {
+    pub spots: [Spot; PARTICLES],
+    sprite: Sprite,
+    /// A graph's tasks share the packet, so each tile has a lock, which is never contended.
+    pub tiles: [Mutex<TileWork>; TILES],
+}
+
+pub struct TileWork {
+    visible: Vec<Spot, PARTICLES>,
+    pub pixels: Tile,
+}
+
+impl Packet {
+    pub const fn new() -> Self {
+        Self {
+            spots: [Spot::ORIGIN; PARTICLES],
+            sprite: [[0; _]; _],
+            tiles: [const { Mutex::new(TileWork { visible: Vec::new(), pixels: BLACK[0] }) };
+                TILES],
+        }
+    }
+
+    fn with_tile(&self, cx: &Context, tile: usize, work: impl FnOnce(&mut TileWork)) {
+        self.tiles[tile].try_lock(cx, work).expect("the graph orders a tile's tasks");
+    }
+}
+
+pub struct Renderer {
+    pub sprite: Sprite,
+    graph: Graph<'static, Packet, { 2 * TILES }, TILES>,
+}
+
+impl Renderer {
+    pub fn new() -> Self {
+        let mut graph = Graph::new();
+        for tile in 0..TILES {
+            let cull = graph.add("cull", move |packet: &Packet, cx| {
+                packet.with_tile(cx, tile, |work| {
+                    work.visible.clear();
+                    work.visible.extend(scene::cull(&packet.spots, tile));
+                });
+            });
+            let draw = graph.add("draw", move |packet: &Packet, cx| {
+                packet.with_tile(cx, tile, |work| {
+                    scene::draw(&mut work.pixels, tile, &packet.sprite, &work.visible);
+                });
+            });
+            let fits = "the graph's type has room";
+            graph.order(cull.expect(fits), draw.expect(fits)).expect(fits);
+        }
+        Self { sprite: Sprite::default(), graph }
+    }
+
+    pub fn draw(&mut self, cx: &Context, packet: &'static mut Packet) {
+        packet.sprite = self.sprite;
+        self.graph.run(cx, &TASKS, packet).expect("it has no cycle, and no task panics");
+        RHI.spawn(cx, |rhi, cx| rhi.present(cx, packet)).expect("it outlives this thread");
+    }
+}
