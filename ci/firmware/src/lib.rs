@@ -1,6 +1,9 @@
 //! What the programs share.
 #![no_std]
 
+#[cfg(any(feature = "counts", feature = "size-freertos"))]
+pub mod freertos;
+
 /// Runs each of these `fn(&Context)` as a test, under a watchdog. A failing one panics.
 #[macro_export]
 macro_rules! run_tests {

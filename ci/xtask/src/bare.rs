@@ -1,7 +1,7 @@
 //! The steps that only boards with no kernel have.
 
 use crate::{
-    board::{Board, Runner},
+    board::Board,
     boards::{BARE_A53, BARE_M3},
     firmware,
     step::Step,
@@ -21,15 +21,4 @@ pub fn steps() -> Vec<Step> {
         suite(&BARE_A53, "cores"),
         Step::check("stack-overflow", overflow).on(&BARE_A53),
     ]
-}
-
-/// The same board, for a check that the host's load must not disturb. Its cores then take turns.
-pub fn with_exact_time(board: &Board) -> Board {
-    match board.runner {
-        Runner::Machine(line) if !line.contains("-icount") => {
-            let runner = Runner::Machine(format!("{line} -icount shift=4,sleep=off").leak());
-            Board { runner, ..*board }
-        }
-        _ => *board,
-    }
 }

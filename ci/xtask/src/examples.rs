@@ -5,8 +5,8 @@ use std::{path::PathBuf, process::Command};
 use anyhow::Result;
 
 use crate::{
-    bare,
     board::Board,
+    firmware,
     process::{self, Outcome},
     step::Step,
     workspace,
@@ -46,7 +46,8 @@ pub fn run(board: &Board, example: &str, args: &[&str]) -> Result<Outcome> {
 }
 
 fn board_check(board: &Board) -> Result<String> {
-    let board = &bare::with_exact_time(board);
+    // It counts timer interrupts, which the host's load must not disturb.
+    let board = &firmware::with_icount(board, 4);
     let folder = tempfile::tempdir()?;
     let file = |name| folder.path().join(name).display().to_string();
     let args = [&file("a file, 100%20"), "two  words", "", "ä,'\""];

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, bail};
 
 use crate::{
-    board::Board,
+    board::{Board, Runner},
     packages,
     process::{self, Outcome},
 };
@@ -41,4 +41,12 @@ pub fn binutil(board: &Board, name: &str) -> Result<Command> {
     };
     packages::install(&[&format!("binutils-{prefix}")])?;
     Ok(Command::new(format!("{prefix}-{name}")))
+}
+
+/// The same board, with its time counted in instructions of 2^`shift` ns. Cores then take turns.
+pub fn with_icount(board: &Board, shift: u32) -> Board {
+    let Runner::Machine(line) = board.runner else { return *board };
+    let machine = line.split(" -icount").next().unwrap_or(line);
+    let runner = Runner::Machine(format!("{machine} -icount shift={shift},sleep=off").leak());
+    Board { runner, ..*board }
 }

@@ -10,6 +10,7 @@ mod frame;
 mod freertos;
 mod host;
 mod hosted;
+mod measure;
 mod meter;
 mod packages;
 mod process;
@@ -20,7 +21,7 @@ mod test;
 mod windows;
 mod workspace;
 
-use std::{path::PathBuf, process::ExitCode, time::Duration};
+use std::{fs, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -102,11 +103,19 @@ fn run(example: &str, board: &Board, limit: u64, mut args: Vec<String>) -> Resul
 }
 
 fn bench(filter: Option<String>, json: Option<PathBuf>) -> Result<ExitCode> {
-    let mut cargo = workspace::cargo("run");
-    cargo.args(["--release", "--package", "bench", "--"]).args(filter);
-    if let Some(json) = json {
-        cargo.arg("--json").arg(std::path::absolute(json)?);
+    let prefixes: Vec<_> = filter.as_deref().unwrap_or_default().split(',').collect();
+    let mut rows: Vec<serde_json::Value> = Vec::new();
+    if !prefixes.iter().all(|prefix| measure::owns(prefix)) {
+        let results = tempfile::NamedTempFile::new()?;
+        let mut cargo = workspace::cargo("run");
+        cargo.args(["--release", "--package", "bench", "--"]).args(&filter);
+        process::run(cargo.arg("--json").arg(results.path()))?;
+        rows = serde_json::from_slice(&fs::read(results)?)?;
     }
-    process::run(&mut cargo)?;
+    rows.extend(measure::bench(&prefixes)?.iter().map(measure::Row::json));
+    if let Some(json) = json {
+        fs::write(&json, serde_json::to_string_pretty(&rows)? + "\n")
+            .with_context(|| format!("cannot write {}", json.display()))?;
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, process::ExitCode, time::Instant};
 use anyhow::{Result, ensure};
 
 use crate::{
-    bare, barriers, board::Board, boards, examples, frame, freertos, host, hosted, meter,
+    bare, barriers, board::Board, boards, examples, frame, freertos, host, hosted, measure, meter,
     report::Tally, step::Step,
 };
 
@@ -19,6 +19,7 @@ fn all_steps() -> Vec<Step> {
     }
     steps.extend(bare::steps());
     steps.extend(barriers::steps());
+    steps.extend(measure::steps());
     steps.extend(hosted::steps());
     steps
 }

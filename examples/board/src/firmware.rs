@@ -65,7 +65,9 @@ pub fn on_ctrl_c(_: impl FnMut()) {}
 #[panic_handler]
 fn panic(info: &PanicInfo<'_>) -> ! {
     critical_section::with(|_| {
-        crate::eprintln!("{info}");
+        if !cfg!(feature = "silent-panic") {
+            crate::eprintln!("{info}");
+        }
         exit(101)
     })
 }

@@ -45,6 +45,8 @@ mod freertos;
 use bare_a53::start as boot;
 #[cfg(feature = "bare-m3")]
 use bare_m3::start as boot;
+#[cfg(feature = "cortex-m")]
+pub use chip::nvic::TIMER as TIMER_INTERRUPT;
 pub use console::Stream;
 pub use embedded_io as io;
 pub use file::{File, FileError};

@@ -31,7 +31,7 @@ cfg_select! {
 #[cfg(feature = "bare-m3")]
 pub mod mps2_clock;
 #[cfg(feature = "cortex-m")]
-mod nvic;
+pub mod nvic;
 #[cfg(all(feature = "cortex-m", feature = "freertos"))]
 pub use cortex_m::asm::wfi as wait_for_interrupt;
 

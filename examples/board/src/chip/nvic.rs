@@ -3,11 +3,12 @@
 use cortex_m::{Peripherals, interrupt::InterruptNumber, peripheral::NVIC};
 use cortex_m_rt::{ExceptionFrame, exception};
 
+/// The interrupt of the [`Timer`](crate::Timer), for a program that pends it by hand.
 pub const TIMER: Interrupt = Interrupt(8);
 #[cfg(feature = "bare-m3")]
 pub const ALARM: Interrupt = Interrupt(9);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Interrupt(usize);
 
 // SAFETY: each number is constant, and is in the vector table.
