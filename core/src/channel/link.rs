@@ -1,7 +1,7 @@
 //! What a channel adds to its queue.
 
 use crate::{
-    atomic::{AtomicBool, Ordering::*, const_fn},
+    atomic::{Ordering::*, PlainBool, const_fn},
     park::WaitCell,
     queue::{lease::Count, pad::Padded},
 };
@@ -18,7 +18,7 @@ impl<R> Shared<R> {
     const_fn! {
         pub(super) const fn new(room: R) -> Self {
             let link =
-                Link { receiver: WaitCell::new(), senders: Count::new(), closed: AtomicBool::new(false) };
+                Link { receiver: WaitCell::new(), senders: Count::new(), closed: PlainBool::new(false) };
             Self { link: Padded(link), room }
         }
     }
@@ -29,7 +29,7 @@ impl<R> Shared<R> {
 pub struct Link {
     pub(super) receiver: WaitCell,
     pub(super) senders: Count,
-    closed: AtomicBool,
+    closed: PlainBool,
 }
 
 impl Link {

@@ -196,7 +196,7 @@ impl<'a, T> Sender<'a, T> {
     /// Whether sends are refused.
     #[inline(always)]
     pub fn is_closed(&self) -> bool {
-        self.closed || self.link.is_closed()
+        self.closed | self.link.is_closed()
     }
 
     /// How many items can be sent now.

@@ -3,7 +3,7 @@
 use core::ptr;
 
 use crate::{
-    atomic::{AtomicUsize, Ordering, const_fn, fence},
+    atomic::{Ordering, PlainUsize, const_fn, fence},
     park::Parker,
     port::{Lock, Locked, locked},
 };
@@ -35,13 +35,13 @@ pub struct WaitList {
     /// The oldest link of a ring.
     first: Locked<*const Link>,
     /// Written under the lock, and read without it.
-    length: AtomicUsize,
+    length: PlainUsize,
 }
 
 impl WaitList {
     const_fn! {
         pub(crate) const fn new() -> Self {
-            Self { first: Locked::new(ptr::null()), length: AtomicUsize::new(0) }
+            Self { first: Locked::new(ptr::null()), length: PlainUsize::new(0) }
         }
     }
 

@@ -42,40 +42,43 @@ impl<'a, T> Reader<'a, T> {
 
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<T> {
-        let head = self.place.head;
-        let ring = self.ring;
+        let (ring, Place { head, first_held }) = (self.ring, self.place);
         // Acquire pairs with `Claim::fill`.
-        let ready = ring.slot(head).ready.load(Acquire);
-        if !ready || self.place.first_held != 0 {
-            core::hint::cold_path();
-            if CACHED && !cfg!(loom) && !ready {
-                self.back_off();
-            }
-            match self.search() {
-                Found::Nothing => return None,
-                Found::Held(slot) => {
-                    // SAFETY: `search` saw the slot ready.
-                    let item = unsafe { take(slot) };
-                    // Release pairs with `Ring::claim`. The slot is free at once, unless passed.
-                    slot.turn.fetch_and(!HELD, Release);
-                    return Some(item);
-                }
-                Found::Head => {}
-            }
+        if first_held != 0 || !ring.slot(head).ready.load(Acquire) {
+            return self.pop_slowly();
         }
-        // SAFETY: the slot was seen ready, here or in `search`.
-        let item = unsafe { take(ring.slot(self.place.head)) };
-        self.advance(0);
+        // SAFETY: the slot was just seen ready.
+        let item = unsafe { take(ring.slot(head)) };
+        self.place.head = leave(&ring, head, 0);
         Some(item)
     }
 
-    /// Gives the slot at the head to the next lap with the given flags, and moves on.
-    #[inline(always)]
+    #[cold]
+    #[inline(never)]
+    fn pop_slowly(&mut self) -> Option<T> {
+        if CACHED && !cfg!(loom) && !self.ring.slot(self.place.head).ready.load(Relaxed) {
+            self.back_off();
+        }
+        match self.search() {
+            Found::Nothing => None,
+            Found::Held(slot) => {
+                // SAFETY: `search` saw the slot ready.
+                let item = unsafe { take(slot) };
+                // Release pairs with `Ring::claim`. The slot is free at once, unless passed.
+                slot.turn.fetch_and(!HELD, Release);
+                Some(item)
+            }
+            Found::Head => {
+                // SAFETY: as above.
+                let item = unsafe { take(self.ring.slot(self.place.head)) };
+                self.advance(0);
+                Some(item)
+            }
+        }
+    }
+
     fn advance(&mut self, flags: u8) {
-        let head = self.place.head;
-        self.place.head = self.ring.after(head);
-        // Release pairs with `Ring::claim`: we have finished with the item.
-        self.ring.slot(head).turn.store((head as u8).wrapping_add(LAP) | flags, Release);
+        self.place.head = leave(&self.ring, self.place.head, flags);
     }
 
     /// Drops back from producers that it has caught up with: it has taken several items since it last
@@ -95,7 +98,7 @@ impl<'a, T> Reader<'a, T> {
     }
 
     /// Finds the next item when it is not simply at the head.
-    #[inline(never)]
+    #[inline]
     fn search(&mut self) -> Found<'_, T> {
         // How many positions lie before one that is worth reaching.
         let mut stalled = 0;
@@ -223,6 +226,14 @@ impl<'a, T> Reader<'a, T> {
     pub(crate) fn is_finished(&self) -> bool {
         self.place.first_held == 0 && self.ring.tail.load(Relaxed) == self.place.head | CLOSED
     }
+}
+
+/// Gives the slot at the head to the next lap with the given flags, and returns the next head.
+#[inline(always)]
+fn leave<T>(ring: &Ring<'_, T>, head: usize, flags: u8) -> usize {
+    // Release pairs with `Ring::claim`: we have finished with the item.
+    ring.slot(head).turn.store((head as u8).wrapping_add(LAP) | flags, Release);
+    ring.after(head)
 }
 
 enum Found<'r, T> {

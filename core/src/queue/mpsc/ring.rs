@@ -23,7 +23,7 @@
 use core::mem::MaybeUninit;
 
 use crate::{
-    atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::*, UnsafeCell, const_fn},
+    atomic::{AtomicU8, AtomicUsize, Ordering::*, PlainBool, UnsafeCell, const_fn},
     queue::{Full, lease::Ref, pad::Padded},
 };
 
@@ -49,7 +49,7 @@ pub(super) struct Slot<T> {
     pub(super) item: UnsafeCell<MaybeUninit<T>>,
     pub(super) turn: AtomicU8,
     /// Whether `item` is filled. Apart from `turn`, so that a plain store can set it.
-    pub(super) ready: AtomicBool,
+    pub(super) ready: PlainBool,
     /// The next held slot. Only the consumer uses it.
     pub(super) next_held: UnsafeCell<Link>,
 }
@@ -63,7 +63,7 @@ impl<T> Slot<T> {
             Self {
                 item: UnsafeCell::new(MaybeUninit::uninit()),
                 turn: AtomicU8::new(0),
-                ready: AtomicBool::new(false),
+                ready: PlainBool::new(false),
                 next_held: UnsafeCell::new(0),
             }
         }
@@ -132,6 +132,7 @@ impl<'a, T> Ring<'a, T> {
     pub(super) fn after(&self, position: usize) -> usize {
         let step = 1 << self.shift;
         if self.index(position) + 1 == self.capacity() {
+            core::hint::cold_path();
             position.wrapping_add(LAP.into()) & (step - 1)
         } else {
             position + step

@@ -3,7 +3,7 @@
 use core::{marker::PhantomData, mem::MaybeUninit};
 
 use super::{Counts, Slot};
-use crate::atomic::AtomicU32;
+use crate::atomic::PlainU32;
 
 #[repr(C)]
 pub(super) struct Groups<T, const N: usize> {
@@ -13,7 +13,7 @@ pub(super) struct Groups<T, const N: usize> {
 
 impl<T, const N: usize> Groups<T, N> {
     pub(super) const fn new() -> Self {
-        Self { counts: [const { AtomicU32::new(0) }; 2], slots: Slot::new(MaybeUninit::uninit()) }
+        Self { counts: [const { PlainU32::new(0) }; 2], slots: Slot::new(MaybeUninit::uninit()) }
     }
 }
 

@@ -44,7 +44,7 @@ impl<T, const N: usize> Groups<T, N> {
             Self(UnsafeCell::new(cfg_select! {
                 loom => MaybeUninit::new(Room {
                     unpacked: ManuallyDrop::new(core::array::from_fn(|_| Unpacked {
-                        counts: [0; 2].map(crate::atomic::AtomicU32::new),
+                        counts: [0; 2].map(crate::atomic::PlainU32::new),
                         slots: [(); UNPACKED].map(|()| Slot::new(MaybeUninit::uninit())),
                     })),
                 }),

@@ -23,7 +23,7 @@ pub(crate) use self::buffer::Buffer;
 pub(crate) use self::cursor::{Reader, Writer};
 use self::layout::{Groups, Layout};
 use super::pad::Padded;
-use crate::atomic::{AtomicU32, AtomicUsize, UnsafeCell, const_array, const_fn};
+use crate::atomic::{PlainU32, PlainUsize, UnsafeCell, const_array, const_fn};
 
 /// Room for one item.
 type Slot<T> = UnsafeCell<MaybeUninit<T>>;
@@ -32,16 +32,16 @@ type Slot<T> = UnsafeCell<MaybeUninit<T>>;
 const READ: usize = 0;
 const WRITE: usize = 1;
 
-type Counts = [AtomicU32; 2];
+type Counts = [PlainU32; 2];
 
 /// Counts up to two laps apart must differ by less than half their range.
 pub(crate) const MAX_CAPACITY: usize = (1 << 30) - 1;
 
 /// Where a side's last cursor stopped. Only that side uses it.
 struct Bookmark {
-    count: AtomicUsize,
+    count: PlainUsize,
     /// The next slot, or [`IN_USE`].
-    index: AtomicUsize,
+    index: PlainUsize,
 }
 
 type Bookmarks = Padded<[Bookmark; 2]>;
@@ -64,7 +64,7 @@ impl<T, const N: usize> Memory<T, N> {
     const_fn! {
         pub(super) const fn new() -> Self {
             const { assert!(N > 0 && N <= MAX_CAPACITY, "the capacity must be 1 to `MAX_CAPACITY`") };
-            let bookmarks = Padded(const_array![Bookmark { count: AtomicUsize::new(0), index: AtomicUsize::new(0) }; 2]);
+            let bookmarks = Padded(const_array![Bookmark { count: PlainUsize::new(0), index: PlainUsize::new(0) }; 2]);
             Self { bookmarks, groups: Groups::new(), items: PhantomData }
         }
     }
