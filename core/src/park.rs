@@ -122,8 +122,16 @@ impl WaitCell {
     pub(crate) fn unregister(&self) -> u32 {
         // Only the waiter fills the cell, so a null is final. Acquire: pairs with the claim, so that
         // a waiter that was claimed sees what its waker did, and that it has read the pigeonhole.
-        let take = |native: *mut Native| (!native.is_null()).then(ptr::null_mut);
-        let taken = self.waiter.fetch_update(Ordering::Acquire, Ordering::Acquire, take);
+        let waiter = self.waiter.load(Ordering::Acquire);
+        if waiter.is_null() { 1 } else { self.take_back(waiter) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn take_back(&self, waiter: *mut Native) -> u32 {
+        // Acquire: as in `unregister`.
+        let (null, order) = (ptr::null_mut(), Ordering::Acquire);
+        let taken = self.waiter.compare_exchange(waiter, null, order, order);
         #[cfg(feature = "async")]
         if let Some(waker) = taken.ok().and_then(|waiter| self.waker.copy(waiter)) {
             // SAFETY: we took the ticket.
@@ -152,8 +160,8 @@ impl WaitCell {
         NonNull::new(self.waiter.load(Ordering::Relaxed)).is_some_and(|waiter| self.take(waiter))
     }
 
-    #[cfg_attr(feature = "async", inline(never))]
-    #[cfg_attr(not(feature = "async"), inline(always))]
+    #[cold]
+    #[inline(never)]
     fn take(&self, waiter: NonNull<Native>) -> bool {
         let parker = Parker::Thread(waiter);
         #[cfg(feature = "async")]

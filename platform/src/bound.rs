@@ -65,6 +65,8 @@ macro_rules! __port_calls {
                 fn spawn(spawn: &$crate::Spawn) -> ::core::result::Result<(), $crate::Error>;
                 fn join();
                 fn attach();
+                fn configure(priority: $crate::Priority, affinity: &$crate::Affinity)
+                    -> ::core::result::Result<(), $crate::Error>;
                 fn park(deadline: ::core::option::Option<$crate::Instant>) -> u32;
                 fn set_priority(to: $crate::Priority) -> ::core::result::Result<(), $crate::Error>;
                 fn priority() -> $crate::Priority;

@@ -14,13 +14,12 @@ pub const CONTROL_BYTES: usize = BLOCK_BYTES + REGISTER_BYTES;
 
 /// What an interrupt and a switch of threads push on a thread's stack, with their alignment. It
 /// differs so much between processors that one stack size could not suit them all otherwise.
-pub const REGISTER_BYTES: usize = size_of::<usize>()
-    * cfg_select! {
-        all(target_arch = "arm", target_abi = "eabihf") => 52,
-        target_arch = "arm" => 18,
-        any(target_arch = "riscv32", target_arch = "riscv64") => 36,
-        _ => 0,
-    };
+pub const REGISTER_BYTES: usize = cfg_select! {
+    all(target_arch = "arm", target_abi = "eabihf") => 52 * 4,
+    target_arch = "arm" => 18 * 4,
+    any(target_arch = "riscv32", target_arch = "riscv64") => 36 * size_of::<usize>(),
+    _ => 0,
+};
 
 const BLOCK_BYTES: usize = match option_env!("THREADBARE_CONTROL_BYTES") {
     None => 32 * size_of::<usize>(),

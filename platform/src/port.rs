@@ -28,9 +28,9 @@ pub unsafe trait Port {
 
     /// Starts a thread with the given name and stack, which calls `spawn.entry(spawn.argument)`.
     ///
-    /// The entry calls [`attach`](Self::attach), [`set_affinity`](Self::set_affinity) and
-    /// [`set_priority`](Self::set_priority) before any user code, so only a port that must know
-    /// them at creation reads them from `spawn`. This call happens before the entry's.
+    /// The entry calls [`attach`](Self::attach) and [`configure`](Self::configure) before any user
+    /// code, so only a port that must know the priority or affinity at creation reads them from
+    /// `spawn`. This call happens before the entry's.
     ///
     /// # Safety
     ///
@@ -56,6 +56,24 @@ pub unsafe trait Port {
     ///
     /// Blocking is legal here, and no other `Thread` stands for the caller.
     unsafe fn attach(thread: &Self::Thread);
+
+    /// Puts a new thread's affinity and priority in force. A port can leave out what its
+    /// [`spawn`](Self::spawn) has done, so that firmware need not link it.
+    ///
+    /// # Safety
+    ///
+    /// `thread` stands for the caller, which was spawned with these settings.
+    unsafe fn configure(
+        thread: &Self::Thread,
+        priority: Priority,
+        affinity: &Affinity,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            Self::set_affinity(thread, affinity)?;
+            Self::set_priority(thread, priority)
+        }
+    }
 
     /// The pointer that the calling thread last gave to [`set_current`](Self::set_current), or
     /// null.

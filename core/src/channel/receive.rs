@@ -86,7 +86,7 @@ impl<'a, C: Source> Receiver<'a, C> {
         if self.pace.should_hold_back() {
             pace::hold_back(cx, self.capacity());
         }
-        Ok(cx.wait_slowly(&mut self.operation())??)
+        Ok(cx.wait_here(&mut self.operation())??)
     }
 
     /// Takes the next item, if there is one now.

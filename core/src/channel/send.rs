@@ -129,7 +129,7 @@ pub(super) fn send<S: Sink>(
 fn send_slowly<S: Sink>(sink: S, cx: &Context, item: S::Item) -> Result<(), SendError<S::Item>> {
     pace::hold_back(cx, sink.slots());
     let mut cargo = Some(item);
-    match (cx.wait_slowly(&mut Offer { sink, cargo: &mut cargo }), cargo) {
+    match (cx.wait_here(&mut Offer { sink, cargo: &mut cargo }), cargo) {
         (_, None) => Ok(()),
         (Ok(_), Some(item)) => Err(SendError::Closed(item)),
         (Err(error), Some(item)) => Err(SendError::Wait(error, item)),

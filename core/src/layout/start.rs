@@ -123,8 +123,10 @@ pub fn start<R: Runnable + 'static, E, const STACK: usize, const ROOM: usize>(
     (options, numbered): (&Options, bool),
     variant: fn(R::Error) -> E,
 ) -> Result<(), (Name, SpawnCause<E>)> {
-    let seats = seats.iter_mut().take_while(|seat| seat.waiting.is_some());
-    for (number, (seat, slot)) in seats.zip(slots).enumerate() {
+    for (number, (seat, slot)) in seats.iter_mut().zip(slots).enumerate() {
+        if seat.waiting.is_none() {
+            break;
+        }
         let config = options.config();
         let config = if numbered { config.numbered(number as u16) } else { config };
         let started = slot.spawn_from(cx, &config, &mut seat.waiting);

@@ -70,10 +70,18 @@ impl Record {
     ///
     /// AcqRel: each transition publishes what its author did, and sees what earlier ones did.
     fn update(&self, change: impl Fn(Word) -> Option<usize>) -> Result<Word, Word> {
-        self.word
-            .fetch_update(Ordering::AcqRel, Ordering::Acquire, |word| change(Word(word)))
-            .map(Word)
-            .map_err(Word)
+        loop {
+            let word = self.word();
+            if self.replace(word, change(word).ok_or(word)?) {
+                return Ok(word);
+            }
+        }
+    }
+
+    /// Out of line, since on a microcontroller it is most of each transition's code.
+    #[inline(never)]
+    fn replace(&self, old: Word, new: usize) -> bool {
+        self.word.compare_exchange_weak(old.0, new, Ordering::AcqRel, Ordering::Relaxed).is_ok()
     }
 
     /// Clears some flags and sets others, and returns the word as it was.

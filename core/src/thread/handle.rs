@@ -5,12 +5,11 @@ use core::{fmt, marker::PhantomData, ptr::NonNull};
 use threadbare_platform::{Affinity, Priority};
 
 use super::{
-    Info, JoinError, Owned, PortError, Runnable, State, StopToken, ThreadId, spawn::Payload,
+    Info, JoinError, Owned, PortError, Runnable, State, StopToken, ThreadId, payload::Payload,
 };
 use crate::{
     lifecycle::{Record, Word},
-    port::catch,
-    wait::{Context, WaitError},
+    wait::Context,
 };
 
 /// Owns a thread. `'a` is `'static`, or the [`scope`](super::scope) that the thread borrows from.
@@ -141,11 +140,11 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
         cx: &Context,
         hand: Option<&mut Option<R>>,
     ) -> Result<R::Output, JoinError> {
-        let owned = self.owned.as_mut().ok_or(JoinError::AlreadyJoined)?;
-        owned.check_joinable()?;
-        owned.wait(cx).inspect_err(|&error| owned.overdue |= error == WaitError::TimedOut)?;
-        // SAFETY: just checked.
-        unsafe { self.reap(hand) }.ok_or(JoinError::Panicked)
+        // SAFETY: after a join that succeeds, `vacate` takes the `Owned` away.
+        unsafe {
+            self.owned.as_mut().ok_or(JoinError::AlreadyJoined)?.wait_and_join(cx)?;
+            self.vacate(hand).ok_or(JoinError::Panicked)
+        }
     }
 
     /// The result of a thread that its layout has joined, the first time that it is asked for.
@@ -156,7 +155,8 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// Lets the thread run on by itself. It drops its runnable and result as it ends, and the slot
     /// can then be used again. A scope still stops and joins it.
     pub fn detach(mut self) {
-        self.abandon();
+        // SAFETY: the thread runs on this payload, and `take` makes this the last use.
+        self.owned.take().inspect(|owned| unsafe { owned.abandon(self.payload) });
     }
 
     /// Joins for a layout: drops the runnable, which closes its channels, and keeps the result.
@@ -169,35 +169,23 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// or drops it.
     pub(crate) fn recall(&mut self, hand: Option<&mut Option<R>>) {
         let Some(owned) = &self.owned else { return };
-        self.stop();
-        if owned.overdue || owned.check_joinable().is_err() {
-            self.abandon();
-        } else {
-            // SAFETY: just checked.
-            unsafe { self.reap(hand) };
+        // SAFETY: the thread runs on this payload, and either way the `Owned` goes.
+        unsafe {
+            if owned.recall(self.payload) {
+                self.vacate(hand);
+            } else {
+                self.owned = None;
+            }
         }
     }
 
     /// # Safety
     ///
-    /// `check_joinable` has passed.
-    unsafe fn reap(&mut self, hand: Option<&mut Option<R>>) -> Option<R::Output> {
-        let owned = self.owned.take()?;
+    /// The thread has been joined.
+    #[inline]
+    unsafe fn vacate(&mut self, hand: Option<&mut Option<R>>) -> Option<R::Output> {
         // SAFETY: the caller's promise, and `take` makes this the only time.
-        unsafe {
-            owned.join();
-            Payload::vacate(self.payload, owned, hand)
-        }
-    }
-
-    fn abandon(&mut self) {
-        if let Some(Owned { record, .. }) = self.owned.take()
-            && !record.detach()
-        {
-            // SAFETY: the thread has stopped, so the payload is ours until we mark the slot.
-            catch(|| unsafe { self.payload.drop_in_place() });
-            record.change(0, Word::DETACHED);
-        }
+        unsafe { Payload::vacate(self.payload, self.owned.take()?, hand) }
     }
 }
 

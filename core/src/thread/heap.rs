@@ -12,7 +12,8 @@ use threadbare_platform::{CONTROL_BYTES, HOSTED};
 
 use super::{
     Config, IntoRunnable, JoinHandle, Owned, PortError, Runnable, SpawnCause, SpawnError,
-    spawn::{Payload, Site, claim, hand_over, spawn},
+    payload::Payload,
+    spawn::{Site, claim, hand_over, spawn},
 };
 use crate::{
     atomic::{GlobalPtr, Ordering},

@@ -33,6 +33,7 @@ mod handle;
 mod heap;
 mod local_key;
 mod owned;
+mod payload;
 mod runnable;
 mod scope;
 mod slot;

@@ -1,13 +1,14 @@
 //! The part of a handle that does not depend on the runnable's type.
 
-use core::ptr;
+use core::ptr::{self, NonNull};
 
 use threadbare_platform::{Name, bound};
 
-use super::{JoinError, StopToken};
+use super::{JoinError, StopToken, payload::Work};
 use crate::{
     lifecycle::{Record, State, Word},
     park::Parker,
+    port::catch,
     wait::{Context, Local, Operation, WaitError},
 };
 
@@ -84,9 +85,10 @@ impl<'a> Owned<'a> {
 
     /// Waits until `init` has returned the first time that it succeeds, and from then on until the
     /// thread has stopped.
+    #[inline(never)]
     pub(super) fn wait(&mut self, cx: &Context) -> Result<(), WaitError> {
         loop {
-            cx.wait_slowly(&mut &*self)?;
+            cx.wait_here(&mut &*self)?;
             if self.advance() {
                 self.beyond = State::Stopping;
                 return Ok(());
@@ -102,6 +104,47 @@ impl<'a> Owned<'a> {
     pub(super) unsafe fn join(&self) {
         // SAFETY: the caller's promise.
         unsafe { bound::join(&self.record.native) }
+    }
+
+    /// Waits for the thread to end, and joins it.
+    ///
+    /// # Safety
+    ///
+    /// After `Ok`, nothing but `release` is called.
+    #[inline(never)]
+    pub(super) unsafe fn wait_and_join(&mut self, cx: &Context) -> Result<(), JoinError> {
+        self.check_joinable()?;
+        self.wait(cx).inspect_err(|&error| self.overdue |= error == WaitError::TimedOut)?;
+        // SAFETY: just checked.
+        unsafe { self.join() };
+        Ok(())
+    }
+
+    /// Stops the thread and joins it. If that could hang, it abandons the thread and returns false.
+    ///
+    /// # Safety
+    ///
+    /// As for `abandon`, except that `release` follows `true`.
+    #[inline(never)]
+    pub(super) unsafe fn recall(&self, work: NonNull<dyn Work + '_>) -> bool {
+        self.token().stop();
+        let joins = !self.overdue && self.check_joinable().is_ok();
+        // SAFETY: just checked, and the caller promises the rest.
+        unsafe { if joins { self.join() } else { self.abandon(work) } };
+        joins
+    }
+
+    /// Leaves the thread to drop its work, or drops that now if the thread has stopped.
+    ///
+    /// # Safety
+    ///
+    /// The thread runs on `work`, and neither that nor `self` is used again.
+    pub(super) unsafe fn abandon(&self, work: NonNull<dyn Work + '_>) {
+        if !self.record.detach() {
+            // SAFETY: the thread has stopped, so the work is ours until we mark the slot.
+            catch(|| unsafe { work.drop_in_place() });
+            self.record.change(0, Word::DETACHED);
+        }
     }
 
     /// Frees the slot.

@@ -6,7 +6,8 @@ use threadbare_platform::Stack;
 
 use super::{
     Config, IntoRunnable, JoinHandle, Owned, Runnable, SpawnCause, SpawnError, State,
-    spawn::{Payload, Site, claim, hand_over, spawn},
+    payload::Payload,
+    spawn::{Site, claim, hand_over, spawn},
 };
 use crate::{
     atomic::const_fn,

@@ -1,56 +1,18 @@
 //! Starting a thread, and the life that it leads.
 
-use core::{mem::MaybeUninit, ptr::NonNull};
+use core::{cell::Cell, mem::MaybeUninit, ptr::NonNull};
 
 use threadbare_platform::{Spawn, bound};
 
-use super::{Config, JoinHandle, Owned, PortError, Runnable, SpawnCause, SpawnError, State};
+use super::{
+    Config, JoinHandle, Owned, Runnable, SpawnCause, SpawnError, State,
+    payload::{Payload, Work},
+};
 use crate::{
     lifecycle::{Claim, Record},
     port::{catch, must_block},
     wait::{Context, Local, WaitError},
 };
-
-/// What a thread keeps in its slot. It is the thread's until `Stopped`, and then the handle's.
-pub(super) struct Payload<R: Runnable> {
-    pub(super) runnable: R,
-    /// Still `None` at the end if user code panicked.
-    pub(super) output: Option<R::Output>,
-}
-
-impl<R: Runnable> Payload<R> {
-    /// Moves the runnable to `hand` or drops it in place, frees the slot, and returns the result.
-    ///
-    /// # Safety
-    ///
-    /// The payload is that of the owned thread, which has been joined or was never made.
-    pub(super) unsafe fn vacate(
-        payload: NonNull<Self>,
-        owned: Owned<'_>,
-        hand: Option<&mut Option<R>>,
-    ) -> Option<R::Output> {
-        /// Frees the slot even if the runnable's destructor panics.
-        struct Vacating<'a>(Owned<'a>);
-        impl Drop for Vacating<'_> {
-            fn drop(&mut self) {
-                // SAFETY: the caller's promise, and the payload has been moved out or dropped.
-                unsafe { self.0.release() }
-            }
-        }
-
-        let _vacating = Vacating(owned);
-        // SAFETY: the caller's promise. Each field is taken once.
-        unsafe {
-            let runnable = &raw mut (*payload.as_ptr()).runnable;
-            let output = (&raw const (*payload.as_ptr()).output).read();
-            match hand {
-                Some(hand) => *hand = Some(runnable.read()),
-                None => runnable.drop_in_place(),
-            }
-            output
-        }
-    }
-}
 
 /// A claimed slot, whatever its kind.
 pub(super) struct Site<'a> {
@@ -77,11 +39,13 @@ pub(super) fn claim<'a, E>(
 }
 
 /// What the spawner lends to the new thread until it leaves `Starting`.
-struct Launch<'a, R: Runnable> {
+struct Launch<'a> {
     record: &'a Record,
-    config: *const Config,
-    payload: NonNull<Payload<R>>,
-    failure: *mut Option<SpawnCause<R::Error>>,
+    config: &'a Config,
+    work: NonNull<dyn Work + 'a>,
+    /// An `Option` for the error of `init`.
+    error: *mut (),
+    failure: Cell<Option<SpawnCause<()>>>,
 }
 
 /// Gives the public shape to a spawn that takes its runnable from an `Option`.
@@ -111,44 +75,36 @@ pub(super) unsafe fn spawn<'a, R: Runnable>(
     hand: &mut Option<R>,
 ) -> Result<JoinHandle<'a, R>, SpawnCause<R::Error>> {
     let payload = site.room.cast::<Payload<R>>();
-    let mut failure = None;
-    let launch = Launch { record: site.owned.record, config, payload, failure: &raw mut failure };
-    // SAFETY: the claim makes the room ours. `start` returns after the thread is done with `launch`.
-    let started = unsafe {
-        payload.write(Payload { runnable: hand.take().unwrap(), output: None });
-        start(cx, &mut site, config, live::<R>, (&raw const launch).cast())
-    };
-    let cause = match (started, failure) {
-        // SAFETY: the thread runs on this payload.
-        (Ok(Ok(())), None) => return Ok(unsafe { JoinHandle::new(site.owned, payload) }),
-        (Err(error), _) => SpawnCause::Port(error),
-        (Ok(Err(error)), _) => SpawnCause::Wait(error),
-        (Ok(Ok(())), Some(cause)) => cause,
-    };
-    // SAFETY: any thread has been stopped or has failed, and once it is joined the payload is ours.
+    let mut error = None::<R::Error>;
+    // SAFETY: the claim makes the room ours, and after a failure the payload is ours again.
     unsafe {
-        if started.is_ok() {
-            site.owned.join();
+        payload.write(Payload { runnable: hand.take().unwrap(), output: None });
+        match start(cx, &mut site, config, payload, (&raw mut error).cast()) {
+            Ok(()) => Ok(JoinHandle::new(site.owned, payload)),
+            Err(cause) => {
+                Payload::vacate(payload, site.owned, Some(hand));
+                Err(cause.map_init(|()| error.unwrap()))
+            }
         }
-        Payload::vacate(payload, site.owned, Some(hand));
     }
-    Err(cause)
 }
 
-/// Creates the thread and waits for its `init`. If that wait ends early, it stops the thread and
-/// waits on, since `init` holds the runnable that the caller must get back.
+/// Creates the thread and waits for its `init`. After an error, no thread is left.
+///
+/// If that wait ends early, it stops the thread and waits on, since `init` holds the runnable that
+/// the caller must get back.
 ///
 /// # Safety
 ///
-/// As for `spawn`, and `argument` suits `entry`.
+/// As for `spawn`, and `error` suits `work`.
 #[inline(never)]
 unsafe fn start(
     cx: &Context,
     site: &mut Site<'_>,
     config: &Config,
-    entry: unsafe fn(*const ()),
-    argument: *const (),
-) -> Result<Result<(), WaitError>, PortError> {
+    work: NonNull<dyn Work + '_>,
+    error: *mut (),
+) -> Result<(), SpawnCause<()>> {
     /// A stop hook that panics while we wait must not unwind past what the thread borrows.
     struct Lent;
     impl Drop for Lent {
@@ -157,13 +113,15 @@ unsafe fn start(
         }
     }
 
-    let (&mut Site { stack, memory, .. }, &Config { name, priority, affinity }) =
-        (&mut *site, config);
-    let owned = &mut site.owned;
-    owned.record.describe(config, stack);
-    let request = Spawn { name, stack, memory, priority, affinity, entry, argument };
+    let (&mut Site { stack, memory, ref mut owned, .. }, &Config { name, priority, affinity }) =
+        (site, config);
+    let record = owned.record;
+    record.describe(config, stack);
+    let launch = Launch { record, config, work, error, failure: Cell::new(None) };
+    let argument = (&raw const launch).cast();
+    let request = Spawn { name, stack, memory, priority, affinity, entry: live, argument };
     // SAFETY: `claim` checked that blocking is legal, and we stay until the entry has been called.
-    unsafe { bound::spawn(&owned.record.native, &request) }?;
+    unsafe { bound::spawn(&record.native, &request) }.map_err(SpawnCause::Port)?;
     let lent = Lent;
     let waited = owned.wait(cx);
     if waited.is_err() {
@@ -171,58 +129,63 @@ unsafe fn start(
         owned.wait(&cx.uninterruptible()).unwrap_or_else(|_| must_block());
     }
     core::mem::forget(lent);
-    Ok(waited)
-}
-
-/// Puts the calling thread's affinity and priority in force.
-///
-/// # Safety
-///
-/// The caller is attached as the record's thread.
-#[inline(never)]
-unsafe fn configure(record: &Record, config: &Config) -> Result<(), PortError> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        bound::set_affinity(&record.native, &config.affinity)?;
-        bound::set_priority(&record.native, config.priority)
-    }
+    let cause = match (waited, launch.failure.get()) {
+        (Ok(()), None) => return Ok(()),
+        (Ok(()), Some(cause)) => cause,
+        (Err(error), _) => SpawnCause::Wait(error),
+    };
+    // SAFETY: the thread has failed or been stopped, and blocking is legal.
+    unsafe { owned.join() };
+    Err(cause)
 }
 
 /// A thread's whole life.
 ///
 /// # Safety
 ///
-/// Called once, on a new thread, with a `Launch<R>`.
-unsafe fn live<R: Runnable>(launch: *const ()) {
+/// Called once, on a new thread, with a `Launch`.
+unsafe fn live(launch: *const ()) {
+    let launch = launch.cast::<Launch<'_>>();
     // SAFETY: the spawner waits until we leave `Starting`.
-    let Launch { record, config, payload, failure } = unsafe { launch.cast::<Launch<R>>().read() };
+    let (record, mut work) = unsafe { ((*launch).record, (*launch).work) };
     let life = |local: &Local<'_>| {
         let cx = &Context::new(local);
-        // SAFETY: the payload is ours until `Stopped`.
-        let Payload { runnable, output } = unsafe { &mut *payload.as_ptr() };
-        // SAFETY: `Local::run` has attached us, and the spawner still waits.
-        let ready =
-            unsafe { configure(record, &*config) }.map_err(SpawnCause::Port).and_then(|()| {
-                catch(|| runnable.init(cx)).ok_or(SpawnCause::Panicked)?.map_err(SpawnCause::Init)
-            });
-        if let Err(cause) = ready {
-            // SAFETY: we are still `Starting`, and the spawner does not look until we are not.
-            return unsafe { failure.write(Some(cause)) };
-        }
-        record.enter(State::Running);
-        record.joiner.wake();
-        *output = catch(|| runnable.run(cx));
-        record.enter(State::Stopping);
-        if catch(|| runnable.exit(&cx.shielded())).is_none() {
-            catch(|| drop(output.take()));
+        // SAFETY: `Local::run` has attached us, and the work is ours until `Stopped`. We are still
+        // `Starting`, and the spawner does not look at the launch until we are not.
+        unsafe {
+            if let Err(cause) = prepare(cx, &*launch) {
+                return (*launch).failure.set(Some(cause));
+            }
+            record.enter(State::Running);
+            record.joiner.wake();
+            work.as_mut().run(cx);
         }
     };
     // SAFETY: this is the record's new thread. A detached payload has no other owner.
     unsafe {
         Local::run(record, life);
         if !record.finish(false) {
-            catch(|| payload.drop_in_place());
+            catch(|| work.drop_in_place());
             record.finish(true);
+        }
+    }
+}
+
+/// Puts the calling thread's affinity and priority in force, and calls `init`.
+///
+/// # Safety
+///
+/// The caller is attached as the launched thread, and is `Starting`.
+unsafe fn prepare(cx: &Context, launch: &Launch<'_>) -> Result<(), SpawnCause<()>> {
+    let &Launch { record, config, mut work, error, .. } = launch;
+    // SAFETY: the caller's promise, and the spawner's that `error` suits `work`.
+    unsafe {
+        bound::configure(&record.native, config.priority, &config.affinity)
+            .map_err(SpawnCause::Port)?;
+        match catch(|| work.as_mut().init(cx, error)) {
+            Some(true) => Ok(()),
+            Some(false) => Err(SpawnCause::Init(())),
+            None => Err(SpawnCause::Panicked),
         }
     }
 }

@@ -110,6 +110,7 @@ impl<'t> Context<'t> {
     }
 
     #[cold]
+    #[inline(never)]
     pub(super) fn attend(&self) -> Result<(), WaitError> {
         let stopped = self.local.obey() && self.heeds & Word::STOP != 0;
         if stopped { Err(WaitError::Stopped) } else { Ok(()) }
@@ -117,7 +118,11 @@ impl<'t> Context<'t> {
 
     #[inline]
     pub(crate) fn has_expired(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        #[inline(never)]
+        fn has_come(deadline: &Instant) -> bool {
+            Instant::now() >= *deadline
+        }
+        self.deadline.as_ref().is_some_and(has_come)
     }
 }
 

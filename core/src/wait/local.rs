@@ -2,7 +2,7 @@
 
 use core::{cell::Cell, ptr};
 
-use threadbare_platform::{Instant, bound};
+use threadbare_platform::bound;
 
 use super::tasks::TaskLocal;
 use crate::{
@@ -72,7 +72,7 @@ impl Local<'_> {
         }
         while self.owed.get() != 0 {
             // SAFETY: just checked.
-            unsafe { self.park(None) };
+            unsafe { self.park() };
         }
         // SAFETY: this thread is attached.
         unsafe { bound::set_current(ptr::null()) };
@@ -95,15 +95,14 @@ impl Local<'_> {
         self.owed.set(self.owed.get().wrapping_add(tokens));
     }
 
-    /// Sleeps until a token or the deadline, or for no reason.
+    /// Sleeps until a token, or for no reason.
     ///
     /// # Safety
     ///
     /// Blocking is legal here.
-    #[inline]
-    pub(super) unsafe fn park(&self, deadline: Option<Instant>) {
+    unsafe fn park(&self) {
         // SAFETY: a `Local` never leaves its thread.
-        let tokens = unsafe { bound::park(&self.record.native, deadline) };
+        let tokens = unsafe { bound::park(&self.record.native, None) };
         self.owed.set(self.owed.get().wrapping_sub(tokens));
     }
 
@@ -120,7 +119,7 @@ impl Local<'_> {
             } else if word.has(Word::SUSPEND) && !word.has(Word::STOP) && bound::can_block() {
                 record.change(0, Word::HELD);
                 // SAFETY: just checked. A stop or resumption since we read `word` sends a token.
-                unsafe { self.park(None) };
+                unsafe { self.park() };
             } else if word.has(Word::HELD) {
                 record.change(Word::HELD, 0);
             } else {

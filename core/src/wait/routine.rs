@@ -56,47 +56,50 @@ pub trait Operation {
     }
 }
 
-/// A wait in progress. Dropping it withdraws, even on a panic.
+/// A wait in progress. However it ends, it passes on a wake-up that it may have absorbed.
 struct Waiting<'a, O: Operation> {
     operation: &'a mut O,
-    link: &'a O::Link,
-    local: &'a Local<'a>,
-    registered: bool,
-    may_have_been_woken: bool,
+    was_registered: bool,
 }
 
 impl<O: Operation> Waiting<'_, O> {
-    #[inline]
-    fn register(&mut self) {
-        // SAFETY: the link is borrowed, so it stays, and `unregister` runs on drop at the latest.
-        unsafe { self.operation.register(self.link, self.local.record.parker()) };
-        (self.registered, self.may_have_been_woken) = (true, true);
-        // Pairs with the waker's fence: it sees our parker, or our next attempt sees its change.
-        fence(Ordering::SeqCst);
-    }
-
-    #[inline]
-    fn unregister(&mut self) {
-        if core::mem::take(&mut self.registered) {
-            // SAFETY: once, after `register`.
-            self.local.expect(unsafe { self.operation.unregister(self.link) });
-        }
-    }
-
-    #[inline]
-    fn withdraw(&mut self) {
-        self.unregister();
-        if core::mem::take(&mut self.may_have_been_woken) {
+    #[inline(always)]
+    fn pass_on(&mut self) {
+        if core::mem::take(&mut self.was_registered) {
             self.operation.pass_on();
         }
     }
 }
 
 impl<O: Operation> Drop for Waiting<'_, O> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        self.withdraw();
+        self.pass_on();
     }
+}
+
+/// A parker where wakers look. Dropping this takes it back, even on a panic.
+struct Registration<'a, O: Operation> {
+    operation: &'a mut O,
+    link: &'a O::Link,
+    local: &'a Local<'a>,
+    /// The tokens that the thread has taken meanwhile.
+    received: u32,
+}
+
+impl<O: Operation> Drop for Registration<'_, O> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: once, after `register`.
+        let claims = unsafe { self.operation.unregister(self.link) };
+        self.local.expect(claims.wrapping_sub(self.received));
+    }
+}
+
+/// Lets the compiler choose between speed and one copy, where `attempt` itself is always inlined.
+#[inline]
+fn attempt<O: Operation>(operation: &mut O) -> Option<O::Output> {
+    operation.attempt()
 }
 
 impl Context<'_> {
@@ -131,35 +134,74 @@ impl Context<'_> {
         &self,
         operation: &mut O,
     ) -> Result<O::Output, WaitError> {
-        let (link, local) = (&O::Link::default(), self.local);
-        let mut waiting =
-            Waiting { operation, link, local, registered: false, may_have_been_woken: false };
-        let mut spins = if O::SPINS { bound::spins().saturating_mul(O::PATIENCE) } else { 0 };
-        // Read before each attempt, so that what was ready by the deadline is never a timeout.
-        let mut expired = self.has_expired();
+        self.wait_here(operation)
+    }
+
+    /// The body of [`wait_slowly`](Self::wait_slowly), for a caller that is out of line itself.
+    #[inline(always)]
+    pub(crate) fn wait_here<O: Operation>(
+        &self,
+        operation: &mut O,
+    ) -> Result<O::Output, WaitError> {
+        let mut waiting = Waiting { operation, was_registered: false };
+        let spins = if O::SPINS { bound::spins().saturating_mul(O::PATIENCE) } else { 0 };
+        let mut spins = if spins == 0 || self.has_expired() { 0 } else { spins };
+        let mut expired = false;
         loop {
             if self.needs_attention() {
-                waiting.withdraw();
+                waiting.pass_on();
                 self.attend()?;
             }
-            if let Some(output) = waiting.operation.attempt() {
+            if let Some(output) = attempt(waiting.operation) {
                 return Ok(output);
-            }
-            if expired {
+            } else if expired {
                 return Err(WaitError::TimedOut);
             } else if spins > 0 {
                 spins -= 1;
                 spin_loop();
-            } else if !waiting.registered {
-                waiting.register();
-            } else if bound::can_block() {
-                // SAFETY: just checked. A stop or suspension since our check has sent a token.
-                unsafe { local.park(earliest(self.deadline, waiting.operation.due())) };
-                waiting.unregister();
-                expired = self.has_expired();
+            } else if self.has_expired() {
+                // One more attempt, so that what was ready by the deadline is never a timeout.
+                expired = true;
             } else {
-                return Err(WaitError::CannotBlock);
+                waiting.was_registered = true;
+                if let Some(output) = self.sleep_once(waiting.operation)? {
+                    return Ok(output);
+                }
             }
         }
+    }
+
+    /// Registers, looks again, and sleeps unless there is something to do.
+    #[inline(always)]
+    fn sleep_once<O: Operation>(&self, operation: &mut O) -> Result<Option<O::Output>, WaitError> {
+        let link = &O::Link::default();
+        // SAFETY: the link stays until the registration is dropped, which unregisters and counts.
+        unsafe { operation.register(link, self.record.parker()) };
+        let mut registration = Registration { operation, link, local: self.local, received: 0 };
+        // Pairs with the waker's fence: it sees our parker, or this attempt sees its change.
+        fence(Ordering::SeqCst);
+        if self.needs_attention() {
+            return Ok(None);
+        }
+        let output = attempt(registration.operation);
+        if output.is_none() {
+            if !bound::can_block() {
+                return Err(WaitError::CannotBlock);
+            }
+            // SAFETY: just checked. A stop or suspension since our check has sent a token.
+            registration.received = unsafe { self.park(registration.operation.due()) };
+        }
+        Ok(output)
+    }
+
+    /// Sleeps until a token, the deadline or `due`, or for no reason. Returns the tokens received.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here, and the caller counts the result.
+    #[inline(never)]
+    unsafe fn park(&self, due: Option<Instant>) -> u32 {
+        // SAFETY: a context never leaves its thread.
+        unsafe { bound::park(&self.record.native, earliest(self.deadline, due)) }
     }
 }

@@ -60,7 +60,8 @@ unsafe impl Port for FreeRtos {
 
     #[inline]
     unsafe fn spawn(thread: &Thread, spawn: &Spawn) -> Result<(), Error> {
-        let (_, level) = priority::to_kernel(spawn.priority)?;
+        let (kind, level) = priority::to_kernel(spawn.priority)?;
+        thread.kind.store(kind as u8, Relaxed);
         let argument = ptr::from_ref(spawn).cast_mut().cast();
         // SAFETY: the caller gives us the memory, and keeps `spawn` until the entry is called.
         let task = unsafe { task::create(spawn.memory, spawn.name, level, task::run, argument) }?;
@@ -79,6 +80,12 @@ unsafe impl Port for FreeRtos {
         // SAFETY: blocking is legal, so the caller is a task. It has no tokens: no task starts with
         // any, and a thread does not leave until it has taken all that it is owed.
         thread.task.store(unsafe { kernel::current_task() }, Relaxed);
+    }
+
+    #[inline]
+    unsafe fn configure(thread: &Thread, _: Priority, affinity: &Affinity) -> Result<(), Error> {
+        // SAFETY: the caller is the thread, and it has had its priority from the start.
+        unsafe { Self::set_affinity(thread, affinity) }
     }
 
     #[inline]

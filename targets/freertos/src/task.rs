@@ -43,7 +43,7 @@ const _: () = assert!(
 /// # Safety
 ///
 /// `memory` is a [`Stack`](threadbare_platform::Stack)'s, and the task's until it is deleted.
-#[inline]
+#[inline(never)]
 pub unsafe fn create(
     memory: NonNull<[MaybeUninit<u8>]>,
     name: Name,
