@@ -28,8 +28,8 @@ pub(crate) struct Reader<'a, T> {
     pub(crate) reclaimed: bool,
     /// Rises as it catches up with busy producers, and falls as it finds them idle.
     catches: u8,
-    /// The head when it was last found empty.
-    last_miss: usize,
+    /// The head's index when it was last found empty.
+    last_miss: Link,
 }
 
 impl<'a, T> Reader<'a, T> {
@@ -37,60 +37,59 @@ impl<'a, T> Reader<'a, T> {
     ///
     /// The ring has no other reader, and `place` is where the last one stopped.
     pub(super) unsafe fn new(ring: Ring<'a, T>, place: Place) -> Self {
-        Self { ring, place, reclaimed: false, catches: 0, last_miss: place.head }
+        Self { ring, place, reclaimed: false, catches: 0, last_miss: 0 }
     }
 
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<T> {
-        let (ring, Place { head, first_held }) = (self.ring, self.place);
+        let (ring, head) = (self.ring, self.place.head);
+        let slot = ring.slot(head);
         // Acquire pairs with `Claim::fill`.
-        if first_held != 0 || !ring.slot(head).ready.load(Acquire) {
-            return self.pop_slowly();
+        let ready = slot.ready.load(Acquire);
+        if !ready || self.place.first_held != 0 {
+            return self.pop_slowly(ready);
         }
-        // SAFETY: the slot was just seen ready.
-        let item = unsafe { take(ring.slot(head)) };
-        self.place.head = leave(&ring, head, 0);
+        // SAFETY: the slot was seen ready.
+        let item = unsafe { take(slot) };
+        self.place.head = release(&ring, head, 0);
         Some(item)
     }
 
     #[cold]
     #[inline(never)]
-    fn pop_slowly(&mut self) -> Option<T> {
-        if CACHED && !cfg!(loom) && !self.ring.slot(self.place.head).ready.load(Relaxed) {
+    fn pop_slowly(&mut self, head_was_ready: bool) -> Option<T> {
+        if CACHED && !cfg!(loom) && !head_was_ready {
             self.back_off();
         }
-        match self.search() {
-            Found::Nothing => None,
-            Found::Held(slot) => {
-                // SAFETY: `search` saw the slot ready.
-                let item = unsafe { take(slot) };
-                // Release pairs with `Ring::claim`. The slot is free at once, unless passed.
-                slot.turn.fetch_and(!HELD, Release);
-                Some(item)
-            }
-            Found::Head => {
-                // SAFETY: as above.
-                let item = unsafe { take(self.ring.slot(self.place.head)) };
-                self.advance(0);
-                Some(item)
-            }
+        let (ring, found) = (self.ring, self.search()?);
+        let slot = match found {
+            Found::Head => ring.slot(self.place.head),
+            Found::Held(link) => self.held(link),
+        };
+        // SAFETY: `search` saw the slot ready.
+        let item = unsafe { take(slot) };
+        match found {
+            Found::Head => self.advance(0),
+            // Release pairs with `Ring::claim`. The slot is free at once, unless it was passed.
+            Found::Held(_) => _ = slot.turn.fetch_and(!HELD, Release),
         }
+        Some(item)
     }
 
     fn advance(&mut self, flags: u8) {
-        self.place.head = leave(&self.ring, self.place.head, flags);
+        self.place.head = release(&self.ring, self.place.head, flags);
     }
 
     /// Drops back from producers that it has caught up with: it has taken several items since it last
     /// found the head empty, and another push is under way. Otherwise each look would take away their
     /// cache lines. The pause starts short, grows while they keep going, and waits for nobody.
-    #[inline(never)]
     fn back_off(&mut self) {
         let (head, tail) = (self.place.head, self.ring.tail.load(Relaxed));
-        let last = core::mem::replace(&mut self.last_miss, head);
+        let index = self.ring.index(head) as Link;
+        let taken = index.wrapping_sub(core::mem::replace(&mut self.last_miss, index));
         if tail == head {
             self.catches = self.catches.saturating_sub(1);
-        } else if head != last && head != self.ring.after(last) {
+        } else if taken > 1 {
             let hints = pad::hints_for(self.ring.capacity()).min(4 << self.catches);
             (0..hints).for_each(|_| spin_loop());
             self.catches = (self.catches + 2).min(5);
@@ -98,8 +97,7 @@ impl<'a, T> Reader<'a, T> {
     }
 
     /// Finds the next item when it is not simply at the head.
-    #[inline]
-    fn search(&mut self) -> Found<'_, T> {
+    fn search(&mut self) -> Option<Found> {
         // How many positions lie before one that is worth reaching.
         let mut stalled = 0;
         loop {
@@ -116,16 +114,16 @@ impl<'a, T> Reader<'a, T> {
                 }
             }
             if let Some(link) = self.unlink_ready() {
-                return Found::Held(self.held(link));
+                return Some(Found::Held(link));
             }
             if ready {
-                return Found::Head;
+                return Some(Found::Head);
             } else if flags == PASSED {
                 self.reclaim();
             } else if stalled != 0 {
                 self.step_over(flags);
             } else {
-                return Found::Nothing;
+                return None;
             }
             stalled = stalled.saturating_sub(1);
         }
@@ -171,7 +169,7 @@ impl<'a, T> Reader<'a, T> {
 
     fn held(&self, link: Link) -> &Slot<T> {
         // SAFETY: a link other than 0 was made from an index by `step_over`.
-        unsafe { self.ring.slots.get_unchecked(link as usize - 1) }
+        unsafe { self.ring.at(link as usize - 1) }
     }
 
     /// The first held slot that is ready, and the one before it in the list.
@@ -205,7 +203,9 @@ impl<'a, T> Reader<'a, T> {
 
     /// How many items are ready. It looks at each.
     pub(crate) fn len(&self) -> usize {
-        self.ring.slots.iter().filter(|slot| slot.ready.load(Relaxed)).count()
+        // SAFETY: each index is less than the capacity.
+        let ready = |&index: &usize| unsafe { self.ring.at(index) }.ready.load(Relaxed);
+        (0..self.ring.capacity()).filter(ready).count()
     }
 
     /// Whether a pop would find nothing.
@@ -228,19 +228,19 @@ impl<'a, T> Reader<'a, T> {
     }
 }
 
-/// Gives the slot at the head to the next lap with the given flags, and returns the next head.
+#[derive(Clone, Copy)]
+enum Found {
+    Head,
+    /// A slot that has just left the held list.
+    Held(Link),
+}
+
+/// Gives the slot at `head` to the next lap with the given flags, and returns the next head.
 #[inline(always)]
-fn leave<T>(ring: &Ring<'_, T>, head: usize, flags: u8) -> usize {
+fn release<T>(ring: &Ring<'_, T>, head: usize, flags: u8) -> usize {
     // Release pairs with `Ring::claim`: we have finished with the item.
     ring.slot(head).turn.store((head as u8).wrapping_add(LAP) | flags, Release);
     ring.after(head)
-}
-
-enum Found<'r, T> {
-    Nothing,
-    Head,
-    /// A slot that has just left the held list.
-    Held(&'r Slot<T>),
 }
 
 /// # Safety

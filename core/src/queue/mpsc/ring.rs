@@ -20,7 +20,7 @@
 //! A position is one word: `index | lap | flags`, from the top. The index takes only the bits that
 //! the capacity needs, and the low byte of a position is the `turn` of a slot that is free for it.
 
-use core::mem::MaybeUninit;
+use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
 use crate::{
     atomic::{AtomicU8, AtomicUsize, Ordering::*, PlainBool, UnsafeCell, const_fn},
@@ -88,10 +88,20 @@ pub(crate) enum Refusal {
 /// A view of a ring, through which anyone may push.
 pub(crate) struct Ring<'a, T> {
     pub(super) tail: Ref<'a, AtomicUsize>,
-    pub(super) slots: Ref<'a, [Slot<T>]>,
+    slots: NonNull<Slot<T>>,
+    items: PhantomData<&'a Slot<T>>,
     /// How many bits of a position lie below the index.
     shift: u32,
+    /// 1 in a position's index.
+    step: usize,
+    /// The least position of the last slot.
+    last: usize,
 }
+
+// SAFETY: it gives only what `&[Slot<T>]` does.
+unsafe impl<T: Send> Send for Ring<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Send> Sync for Ring<'_, T> {}
 
 impl<T> Clone for Ring<'_, T> {
     fn clone(&self) -> Self {
@@ -108,35 +118,51 @@ impl<'a, T> Ring<'a, T> {
     #[inline(always)]
     pub(super) unsafe fn new(tail: &'a Padded<AtomicUsize>, slots: &'a [Slot<T>]) -> Self {
         let shift = ((slots.len() - 1) | 1).leading_zeros();
-        Self { tail: Ref::new(tail), slots: Ref::new(slots), shift }
+        let (step, last) = (1 << shift, (slots.len() - 1) << shift);
+        Self {
+            tail: Ref::new(tail),
+            slots: NonNull::from_ref(slots).cast(),
+            items: PhantomData,
+            shift,
+            step,
+            last,
+        }
     }
 
     #[inline]
     pub(crate) fn capacity(&self) -> usize {
-        self.slots.len()
+        self.index(self.last) + 1
     }
 
     #[inline(always)]
     pub(super) fn index(&self, position: usize) -> usize {
-        position >> self.shift
+        // SAFETY: `new` counted the leading zeros of a number that is not zero.
+        unsafe { position.unchecked_shr(self.shift) }
+    }
+
+    /// # Safety
+    ///
+    /// `index` is less than the capacity.
+    #[inline(always)]
+    pub(super) unsafe fn at(&self, index: usize) -> &Slot<T> {
+        // SAFETY: the caller's promise, and the slots last as long as the tail.
+        unsafe { self.slots.add(index).as_ref() }
     }
 
     #[inline(always)]
     pub(super) fn slot(&self, position: usize) -> &Slot<T> {
         // SAFETY: every position is 0 or comes from `after`, which keeps the index in range.
-        unsafe { self.slots.get_unchecked(self.index(position)) }
+        unsafe { self.at(self.index(position)) }
     }
 
     /// The next position, with the same flags.
     #[inline(always)]
     pub(super) fn after(&self, position: usize) -> usize {
-        let step = 1 << self.shift;
-        if self.index(position) + 1 == self.capacity() {
-            core::hint::cold_path();
-            position.wrapping_add(LAP.into()) & (step - 1)
-        } else {
-            position + step
+        if position < self.last {
+            return position + self.step;
         }
+        core::hint::cold_path();
+        position.wrapping_add(LAP.into()) & (self.step - 1)
     }
 
     /// A raw queue is never closed.
@@ -154,9 +180,8 @@ impl<'a, T> Ring<'a, T> {
             let tail = self.tail.load(Acquire);
             let slot = self.slot(tail);
             // Acquire pairs with the consumer's freeing of the slot.
-            let turn = slot.turn.load(Acquire);
-            if turn != tail as u8 {
-                get_past(&self.tail, &slot.turn, (tail, turn), self.after(tail))?;
+            if slot.turn.load(Acquire) != tail as u8 {
+                get_past(&self.tail, &slot.turn, tail, self.after(tail))?;
                 continue;
             }
             // Release pairs with the consumer's look at the tail: before it steps over this slot,
@@ -195,20 +220,22 @@ impl<'a, T> Ring<'a, T> {
     }
 }
 
-/// Deals with a slot that is not free for the tail that was `seen`. `Ok` means look again.
+/// Deals with a slot that was not free for the tail's `position`. `Ok` means look again.
 #[cold]
 fn get_past(
     tail: &AtomicUsize,
     turn: &AtomicU8,
-    seen: (usize, u8),
+    position: usize,
     after: usize,
 ) -> Result<(), Refusal> {
-    let (position, state) = seen;
+    // Acquire pairs with the consumer's stores: a `turn` of a later lap shows that the tail has moved.
+    let state = turn.load(Acquire);
     if position & CLOSED != 0 {
         return Err(Refusal::Closed);
     }
     // If either swap fails, another thread has made progress.
     match state ^ position as u8 {
+        0 => {}
         // This settles the race with the consumer's freeing of the slot.
         HELD => _ = turn.compare_exchange(state, state | PASSED, Relaxed, Relaxed),
         // Release pairs with the consumer's look at the tail, after which it sees `PASSED`.

@@ -12,7 +12,7 @@ use crate::{
 #[repr(C)]
 struct Cursor<'a, T, const SIDE: usize> {
     count: usize,
-    /// The count at the end of the group. Without caches, a writer lowers it to what it knows is free.
+    /// The count at the end of the group. See also `KNOWS_RUN`.
     limit: usize,
     /// Where the slot for count 0 would be if this group reached back so far.
     base: *mut Slot<T>,
@@ -28,6 +28,11 @@ unsafe impl<T: Send, const SIDE: usize> Send for Cursor<'_, T, SIDE> {}
 unsafe impl<T: Send, const SIDE: usize> Sync for Cursor<'_, T, SIDE> {}
 
 impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
+    /// Whether `limit` stops at what is known to be free, so that one look at the other side's count
+    /// serves a whole run. With caches that would chain one miss to the next. A reader is usually
+    /// at the end of what it knows.
+    const KNOWS_RUN: bool = !CACHED && SIDE == WRITE;
+
     /// # Safety
     ///
     /// The last cursor of this side has been saved, and is no longer used.
@@ -37,7 +42,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         let (count, index) = (bookmark.count.load(Relaxed), bookmark.index.load(Relaxed));
         // SAFETY: a bookmark's index is in the ring.
         let (counts, slot, left) = unsafe { ring.locate(index) };
-        let limit = if CACHED { count.wrapping_add(left) } else { count };
+        let limit = if Self::KNOWS_RUN { count } else { count.wrapping_add(left) };
         let base = slot.as_ptr().wrapping_sub(count);
         Self { count, limit, base, counts, lap: count.wrapping_sub(index), ring }
     }
@@ -58,12 +63,18 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         if self.count != self.limit {
             return;
         }
-        let mut left = self.lap.wrapping_add(self.ring.capacity).wrapping_sub(self.count);
-        if left == 0 {
-            // SAFETY: every ring has a first slot.
-            let (counts, slot, _) = unsafe { self.ring.locate(0) };
-            (self.counts, self.base) = (counts, slot.as_ptr().wrapping_sub(self.count));
-            (self.lap, left) = (self.count, self.ring.capacity);
+        let capacity = self.ring.capacity;
+        let mut left = self.lap.wrapping_add(capacity).wrapping_sub(self.count);
+        // Without caches, a reader's limit is always the end of the lap.
+        if left == 0 || (!CACHED && SIDE == READ) {
+            if CACHED {
+                // SAFETY: every ring has a first slot.
+                let (counts, slot, _) = unsafe { self.ring.locate(0) };
+                (self.counts, self.base) = (counts, slot.as_ptr().wrapping_sub(self.count));
+            } else {
+                self.base = self.base.wrapping_sub(capacity);
+            }
+            (self.lap, left) = (self.count, capacity);
         } else if CACHED {
             // SAFETY: slots are left in this lap, so there is another group.
             self.counts = unsafe { self.counts.byte_add(Layout::<T>::STRIDE) };
@@ -73,22 +84,43 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         self.limit = self.count.wrapping_add(left.min(Layout::<T>::SLOTS));
     }
 
-    /// How far this side may go, by the other's count in this group. It is negative if that count
-    /// is from an earlier lap.
+    /// How far this side may go, by the other's count in this group.
     #[inline(always)]
-    fn allowance(&self) -> i32 {
+    fn allowance(&self) -> usize {
         let lead = if SIDE == WRITE { self.ring.capacity } else { 0 };
+        let own = self.count.wrapping_sub(lead) as u32;
         // SAFETY: the group is in our ring.
         let other = &unsafe { self.counts.as_ref() }[1 - SIDE];
         // Acquire pairs with the other side's `advance`: it has finished with those slots.
-        other.load(Acquire).wrapping_add(lead as u32).wrapping_sub(self.count as u32) as i32
+        let ahead = other.load(Acquire).wrapping_sub(own);
+        // With several groups, that count may be from an earlier lap, and so behind ours.
+        if CACHED && ahead.cast_signed() < 0 { 0 } else { ahead as usize }
     }
 
     /// How many adjacent slots this side can use now.
     #[inline(always)]
     fn run(&mut self) -> usize {
         self.move_on();
-        self.limit.wrapping_sub(self.count).min(self.allowance().max(0) as usize)
+        self.limit.wrapping_sub(self.count).min(self.allowance())
+    }
+
+    /// If this side can use the next slot, a copy of the cursor from which to do so. Unlike the
+    /// original, it need not be read again after each atomic access.
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self> {
+        if !Self::KNOWS_RUN {
+            self.move_on();
+            return Some(Self { ..*self }).filter(|at| at.allowance() != 0);
+        }
+        let count = self.count;
+        if count == self.limit {
+            let run = self.run();
+            self.limit = count.wrapping_add(run);
+            if run == 0 {
+                return None;
+            }
+        }
+        Some(Self { count, ..*self })
     }
 
     #[inline(always)]
@@ -96,13 +128,13 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         self.base.wrapping_add(self.count)
     }
 
-    /// Hands the first `slots` of the run to the other side.
+    /// Hands the first `slots` of the run to the other side, and returns the new count.
     #[inline(always)]
-    fn advance(&mut self, slots: usize) {
-        let (count, counts) = (self.count.wrapping_add(slots), self.counts);
-        self.count = count;
+    fn advance(&self, slots: usize) -> usize {
+        let count = self.count.wrapping_add(slots);
         // SAFETY: the group is in our ring. Release pairs with the other side's `allowance`.
-        unsafe { counts.as_ref()[SIDE].store(count as u32, Release) };
+        unsafe { self.counts.as_ref()[SIDE].store(count as u32, Release) };
+        count
     }
 
     /// Uses up to `most` slots. `copy` gets each run's first slot, the number of slots before it,
@@ -117,7 +149,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
             let length = cursor.run().min(most - done);
             let mut take = |length| {
                 copy(cursor.slot(), done, length);
-                cursor.advance(length);
+                cursor.count = cursor.advance(length);
                 done += length;
             };
             match length {
@@ -128,7 +160,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
             }
         }
         *self = cursor;
-        if !CACHED {
+        if Self::KNOWS_RUN {
             self.limit = self.count;
         }
         done
@@ -163,24 +195,10 @@ impl<'a, T> Writer<'a, T> {
 
     #[inline(always)]
     pub(crate) fn push(&mut self, item: T) -> Result<(), Full<T>> {
-        let cursor = &mut self.0;
-        let full = if CACHED {
-            cursor.move_on();
-            cursor.allowance() <= 0
-        } else {
-            // One look at the reader's count serves a whole run.
-            cursor.count == cursor.limit && {
-                let run = cursor.run();
-                cursor.limit = cursor.count.wrapping_add(run);
-                run == 0
-            }
-        };
-        if full {
-            return Err(Full(item));
-        }
+        let Some(at) = self.0.next() else { return Err(Full(item)) };
         // SAFETY: the slot is in our run, which the reader keeps out of.
-        unsafe { (*cursor.slot()).with_mut(|slot| slot.cast::<T>().write(item)) };
-        cursor.advance(1);
+        unsafe { (*at.slot()).with_mut(|slot| slot.cast::<T>().write(item)) };
+        self.0.count = at.advance(1);
         Ok(())
     }
 
@@ -244,18 +262,17 @@ impl<'a, T> Reader<'a, T> {
 
     #[inline(always)]
     pub(crate) fn peek(&mut self) -> Option<&T> {
-        let cursor = &mut self.0;
-        cursor.move_on();
-        let slot = cursor.slot();
+        let at = self.0.next()?;
         // SAFETY: the writer has filled the slot, and keeps out of it while we are borrowed.
-        (cursor.allowance() > 0).then(|| unsafe { (*slot).with(|slot| &*slot.cast::<T>()) })
+        Some(unsafe { (*at.slot()).with(|slot| &*slot.cast::<T>()) })
     }
 
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<T> {
-        // SAFETY: the item leaves the ring next.
-        let item = unsafe { core::ptr::read(self.peek()?) };
-        self.0.advance(1);
+        let at = self.0.next()?;
+        // SAFETY: the writer has filled the slot, which leaves our run next.
+        let item = unsafe { (*at.slot()).with(|slot| slot.cast::<T>().read()) };
+        self.0.count = at.advance(1);
         Some(item)
     }
 
