@@ -47,6 +47,7 @@ macro_rules! __port_calls {
                 fn capabilities() -> $crate::Capabilities;
                 fn can_block() -> bool;
                 fn now() -> $crate::Instant;
+                fn fine_now() -> $crate::Instant;
                 fn clock_step() -> ::core::time::Duration;
                 fn yield_now();
                 fn spins() -> u32;
@@ -60,6 +61,7 @@ macro_rules! __port_calls {
                 fn set_current(pointer: *const ());
                 fn lock() -> usize;
                 fn unlock(state: usize);
+                fn unused_stack(part: *const [u8]) -> usize;
             }
             on_thread {
                 fn spawn(spawn: &$crate::Spawn) -> ::core::result::Result<(), $crate::Error>;
@@ -74,6 +76,10 @@ macro_rules! __port_calls {
                 fn affinity() -> $crate::CoreSet;
                 fn rank() -> i16;
                 fn set_rank(rank: i16);
+                fn stack(
+                    memory: ::core::option::Option<::core::ptr::NonNull<[::core::mem::MaybeUninit<u8>]>>
+                ) -> ::core::option::Option<$crate::StackExtent>;
+                fn cpu_time() -> ::core::option::Option<::core::time::Duration>;
             }
         }
     };

@@ -15,6 +15,7 @@ mod memory;
 mod name;
 mod port;
 mod priority;
+mod stack_use;
 mod time;
 
 pub use affinity::{Affinity, CoreSet};
@@ -24,4 +25,5 @@ pub use memory::{CONTROL_BYTES, HOSTED, REGISTER_BYTES, Stack};
 pub use name::Name;
 pub use port::{Capabilities, Port, Spawn};
 pub use priority::Priority;
+pub use stack_use::StackExtent;
 pub use time::Instant;

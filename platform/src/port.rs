@@ -2,7 +2,7 @@
 
 use core::{mem::MaybeUninit, ptr::NonNull, time::Duration};
 
-use crate::{Affinity, Barrier, CoreSet, Error, Instant, Name, Priority};
+use crate::{Affinity, Barrier, CoreSet, Error, Instant, Name, Priority, StackExtent, stack_use};
 
 /// What threadbare needs from a kernel or a chip.
 ///
@@ -125,7 +125,7 @@ pub unsafe trait Port {
     /// # Safety
     ///
     /// The caller does not hold the lock, and releases it after bounded work. In between it calls
-    /// no method of the port but those for priority, rank and affinity.
+    /// no method of the port but those for priority, rank, affinity, CPU time and unused stack.
     unsafe fn lock() -> usize;
 
     /// Releases the lock.
@@ -215,6 +215,48 @@ pub unsafe trait Port {
     ///
     /// As for [`set_priority`](Self::set_priority).
     unsafe fn set_rank(thread: &Self::Thread, rank: i16) {}
+
+    /// The calling thread's stack, if the port can tell how much of it has been used. This is the
+    /// time to paint it. Only a program that keeps statistics calls this, or the next three.
+    ///
+    /// # Safety
+    ///
+    /// `thread` stands for the caller. `memory` is its [`Spawn::memory`], unless other code created
+    /// it.
+    unsafe fn stack(
+        thread: &Self::Thread,
+        memory: Option<NonNull<[MaybeUninit<u8>]>>,
+    ) -> Option<StackExtent> {
+        None
+    }
+
+    /// How many bytes at the start of `part` have never been used. The default looks for
+    /// [`StackExtent::PAINT`].
+    ///
+    /// # Safety
+    ///
+    /// `part` is at most one step of an extent from [`stack`](Self::stack), and starts at a multiple
+    /// of that. The stack's thread is still attached.
+    unsafe fn unused_stack(part: *const [u8]) -> usize {
+        // SAFETY: the caller's promise, and that of `stack`.
+        unsafe { stack_use::paint_in(part) }
+    }
+
+    /// How long a thread has run on a core, if the kernel counts that. Legal in an interrupt handler.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set_priority`](Self::set_priority), and the caller holds the lock.
+    unsafe fn cpu_time(thread: &Self::Thread) -> Option<Duration> {
+        None
+    }
+
+    /// The finest clock that all cores share, for traces and timed scopes. It never goes back, and
+    /// its origin need not be that of [`now`](Self::now).
+    #[inline]
+    fn fine_now() -> Instant {
+        Self::now()
+    }
 
     /// Orders memory accesses.
     #[inline]

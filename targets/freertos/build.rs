@@ -28,7 +28,7 @@ fn main() {
         build.include(folder);
     }
     if export_settings(&build) {
-        build.file("c/kernel.c").compile("threadbare_freertos");
+        build.files(["c/kernel.c", "c/usage.c"]).compile("threadbare_freertos");
     }
 }
 

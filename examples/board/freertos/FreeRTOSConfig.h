@@ -42,6 +42,17 @@ _Noreturn void board_assertion_failed(const char *file, int line);
 #define configASSERT(holds) ((holds) ? (void)0 : board_assertion_failed(__FILE_NAME__, __LINE__))
 #endif
 
+/* -DBOARD_RUN_TIME adds CPU time, and a fine clock for traces. Only the MPS2 has the counter. */
+#if defined(BOARD_RUN_TIME) && __ARM_ARCH == 7
+#define configGENERATE_RUN_TIME_STATS 1
+#define configRUN_TIME_COUNTER_TYPE uint64_t
+#define threadbareRUN_TIME_HZ 25000000
+uint64_t board_run_time(void);
+#define portCONFIGURE_TIMER_FOR_RUN_TIME_STATS()
+#define portGET_RUN_TIME_COUNTER_VALUE() board_run_time()
+#define traceTASK_INCREMENT_TICK(count) board_run_time()
+#endif
+
 #if defined(__riscv)
 
 #define configCPU_CLOCK_HZ 10000000

@@ -8,7 +8,9 @@ use core::{
 };
 
 use aarch64_cpu::registers::{DAIF, Readable};
-use threadbare_platform::{Affinity, Capabilities, CoreSet, Error, Instant, Port, Spawn};
+use threadbare_platform::{
+    Affinity, Capabilities, CoreSet, Error, Instant, Port, Spawn, StackExtent,
+};
 
 use crate::{
     Machine, clock, cores,
@@ -194,5 +196,10 @@ unsafe impl<M: Machine> Port for Aarch64<M> {
     #[inline]
     unsafe fn affinity(thread: &Thread) -> CoreSet {
         CoreSet::one(thread.core.load(Relaxed))
+    }
+
+    unsafe fn stack(_: &Thread, memory: Option<stack::Memory>) -> Option<StackExtent> {
+        // SAFETY: a core's guard is that of the thread that it runs.
+        cores::get(cores::own()).guard.get().map(|guard| unsafe { guard.paint(memory) })
     }
 }

@@ -6,7 +6,7 @@ use core::{
     ptr::NonNull,
 };
 
-use threadbare_platform::Name;
+use threadbare_platform::{Name, StackExtent};
 
 pub type Memory = NonNull<[MaybeUninit<u8>]>;
 
@@ -37,6 +37,32 @@ impl Guard {
         // SAFETY: a `Stack` is aligned, and has this much room for the port.
         unsafe { canary.write(CANARY) };
         Self { canary, name }
+    }
+
+    /// Paints the stack from the canary up to the caller's frame, and returns its extent. Without
+    /// `memory`, that ends at this frame.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the thread that runs on this stack.
+    pub unsafe fn paint(&self, memory: Option<Memory>) -> StackExtent {
+        let bottom = self.canary.as_ptr().wrapping_add(1).cast::<u8>();
+        let frame: usize;
+        // SAFETY: nothing lives below a thread's stack pointer, and handlers have their own stack.
+        unsafe {
+            asm!(
+                "mov {frame}, sp",
+                "b 3f",
+                "2: str {paint}, [{at}], #8",
+                "3: cmp {at}, {frame}",
+                "b.lo 2b",
+                frame = out(reg) frame,
+                paint = in(reg) StackExtent::PAINT,
+                at = inout(reg) bottom => _,
+            );
+        }
+        let top = memory.map_or(frame, |memory| top(memory).addr());
+        StackExtent::painted(bottom, top.saturating_sub(bottom.addr()))
     }
 
     pub fn check(&self) {

@@ -30,6 +30,19 @@
 #define threadbareNORMAL_PRIORITY (configMAX_PRIORITIES / 2)
 #endif
 
+/* The rate of the kernel's run-time counter. With it, statistics have CPU time, and traces a clock
+ * finer than the tick. */
+#ifndef threadbareRUN_TIME_HZ
+#define threadbareRUN_TIME_HZ 0
+#define HAS_RUN_TIME 0
+#elif configGENERATE_RUN_TIME_STATS != 1
+#error "set configGENERATE_RUN_TIME_STATS to 1 in FreeRTOSConfig.h, for threadbareRUN_TIME_HZ"
+#else
+#define HAS_RUN_TIME 1
+_Static_assert(sizeof(configRUN_TIME_COUNTER_TYPE) == 8,
+               "set configRUN_TIME_COUNTER_TYPE to uint64_t, so that the counter never wraps");
+#endif
+
 #if configSUPPORT_STATIC_ALLOCATION != 1
 #error "set configSUPPORT_STATIC_ALLOCATION to 1 in FreeRTOSConfig.h"
 #endif

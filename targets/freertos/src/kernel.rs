@@ -75,4 +75,14 @@ unsafe extern "C" {
     /// Exists only with several cores, and refuses as [`set_priority`] does.
     #[link_name = "threadbare_set_affinity"]
     pub fn set_affinity(task: Task, cores: u32) -> bool;
+
+    /// The lowest address of a task's stack, or null if the kernel does not paint stacks.
+    #[link_name = "threadbare_painted_stack"]
+    pub fn painted_stack(task: Task) -> *const u8;
+    /// A task's share of the run-time counter, up to when it last left a core. Exists only with
+    /// `threadbareRUN_TIME_HZ`, as does the next.
+    #[link_name = "threadbare_run_time"]
+    pub fn run_time(task: Task) -> u64;
+    #[link_name = "threadbare_run_time_now"]
+    pub safe fn run_time_now() -> u64;
 }

@@ -2,20 +2,24 @@
 
 use core::{
     ffi::c_void,
+    mem::MaybeUninit,
     ptr::{self, NonNull},
     sync::atomic::{AtomicPtr, AtomicU8, Ordering::Relaxed},
     time::Duration,
 };
 
-use threadbare_platform::{Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn};
+use threadbare_platform::{
+    Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn, StackExtent,
+};
 
 use crate::{
     kernel, priority,
-    settings::{CORES, MAX_WAIT, PREEMPTION, TICK_HZ},
+    settings::{CORES, MAX_WAIT, PREEMPTION, RUN_TIME_HZ, TICK_HZ},
     task,
 };
 
 type Rate = crate::clock::Rate<TICK_HZ>;
+type RunTimeRate = crate::clock::Rate<{ if RUN_TIME_HZ == 0 { 1 } else { RUN_TIME_HZ } }>;
 
 const ALL_CORES: u32 = u32::MAX >> (32 - CORES);
 
@@ -202,6 +206,40 @@ unsafe impl Port for FreeRtos {
     unsafe fn set_rank(thread: &Thread, rank: i16) {
         // SAFETY: the task exists, and a rank is a level that some task had.
         unsafe { kernel::set_priority(thread.task(), rank as u32) };
+    }
+
+    #[inline]
+    unsafe fn stack(
+        thread: &Thread,
+        memory: Option<NonNull<[MaybeUninit<u8>]>>,
+    ) -> Option<StackExtent> {
+        let task = thread.task();
+        // SAFETY: the task exists.
+        let bottom = unsafe { kernel::painted_stack(task) };
+        // Our tasks' stacks end at their control blocks. The kernel does not keep where others do.
+        let top = if memory.is_some() { task.addr() } else { (&raw const task).addr() };
+        (!bottom.is_null()).then(|| StackExtent::painted(bottom, top.saturating_sub(bottom.addr())))
+    }
+
+    #[inline]
+    unsafe fn cpu_time(thread: &Thread) -> Option<Duration> {
+        if const { RUN_TIME_HZ != 0 } {
+            // SAFETY: the task exists, and the lock keeps the kernel from writing the count.
+            Some(Duration::from_nanos(RunTimeRate::nanos(unsafe {
+                kernel::run_time(thread.task())
+            })))
+        } else {
+            None
+        }
+    }
+
+    #[inline]
+    fn fine_now() -> Instant {
+        if const { RUN_TIME_HZ != 0 } {
+            Instant::from_nanos(RunTimeRate::nanos(kernel::run_time_now()))
+        } else {
+            Self::now()
+        }
     }
 }
 

@@ -23,6 +23,7 @@ settings! {
     NORMAL_PRIORITY = 4,
     PREEMPTION = 1,
     PRIORITIES = 8,
+    RUN_TIME_HZ = 0,
     TASK_BYTES = 96,
     TICK_HZ = 1000,
     TIME_SLICING = 1,

@@ -17,6 +17,7 @@
 //! | Affinity | Inherited cores below 1,024. To use isolated ones, start under `taskset` | None: a demand for fewer than all cores is refused |
 //! | `parallelism` | The cores, or the control group's quota when first asked, rounded down | The cores |
 //! | Names | 15 bytes | 63 bytes |
+//! | Stack use, CPU time | In whole pages; exact | Neither |
 //!
 //! Without the privilege, Linux never lets a nice value fall again, and a thread starts with its
 //! spawner's. So a `Low` thread then stays `Low`, as do the threads that it spawns.
@@ -197,6 +198,24 @@ unsafe impl Port for Pthread {
 
     unsafe fn set_rank(thread: &Thread, rank: i16) {
         thread.task.set_rank(rank);
+    }
+
+    #[cfg(not(target_vendor = "apple"))]
+    unsafe fn stack(
+        _: &Thread,
+        _: Option<NonNull<[MaybeUninit<u8>]>>,
+    ) -> Option<threadbare_platform::StackExtent> {
+        os::stack()
+    }
+
+    #[cfg(not(target_vendor = "apple"))]
+    unsafe fn unused_stack(part: *const [u8]) -> usize {
+        os::unused_stack(part)
+    }
+
+    #[cfg(not(target_vendor = "apple"))]
+    unsafe fn cpu_time(thread: &Thread) -> Option<core::time::Duration> {
+        thread.task.cpu_time()
     }
 
     #[cfg(feature = "std")]

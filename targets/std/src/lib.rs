@@ -25,13 +25,16 @@ mod os;
 
 use std::{
     cell::Cell,
+    mem::MaybeUninit,
     panic::{self, AssertUnwindSafe},
     process,
     ptr::NonNull,
     thread::{Builder, JoinHandle},
 };
 
-use threadbare_platform::{Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn};
+use threadbare_platform::{
+    Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn, StackExtent,
+};
 
 use crate::os::System;
 
@@ -143,6 +146,7 @@ unsafe impl Port for Std {
             fn set_current(pointer: *const ());
             fn lock() -> usize;
             fn unlock(state: usize);
+            fn unused_stack(part: *const [u8]) -> usize;
         }
         on_thread {
             fn attach();
@@ -153,6 +157,8 @@ unsafe impl Port for Std {
             fn affinity() -> CoreSet;
             fn rank() -> i16;
             fn set_rank(rank: i16);
+            fn stack(memory: Option<NonNull<[MaybeUninit<u8>]>>) -> Option<StackExtent>;
+            fn cpu_time() -> Option<std::time::Duration>;
         }
     }
 }

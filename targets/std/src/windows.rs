@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, UnsafeCell},
+    mem::MaybeUninit,
     ptr::{self, NonNull},
     sync::{
         LazyLock,
@@ -11,12 +12,12 @@ use std::{
 };
 
 use threadbare_platform::{
-    Affinity, Capabilities, CoreSet, Error, Instant, Name, Port, Priority,
+    Affinity, Capabilities, CoreSet, Error, Instant, Name, Port, Priority, StackExtent,
     hosted::{self, Futex, Tokens},
 };
 use windows_sys::Win32::{
-    Foundation::{self as codes, CloseHandle, GetLastError, HANDLE},
-    System::{SystemInformation::GROUP_AFFINITY, Threading as win},
+    Foundation::{self as codes, CloseHandle, FILETIME, GetLastError, HANDLE},
+    System::{Memory as memory, SystemInformation::GROUP_AFFINITY, Threading as win},
 };
 
 /// The size to reserve, so that `usable` bytes are left after the guard pages and the room that std
@@ -227,5 +228,41 @@ unsafe impl Port for System {
         // SAFETY: the handle is open.
         let _ = thread
             .with_handle(|handle| Some(unsafe { win::SetThreadPriority(handle, rank.into()) }));
+    }
+
+    unsafe fn stack(_: &Thread, _: Option<NonNull<[MaybeUninit<u8>]>>) -> Option<StackExtent> {
+        let (mut bottom, mut top) = (0, 0);
+        // SAFETY: both can be written.
+        unsafe { win::GetCurrentThreadStackLimits(&mut bottom, &mut top) };
+        let size = top - bottom;
+        Some(StackExtent { bottom: ptr::without_provenance(bottom), size, step: size })
+    }
+
+    /// The system commits a stack's pages as it grows, behind a guard. So the part that has been
+    /// used is the region at the top.
+    unsafe fn unused_stack(part: *const [u8]) -> usize {
+        let (mut unused, mut region) = (0, memory::MEMORY_BASIC_INFORMATION::default());
+        loop {
+            let address = part.cast::<u8>().wrapping_add(unused).cast();
+            // SAFETY: `region` can be written, and the address is only looked up.
+            let known = unsafe { memory::VirtualQuery(address, &mut region, size_of_val(&region)) };
+            if known == 0 || unused + region.RegionSize >= part.len() {
+                return unused;
+            }
+            unused += region.RegionSize;
+        }
+    }
+
+    unsafe fn cpu_time(thread: &Thread) -> Option<Duration> {
+        let [mut created, mut ended, mut kernel, mut user] = [FILETIME::default(); 4];
+        // SAFETY: the handle is open, and all four can be written.
+        let read = |handle| unsafe {
+            (win::GetThreadTimes(handle, &mut created, &mut ended, &mut kernel, &mut user) != 0)
+                .then_some(())
+        };
+        thread.with_handle(read).ok()?;
+        let units =
+            |time: FILETIME| u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime);
+        Some(Duration::from_nanos((units(kernel) + units(user)) * 100))
     }
 }

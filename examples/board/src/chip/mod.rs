@@ -30,6 +30,8 @@ cfg_select! {
 
 #[cfg(feature = "bare-m3")]
 pub mod mps2_clock;
+#[cfg(all(feature = "mps2", feature = "freertos"))]
+mod mps2_run_time;
 #[cfg(feature = "cortex-m")]
 pub mod nvic;
 #[cfg(all(feature = "cortex-m", feature = "freertos"))]
@@ -83,7 +85,7 @@ impl Register {
         unsafe { (self.0 as *mut u32).write_volatile(value) }
     }
 
-    #[cfg(any(feature = "bare-m3", feature = "virt-a53", feature = "virt-rv32"))]
+    #[cfg(any(feature = "mps2", feature = "virt-a53", feature = "virt-rv32"))]
     fn read(&self) -> u32 {
         // SAFETY: as above.
         unsafe { (self.0 as *const u32).read_volatile() }

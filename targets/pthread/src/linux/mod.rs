@@ -7,16 +7,23 @@ mod affinity;
 mod futex;
 mod quota;
 mod schedule;
+mod usage;
 
 use core::{
     ffi::{c_int, c_long, c_void},
     ptr,
     sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::Relaxed},
+    time::Duration,
 };
 
 use threadbare_platform::{Affinity, CoreSet, Error, Name, Priority};
 
-pub use self::{futex::Kernel, quota::quota, schedule::Schedule};
+pub use self::{
+    futex::Kernel,
+    quota::quota,
+    schedule::Schedule,
+    usage::{stack, unused_stack},
+};
 
 pub const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
 pub const MIGRATION: bool = true;
@@ -71,6 +78,10 @@ impl Task {
 
     pub fn affinity(&self) -> Option<CoreSet> {
         affinity::get(self.id())
+    }
+
+    pub fn cpu_time(&self) -> Option<Duration> {
+        usage::cpu_time(self.id())
     }
 }
 
