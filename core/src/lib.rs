@@ -36,6 +36,9 @@
 //! | `alloc` | Heap-backed slots, run-time capacities and closures of any size |
 //! | `async` | The `future` module, an `_async` form of each wait, and coroutines |
 //! | `stream` | `async`, and `futures_core::Stream` for receivers |
+//! | `stats` | Snapshots of threads, a watchdog, working counters and timers, and queues' high-water marks: see [`stats`] |
+//! | `trace` | `stats`, and the `trace` module: a timeline that Perfetto opens |
+//! | `defmt` | `defmt::Format` for reports, errors and plain data |
 //! | `atomic-polyfill` | Atomics from that crate instead of `portable-atomic`. It is unmaintained (RUSTSEC-2023-0089) |
 #![no_std]
 
@@ -44,12 +47,15 @@ extern crate alloc;
 
 // Each module uses only those in earlier groups.
 mod atomic;
+mod escape;
 pub mod queue;
 #[cfg(feature = "async")]
 mod waker;
 
 mod park;
 mod port;
+
+mod probe;
 
 mod lifecycle;
 
@@ -66,6 +72,11 @@ pub mod thread;
 pub mod layout;
 
 pub mod task;
+
+pub mod graphviz;
+pub mod stats;
+#[cfg(feature = "trace")]
+pub mod trace;
 
 pub use thread::{Runnable, attach};
 pub use threadbare_platform::{Affinity, CoreSet, Instant, Name, Priority, port};

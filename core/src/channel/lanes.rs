@@ -68,6 +68,12 @@ impl<T, const LANES: usize, const N: usize> Channel<T, LANES, N> {
         let (sender, receiver) = open(consumer, Ref::new(&self.shared));
         Ok((producers.map(sender), receiver))
     }
+
+    /// The most items that any one lane has held at once.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        self.queue.high_water()
+    }
 }
 
 impl<T, const LANES: usize, const N: usize> Default for Channel<T, LANES, N> {
@@ -153,6 +159,11 @@ impl<T> Pull<T> for Consumer<'_, T> {
 
     fn items(&self) -> usize {
         self.len()
+    }
+
+    #[cfg(feature = "stats")]
+    fn most_items(&self) -> usize {
+        self.high_water()
     }
 
     fn is_vacant(&self) -> bool {

@@ -84,6 +84,12 @@ impl<T, const N: usize> Channel<T, N> {
     pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
         try_send(&self.queue.ring(), &self.shared.link, item)
     }
+
+    /// The most items that it has held at once.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        self.queue.high_water()
+    }
 }
 
 impl<T, const N: usize> Default for Channel<T, N> {
@@ -242,6 +248,11 @@ impl<T> Sink for &Sender<'_, T> {
     type Link = wait::Link;
 
     #[inline]
+    #[cfg(feature = "stats")]
+    fn link(&self) -> &Link {
+        &self.shared.link
+    }
+
     fn slots(&self) -> usize {
         self.capacity()
     }
@@ -317,6 +328,11 @@ impl<T> Pull<T> for Consumer<'_, T> {
 
     fn items(&self) -> usize {
         self.len()
+    }
+
+    #[cfg(feature = "stats")]
+    fn most_items(&self) -> usize {
+        self.high_water()
     }
 
     fn is_vacant(&self) -> bool {

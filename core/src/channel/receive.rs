@@ -41,6 +41,8 @@ pub trait Pull<T> {
     fn shut(&self, link: &Link, room: &Self::Room);
 
     fn items(&self) -> usize;
+    #[cfg(feature = "stats")]
+    fn most_items(&self) -> usize;
     fn is_vacant(&self) -> bool;
     fn slots(&self) -> usize;
 }
@@ -165,6 +167,12 @@ impl<'a, C: Source> Receiver<'a, C> {
     pub fn capacity(&self) -> usize {
         self.consumer.slots()
     }
+
+    /// The most items that the channel, or any one of its lanes, has held at once.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        self.consumer.most_items()
+    }
 }
 
 #[inline(always)]
@@ -236,6 +244,7 @@ impl<'r, 'a, C: Source> Waitable for &'r mut Receiver<'a, C> {
 impl<C: Source, I: Target<C>> Operation for Receive<'_, '_, C, I> {
     type Output = Result<I::Output, Closed>;
     type Link = ();
+    crate::probe::waits_on!(|this| Receive at &*this.receiver.link);
 
     #[inline(always)]
     fn attempt(&mut self) -> Option<Self::Output> {

@@ -15,6 +15,10 @@ pub trait Sink {
     /// The capacity.
     fn slots(&self) -> usize;
 
+    /// What both ends of the channel share.
+    #[cfg(feature = "stats")]
+    fn link(&self) -> &super::link::Link;
+
     /// Sends, and wakes the receiver.
     fn put(&mut self, item: Self::Item) -> Result<(), TrySendError<Self::Item>>;
 
@@ -85,6 +89,7 @@ impl<S: Sink, C: Cargo<S>> Waitable for Offer<'_, S, C> {
 impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     type Output = Result<(), Closed>;
     type Link = S::Link;
+    crate::probe::waits_on!(|this| Send at this.sink.link());
 
     #[inline]
     fn attempt(&mut self) -> Option<Self::Output> {

@@ -72,6 +72,12 @@ impl<T, const N: usize> Channel<T, N> {
     pub fn split(&self) -> Result<(Sender<'_, T>, Receiver<'_, T>), InUse> {
         Ok(open(self.queue.split()?, Ref::new(&self.shared)))
     }
+
+    /// The most items that it has held at once.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        self.queue.high_water()
+    }
 }
 
 impl<T, const N: usize> Default for Channel<T, N> {
@@ -221,6 +227,11 @@ impl<T> Sink for &mut Sender<'_, T> {
     type Link = ();
 
     #[inline]
+    #[cfg(feature = "stats")]
+    fn link(&self) -> &Link {
+        &self.link
+    }
+
     fn slots(&self) -> usize {
         self.capacity()
     }
@@ -286,6 +297,11 @@ impl<T> Pull<T> for Consumer<'_, T> {
 
     fn items(&self) -> usize {
         self.len()
+    }
+
+    #[cfg(feature = "stats")]
+    fn most_items(&self) -> usize {
+        self.high_water()
     }
 
     fn is_vacant(&self) -> bool {

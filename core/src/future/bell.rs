@@ -119,6 +119,7 @@ impl Drop for Listener {
 impl Operation for Listener {
     type Output = ();
     type Link = Link;
+    crate::probe::waits_on!(Future);
 
     #[inline]
     fn attempt(&mut self) -> Option<()> {

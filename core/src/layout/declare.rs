@@ -96,6 +96,7 @@ macro_rules! layout {
                 type Runnables = ($(<$entry as __private::Declared>::Runnables,)+);
                 type InitError = __InitError;
                 const ENTRIES: &'static [$crate::layout::Options] = __ENTRIES;
+                const THREADS: &'static [usize] = &[$(<$entry as __private::Declared>::SLOTS,)+];
             }
 
             impl $layout {

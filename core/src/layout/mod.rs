@@ -32,6 +32,8 @@ pub trait Layout {
     type InitError: fmt::Debug + fmt::Display;
     /// The entries' options, in order.
     const ENTRIES: &'static [Options];
+    /// The most threads that each entry has.
+    const THREADS: &'static [usize];
 }
 
 /// What a layout can say of one entry.

@@ -55,6 +55,8 @@ impl<'a, 'e> Threads<'a, 'e> {
             for entry in &mut *self.entries {
                 for index in 0..entry.count() {
                     entry.thread_mut(index).into_iter().for_each(|thread| thread.overdue = true);
+                    #[cfg(feature = "stats")]
+                    entry.thread(index).into_iter().for_each(Owned::note_lateness);
                 }
             }
         }
@@ -70,6 +72,7 @@ impl<'a, 'e> Threads<'a, 'e> {
 impl Operation for Threads<'_, '_> {
     type Output = Place;
     type Link = ();
+    crate::probe::waits_on!(Layout);
 
     fn attempt(&mut self) -> Option<Place> {
         self.alive().find(|(_, thread)| thread.has_news()).map(|(place, _)| place)

@@ -12,11 +12,17 @@
 //! id, so a request for one thread cannot land on the slot's next.
 
 mod hook;
+#[cfg(feature = "stats")]
+mod observe;
 mod record;
 mod settings;
+#[cfg(feature = "stats")]
+mod vitals;
 mod word;
 
 pub(crate) use hook::Hook;
+#[cfg(feature = "stats")]
+pub(crate) use observe::{Reading, describe_stragglers, readings};
 pub(crate) use record::{Claim, Record};
 pub use settings::{Config, Info};
 pub(crate) use word::Word;

@@ -25,6 +25,8 @@ pub(crate) struct Record {
     pub(super) settings: Locked<MaybeUninit<Settings>>,
     /// The next slot of the scope that holds this one.
     pub(crate) next: AtomicPtr<Record>,
+    #[cfg(feature = "stats")]
+    pub(crate) vitals: super::vitals::Vitals,
 }
 
 /// Who wants a slot.
@@ -49,6 +51,8 @@ impl Record {
                 hooks: Locked::new(ptr::null()),
                 settings: Locked::new(MaybeUninit::uninit()),
                 next: AtomicPtr::new(ptr::null_mut()),
+                #[cfg(feature = "stats")]
+                vitals: super::vitals::Vitals::new(),
             }
         }
     }
@@ -132,6 +136,8 @@ impl Record {
         // SAFETY: the claim makes the port's state ours, and nobody else joins a detached thread.
         unsafe {
             if old.has(Word::DETACHED) {
+                #[cfg(feature = "stats")]
+                self.delist();
                 bound::join(&self.native);
                 bound::destroy(NonNull::from_ref(&self.native));
             }
@@ -146,6 +152,8 @@ impl Record {
     ///
     /// The caller owns the claim, and any thread has been joined or has left.
     pub(crate) unsafe fn release(&self) {
+        #[cfg(feature = "stats")]
+        self.delist();
         // SAFETY: the claim created it, and nothing uses it any more.
         unsafe { bound::destroy(NonNull::from_ref(&self.native)) };
         self.change(!Word::SCOPED, 0);
@@ -224,4 +232,5 @@ impl fmt::Debug for Record {
 }
 
 #[cfg(not(feature = "async"))]
+#[cfg(not(feature = "stats"))]
 const _: () = assert!(usize::BITS > 32 || threadbare_platform::HOSTED || size_of::<Record>() <= 64);

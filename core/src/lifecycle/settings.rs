@@ -126,6 +126,8 @@ impl Record {
             own_rank: None,
         };
         locked(|lock| self.settings.set(lock, MaybeUninit::new(settings)));
+        #[cfg(feature = "stats")]
+        self.enlist();
     }
 
     /// # Safety
@@ -168,6 +170,19 @@ impl Record {
             if state != State::Stopped {
                 self.remember_granted(lock);
             }
+            self.recorded(lock, state)
+        })
+    }
+
+    /// The settings, with what the kernel granted when it was last asked.
+    ///
+    /// # Safety
+    ///
+    /// `describe` has been called.
+    #[inline(always)]
+    pub(super) unsafe fn recorded(&self, lock: &Lock, state: State) -> Info {
+        // SAFETY: the caller's promise.
+        unsafe {
             self.edit(lock, |&mut Settings { asked, stack, granted: (priority, cores), .. }| Info {
                 id: self.id(),
                 state,
@@ -176,7 +191,7 @@ impl Record {
                 priority,
                 cores,
             })
-        })
+        }
     }
 
     /// # Safety

@@ -59,6 +59,12 @@ impl<T, const LANES: usize, const N: usize> Queue<T, LANES, N> {
             Ok((producers, Consumer::new(lanes, hold)))
         }
     }
+
+    /// The most items that any one lane has held at once.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        Rings::new(&self.lanes).high_water()
+    }
 }
 
 impl<T, const LANES: usize, const N: usize> Default for Queue<T, LANES, N> {
@@ -204,6 +210,12 @@ impl<'a, T> Consumer<'a, T> {
         }
         self.turn = self.reader.capacity().min(TURN);
         Some(())
+    }
+
+    /// The most items that any one lane has held at once.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        self.lanes.high_water()
     }
 }
 

@@ -23,6 +23,8 @@
 //! ```
 
 mod error;
+#[cfg(feature = "stats")]
+pub(crate) mod gauge;
 #[cfg(feature = "alloc")]
 pub(crate) mod heap;
 pub mod lanes;

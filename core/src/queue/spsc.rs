@@ -77,6 +77,12 @@ impl<T, const N: usize> Queue<T, N> {
     pub const fn capacity(&self) -> usize {
         N
     }
+
+    /// The most items that it has held at once.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        Rings::new(&self.memory).high_water()
+    }
 }
 
 impl<T, const N: usize> Default for Queue<T, N> {
@@ -226,6 +232,12 @@ impl<T> Consumer<'_, T> {
     /// How many items the queue can hold.
     pub fn capacity(&self) -> usize {
         self.reader.capacity()
+    }
+
+    /// The most items that the queue has held at once.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        self.reader.high_water()
     }
 }
 

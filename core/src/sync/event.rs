@@ -94,6 +94,7 @@ impl<'a> Waitable for &'a Event {
 impl Operation for Wait<'_> {
     type Output = ();
     type Link = Link;
+    crate::probe::waits_on!(|this| Event at this.event);
 
     #[inline]
     fn attempt(&mut self) -> Option<()> {

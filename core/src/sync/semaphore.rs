@@ -80,6 +80,7 @@ impl Waitable for &Semaphore {
 impl Operation for &Semaphore {
     type Output = ();
     type Link = Link;
+    crate::probe::waits_on!(|this| Semaphore at *this);
 
     #[inline]
     fn attempt(&mut self) -> Option<()> {

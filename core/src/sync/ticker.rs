@@ -91,6 +91,7 @@ impl Operation for &mut Ticker {
     type Output = u64;
     type Link = Alarm;
     const SPINS: bool = false;
+    crate::probe::waits_on!(Ticker);
 
     fn attempt(&mut self) -> Option<u64> {
         Some(self.try_wait()).filter(|&ticks| ticks != 0)

@@ -20,6 +20,8 @@ use crate::wait::Context;
 pub struct Builder<On: ?Sized, After = ()> {
     pub(super) route: Route,
     after: After,
+    #[cfg(feature = "trace")]
+    name: &'static str,
     on: PhantomData<fn(&On)>,
 }
 
@@ -28,7 +30,13 @@ impl<On: ?Sized> Builder<On> {
     pub(super) fn new(scheduler: &'static SchedulerView, target: Target) -> Self {
         let lane = NORMAL + if matches!(target, Target::Pool(_)) { PRIORITIES } else { 0 };
         let route = Route { scheduler, target, lane, queue: MAIN | UNHURRIED };
-        Self { route, after: (), on: PhantomData }
+        Self {
+            route,
+            after: (),
+            #[cfg(feature = "trace")]
+            name: "task",
+            on: PhantomData,
+        }
     }
 }
 
@@ -39,7 +47,24 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
     #[doc(alias = "Prerequisites")]
     #[inline]
     pub fn after<More: Completions>(self, more: More) -> Builder<On, Both<After, More>> {
-        Builder { route: self.route, after: Both(self.after, more), on: PhantomData }
+        Builder {
+            route: self.route,
+            after: Both(self.after, more),
+            #[cfg(feature = "trace")]
+            name: self.name,
+            on: PhantomData,
+        }
+    }
+
+    /// Names it in traces. Without the feature `trace`, this does nothing.
+    #[inline]
+    #[cfg_attr(not(feature = "trace"), expect(unused_variables))]
+    pub fn name(self, name: &'static str) -> Self {
+        Self {
+            #[cfg(feature = "trace")]
+            name,
+            ..self
+        }
     }
 
     /// Sets the priority.
@@ -66,7 +91,11 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
         match submission.take(cx) {
             Ok(held) => {
                 // SAFETY: the slot is ours until it is launched.
-                unsafe { fill(held.slot, work, call) };
+                unsafe {
+                    fill(held.slot, work, call);
+                    #[cfg(feature = "trace")]
+                    held.slot.label(self.name, &self.after);
+                }
                 submission.launch(held.slot);
                 // SAFETY: the caller's promise.
                 Ok(unsafe { Task::new(held) })

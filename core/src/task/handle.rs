@@ -71,6 +71,7 @@ impl Waitable for &Completion {
 impl Operation for &Completion {
     type Output = Result<(), TaskError>;
     type Link = Link;
+    crate::probe::waits_on!(Task);
 
     fn attempt(&mut self) -> Option<Self::Output> {
         self.outcome()

@@ -164,6 +164,7 @@ impl Operation for Helper<'_> {
     type Output = Step;
     type Link = Link;
     const PATIENCE: u32 = super::worker::PATIENCE;
+    crate::probe::waits_on!(Task);
 
     fn attempt(&mut self) -> Option<Step> {
         if self.need.is_none() {

@@ -100,6 +100,8 @@ mod crew;
 mod error;
 mod flow;
 mod inbox;
+#[cfg(feature = "stats")]
+mod probes;
 mod ready;
 mod room;
 mod run;

@@ -276,6 +276,7 @@ impl Host<'_> {
 impl Operation for Host<'_> {
     type Output = Option<Job>;
     type Link = Link;
+    crate::probe::waits_on!(Work);
 
     fn attempt(&mut self) -> Option<Option<Job>> {
         let asked = self.asked_to_return.load(Relaxed) && self.asked_to_return.swap(false, Acquire);

@@ -126,6 +126,9 @@ impl SchedulerView {
 unsafe fn call(slot: &'static Slot, with: Option<(&Context, *mut ())>) -> bool {
     // SAFETY: the claim makes the work ours, and its `call` suits its room.
     let call = slot.work.with(|work| unsafe { (*work).call });
+    #[cfg(feature = "stats")]
+    // SAFETY: as above.
+    let _running = with.map(|(cx, _)| unsafe { slot.running(cx) });
     // SAFETY: as above.
     catch(|| call.map(|call| unsafe { call(slot, with) })).is_some()
 }

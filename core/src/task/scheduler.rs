@@ -54,6 +54,8 @@ pub struct SchedulerInner<S: ?Sized> {
     pub(super) stalled: AtomicUsize,
     /// How many `KeepOpen` there are.
     pub(super) keepers: AtomicUsize,
+    #[cfg(feature = "stats")]
+    gauge: Padded<crate::queue::gauge::Gauge>,
     pub(super) slots: S,
 }
 
@@ -74,6 +76,8 @@ impl<const TASKS: usize> Scheduler<TASKS> {
                 spawners: WaitList::new(),
                 servers: AtomicUsize::new(0),
                 stalled: AtomicUsize::new(0),
+                #[cfg(feature = "stats")]
+                gauge: Padded(crate::queue::gauge::Gauge::new()),
                 keepers: AtomicUsize::new(0),
                 slots: const_array![Slot::new(); TASKS],
             }
@@ -114,6 +118,12 @@ impl SchedulerView {
         self.used().count()
     }
 
+    /// The most slots that have been taken at once.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        self.gauge.most()
+    }
+
     #[inline]
     pub(super) fn is(&self, other: &Self) -> bool {
         ptr::addr_eq(self, other)
@@ -131,6 +141,8 @@ impl SchedulerView {
         let (index, slot) = self.take_free(self.intake.cursor.load(Relaxed))?;
         self.intake.cursor.store(index + 1, Relaxed);
         self.intake.opened.fetch_add(1, Relaxed);
+        #[cfg(feature = "stats")]
+        self.gauge.push_shared();
         slot.open(kind, target, lane, parent);
         Some(slot)
     }
@@ -139,6 +151,8 @@ impl SchedulerView {
     #[inline]
     pub(super) fn release(&self, slot: &Slot) {
         if slot.let_go() {
+            #[cfg(feature = "stats")]
+            self.gauge.pop_shared();
             let (word, bit) = self.bit(USED, slot);
             // Release: pairs with `take_free`.
             word.fetch_and(!bit, Release);

@@ -165,6 +165,8 @@ pub struct Slot {
     pub(super) edges: [Edge; EDGES],
     /// A word of the scheduler's bit sets, which has nothing to do with this task.
     pub(super) bits: AtomicUsize,
+    #[cfg(feature = "trace")]
+    pub(super) label: super::probes::Label,
 }
 
 // SAFETY: `work` has one owner at a time, and holds only what is `Send`.
@@ -199,6 +201,8 @@ impl Slot {
                     EDGES
                 ],
                 bits: AtomicUsize::new(0),
+                #[cfg(feature = "trace")]
+                label: super::probes::Label::new(),
             }
         }
     }
@@ -217,6 +221,8 @@ impl Slot {
         self.kind.store(kind as u8, Relaxed);
         self.lane.store(lane, Relaxed);
         self.parent.set(parent);
+        #[cfg(feature = "trace")]
+        self.label.clear();
         self.wanted.store(0, Relaxed);
         self.dependants.store(ptr::null_mut(), Relaxed);
         self.pending

@@ -130,6 +130,8 @@ impl<'a> Submission<'a> {
             slot.try_hold();
             if let Some(before) = last.swap(Some(slot)) {
                 scheduler.depend(slot, PIPE_EDGE, before);
+                #[cfg(feature = "trace")]
+                slot.trace_need(before);
                 scheduler.release(before);
                 scheduler.announce(slot);
             }
@@ -141,6 +143,7 @@ impl<'a> Submission<'a> {
 impl Operation for Submission<'_> {
     type Output = Result<Held, Refusal>;
     type Link = Link;
+    crate::probe::waits_on!(TaskSlot);
 
     fn attempt(&mut self) -> Option<Self::Output> {
         let scheduler = self.route.scheduler;

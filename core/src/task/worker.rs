@@ -148,6 +148,7 @@ impl Operation for Search<'_> {
     type Output = Option<&'static Slot>;
     type Link = Link;
     const PATIENCE: u32 = PATIENCE;
+    crate::probe::waits_on!(Work);
 
     #[inline]
     fn attempt(&mut self) -> Option<Self::Output> {

@@ -88,6 +88,9 @@ impl<E: fmt::Debug + fmt::Display> Error for SpawnCause<E> {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JoinError {
     /// The joiner's wait ended early. The thread goes on, and can be joined again.
+    ///
+    /// With the feature `stats`, a timeout's text goes on to name each thread that is still alive after
+    /// such a join, and what it is doing as the text is made.
     Wait(WaitError),
     /// `run` or `exit` panicked. The thread has been joined, and its runnable dropped.
     Panicked,
@@ -106,6 +109,9 @@ impl From<WaitError> for JoinError {
 impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            #[cfg(feature = "stats")]
+            Self::Wait(error @ WaitError::TimedOut) => write!(f, "not joined: {error}")
+                .and_then(|()| crate::lifecycle::describe_stragglers(f)),
             Self::Wait(error) => write!(f, "not joined: {error}"),
             Self::Panicked => f.write_str("the thread panicked"),
             Self::Deadlock => f.write_str("a thread cannot join itself: return from `run` instead"),

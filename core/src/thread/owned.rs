@@ -68,6 +68,19 @@ impl<'a> Owned<'a> {
         }
     }
 
+    #[cfg(feature = "stats")]
+    fn awaited(&self) -> crate::probe::Wait {
+        use crate::probe::Wait::{Init, Join};
+        (if self.beyond == State::Starting { Init } else { Join })(self.name())
+    }
+
+    /// Lets reports name the thread, if a join of it has timed out.
+    #[cfg(feature = "stats")]
+    pub(crate) fn note_lateness(&self) {
+        // SAFETY: we hold the handle.
+        unsafe { self.record.edit_status(|status| status.is_late |= self.overdue) }
+    }
+
     /// Whether [`advance`](Self::advance) has something to do.
     pub(crate) fn has_news(&self) -> bool {
         let word = self.record.word();
@@ -103,7 +116,11 @@ impl<'a> Owned<'a> {
     /// Called once, after `check_joinable` has passed.
     pub(super) unsafe fn join(&self) {
         // SAFETY: the caller's promise.
-        unsafe { bound::join(&self.record.native) }
+        unsafe {
+            #[cfg(feature = "stats")]
+            let _asleep = Local::joining(self.record);
+            bound::join(&self.record.native)
+        }
     }
 
     /// Waits for the thread to end, and joins it.
@@ -114,7 +131,11 @@ impl<'a> Owned<'a> {
     #[inline(never)]
     pub(super) unsafe fn wait_and_join(&mut self, cx: &Context) -> Result<(), JoinError> {
         self.check_joinable()?;
-        self.wait(cx).inspect_err(|&error| self.overdue |= error == WaitError::TimedOut)?;
+        self.wait(cx).inspect_err(|&error| {
+            self.overdue |= error == WaitError::TimedOut;
+            #[cfg(feature = "stats")]
+            self.note_lateness();
+        })?;
         // SAFETY: just checked.
         unsafe { self.join() };
         Ok(())
@@ -165,6 +186,7 @@ impl<'a> Owned<'a> {
 impl Operation for &Owned<'_> {
     type Output = ();
     type Link = ();
+    crate::probe::waits_on!(|this| this.awaited());
 
     fn attempt(&mut self) -> Option<()> {
         self.has_news().then_some(())

@@ -71,6 +71,8 @@ impl<R: Runnable> Work for Payload<R> {
         let Self { runnable, output } = self;
         *output = catch(|| runnable.run(cx));
         cx.record.enter(State::Stopping);
+        #[cfg(feature = "trace")]
+        cx.local.trace_phase("exit");
         if catch(|| runnable.exit(&cx.shielded())).is_none() {
             catch(|| drop(output.take()));
         }

@@ -92,7 +92,11 @@ unsafe fn end(newest: *const Record) {
     }
     // A forgotten handle can have been lent to a sibling, so join all before releasing any.
     // SAFETY: nothing else can join them now, and blocking is legal.
-    occupied().for_each(|record| unsafe { bound::join(&record.native) });
+    occupied().for_each(|record| unsafe {
+        #[cfg(feature = "stats")]
+        let _asleep = crate::wait::Local::joining(record);
+        bound::join(&record.native)
+    });
     // SAFETY: they have been joined.
     occupied().for_each(|record| unsafe { record.release() });
     // The iterator has read a record's link by the time that it yields the record.

@@ -121,7 +121,12 @@ unsafe fn start(
     let argument = (&raw const launch).cast();
     let request = Spawn { name, stack, memory, priority, affinity, entry: live, argument };
     // SAFETY: `claim` checked that blocking is legal, and we stay until the entry has been called.
-    unsafe { bound::spawn(&record.native, &request) }.map_err(SpawnCause::Port)?;
+    unsafe {
+        #[cfg(feature = "stats")]
+        record.note_memory(memory);
+        bound::spawn(&record.native, &request)
+    }
+    .map_err(SpawnCause::Port)?;
     let lent = Lent;
     let waited = owned.wait(cx);
     if waited.is_err() {
@@ -150,6 +155,8 @@ unsafe fn live(launch: *const ()) {
     let (record, mut work) = unsafe { ((*launch).record, (*launch).work) };
     let life = |local: &Local<'_>| {
         let cx = &Context::new(local);
+        #[cfg(feature = "trace")]
+        local.trace_phase("init");
         // SAFETY: `Local::run` has attached us, and the work is ours until `Stopped`. We are still
         // `Starting`, and the spawner does not look at the launch until we are not.
         unsafe {
@@ -158,6 +165,8 @@ unsafe fn live(launch: *const ()) {
             }
             record.enter(State::Running);
             record.joiner.wake();
+            #[cfg(feature = "trace")]
+            local.trace_phase("run");
             work.as_mut().run(cx);
         }
     };

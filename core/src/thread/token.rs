@@ -36,6 +36,8 @@ impl<'a> StopToken<'a> {
     /// what [`stop_from_interrupt`](Self::stop_from_interrupt) does.
     #[doc(alias = "Kill")]
     pub fn stop(&self) {
+        #[cfg(feature = "trace")]
+        crate::wait::Local::trace_stop(self.id);
         self.record.request_stop(self.id);
         if bound::can_block() {
             self.record.run_hooks();

@@ -106,6 +106,8 @@ impl<'t> Context<'t> {
 
     #[inline(always)]
     pub(crate) fn needs_attention(&self) -> bool {
+        #[cfg(feature = "stats")]
+        self.record.vitals.beat();
         self.record.hints_at(self.heeds)
     }
 

@@ -19,6 +19,8 @@ pub(crate) struct Local<'t> {
     /// The innermost binding of a thread-local.
     pub(crate) bindings: Cell<*const ()>,
     pub(crate) tasks: TaskLocal,
+    #[cfg(feature = "trace")]
+    pub(super) pen: crate::probe::session::Pen,
     /// The innermost `Turn`.
     #[cfg(feature = "async")]
     pub(super) turn: Cell<*const ()>,
@@ -44,6 +46,8 @@ impl Local<'_> {
             owed: Cell::new(0),
             bindings: Cell::new(ptr::null()),
             tasks: TaskLocal::default(),
+            #[cfg(feature = "trace")]
+            pen: crate::probe::session::Pen::new(),
             #[cfg(feature = "async")]
             turn: Cell::new(ptr::null()),
         };
@@ -61,6 +65,8 @@ impl Local<'_> {
         unsafe {
             bound::attach(&self.record.native);
             bound::set_current(ptr::from_ref(self).cast());
+            #[cfg(feature = "stats")]
+            self.record.note_arrival();
         }
         self.owed.set(self.record.listen().wrapping_neg());
     }
@@ -74,6 +80,8 @@ impl Local<'_> {
             // SAFETY: just checked.
             unsafe { self.park() };
         }
+        #[cfg(feature = "stats")]
+        self.depart();
         // SAFETY: this thread is attached.
         unsafe { bound::set_current(ptr::null()) };
     }
@@ -118,6 +126,8 @@ impl Local<'_> {
                 self.expect(1);
             } else if word.has(Word::SUSPEND) && !word.has(Word::STOP) && bound::can_block() {
                 record.change(0, Word::HELD);
+                #[cfg(feature = "stats")]
+                let _asleep = self.asleep(crate::probe::Wait::Resumption);
                 // SAFETY: just checked. A stop or resumption since we read `word` sends a token.
                 unsafe { self.park() };
             } else if word.has(Word::HELD) {

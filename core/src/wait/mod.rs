@@ -6,6 +6,8 @@ mod context;
 mod list;
 mod local;
 mod on_stop;
+#[cfg(feature = "stats")]
+mod probes;
 mod routine;
 mod select;
 mod sleep;
@@ -20,6 +22,8 @@ pub(crate) use alarm::{Alarm, Alarms, by_alarm};
 pub use context::Context;
 pub(crate) use list::{Link, WaitList};
 pub(crate) use local::Local;
+#[cfg(feature = "stats")]
+pub(crate) use probes::Span;
 pub(crate) use routine::Operation;
 pub use select::{Selected, Waitable};
 pub(crate) use tasks::ShortLoop;

@@ -22,6 +22,7 @@ impl Drop for Installed<'_> {
 impl Operation for &Hook {
     type Output = ();
     type Link = ();
+    crate::probe::waits_on!(StopHook);
 
     fn attempt(&mut self) -> Option<()> {
         self.is_done().then_some(())

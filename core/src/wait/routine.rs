@@ -54,6 +54,12 @@ pub trait Operation {
     fn due(&self) -> Option<Instant> {
         None
     }
+
+    /// What a thread that sleeps in it waits on. `waits_on!` writes it.
+    #[cfg(feature = "stats")]
+    fn subject(&self) -> crate::probe::Wait {
+        crate::probe::Wait::Other
+    }
 }
 
 /// A wait in progress. However it ends, it passes on a wake-up that it may have absorbed.
@@ -188,6 +194,8 @@ impl Context<'_> {
             if !bound::can_block() {
                 return Err(WaitError::CannotBlock);
             }
+            #[cfg(feature = "stats")]
+            let _asleep = self.local.asleep(registration.operation.subject());
             // SAFETY: just checked. A stop or suspension since our check has sent a token.
             registration.received = unsafe { self.park(registration.operation.due()) };
         }

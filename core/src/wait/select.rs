@@ -85,6 +85,7 @@ macro_rules! tuples {
             type Output = Selected<$($source::Output),*>;
             type Link = ($($source::Link,)*);
             const SPINS: bool = $($source::SPINS)&&*;
+            crate::probe::waits_on!(Select);
 
             fn attempt(&mut self) -> Option<Self::Output> {
                 None$(.or_else(|| self.$index.attempt().map(Selected::$variant)))*
@@ -140,6 +141,7 @@ impl<O: Operation, const N: usize> Operation for [O; N] {
     type Output = (usize, O::Output);
     type Link = Links<O::Link, N>;
     const SPINS: bool = O::SPINS;
+    crate::probe::waits_on!(Select);
 
     fn attempt(&mut self) -> Option<Self::Output> {
         self.iter_mut().enumerate().find_map(|(index, part)| Some((index, part.attempt()?)))

@@ -23,6 +23,7 @@ impl Operation for Sleep {
     type Output = ();
     type Link = Alarm;
     const SPINS: bool = false;
+    crate::probe::waits_on!(Sleep);
 
     #[inline]
     fn attempt(&mut self) -> Option<()> {

@@ -64,6 +64,8 @@ struct Store<T, S> {
     tail: Padded<AtomicUsize>,
     slots: S,
     bookmark: Bookmark,
+    #[cfg(feature = "stats")]
+    gauge: Padded<super::gauge::Gauge>,
     items: PhantomData<Slot<T>>,
 }
 
@@ -72,14 +74,28 @@ impl<T, S: AsRef<[Slot<T>]>> Store<T, S> {
         /// Takes 1 to [`MAX_CAPACITY`] new slots.
         const fn new(slots: S) -> Self {
             let bookmark = Bookmark(UnsafeCell::new(Place::START));
-            Self { tail: Padded(AtomicUsize::new(0)), slots, bookmark, items: PhantomData }
+            Self {
+                tail: Padded(AtomicUsize::new(0)),
+                slots,
+                bookmark,
+                #[cfg(feature = "stats")]
+                gauge: Padded(super::gauge::Gauge::new()),
+                items: PhantomData,
+            }
         }
     }
 
     #[inline(always)]
     fn ring(&self) -> Ring<'_, T> {
         // SAFETY: these are always used together, and both makers of a store check the capacity.
-        unsafe { Ring::new(&self.tail, self.slots.as_ref()) }
+        unsafe {
+            Ring::new(
+                &self.tail,
+                self.slots.as_ref(),
+                #[cfg(feature = "stats")]
+                &self.gauge,
+            )
+        }
     }
 
     /// # Safety
@@ -133,6 +149,12 @@ impl<T, const N: usize> Queue<T, N> {
     #[inline(always)]
     pub(crate) fn ring(&self) -> Ring<'_, T> {
         self.store.ring()
+    }
+
+    /// The most items that the queue has held at once, with pushes in progress.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        self.store.gauge.most()
     }
 }
 
@@ -233,6 +255,12 @@ impl<T> Consumer<'_, T> {
     /// How many items the queue can hold.
     pub fn capacity(&self) -> usize {
         self.reader.ring.capacity()
+    }
+
+    /// The most items that the queue has held at once, with pushes in progress.
+    #[cfg(feature = "stats")]
+    pub fn high_water(&self) -> usize {
+        self.reader.ring.gauge.most()
     }
 }
 

@@ -51,6 +51,8 @@ impl<'a, T> Reader<'a, T> {
         }
         // SAFETY: the slot was seen ready.
         let item = unsafe { take(slot) };
+        #[cfg(feature = "stats")]
+        ring.gauge.pop_shared();
         self.place.head = release(&ring, head, 0);
         Some(item)
     }
@@ -68,6 +70,8 @@ impl<'a, T> Reader<'a, T> {
         };
         // SAFETY: `search` saw the slot ready.
         let item = unsafe { take(slot) };
+        #[cfg(feature = "stats")]
+        ring.gauge.pop_shared();
         match found {
             Found::Head => self.advance(0),
             // Release pairs with `Ring::claim`. The slot is free at once, unless it was passed.

@@ -22,6 +22,8 @@
 
 use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
+#[cfg(feature = "stats")]
+use crate::queue::gauge::Gauge;
 use crate::{
     atomic::{AtomicU8, AtomicUsize, Ordering::*, PlainBool, UnsafeCell, const_fn},
     queue::{Full, lease::Ref, pad::Padded},
@@ -90,6 +92,8 @@ pub(crate) struct Ring<'a, T> {
     pub(super) tail: Ref<'a, AtomicUsize>,
     slots: NonNull<Slot<T>>,
     items: PhantomData<&'a Slot<T>>,
+    #[cfg(feature = "stats")]
+    pub(super) gauge: Ref<'a, Gauge>,
     /// How many bits of a position lie below the index.
     shift: u32,
     /// 1 in a position's index.
@@ -116,13 +120,19 @@ impl<'a, T> Ring<'a, T> {
     ///
     /// `tail` always goes with `slots`, of which there are 1 to [`MAX_CAPACITY`].
     #[inline(always)]
-    pub(super) unsafe fn new(tail: &'a Padded<AtomicUsize>, slots: &'a [Slot<T>]) -> Self {
+    pub(super) unsafe fn new(
+        tail: &'a Padded<AtomicUsize>,
+        slots: &'a [Slot<T>],
+        #[cfg(feature = "stats")] gauge: &'a Gauge,
+    ) -> Self {
         let shift = ((slots.len() - 1) | 1).leading_zeros();
         let (step, last) = (1 << shift, (slots.len() - 1) << shift);
         Self {
             tail: Ref::new(tail),
             slots: NonNull::from_ref(slots).cast(),
             items: PhantomData,
+            #[cfg(feature = "stats")]
+            gauge: Ref::new(gauge),
             shift,
             step,
             last,
@@ -187,6 +197,8 @@ impl<'a, T> Ring<'a, T> {
             // Release pairs with the consumer's look at the tail: before it steps over this slot,
             // it sees every push that returned before this one began.
             if self.tail.compare_exchange_weak(tail, self.after(tail), Release, Relaxed).is_ok() {
+                #[cfg(feature = "stats")]
+                self.gauge.push_shared();
                 return Ok(Claim(slot));
             }
         }

@@ -131,6 +131,11 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// Hands the first `slots` of the run to the other side, and returns the new count.
     #[inline(always)]
     fn advance(&self, slots: usize) -> usize {
+        #[cfg(feature = "stats")]
+        (if SIDE == WRITE { super::Gauge::push } else { super::Gauge::pop })(
+            self.ring.gauge(),
+            slots,
+        );
         let count = self.count.wrapping_add(slots);
         // SAFETY: the group is in our ring. Release pairs with the other side's `allowance`.
         unsafe { self.counts.as_ref()[SIDE].store(count as u32, Release) };
@@ -299,6 +304,11 @@ impl<'a, T> Reader<'a, T> {
 
     pub(crate) fn capacity(&self) -> usize {
         self.0.ring.capacity
+    }
+
+    #[cfg(feature = "stats")]
+    pub(crate) fn high_water(&self) -> usize {
+        self.0.ring.gauge().most()
     }
 }
 

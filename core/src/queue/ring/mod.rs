@@ -22,6 +22,8 @@ use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 pub(crate) use self::buffer::Buffer;
 pub(crate) use self::cursor::{Reader, Writer};
 use self::layout::{Groups, Layout};
+#[cfg(feature = "stats")]
+use super::gauge::Gauge;
 use super::pad::Padded;
 use crate::atomic::{PlainU32, PlainUsize, UnsafeCell, const_array, const_fn};
 
@@ -53,6 +55,8 @@ const IN_USE: usize = usize::MAX;
 #[repr(C)]
 pub(crate) struct Memory<T, const N: usize> {
     bookmarks: Bookmarks,
+    #[cfg(feature = "stats")]
+    gauge: Padded<Gauge>,
     groups: Groups<T, N>,
     items: PhantomData<Slot<T>>,
 }
@@ -65,7 +69,13 @@ impl<T, const N: usize> Memory<T, N> {
         pub(super) const fn new() -> Self {
             const { assert!(N > 0 && N <= MAX_CAPACITY, "the capacity must be 1 to `MAX_CAPACITY`") };
             let bookmarks = Padded(const_array![Bookmark { count: PlainUsize::new(0), index: PlainUsize::new(0) }; 2]);
-            Self { bookmarks, groups: Groups::new(), items: PhantomData }
+            Self {
+                bookmarks,
+                #[cfg(feature = "stats")]
+                gauge: Padded(Gauge::new()),
+                groups: Groups::new(),
+                items: PhantomData,
+            }
         }
     }
 }
@@ -105,6 +115,13 @@ impl<T> Ring<'_, T> {
     fn bookmark(&self, side: usize) -> &Bookmark {
         // SAFETY: the memory is borrowed, or is on the heap and kept by a `Hold` beside us.
         unsafe { &self.start.as_ref()[side] }
+    }
+
+    #[cfg(feature = "stats")]
+    #[inline(always)]
+    fn gauge(&self) -> &Gauge {
+        // SAFETY: as in `bookmark`. It is at the same place for every capacity.
+        unsafe { self.start.byte_add(core::mem::offset_of!(Memory<T, 1>, gauge)).cast().as_ref() }
     }
 
     /// The counts of the group with the slot at `index`, that slot, and how many are left of the
@@ -156,5 +173,12 @@ impl<'a, T> Rings<'a, T> {
     pub(super) unsafe fn get(&self, index: usize) -> Ring<'a, T> {
         // SAFETY: the caller's promise.
         Ring { start: unsafe { self.first.start.byte_add(index * self.stride) }, ..self.first }
+    }
+
+    /// The most items that any one ring has held.
+    #[cfg(feature = "stats")]
+    pub(super) fn high_water(&self) -> usize {
+        // SAFETY: each index is less than the count.
+        (0..self.count).map(|index| unsafe { self.get(index) }.gauge().most()).max().unwrap_or(0)
     }
 }

@@ -178,6 +178,7 @@ impl<'a> Acquire<'a> {
 impl<'a> Operation for Acquire<'a> {
     type Output = Option<Held<'a>>;
     type Link = Waiter;
+    crate::probe::waits_on!(|this| Mutex at this.mutex);
 
     #[inline]
     fn attempt(&mut self) -> Option<Self::Output> {

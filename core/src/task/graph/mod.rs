@@ -117,7 +117,7 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
         }
     }
 
-    /// Adds a task. The name is for errors, and need not be unique.
+    /// Adds a task. The name is for errors and traces, and need not be unique.
     ///
     /// # Errors
     ///

@@ -27,6 +27,8 @@ struct Run<'a> {
     /// Whether a task that would bring in another thread is queued.
     on_offer: AtomicBool,
     panicked: AtomicU32,
+    #[cfg(feature = "stats")]
+    ids: crate::task::probes::GraphIds,
 }
 
 // SAFETY: the data is `Sync` and the closures `Send`, and each node is given to one thread.
@@ -52,6 +54,8 @@ pub(super) unsafe fn run(
         ready: Padded(AtomicU32::new(roots)),
         on_offer: AtomicBool::new(false),
         panicked: AtomicU32::new(NONE),
+        #[cfg(feature = "stats")]
+        ids: crate::task::probes::GraphIds::new(nodes.len()),
     };
     scheduler.scope(cx, |scope| run.take_part(cx, scope));
     let index = run.panicked.load(Relaxed);
@@ -75,7 +79,13 @@ impl Run<'_> {
             while let Some(node) = nodes.get(index as usize) {
                 current.set(index);
                 // SAFETY: the pop, or the last arrival, gave the node to us.
-                unsafe { node.call(data, cx) };
+                unsafe {
+                    #[cfg(feature = "stats")]
+                    let _running = self.ids.running(cx, index, node.name);
+                    node.call(data, cx);
+                }
+                #[cfg(feature = "trace")]
+                node.dependants(edges).for_each(|then| self.ids.trace_need(cx, index, then));
                 index = NONE;
                 let mut others = None;
                 for to in node.dependants(edges) {

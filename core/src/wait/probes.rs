@@ -1,0 +1,132 @@
+//! What a thread notes about itself, for statistics and traces.
+
+use core::ptr;
+
+#[cfg(feature = "trace")]
+use threadbare_platform::bound;
+
+use super::Local;
+#[cfg(feature = "trace")]
+use crate::probe::{
+    ring::{Kind, Subject},
+    session,
+};
+use crate::{
+    lifecycle::{Record, State},
+    probe::{Activity, Wait},
+};
+
+/// A wait, from just before the thread sleeps until this is dropped.
+pub(crate) struct Asleep<'a> {
+    local: &'a Local<'a>,
+    #[cfg(feature = "trace")]
+    _span: Span<'a>,
+}
+
+impl Drop for Asleep<'_> {
+    fn drop(&mut self) {
+        // SAFETY: a `Local` never leaves its thread.
+        unsafe { self.local.record.note_activity(Activity::Busy) }
+    }
+}
+
+/// A stretch of a trace, until this is dropped.
+pub(crate) struct Span<'a>(#[cfg_attr(not(feature = "trace"), expect(dead_code))] &'a Local<'a>);
+
+#[cfg(feature = "trace")]
+impl Drop for Span<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.trace(Kind::End, Subject::Task(0), 0);
+    }
+}
+
+impl Local<'_> {
+    pub(crate) fn asleep(&self, wait: Wait) -> Asleep<'_> {
+        // SAFETY: a `Local` never leaves its thread.
+        unsafe { self.record.note_activity(Activity::Waiting(wait)) };
+        Asleep {
+            local: self,
+            #[cfg(feature = "trace")]
+            _span: self.span(Kind::Wait, wait.parts().0, wait.parts().1),
+        }
+    }
+
+    /// The calling thread, if it is attached, is about to sleep in the kernel until another ends.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here. The caller holds the other's handle, and drops the result before it
+    /// returns.
+    pub(crate) unsafe fn joining<'a>(other: &Record) -> Option<Asleep<'a>> {
+        // SAFETY: the caller's promise. The thread's state is further up its stack.
+        unsafe {
+            let local = Self::with_current(|local| Some(&*ptr::from_ref(local?).cast::<Local>()))?;
+            (!other.word().is_in(State::Stopped)).then(|| local.asleep(Wait::Join(other.name())))
+        }
+    }
+
+    /// The thread is about to leave the port.
+    pub(super) fn depart(&self) {
+        #[cfg(feature = "trace")]
+        self.trace_phase("ended");
+        // SAFETY: a `Local` never leaves its thread.
+        unsafe { self.record.note_departure() }
+    }
+
+    /// A task begins. `id` is from `session::task_ids`, or 0.
+    #[inline]
+    #[cfg_attr(not(feature = "trace"), expect(unused_variables))]
+    pub(crate) fn task(&self, name: &'static str, id: usize) -> Span<'_> {
+        self.record.vitals.count_task();
+        self.record.vitals.beat();
+        cfg_select! {
+            feature = "trace" => self.span(Kind::Task, name, id),
+            _ => Span(self),
+        }
+    }
+}
+
+#[cfg(feature = "trace")]
+impl Local<'_> {
+    #[inline]
+    pub(crate) fn trace(&self, kind: Kind, subject: Subject, value: usize) {
+        if session::is_recording() {
+            self.write(kind, subject, value);
+        }
+    }
+
+    #[inline(never)]
+    fn write(&self, kind: Kind, subject: Subject, value: usize) {
+        // SAFETY: this is the thread itself.
+        let thread = || (self.record.id().get(), unsafe { self.record.name() });
+        self.pen.write((kind, subject, value), thread);
+    }
+
+    #[inline]
+    pub(crate) fn span(&self, kind: Kind, name: &'static str, value: usize) -> Span<'_> {
+        self.trace(kind, Subject::Named(name), value);
+        Span(self)
+    }
+
+    /// The thread enters a phase of its life.
+    pub(crate) fn trace_phase(&self, phase: &'static str) {
+        self.trace(Kind::Lifecycle, Subject::Named(phase), 0);
+    }
+
+    /// Records an event for a caller that has no context. One of a handler, or of a thread that has
+    /// not attached, is counted as lost.
+    pub(crate) fn trace_here(kind: Kind, subject: Subject, value: usize) {
+        let trace = |local: Option<&Local<'_>>| local.map(|it| it.trace(kind, subject, value));
+        // SAFETY: checked first.
+        let write = || bound::can_block().then(|| unsafe { Self::with_current(trace) }).flatten();
+        if session::is_recording() && write().is_none() {
+            session::count_homeless();
+        }
+    }
+
+    /// The caller asks a thread to stop.
+    pub(crate) fn trace_stop(thread: crate::lifecycle::ThreadId) {
+        Self::trace_here(Kind::Lifecycle, Subject::Named("stop"), thread.get());
+    }
+}
