@@ -1,22 +1,15 @@
 //! Models of the raw queues. Loom checks each access to a slot, so these also show the orderings.
 #![cfg(loom)]
 
+mod model;
+
 use loom::thread::{self, JoinHandle};
+use model::{explore, leak};
 use threadbare::queue::{
     lanes,
     list::{List, Node},
     mpsc, spsc,
 };
-
-fn check(preemptions: usize, body: impl Fn() + Send + Sync + 'static) {
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound.get_or_insert(preemptions);
-    model.check(body);
-}
-
-fn leak<T>(value: T) -> &'static T {
-    Box::leak(Box::new(value))
-}
 
 /// Offers each item once, and returns those that were accepted.
 fn offer(
@@ -46,7 +39,7 @@ fn collect(
 #[test]
 fn spsc_reuses_its_slots_in_order() {
     fn model<const N: usize>() {
-        check(3, || {
+        explore(3, || {
             let (mut producer, mut consumer) = leak(spsc::Queue::<_, N>::new()).split().unwrap();
             let producer = offer(0..N as u32 + 2, move |item| producer.push(item).is_ok());
             assert!(collect(3, [producer], || consumer.pop()).len() >= N);
@@ -58,7 +51,7 @@ fn spsc_reuses_its_slots_in_order() {
 
 #[test]
 fn spsc_slices_cross_groups_and_laps() {
-    check(3, || {
+    explore(3, || {
         let (mut producer, mut consumer) = leak(spsc::Queue::<_, 3>::new()).split().unwrap();
         let items = [0, 1, 2, 3, 4];
         let producer = thread::spawn(move || {
@@ -76,7 +69,7 @@ fn spsc_slices_cross_groups_and_laps() {
 
 #[test]
 fn a_second_split_sees_all_that_the_first_ends_did() {
-    check(3, || {
+    explore(3, || {
         let (single, shared) = leak((spsc::Queue::<_, 2>::new(), mpsc::Queue::<_, 2>::new()));
         let ends = (single.split().unwrap(), shared.split().unwrap());
         let first = thread::spawn(move || {
@@ -97,7 +90,7 @@ fn a_second_split_sees_all_that_the_first_ends_did() {
 
 #[test]
 fn lanes_keep_each_producers_order() {
-    check(2, || {
+    explore(2, || {
         let ([mut a, mut b], mut consumer) = leak(lanes::Queue::<_, 2, 1>::new()).split().unwrap();
         let a = offer([1, 2], move |item| a.push(item).is_ok());
         let b = offer([11, 12], move |item| b.push(item).is_ok());
@@ -107,7 +100,7 @@ fn lanes_keep_each_producers_order() {
 
 /// Afterwards the queue must hold exactly `N` again.
 fn mpsc_model<const N: usize>(preemptions: usize, pushes: [u32; 2], pops: usize) {
-    check(preemptions, move || {
+    explore(preemptions, move || {
         let queue = leak(mpsc::Queue::<_, N>::new());
         let (_, mut consumer) = queue.split().unwrap();
         let push = move |item| queue.push(item).is_ok();
@@ -131,7 +124,7 @@ fn mpsc_with_two_slots() {
 /// The slot is held before the race begins, so that few preemptions reach every later state.
 #[test]
 fn mpsc_passes_a_held_slot_as_its_push_finishes() {
-    check(3, || {
+    explore(3, || {
         let queue = leak(mpsc::Queue::<_, 2>::new());
         let (producer, mut consumer) = queue.split().unwrap();
         let push = move |item| queue.push(item).is_ok();
@@ -163,7 +156,7 @@ fn mpsc_passes_a_held_slot_as_its_push_finishes() {
 /// Both of a producer's pushes may be stepped over, for the sake of another producer's item.
 #[test]
 fn mpsc_never_holds_a_push_that_returned_before_another_held_one_began() {
-    check(3, || {
+    explore(3, || {
         let queue = leak(mpsc::Queue::<_, 3>::new());
         let (_, mut consumer) = queue.split().unwrap();
         let push = move |item| queue.push(item).is_ok();
@@ -176,7 +169,7 @@ fn mpsc_never_holds_a_push_that_returned_before_another_held_one_began() {
 
 #[test]
 fn a_list_publishes_each_node_once() {
-    check(3, || {
+    explore(3, || {
         let list = leak(List::<&'static mut Node<loom::cell::Cell<u32>>>::new());
         let push = move |item| {
             let node = Box::leak(Box::new(Node::new(loom::cell::Cell::new(0))));
@@ -195,7 +188,7 @@ fn a_list_publishes_each_node_once() {
 
 #[test]
 fn a_shared_node_is_in_one_list_at_a_time() {
-    check(3, || {
+    explore(3, || {
         let (lists, node) = (leak([List::new(), List::new()]), leak(Node::new(())));
         let pushers =
             [0, 1].map(|i| thread::spawn(move || usize::from(lists[i].push(node).is_ok())));

@@ -1,6 +1,9 @@
 //! A port on loom's threads, so that the models run the shipped code from spawn to join.
 #![allow(dead_code, reason = "each model file uses its own part")]
 
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod stacks;
+
 use std::{
     cell::{Cell, RefCell},
     ptr::{self, NonNull},
@@ -22,14 +25,20 @@ threadbare::port!(Loom);
 
 const STACK: usize = 1 << 15;
 
-/// Checks `body` as an attached thread, under every schedule with up to `preemptions` of them.
-/// `LOOM_MAX_PREEMPTIONS` overrides that.
+/// Checks `body` under every schedule with up to `preemptions` of them. `EXTRA_PREEMPTIONS` adds to
+/// that, and `LOOM_MAX_PREEMPTIONS` overrides it.
+pub fn explore(preemptions: usize, body: impl Fn() + Send + Sync + 'static) {
+    let extra = std::env::var("EXTRA_PREEMPTIONS").map_or(0, |extra| extra.parse().unwrap());
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound.get_or_insert(preemptions + extra);
+    model.max_branches = 10_000;
+    model.check(body);
+}
+
+/// As [`explore`], on an attached thread.
 pub fn check(preemptions: usize, body: impl Fn(&Context) + Send + Sync + 'static) {
     let body = Arc::new(body);
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound.get_or_insert(preemptions);
-    model.max_branches = 10_000;
-    model.check(move || {
+    explore(preemptions, move || {
         // Loom would otherwise order every thread after the one that first takes the lock.
         let _ = &*LOCK;
         let body = body.clone();
