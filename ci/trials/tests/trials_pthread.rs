@@ -1,0 +1,9 @@
+//! The trials, on the pthread port.
+
+#[cfg(target_os = "linux")]
+threadbare::port!(threadbare_pthread::Pthread);
+
+fn main() {
+    #[cfg(target_os = "linux")]
+    trials::main();
+}

@@ -1,0 +1,9 @@
+//! The trials, on the std port.
+
+#[cfg(target_os = "linux")]
+threadbare::port!(threadbare_std::Std);
+
+fn main() {
+    #[cfg(target_os = "linux")]
+    trials::main();
+}
