@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use crate::{process, step::Step, workspace};
+use crate::{loom, process, step::Step, workspace};
 
 const ALLOC: &str = "--features=threadbare/alloc";
-const CORE_MODELS: [&str; 2] = ["--package=threadbare", "--test=loom*"];
-const PLATFORM_MODELS: [&str; 2] = ["--package=threadbare-platform", "--lib"];
+const PLATFORM_MODELS: &[&str] = &["--package=threadbare-platform", "--lib"];
 
 pub fn steps() -> Vec<Step> {
     vec![
@@ -22,8 +21,8 @@ pub fn steps() -> Vec<Step> {
         Step::suite("tests-alloc", || {
             cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])
         }),
-        Step::check("loom-clippy", || loom("clippy", CORE_MODELS, &["--", "-D", "warnings"])),
-        Step::suite("loom", || loom("test", CORE_MODELS, &["--no-fail-fast"])),
+        Step::check("loom-clippy", || loom("clippy", loom::CORE, &["--", "-D", "warnings"])),
+        Step::suite("loom", || loom("test", loom::CORE, &["--no-fail-fast"])),
         Step::suite("loom-platform", || loom("test", PLATFORM_MODELS, &["models"])),
     ]
 }
@@ -36,9 +35,7 @@ fn clippy(args: &[&str]) -> Result<String> {
     cargo("clippy", &[args, &["--all-targets", "--", "-D", "warnings"]].concat())
 }
 
-fn loom(subcommand: &str, models: [&str; 2], args: &[&str]) -> Result<String> {
-    let mut cargo = workspace::cargo(subcommand);
-    cargo.arg("--release").args(models).args(args);
-    cargo.env("CARGO_TARGET_DIR", workspace::target_dir()?.join("loom"));
-    process::cargo(cargo.env("RUSTFLAGS", "--cfg loom"))
+fn loom(subcommand: &str, models: &[&str], args: &[&str]) -> Result<String> {
+    let mut cargo = loom::cargo(subcommand, &workspace::target_dir()?.join("loom"));
+    process::cargo(cargo.args(models).args(args))
 }

@@ -10,14 +10,18 @@ mod frame;
 mod freertos;
 mod host;
 mod hosted;
+mod loom;
 mod measure;
 mod meter;
 mod packages;
 mod process;
 mod report;
+mod sanitize;
 mod step;
 mod sysroot;
 mod test;
+mod verify;
+mod weaken;
 mod windows;
 mod workspace;
 
@@ -47,15 +51,21 @@ enum Task {
         args: Vec<String>,
     },
     /// Lints everything, and runs all tests on all boards
-    Test {
-        /// Runs only the steps whose names contain one of these
-        filters: Vec<String>,
-        /// Runs only this board's steps; may be repeated
-        #[arg(long, value_name = "BOARD", value_parser = boards::parser())]
-        on: Vec<&'static Board>,
-        /// Lists the steps without running them
-        #[arg(long)]
-        list: bool,
+    Test(test::Choice),
+    /// Runs the long checks: deeper models, sanitizers, 100,000 threads in turn, and the soak
+    Verify {
+        #[command(flatten)]
+        choice: test::Choice,
+        #[command(flatten)]
+        effort: verify::Effort,
+    },
+    /// Weakens each ordering and removes each fence of `core` in turn, to see a model fail
+    Weaken {
+        /// Takes only the files whose paths contain one of these
+        files: Vec<String>,
+        /// Runs only the models whose names contain this; may be repeated
+        #[arg(long = "model", value_name = "FILTER")]
+        models: Vec<String>,
     },
     /// Runs the benchmarks beside their peers
     Bench {
@@ -70,7 +80,9 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run { example, on, limit, args } => run(&example, on, limit, args),
-        Task::Test { filters, on, list } => test::run(&filters, &on, list),
+        Task::Test(choice) => test::run(test::all_steps(), choice),
+        Task::Verify { choice, effort } => test::run(verify::steps(effort), choice),
+        Task::Weaken { files, models } => weaken::run(&files, &models),
         Task::Bench { filter, json } => bench(filter, json),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,6 +1,7 @@
 //! Runs other programs.
 
 use std::{
+    fmt,
     io::{Read, Seek},
     process::{Command, ExitStatus, Stdio},
     time::Duration,
@@ -34,6 +35,16 @@ pub fn stdout(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// The error of a program that was killed at its limit.
+#[derive(Debug)]
+pub struct OutOfTime(String, Duration);
+
+impl fmt::Display for OutOfTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` was stopped at its limit of {:?}", self.0, self.1)
+    }
+}
+
 /// Runs a command, and kills it at the limit.
 pub fn limited(command: &mut Command, limit: Duration) -> Result<ExitStatus> {
     let mut child = command.spawn().with_context(|| cannot_start(command))?;
@@ -42,7 +53,7 @@ pub fn limited(command: &mut Command, limit: Duration) -> Result<ExitStatus> {
     }
     child.kill()?;
     child.wait()?;
-    bail!("`{}` was stopped at its limit of {limit:?}", command.get_program().display())
+    bail!(OutOfTime(command.get_program().display().to_string(), limit))
 }
 
 /// How a command ended, and all that it printed on both streams.
@@ -80,7 +91,7 @@ pub fn capture(command: &mut Command, limit: Duration) -> Result<Outcome> {
     let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
     match status {
         Ok(status) => Ok(Outcome { status, text }),
-        Err(error) => bail!("{text}\n{error:#}"),
+        Err(error) => Err(error.context(text + "\n")),
     }
 }
 

@@ -23,11 +23,26 @@ pub fn provide(target: &str, linker: Option<&str>) -> Result<Option<PathBuf>> {
     }
     let cache = cache()?;
     match source(&cache) {
-        Ok(source) => build(&cache, &source, target, linker).map(Some),
+        Ok(source) => {
+            let flags = linker.map(|linker| format!("-Clinker={linker}"));
+            build(cache.join(target), &source, target, flags).map(Some)
+        }
         Err(no_source) => process::run(Command::new("rustup").args(["target", "add", target]))
             .map(|()| None)
             .map_err(|error| anyhow!("no standard library for {target}: {no_source:#}; {error:#}")),
     }
+}
+
+/// A sysroot for this machine's `target` whose standard library a sanitizer can see into.
+pub fn instrumented(target: &str, sanitizer: &str) -> Result<PathBuf> {
+    let cache = cache()?;
+    let source = source(&cache).or_else(|no_source| {
+        let mut rustup = Command::new("rustup");
+        process::run(rustup.args(["component", "add", "rust-src"])).context(no_source)?;
+        rustc_build_sysroot::rustc_sysroot_src(Command::new("rustc"))
+    })?;
+    let flag = format!("-Zsanitizer={sanitizer}");
+    build(cache.join(format!("{target}-{sanitizer}")), &source, target, Some(flag))
 }
 
 /// A folder that every checkout shares, for this compiler.
@@ -60,8 +75,8 @@ fn source(cache: &Path) -> Result<PathBuf> {
     Ok(prefix.join("lib/rustlib/src/rust/library"))
 }
 
-fn build(cache: &Path, source: &Path, target: &str, linker: Option<&str>) -> Result<PathBuf> {
-    let sysroot = cache.join(target);
+/// `flag` names the linker of another system, or instruments the library for this one.
+fn build(sysroot: PathBuf, source: &Path, target: &str, flag: Option<String>) -> Result<PathBuf> {
     let _lock = lock(&sysroot)?;
     let config = if target.split('-').any(|part| part == "none") {
         SysrootConfig::NoStd
@@ -69,7 +84,7 @@ fn build(cache: &Path, source: &Path, target: &str, linker: Option<&str>) -> Res
         SysrootConfig::WithStd { std_features: vec!["panic-unwind".into()] }
     };
     // Without a linker, programs for an operating system can only be checked, which takes less.
-    let is_checked = config != SysrootConfig::NoStd && linker.is_none();
+    let is_checked = config != SysrootConfig::NoStd && flag.is_none();
     let mut cargo = Command::new(workspace::CARGO);
     cargo.env("RUSTC_BOOTSTRAP", "1");
     SysrootBuilder::new(&sysroot, target)
@@ -78,7 +93,7 @@ fn build(cache: &Path, source: &Path, target: &str, linker: Option<&str>) -> Res
         .cargo(cargo)
         // Link-time optimisation needs the bitcode.
         .rustflag("-Cembed-bitcode=yes")
-        .rustflags(linker.map(|linker| format!("-Clinker={linker}")))
+        .rustflags(flag)
         .when_build_required(|| eprintln!("building the standard library for {target}"))
         .build_from_source(source)?;
     if target == windows::TARGET {

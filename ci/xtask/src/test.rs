@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 
 use crate::{
     bare, barriers, board::Board, boards, examples, frame, freertos, host, hosted, measure, meter,
-    report::Tally, step::Step,
+    report::Tally, step::Step, verify,
 };
 
-fn all_steps() -> Vec<Step> {
+pub fn all_steps() -> Vec<Step> {
     let mut steps = host::steps();
     for board in boards::ALL {
         steps.extend(examples::steps(board));
@@ -21,18 +21,31 @@ fn all_steps() -> Vec<Step> {
     steps.extend(barriers::steps());
     steps.extend(measure::steps());
     steps.extend(hosted::steps());
+    steps.extend(verify::quick_steps());
     steps
 }
 
-pub fn run(filters: &[String], on: &[&Board], list: bool) -> Result<ExitCode> {
-    let mut steps = all_steps();
+/// Which steps to run.
+#[derive(clap::Args)]
+pub struct Choice {
+    /// Runs only the steps whose names contain one of these
+    filters: Vec<String>,
+    /// Runs only this board's steps; may be repeated
+    #[arg(long, value_name = "BOARD", value_parser = boards::parser())]
+    on: Vec<&'static Board>,
+    /// Lists the steps without running them
+    #[arg(long)]
+    list: bool,
+}
+
+pub fn run(mut steps: Vec<Step>, Choice { filters, on, list }: Choice) -> Result<ExitCode> {
     if !on.is_empty() {
         steps.retain(|step| step.board.is_some_and(|its| on.iter().any(|on| on.name == its.name)));
     }
     if !filters.is_empty() {
         steps.retain(|step| filters.iter().any(|filter| step.name.contains(filter)));
     }
-    ensure!(!steps.is_empty(), "no step matches: `cargo xtask test --list` names them");
+    ensure!(!steps.is_empty(), "no step matches: `--list` names them");
     if list {
         steps.iter().for_each(|step| println!("{}", step.name));
         return Ok(ExitCode::SUCCESS);

@@ -1,0 +1,59 @@
+//! The steps of `cargo xtask verify`, and their quick forms in `cargo xtask test`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::{
+    board::Board,
+    boards::{BARE_A53, PTHREAD, STD},
+    loom, process, sanitize,
+    step::Step,
+    workspace,
+};
+
+/// How long and how deep the checks go.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Effort {
+    /// The length of each soak
+    #[arg(long, value_name = "SECONDS", default_value_t = 20)]
+    soak: u64,
+    /// The seed of the soak's moves
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// The time that the deeper models share
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    models: u64,
+}
+
+pub fn steps(effort: Effort) -> Vec<Step> {
+    let deeper = move || loom::deepen(Duration::from_secs(effort.models));
+    let mut steps = vec![Step::check("deeper-models", deeper), Step::check("cycles", cycles)];
+    steps.extend(sanitize::steps());
+    for board in [&STD, &PTHREAD, &BARE_A53] {
+        let run = move || soak(board, effort.soak, effort.seed).map(|text| print!("{text}"));
+        steps.push(Step::check("soak", run).on(board));
+    }
+    steps
+}
+
+/// The other quick forms are among the workspace's tests.
+pub fn quick_steps() -> [Step; 2] {
+    [&STD, &BARE_A53].map(|board| Step::check("soak", || soak(board, 2, 1)).on(board))
+}
+
+fn cycles() -> Result<()> {
+    let mut cargo = workspace::cargo("test");
+    cargo.args(["--release", "--package=trials", "--", "cycles"]).env("CYCLES", "100000");
+    let text = process::cargo(&mut cargo)?;
+    let is_kept = |line: &&str| line.contains("Running") || line.starts_with("stop to exit");
+    text.lines().filter(is_kept).for_each(|line| println!("{}", line.trim()));
+    Ok(())
+}
+
+fn soak(board: &Board, seconds: u64, seed: u64) -> Result<String> {
+    process::cargo(board.cargo("build")?.arg("--package=soak"))?;
+    let args = [seconds, seed].map(|number| number.to_string());
+    let mut command = board.command(&board.artifact("soak")?, &args);
+    process::capture(&mut command, Duration::from_secs(seconds) + process::LIMIT)?.success()
+}

@@ -1,0 +1,59 @@
+//! A copy of the workspace in which each ordering of `core` is chosen at run time.
+
+use std::{fs, path::Path};
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use super::sites::{self, Site};
+use crate::workspace;
+
+/// Brings the copy up to date, and returns its sites.
+pub fn make(copy: &Path) -> Result<Vec<Site>> {
+    let (root, mut sites) = (workspace::root(), Vec::new());
+    let switch = Path::new("core/src/switch.rs");
+    for path in files(copy)? {
+        if path != switch && !root.join(&path).exists() {
+            fs::remove_file(copy.join(path))?;
+        }
+    }
+    for path in files(root)? {
+        let mut bytes = fs::read(root.join(&path))?;
+        if path.starts_with("core/src") && path.extension().is_some_and(|it| it == "rs") {
+            let file = path.to_string_lossy();
+            bytes = sites::rewrite(&file, str::from_utf8(&bytes)?, &mut sites)?.into();
+        }
+        if path == Path::new("core/src/lib.rs") {
+            bytes.extend(b"mod switch;\n");
+        }
+        update(&copy.join(path), &bytes)?;
+    }
+    update(&copy.join(switch), include_bytes!("switch.rs"))?;
+    Ok(sites)
+}
+
+/// The sources under `root`, relative to it.
+fn files(root: &Path) -> Result<Vec<std::path::PathBuf>> {
+    fs::create_dir_all(root)?;
+    let target = workspace::target_dir()?;
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|entry| {
+        entry.path() != target && !matches!(entry.file_name().to_str(), Some("target" | ".git"))
+    });
+    let mut files = Vec::new();
+    for entry in entries {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            files.push(entry.path().strip_prefix(root)?.into());
+        }
+    }
+    Ok(files)
+}
+
+/// Leaves an unchanged file alone, so that Cargo rebuilds only what it must.
+fn update(file: &Path, bytes: &[u8]) -> Result<()> {
+    if fs::read(file).ok().as_deref() != Some(bytes) {
+        file.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(file, bytes)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! `cargo xtask weaken`: shows that the models notice each ordering and fence of `core`.
+//!
+//! It builds the models once, on a copy of the source whose orderings are chosen at run time. Each
+//! weakening then meets only the models that reach its site, cheapest first, until one fails.
+
+mod copy;
+mod model;
+mod sites;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use self::{model::Model, sites::MARK};
+use crate::{loom, workspace};
+
+pub fn run(files: &[String], models: &[String]) -> Result<ExitCode> {
+    let matches = |filters: &[String], name: &str| {
+        filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
+    };
+    let folder = workspace::target_dir()?.join("weaken");
+    let sites = copy::make(&folder.join("source"))?;
+    let sites = Vec::from_iter(sites.iter().enumerate().filter(|(_, it)| matches(files, &it.file)));
+    ensure!(!sites.is_empty(), "no file of core/src with such a name has an ordering");
+
+    let mut tests = loom::tests(&folder.join("source"), &folder.join("build"))?;
+    tests.retain(|test| matches(models, &test.to_string()));
+    let mut models = tests.into_iter().map(Model::survey).collect::<Result<Vec<_>>>()?;
+    models.sort_by_key(|model| model.cost);
+
+    let (mut caught, mut explained, mut unexplained) = (0, 0, 0);
+    for &(number, site) in &sites {
+        let reaching = Vec::from_iter(models.iter().filter(|model| model.sites.contains(&number)));
+        for weakening in site.weakenings() {
+            let change = format!("{site} without {}", weakening.loses);
+            let objection = reaching.iter().find_map(|model| {
+                Some((&model.test, model.objection(number, weakening.to).transpose()?))
+            });
+            if let Some((test, objection)) = objection {
+                caught += 1;
+                println!("caught     {change}: {test}: {}", objection?);
+            } else if site.explains(weakening) {
+                explained += 1;
+                println!("explained  {change}");
+            } else {
+                unexplained += 1;
+                println!("SURVIVED   {change}: {} models reach it", reaching.len());
+            }
+        }
+    }
+
+    let fences = sites.iter().filter(|(_, site)| site.is_fence()).count();
+    println!("{} orderings and {fences} fences, {} models", sites.len() - fences, models.len());
+    println!("{caught} weakenings caught, {explained} explained, {unexplained} survived");
+    ensure!(
+        unexplained == 0,
+        "add a model for each survivor, or relax it, or say why no model can see it in a comment \
+         above it, as in `{MARK} Acquire: why`"
+    );
+    Ok(ExitCode::SUCCESS)
+}
