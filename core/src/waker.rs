@@ -56,6 +56,16 @@ impl Parts {
     ///
     /// As for `wake`.
     #[inline]
+    #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
+    pub(crate) unsafe extern "C" fn hand_to(self, wake: &mut dyn FnMut(Waker)) {
+        // SAFETY: the caller's promise.
+        wake(unsafe { self.assemble() });
+    }
+
+    /// # Safety
+    ///
+    /// As for `wake`.
+    #[inline]
     pub(crate) unsafe extern "C" fn discard(self) {
         // SAFETY: the caller's promise.
         drop(unsafe { self.assemble() });

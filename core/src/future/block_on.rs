@@ -2,10 +2,8 @@
 
 use core::{
     pin::{Pin, pin},
-    task::{self, Poll},
+    task::{self, Poll, Waker},
 };
-
-use threadbare_platform::Instant;
 
 use super::bell::Listener;
 use crate::wait::{Alarms, Context, Turn, WaitError};
@@ -15,7 +13,7 @@ struct OwnAlarms(Alarms);
 
 impl Drop for OwnAlarms {
     fn drop(&mut self) {
-        self.0.ring(|| Alarms::END);
+        self.0.ring_at(Alarms::END, Waker::wake);
     }
 }
 
@@ -32,13 +30,13 @@ impl Context<'_> {
 
     fn drive<T>(&self, mut future: Pin<&mut dyn Future<Output = T>>) -> Result<T, WaitError> {
         let (OwnAlarms(alarms), mut bell) = (&OwnAlarms(Alarms::new()), Listener::new(self));
-        let waker = bell.waker();
+        let (waker, mut now) = (bell.waker(), None);
         loop {
             self.checkpoint()?;
             // Read before the poll, so that what was ready by the deadline is never a timeout.
             let expired = self.has_expired();
             bell.listen();
-            let turn = Turn::new(self, alarms);
+            let turn = Turn::new(self, alarms, now.filter(|_| !expired), &|| false);
             let task = &mut task::Context::from_waker(&waker);
             if let Poll::Ready(output) = turn.take(|| future.as_mut().poll(task)) {
                 return Ok(output);
@@ -47,10 +45,11 @@ impl Context<'_> {
                 return self.checkpoint().and(Err(WaitError::TimedOut));
             }
             loop {
-                bell.due = alarms.ring(Instant::now);
+                now = alarms.ring();
                 if bell.has_rung() {
                     break;
                 }
+                bell.due = alarms.next();
                 self.wait_slowly(&mut bell)?;
             }
         }

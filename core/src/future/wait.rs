@@ -68,12 +68,16 @@ pub(crate) unsafe fn poll_operation<O: Operation>(
     registered: &mut bool,
     task: &task::Context<'_>,
 ) -> Poll<O::Output> {
-    // Without this, a loop over a source that is always ready would never reach its executor.
-    if Turn::with_current(|turn| turn.is_some_and(Turn::is_over)) {
+    let attempted = Turn::with_current(|turn| match turn {
+        // Without this, a loop over a source that is always ready would never reach its executor.
+        Some(turn) if turn.is_over() => None,
+        Some(turn) if O::ONLY_TIME => Some(operation.attempt_at(turn.now())),
+        _ => Some(operation.attempt()),
+    });
+    let Some(mut output) = attempted else {
         task.waker().wake_by_ref();
         return Poll::Pending;
-    }
-    let mut output = operation.attempt();
+    };
     if output.is_none() {
         // SAFETY: each `unregister` follows a `register`, or finds nothing if that unwound. The waker
         // outlasts the call.

@@ -56,7 +56,12 @@ impl Ticker {
 
     /// Takes the ticks that are due, and returns their number.
     pub fn try_wait(&mut self) -> u64 {
-        let (now, period) = (Instant::now().as_nanos(), self.period_nanos);
+        self.take_ticks(Instant::now())
+    }
+
+    #[inline]
+    fn take_ticks(&mut self, now: Instant) -> u64 {
+        let (now, period) = (now.as_nanos(), self.period_nanos);
         let next = self.next.map_or(now.saturating_add(period), Instant::as_nanos);
         let ticks = match now.checked_sub(next) {
             None => 0,
@@ -98,8 +103,17 @@ impl Operation for &mut Ticker {
     }
 
     #[cfg(feature = "async")]
+    #[inline]
+    fn attempt_at(&mut self, now: Instant) -> Option<u64> {
+        // A ticker must not start in the past.
+        let now = if self.next.is_some() { now } else { Instant::now() };
+        Some(self.take_ticks(now)).filter(|&ticks| ticks != 0)
+    }
+
+    #[cfg(feature = "async")]
     crate::wait::by_alarm!();
 
+    #[inline]
     fn due(&self) -> Option<Instant> {
         self.next
     }

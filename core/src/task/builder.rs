@@ -19,9 +19,9 @@ use crate::wait::Context;
 #[must_use = "nothing runs until it is spawned"]
 pub struct Builder<On: ?Sized, After = ()> {
     pub(super) route: Route,
-    after: After,
+    pub(super) after: After,
     #[cfg(feature = "trace")]
-    name: &'static str,
+    pub(super) name: &'static str,
     on: PhantomData<fn(&On)>,
 }
 

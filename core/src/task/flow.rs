@@ -32,7 +32,7 @@ impl SchedulerView {
     }
 
     /// Queues a task that has become ready.
-    fn dispatch(&'static self, slot: &'static Slot) {
+    pub(super) fn dispatch(&'static self, slot: &'static Slot) {
         if let Target::Named(inbox) = slot.target() {
             if inbox.push(slot) {
                 // `push` has fenced.
@@ -91,6 +91,8 @@ impl SchedulerView {
         // Pairs with the fences of marking and of closing: we see them, or they see the outcome.
         fence(SeqCst);
         let wanted = slot.wanted.load(Relaxed);
+        #[cfg(feature = "async")]
+        slot.awaiters.claim_all();
         self.release(slot);
         self.seats.tell(wanted);
         self.settle();

@@ -6,13 +6,11 @@ use super::{
     Refusal, SchedulerView, TaskError,
     ready::NORMAL,
     scheduler::Held,
-    seat::STANDING,
     slot::{Kind, Outcome, Target},
 };
 use crate::{
-    atomic::Ordering::Relaxed,
     park::Parker,
-    wait::{Context, Link, Operation, Waitable},
+    wait::{Context, Link, Operation, WaitList, Waitable},
 };
 
 /// The end of a task or the firing of a trigger: something to wait for, or to run after.
@@ -79,15 +77,16 @@ impl Operation for &Completion {
 
     unsafe fn register(&self, link: &Link, parker: Parker) {
         if let Ok(held) = &self.0 {
-            held.slot.wanted.fetch_or(STANDING, Relaxed);
+            #[cfg(not(feature = "async"))]
+            held.slot.wanted.fetch_or(super::seat::STANDING, crate::atomic::Ordering::Relaxed);
             // SAFETY: the caller's promise.
-            unsafe { held.scheduler.seats.standing.register(link, parker) }
+            unsafe { held.selectors().register(link, parker) }
         }
     }
 
     unsafe fn unregister(&self, link: &Link) -> u32 {
         // SAFETY: the caller's promise.
-        self.0.as_ref().map_or(0, |held| unsafe { held.scheduler.seats.standing.unregister(link) })
+        self.0.as_ref().map_or(0, |held| unsafe { held.selectors().unregister(link) })
     }
 }
 
@@ -215,6 +214,14 @@ impl Trigger {
 }
 
 impl Held {
+    /// Where a `select` sleeps. Futures come in thousands, so they make a list a slot worthwhile.
+    fn selectors(&self) -> &WaitList {
+        cfg_select! {
+            feature = "async" => &self.slot.awaiters,
+            _ => &self.scheduler.seats.standing,
+        }
+    }
+
     /// Completes a trigger, once.
     pub(super) fn end_by_hand(&self, outcome: Outcome) {
         if self.slot.start() {

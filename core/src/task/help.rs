@@ -73,6 +73,14 @@ struct Helper<'a> {
 }
 
 impl Helper<'_> {
+    /// What it waits for may wait for a timer, and no worker be left to see to that.
+    #[cfg(feature = "async")]
+    fn timers(&self) -> super::coroutine::Timers {
+        let scheduler = self.scheduler;
+        let shared = scheduler.crew.is_empty() || scheduler.is_served_by(self.cx);
+        scheduler.timers(shared, self.goal.lent.map(|lent| lent.0))
+    }
+
     fn slots(&self) -> impl Iterator<Item = Option<&'static Slot>> {
         (self.first..self.goal.count).map(self.goal.slot)
     }
@@ -166,7 +174,14 @@ impl Operation for Helper<'_> {
     const PATIENCE: u32 = super::worker::PATIENCE;
     crate::probe::waits_on!(Task);
 
+    #[cfg(feature = "async")]
+    fn due(&self) -> Option<crate::Instant> {
+        self.timers().next()
+    }
+
     fn attempt(&mut self) -> Option<Step> {
+        #[cfg(feature = "async")]
+        self.timers().ring();
         if self.need.is_none() {
             // Most waits find their own task or fork still queued, and need no seat.
             if let Some(awaited) = self.awaited() {

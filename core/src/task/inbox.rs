@@ -35,6 +35,9 @@ pub(super) struct Inbox {
     /// Whether a task of the local, and of the main queue, is running. Only the owner touches it.
     busy: [AtomicBool; 2],
     pub(super) cell: WaitCell,
+    /// The timers of the thread's coroutines.
+    #[cfg(feature = "async")]
+    pub(super) alarms: crate::wait::Alarms,
 }
 
 impl Inbox {
@@ -47,6 +50,8 @@ impl Inbox {
                 queues: const_array![Fifo { first: SlotPtr::new(), last: SlotPtr::new() }; 4],
                 busy: const_array![AtomicBool::new(false); 2],
                 cell: WaitCell::new(),
+                #[cfg(feature = "async")]
+                alarms: crate::wait::Alarms::new(),
             }
         }
     }
@@ -82,6 +87,8 @@ impl Inbox {
                 iter::from_fn(|| queue.pop())
                     .for_each(|slot| unsafe { self.scheduler.abandon(slot) });
             }
+            #[cfg(feature = "async")]
+            self.scheduler.drop_coroutines(cx, Some(self));
             self.owner.store(0, Release);
         }
     }

@@ -7,6 +7,7 @@
 //! | Closures one at a time, in order | [`Pipe`] |
 //! | Long or blocking jobs | [`Pool`] |
 //! | The same tasks each frame | [`Graph`] |
+//! | Futures, with feature `async` | `Coroutines` |
 //! | Closures that borrow | [`join`](SchedulerView::join), [`scope`](SchedulerView::scope), [`for_each`](SchedulerView::for_each) |
 //!
 //! ```
@@ -124,6 +125,9 @@ mod pool;
 mod shutdown;
 mod worker;
 
+#[cfg(feature = "async")]
+mod coroutine;
+
 // Work that borrows.
 mod each;
 mod fork;
@@ -132,6 +136,8 @@ mod scope;
 
 pub use builder::Builder;
 pub use completions::{Both, Completes, Completions};
+#[cfg(feature = "async")]
+pub use coroutine::Coroutines;
 pub use crew::{Backlog, MAX_WORKERS};
 pub use error::{AttachError, Refusal, Refused, TaskError};
 pub use graph::{Graph, GraphError, NodeId};

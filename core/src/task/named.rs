@@ -156,6 +156,8 @@ impl<S: 'static> Named<S> {
         state: &mut S,
     ) -> Result<usize, TaskError> {
         let mut host = self.lend(cx, state)?;
+        #[cfg(feature = "async")]
+        host.timers().ring();
         process(cx, || host.next().map(|job| host.run(job)).is_some())
     }
 
@@ -242,6 +244,12 @@ enum Job {
 }
 
 impl Host<'_> {
+    #[cfg(feature = "async")]
+    fn timers(&self) -> super::coroutine::Timers {
+        let scheduler = self.inbox.scheduler;
+        scheduler.timers(self.stands_in && scheduler.crew.is_empty(), Some(self.inbox))
+    }
+
     fn next(&mut self) -> Option<Job> {
         let scheduler = self.inbox.scheduler;
         self.inbox.find(|_| true).map(Job::Own).or_else(|| {
@@ -283,7 +291,14 @@ impl Operation for Host<'_> {
         if asked || self.inbox.scheduler.crew.term() != self.term {
             return Some(None);
         }
+        #[cfg(feature = "async")]
+        self.timers().ring();
         self.next().map(Some)
+    }
+
+    #[cfg(feature = "async")]
+    fn due(&self) -> Option<crate::Instant> {
+        self.timers().next()
     }
 
     unsafe fn register(&self, link: &Link, parker: Parker) {

@@ -16,7 +16,7 @@ pub(super) struct Frame {
     pub(super) slot: &'static Slot,
     /// What it holds its completion back for.
     pub(super) held: Cell<Option<Held>>,
-    outer: *const Frame,
+    pub(super) outer: *const Frame,
 }
 
 /// The tasks that the caller is inside, innermost first.
@@ -54,6 +54,11 @@ impl SchedulerView {
         state: *mut (),
         keep: Keep,
     ) {
+        #[cfg(feature = "async")]
+        if slot.is(Kind::Coroutine) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.resume(cx, slot, keep) };
+        }
         let local = &cx.local.tasks;
         let outer = local.frame.get();
         let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
@@ -123,7 +128,7 @@ impl SchedulerView {
 ///
 /// As for `execute`.
 #[inline]
-unsafe fn call(slot: &'static Slot, with: Option<(&Context, *mut ())>) -> bool {
+pub(super) unsafe fn call(slot: &'static Slot, with: Option<(&Context, *mut ())>) -> bool {
     // SAFETY: the claim makes the work ours, and its `call` suits its room.
     let call = slot.work.with(|work| unsafe { (*work).call });
     #[cfg(feature = "stats")]

@@ -56,6 +56,9 @@ pub struct SchedulerInner<S: ?Sized> {
     pub(super) keepers: AtomicUsize,
     #[cfg(feature = "stats")]
     gauge: Padded<crate::queue::gauge::Gauge>,
+    /// The timers of the workers' coroutines.
+    #[cfg(feature = "async")]
+    pub(super) alarms: Padded<crate::wait::Alarms>,
     pub(super) slots: S,
 }
 
@@ -79,6 +82,8 @@ impl<const TASKS: usize> Scheduler<TASKS> {
                 #[cfg(feature = "stats")]
                 gauge: Padded(crate::queue::gauge::Gauge::new()),
                 keepers: AtomicUsize::new(0),
+                #[cfg(feature = "async")]
+                alarms: Padded(crate::wait::Alarms::new()),
                 slots: const_array![Slot::new(); TASKS],
             }
         }

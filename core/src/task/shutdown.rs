@@ -44,6 +44,8 @@ impl Drop for KeepOpen {
         // AcqRel: the last sees the tasks of all.
         if self.0.keepers.fetch_sub(1, AcqRel) == 1 {
             self.0.crew.close(Backlog::Drain);
+            #[cfg(feature = "async")]
+            self.0.wake_coroutines();
             self.0.stir();
             self.0.settle();
         }

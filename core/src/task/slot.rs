@@ -68,6 +68,9 @@ pub(super) enum Kind {
     Child,
     /// The second half of a join.
     Half,
+    /// A spawned future, which is queued again each time that it is woken.
+    #[cfg(feature = "async")]
+    Coroutine,
 }
 
 /// Where a task runs.
@@ -153,11 +156,16 @@ pub struct Slot {
     /// For forked work, the scope or task that cannot end before it.
     pub(super) parent: SlotPtr,
     target: AtomicPtr<()>,
-    kind: AtomicU8,
+    pub(super) kind: AtomicU8,
     /// Which set of ready tasks it joins.
     pub(super) lane: AtomicU8,
     /// Which of a named thread's queues it joins.
     pub(super) queue: AtomicU8,
+    #[cfg(feature = "async")]
+    pub(super) waking: super::coroutine::Waking,
+    /// Those that await or select on its completion.
+    #[cfg(feature = "async")]
+    pub(super) awaiters: crate::wait::WaitList,
     /// The link of whichever list has the slot.
     pub(super) next: SlotPtr,
     /// The allocator's until the task is submitted, then its claimant's, and then its handle's.
@@ -194,6 +202,10 @@ impl Slot {
                 kind: AtomicU8::new(0),
                 lane: AtomicU8::new(0),
                 queue: AtomicU8::new(0),
+                #[cfg(feature = "async")]
+                waking: super::coroutine::Waking::new(),
+                #[cfg(feature = "async")]
+                awaiters: crate::wait::WaitList::new(),
                 next: SlotPtr::new(),
                 work: UnsafeCell::new(Work { call: None, room: Room::EMPTY }),
                 edges: const_array![

@@ -2,6 +2,8 @@
 
 use core::{ops::Range, ptr};
 
+#[cfg(feature = "async")]
+use super::coroutine::Watch;
 use super::{
     AttachError, Backlog, Pool, SchedulerView, TaskError,
     crew::{Crew, Term},
@@ -83,8 +85,16 @@ impl Worker {
             let overtakes = (lanes.start..lane).any(|urgent| scheduler.may_have(urgent));
             lanes.contains(&lane) && !overtakes && self.suits(slot)
         };
-        let mut search = Search { worker: self, duty, cursors: Cursors::default() };
+        let mut search = Search {
+            worker: self,
+            duty,
+            cursors: Cursors::default(),
+            #[cfg(feature = "async")]
+            watch: (duty.place.is_some() && self.pool.is_none()).then(|| Watch::new(scheduler, cx)),
+        };
         while let Some(slot) = cx.wait(&mut search)? {
+            #[cfg(feature = "async")]
+            search.watch.iter().for_each(Watch::hand_over);
             // SAFETY: the search claimed it.
             unsafe { scheduler.execute_chain(cx, slot, &is_next) };
             if cx.has_expired() && self.terms() == duty.terms {
@@ -104,6 +114,8 @@ impl Worker {
         }
         let outer = scheduler.crew.term();
         let term = self.crew().close(backlog);
+        #[cfg(feature = "async")]
+        scheduler.wake_coroutines();
         scheduler.stir();
         self.pool.map_or_else(|| scheduler.settle(), Pool::settle);
         let terms = [if self.pool.is_some() { outer } else { term }, term];
@@ -130,8 +142,12 @@ impl Runnable for Worker {
     }
 
     fn exit(&mut self, cx: &Context) {
-        if let Some(place) = self.duty.take().and_then(|duty| duty.place) {
+        if let Some(Duty { place: Some(place), terms: _terms }) = self.duty.take() {
             self.crew().leave(place);
+            #[cfg(feature = "async")]
+            if self.pool.is_none() && self.crew().is_empty() && self.terms() == _terms {
+                self.scheduler.drop_coroutines(cx, None);
+            }
             self.scheduler.end_serving(cx);
         }
     }
@@ -142,6 +158,8 @@ struct Search<'a> {
     worker: &'a Worker,
     duty: Duty,
     cursors: Cursors,
+    #[cfg(feature = "async")]
+    watch: Option<Watch<'a>>,
 }
 
 impl Operation for Search<'_> {
@@ -160,6 +178,10 @@ impl Operation for Search<'_> {
         if self.duty.place.is_none() && !crew.is_empty() && !crew.is_abandoning() {
             // A thread that shuts down leaves the draining to the workers, if there are any.
             return None;
+        }
+        #[cfg(feature = "async")]
+        if let Some(slot) = self.watch.as_mut().and_then(Watch::ring) {
+            return Some(Some(slot));
         }
         let slot =
             scheduler.claim_any(worker.lanes(), &mut self.cursors, |slot| worker.suits(slot));
@@ -182,6 +204,8 @@ impl Operation for Search<'_> {
     }
 
     unsafe fn unregister(&self, link: &Link) -> u32 {
+        #[cfg(feature = "async")]
+        self.watch.iter().for_each(Watch::end);
         let claimed = self.duty.place.map_or(0, |place| self.worker.crew().unregister(place));
         // SAFETY: the caller's promise.
         claimed + unsafe { self.worker.scheduler.idlers.unregister(link) }
@@ -194,6 +218,13 @@ impl Operation for Search<'_> {
         if crew.has_sleepers() && worker.scheduler.has_ready(worker.lanes()) {
             crew.wake_one();
         }
+        #[cfg(feature = "async")]
+        self.watch.iter().for_each(Watch::hand_over);
+    }
+
+    #[cfg(feature = "async")]
+    fn due(&self) -> Option<crate::Instant> {
+        self.watch.as_ref()?.begin()
     }
 }
 
@@ -233,6 +264,8 @@ impl SchedulerView {
     /// If stop or the deadline comes between two tasks, or tasks are nested too deep.
     pub fn process_until_idle(&'static self, cx: &Context) -> Result<usize, TaskError> {
         let mut cursors = Cursors::default();
+        #[cfg(feature = "async")]
+        self.alarms.ring();
         process(cx, || self.run_one(cx, &mut cursors))
     }
 

@@ -130,7 +130,7 @@ impl<'t> Context<'t> {
 
 /// The earlier of two deadlines, where `None` is never.
 #[inline]
-pub(super) fn earliest(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
+pub(crate) fn earliest(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
     match (a, b) {
         (Some(a), Some(b)) => Some(a.min(b)),
         _ => a.or(b),

@@ -111,6 +111,16 @@ impl WaitList {
         }
     }
 
+    /// Wakes all that wait, after the caller's own fence.
+    #[cfg(feature = "async")]
+    #[inline]
+    pub(crate) fn claim_all(&self) {
+        match self.length.load(Ordering::Relaxed) {
+            0 => {}
+            waiting => self.claim(waiting),
+        }
+    }
+
     /// Wakes up to `count` waiters, for a caller that has learnt by other means that there are some.
     #[inline(never)]
     pub(crate) fn claim(&self, count: usize) {

@@ -20,6 +20,8 @@ use core::fmt;
 #[cfg(feature = "async")]
 pub(crate) use alarm::{Alarm, Alarms, by_alarm};
 pub use context::Context;
+#[cfg(feature = "async")]
+pub(crate) use context::earliest;
 pub(crate) use list::{Link, WaitList};
 pub(crate) use local::Local;
 #[cfg(feature = "stats")]

@@ -29,6 +29,12 @@ pub trait Operation {
     /// Does it if it can be done now. It never blocks, and consumes nothing when it fails.
     fn attempt(&mut self) -> Option<Self::Output>;
 
+    /// As `attempt`, given a recent reading of the clock, for an operation of `ONLY_TIME`.
+    #[cfg(feature = "async")]
+    fn attempt_at(&mut self, _now: Instant) -> Option<Self::Output> {
+        self.attempt()
+    }
+
     /// Leaves `parker` where wakers look. The default suits what needs no waker.
     ///
     /// # Safety

@@ -31,6 +31,12 @@ impl Operation for Sleep {
     }
 
     #[cfg(feature = "async")]
+    #[inline]
+    fn attempt_at(&mut self, now: Instant) -> Option<()> {
+        (now >= self.0).then_some(())
+    }
+
+    #[cfg(feature = "async")]
     crate::wait::by_alarm!();
 
     #[inline]

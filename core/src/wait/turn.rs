@@ -2,7 +2,7 @@
 
 use core::{cell::Cell, ptr};
 
-use threadbare_platform::bound;
+use threadbare_platform::{Instant, bound};
 
 use super::{Alarms, Context, Local};
 
@@ -16,13 +16,22 @@ const PATIENCE: u32 = 1 << 16;
 pub(crate) struct Turn<'a> {
     cx: &'a Context<'a>,
     pub(super) alarms: &'a Alarms,
+    /// One reading of the clock serves all timers in the poll, and may be the executor's own.
+    now: Cell<Option<Instant>>,
+    /// Whether the executor wants to drop the future, for a reason other than its thread's stop.
+    ends: &'a dyn Fn() -> bool,
     waits: Cell<u32>,
 }
 
 impl<'a> Turn<'a> {
     #[inline]
-    pub(crate) fn new(cx: &'a Context<'a>, alarms: &'a Alarms) -> Self {
-        Self { cx, alarms, waits: Cell::new(0) }
+    pub(crate) fn new(
+        cx: &'a Context<'a>,
+        alarms: &'a Alarms,
+        now: Option<Instant>,
+        ends: &'a dyn Fn() -> bool,
+    ) -> Self {
+        Self { cx, alarms, now: Cell::new(now), ends, waits: Cell::new(0) }
     }
 
     /// Makes this the thread's turn while `poll` runs.
@@ -59,6 +68,14 @@ impl<'a> Turn<'a> {
     #[inline]
     pub(crate) fn is_over(&self) -> bool {
         let waits = self.waits.replace((self.waits.get() + 1) % PATIENCE);
-        waits >= SHARE || self.cx.needs_attention()
+        waits >= SHARE || self.cx.needs_attention() || (self.ends)()
+    }
+
+    /// A time that has passed, and lately.
+    #[inline]
+    pub(crate) fn now(&self) -> Instant {
+        let now = self.now.get().unwrap_or_else(Instant::now);
+        self.now.set(Some(now));
+        now
     }
 }

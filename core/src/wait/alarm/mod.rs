@@ -3,14 +3,14 @@
 
 mod heap;
 
-use core::{mem::MaybeUninit, ptr};
+use core::{mem::MaybeUninit, ptr, task::Waker};
 
 use heap::{Heap, Node};
 use threadbare_platform::Instant;
 
 use super::Turn;
 use crate::{
-    atomic::{AtomicBool, AtomicPtr, Ordering, const_fn},
+    atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering, const_fn},
     park::Parker,
     port::{Lock, Locked, locked},
     queue::pad::CACHED,
@@ -70,13 +70,16 @@ impl Alarm {
     }
 
     fn cancel(&self) {
-        // SAFETY: alarms are emptied before they go, which takes the lock. Removal yields the waker.
-        unsafe {
-            let waker = locked(|lock| {
-                Some(self.among.load(Ordering::Relaxed).as_ref()?.remove(lock, self))
-            });
-            waker.inspect(|waker| waker.discard());
-        }
+        let waker = locked(|lock| {
+            // SAFETY: alarms are emptied before they go, and this one is still among them.
+            let alarms = unsafe { self.among.load(Ordering::Relaxed).as_ref() }?;
+            // SAFETY: as above.
+            let waker = unsafe { alarms.remove(lock, self) };
+            alarms.publish(lock);
+            Some(waker)
+        });
+        // SAFETY: removal gave it to us.
+        waker.inspect(|waker| unsafe { waker.discard() });
     }
 }
 
@@ -101,11 +104,17 @@ macro_rules! by_alarm {
 pub(crate) use by_alarm;
 
 /// One executor's alarms. It must [`ring`](Self::ring) them all before this moves or goes.
+///
+/// Where several threads share them, one sleeper *watches*: it alone sleeps with a deadline.
 #[derive(Debug)]
 pub(crate) struct Alarms {
     heap: Heap,
-    /// Whether the heap may have any. Written under the lock, and read without it.
-    any: AtomicBool,
+    /// Zero if there is no alarm. Otherwise, less one, a time before which none is due.
+    soonest: AtomicUsize,
+    /// When the watcher will wake.
+    watched_until: Locked<Option<Instant>>,
+    /// Whether an alarm is due before that.
+    unwatched: AtomicBool,
 }
 
 impl Alarms {
@@ -114,8 +123,25 @@ impl Alarms {
 
     const_fn! {
         pub(crate) const fn new() -> Self {
-            Self { heap: Heap::new(), any: AtomicBool::new(false) }
+            Self {
+                heap: Heap::new(),
+                soonest: AtomicUsize::new(0),
+                watched_until: Locked::new(None),
+                unwatched: AtomicBool::new(false),
+            }
         }
+    }
+
+    /// Brings up to date what is read without the lock, and returns when the first alarm is due.
+    #[inline]
+    fn publish(&self, lock: &Lock) -> Option<Instant> {
+        let first = self.heap.first(lock).map(|node| node.due(lock));
+        let watched_until = self.watched_until.get(lock).unwrap_or(Self::END);
+        self.unwatched.store(first.is_some_and(|due| due < watched_until), Ordering::Relaxed);
+        let hint = |due: Instant| due.as_nanos().saturating_add(1).try_into().unwrap_or(1);
+        // Release: pairs with `is_empty`. This is the last touch by a thread that cancels.
+        self.soonest.store(first.map_or(0, hint), Ordering::Release);
+        first
     }
 
     /// # Safety
@@ -123,21 +149,20 @@ impl Alarms {
     /// The alarm is not set, and stays in place while it is. The caller gives up the waker.
     #[inline]
     unsafe fn insert(&self, alarm: &Alarm, due: Instant, waker: Parts) {
+        // `ring` gets the whole alarm back from its node's address.
+        _ = ptr::from_ref(alarm).expose_provenance();
         locked(|lock| {
             alarm.waker.set(lock, MaybeUninit::new(waker));
             alarm.among.store(ptr::from_ref(self).cast_mut(), Ordering::Relaxed);
-            // SAFETY: the caller's promise. `ring` gets the whole alarm back from this address.
-            unsafe {
-                let _ = ptr::from_ref(alarm).expose_provenance();
-                self.heap.insert(lock, &alarm.node, due);
-            }
-            self.any.store(true, Ordering::Relaxed);
+            // SAFETY: the caller's promise.
+            unsafe { self.heap.insert(lock, &alarm.node, due) };
+            self.publish(lock);
         });
     }
 
     /// # Safety
     ///
-    /// The alarm is set here. It may be gone as soon as this returns.
+    /// The alarm is set here. It may be gone as soon as this returns. The caller then publishes.
     #[inline]
     unsafe fn remove(&self, lock: &Lock, alarm: *const Alarm) -> Parts {
         // SAFETY: the caller's promise, and an alarm that is set has a waker.
@@ -150,32 +175,80 @@ impl Alarms {
         }
     }
 
-    /// Wakes the futures that are due by `now`, and returns when the next is.
     #[inline]
-    pub(crate) fn ring(&self, now: impl FnOnce() -> Instant) -> Option<Instant> {
-        self.any.load(Ordering::Relaxed).then(|| self.ring_until(now()))?
+    pub(crate) fn is_empty(&self) -> bool {
+        // Acquire: pairs with `publish`.
+        self.soonest.load(Ordering::Acquire) == 0
     }
 
-    fn ring_until(&self, now: Instant) -> Option<Instant> {
+    /// When the first alarm is due.
+    #[inline]
+    pub(crate) fn next(&self) -> Option<Instant> {
+        (!self.is_empty()).then(|| locked(|lock| self.publish(lock)))?
+    }
+
+    /// Wakes the futures that are due, and returns the time if it had to read it.
+    #[inline]
+    pub(crate) fn ring(&self) -> Option<Instant> {
+        (!self.is_empty()).then(Instant::now).inspect(|&now| _ = self.ring_at(now, Waker::wake))
+    }
+
+    /// Hands over the wakers of the futures that are due at `now`, and returns whether it found any.
+    #[inline]
+    pub(crate) fn ring_at(&self, now: Instant, mut wake: impl FnMut(Waker)) -> bool {
+        // Acquire: as in `is_empty`.
+        let soonest = self.soonest.load(Ordering::Acquire).checked_sub(1);
+        soonest.is_some_and(|soonest| now.as_nanos() >= soonest as u64)
+            && self.ring_slowly(now, &mut wake)
+    }
+
+    fn ring_slowly(&self, now: Instant, wake: &mut dyn FnMut(Waker)) -> bool {
+        let mut rang = false;
         loop {
             let mut wakers = heapless::Vec::<Parts, BATCH>::new();
             let next = locked(|lock| {
-                while let Some(node) = self.heap.first(lock) {
-                    if node.due(lock) > now || wakers.is_full() {
-                        return Some(node.due(lock));
-                    }
+                while let Some(node) = self.heap.first(lock).filter(|node| node.due(lock) <= now)
+                    && !wakers.is_full()
+                {
                     let alarm = ptr::with_exposed_provenance(ptr::from_ref(node).addr());
                     // SAFETY: each node here is the start of an alarm that is set here.
                     _ = wakers.push(unsafe { self.remove(lock, alarm) });
                 }
-                self.any.store(false, Ordering::Relaxed);
-                None
+                self.publish(lock)
             });
+            rang |= !wakers.is_empty();
             // SAFETY: removal gave us each of them.
-            wakers.iter().for_each(|waker| unsafe { waker.wake() });
+            wakers.iter().for_each(|waker| unsafe { waker.hand_to(wake) });
             if next.is_none_or(|next| next > now) {
-                return next;
+                return rang;
             }
         }
+    }
+
+    /// Whether an alarm would be missed, unless a sleeper is woken to [`watch`](Self::watch).
+    #[inline]
+    pub(crate) fn are_unwatched(&self) -> bool {
+        self.unwatched.load(Ordering::Relaxed)
+    }
+
+    /// Makes the caller the watcher if one is needed, and returns when it must wake and `unwatch`.
+    pub(crate) fn watch(&self) -> Option<Instant> {
+        self.are_unwatched().then(|| {
+            locked(|lock| {
+                let due = self.publish(lock).filter(|_| self.are_unwatched())?;
+                self.watched_until.set(lock, Some(due));
+                self.publish(lock)
+            })
+        })?
+    }
+
+    pub(crate) fn unwatch(&self, due: Instant) {
+        locked(|lock| {
+            // Otherwise another has taken over, for an earlier alarm.
+            if self.watched_until.get(lock) == Some(due) {
+                self.watched_until.set(lock, None);
+                self.publish(lock);
+            }
+        });
     }
 }

@@ -1,0 +1,114 @@
+//! Polling a coroutine that has been claimed, and ending those that must not go on.
+
+use core::{cell::Cell, mem::ManuallyDrop, ptr, task::Waker};
+
+use super::super::{
+    SchedulerView, Slot,
+    flow::Keep,
+    inbox::Inbox,
+    run::{Frame, call, frames},
+    slot::{Kind, Outcome, Target},
+};
+use crate::{
+    atomic::{Ordering::SeqCst, fence},
+    wait::{Context, Turn},
+};
+
+/// What a coroutine's `Call` gets in place of a named thread's state.
+pub(super) struct Exchange<'a> {
+    pub(super) waker: &'a Waker,
+    /// Set before the future is dropped.
+    pub(super) ended: bool,
+}
+
+impl SchedulerView {
+    /// Polls a coroutine once, and then completes it, queues it again or leaves it to its waker.
+    ///
+    /// # Safety
+    ///
+    /// The caller has claimed the slot, which holds a coroutine.
+    pub(in crate::task) unsafe fn resume(
+        &'static self,
+        cx: &Context,
+        slot: &'static Slot,
+        keep: Keep,
+    ) {
+        slot.waking.begin_poll();
+        let local = &cx.local.tasks;
+        let now = local.now.take();
+        let ends = || slot.waking.is_stopped() || self.crew.is_closing();
+        // Like any task that has not started, it gets its first poll in a drain.
+        let goes_on = if slot.has_started() {
+            !ends()
+        } else {
+            slot.start() && !self.crew.is_abandoning() && !slot.waking.is_stopped()
+        };
+        let (alarms, is_home) = match slot.target() {
+            Target::Named(inbox) => (&inbox.alarms, inbox.is_owned_by(cx) && !inbox.is_closed()),
+            _ => (&*self.alarms, true),
+        };
+
+        let outer = local.frame.get();
+        let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
+        local.frame.set(ptr::from_ref(&frame).cast());
+        let offered = local.offered.replace(0);
+        let mut outcome = Some(Outcome::Abandoned);
+        let mut exchange = Exchange { waker: &ManuallyDrop::new(slot.waker()), ended: false };
+        if goes_on && is_home {
+            let (own, state) = (Context::new(cx.local), ptr::from_mut(&mut exchange).cast());
+            let turn = Turn::new(cx, alarms, now, &ends);
+            // SAFETY: the caller's promise, and this is the state that a coroutine's call expects.
+            outcome = match turn.take(|| unsafe { call(slot, Some((&own, state))) }) {
+                false => Some(Outcome::Panicked),
+                true if exchange.ended => Some(Outcome::Done),
+                // A coroutine that was spawned during a shutdown is woken by nobody.
+                true => ends().then_some(Outcome::Abandoned),
+            };
+        }
+        if outcome.is_some() && !exchange.ended {
+            // SAFETY: the caller's promise, and the future has not been dropped.
+            unsafe { call(slot, None) };
+        }
+        local.offered.set(offered);
+        local.frame.set(outer);
+
+        match outcome {
+            Some(outcome) => self.finish(slot, outcome, keep),
+            None if slot.waking.rest() => {}
+            None => self.dispatch(slot),
+        }
+        if now.is_none() || cx.needs_attention() {
+            self.find_a_watcher();
+        }
+    }
+
+    /// Has each coroutine see that the scheduler is closing.
+    pub(in crate::task) fn wake_coroutines(&'static self) {
+        // Pairs with the fence in queueing: we see the coroutine, or its poller sees the request.
+        fence(SeqCst);
+        self.used().filter(|slot| slot.is(Kind::Coroutine)).for_each(Slot::wake);
+    }
+
+    /// Drops the coroutines of a named thread that is leaving, or of the workers as the last does.
+    pub(in crate::task) fn drop_coroutines(&'static self, cx: &Context, of: Option<&Inbox>) {
+        let is_theirs = |slot: &Slot| {
+            slot.is(Kind::Coroutine)
+                && slot.outcome().is_none()
+                && match (slot.target(), of) {
+                    (Target::Named(its), Some(inbox)) => ptr::eq(its, inbox),
+                    (target, inbox) => matches!(target, Target::Workers) && inbox.is_none(),
+                }
+        };
+        let held = self.used().filter(|slot| is_theirs(slot)).filter_map(|slot| self.hold(slot));
+        for held in held.filter(|held| is_theirs(held.slot)) {
+            let slot = held.slot;
+            if slot.waking.stop() || self.claim(slot) {
+                // SAFETY: either is a claim.
+                unsafe { self.abandon(slot) };
+            } else if slot.has_started() && !frames(cx).any(|its| ptr::eq(its.slot, slot)) {
+                // A waker is about to queue it, or a waiter is polling it.
+                self.help_to_the_end(cx, slot);
+            }
+        }
+    }
+}
