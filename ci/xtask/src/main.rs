@@ -18,6 +18,7 @@ mod process;
 mod report;
 mod sanitize;
 mod step;
+mod sweep;
 mod sysroot;
 mod test;
 mod verify;

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::{
     bare, barriers, board::Board, boards, examples, frame, freertos, host, hosted, measure, meter,
-    report::Tally, step::Step, verify,
+    report::Tally, step::Step, sweep, verify,
 };
 
 pub fn all_steps() -> Vec<Step> {
@@ -20,6 +20,7 @@ pub fn all_steps() -> Vec<Step> {
     steps.extend(bare::steps());
     steps.extend(barriers::steps());
     steps.extend(measure::steps());
+    steps.extend(sweep::steps());
     steps.extend(hosted::steps());
     steps.extend(verify::quick_steps());
     steps

@@ -34,8 +34,8 @@ impl Tickless {
     pub fn start() {
         COUNTER_CONTROL.write(RUN_FREE_IN_32_BITS);
         // With its reload value left at 0, the alarm rings once for each value that it is given.
-        ALARM_CONTROL.write(ENABLE | INTERRUPT);
         ALARM_VALUE.write(HALF_A_WRAP);
+        ALARM_CONTROL.write(ENABLE | INTERRUPT);
         nvic::enable(nvic::ALARM);
     }
 

@@ -30,9 +30,10 @@ static __INTERRUPTS: [Option<extern "C" fn()>; 10] = {
 
 pub fn enable(interrupt: Interrupt) {
     NVIC::unpend(interrupt);
-    // SAFETY: nothing else sets priorities meanwhile, and this is one that may call the kernel.
+    // SAFETY: nothing else sets priorities meanwhile. This one may call the kernel, and preempts
+    // its handlers even where priorities have two bits.
     unsafe {
-        Peripherals::steal().NVIC.set_priority(interrupt, 0xc0);
+        Peripherals::steal().NVIC.set_priority(interrupt, 0xa0);
         NVIC::unmask(interrupt);
     }
 }
