@@ -11,5 +11,6 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     layouts: "docs/layouts.md",
+    queues: "docs/queues.md",
     threads: "docs/threads.md",
 }

@@ -28,12 +28,11 @@ use super::CapacityError;
 pub use super::spsc::{Sender, SenderCell};
 use super::{
     InUse, Source,
-    link::{Link, Shared},
+    link::{Lane, Link, Shared},
     receive::Pull,
 };
 use crate::{
     atomic::{const_array, const_fn},
-    park::WaitCell,
     queue::{
         debug_without_items,
         lanes::{Consumer, Producer, Queue},
@@ -47,14 +46,14 @@ pub type Receiver<'a, T> = super::Receiver<'a, Consumer<'a, T>>;
 /// A channel of `LANES` lanes, which hold exactly `N` items each.
 pub struct Channel<T, const LANES: usize, const N: usize> {
     queue: Queue<T, LANES, N>,
-    shared: Shared<[WaitCell; LANES]>,
+    shared: Shared<[Lane; LANES]>,
 }
 
 impl<T, const LANES: usize, const N: usize> Channel<T, LANES, N> {
     const_fn! {
         /// An empty channel.
         pub const fn new() -> Self {
-            Self { queue: Queue::new(), shared: Shared::new(const_array![WaitCell::new(); LANES]) }
+            Self { queue: Queue::new(), shared: Shared::new(const_array![Lane::new(); LANES]) }
         }
     }
 
@@ -93,7 +92,7 @@ pub fn with_capacity<'a, T>(
     lanes: usize,
     capacity: usize,
 ) -> Result<(Vec<Sender<'a, T>>, Receiver<'a, T>), CapacityError> {
-    let shared = Shared::new(crate::queue::heap::slice(lanes, WaitCell::new)?);
+    let shared = Shared::new(crate::queue::heap::slice(lanes, Lane::new)?);
     let ((producers, consumer), shared) = crate::queue::lanes::with_extra(lanes, capacity, shared)?;
     let (sender, receiver) = open(consumer, shared);
     Ok((producers.into_iter().map(sender).collect(), receiver))
@@ -102,7 +101,7 @@ pub fn with_capacity<'a, T>(
 /// The receiver, and a function that makes each lane's sender in turn.
 fn open<'a, T>(
     consumer: Consumer<'a, T>,
-    shared: Ref<'a, Shared<impl AsRef<[WaitCell]>>>,
+    shared: Ref<'a, Shared<impl AsRef<[Lane]>>>,
 ) -> (impl FnMut(Producer<'a, T>) -> Sender<'a, T>, Receiver<'a, T>) {
     let link = shared.map(|shared| &*shared.link);
     let rooms = shared.map(|shared| shared.room.as_ref());
@@ -128,21 +127,21 @@ impl<T> Source for Consumer<'_, T> {
 }
 
 impl<T> Pull<T> for Consumer<'_, T> {
-    type Room = [WaitCell];
+    type Room = [Lane];
 
     #[inline(always)]
-    fn take(&mut self, rooms: &[WaitCell]) -> Option<T> {
-        self.pop().inspect(|_| _ = rooms.get(self.lane()).map(WaitCell::wake))
+    fn take(&mut self, rooms: &[Lane]) -> Option<T> {
+        self.pop().inspect(|_| _ = rooms.get(self.lane()).inspect(|lane| lane.sender.wake()))
     }
 
     #[inline]
-    fn take_slice(&mut self, rooms: &[WaitCell], buffer: &mut [T]) -> usize
+    fn take_slice(&mut self, rooms: &[Lane], buffer: &mut [T]) -> usize
     where
         T: Copy,
     {
         let count = self.pop_slice(buffer);
         if count != 0 {
-            rooms.get(self.lane()).map(WaitCell::wake);
+            rooms.get(self.lane()).inspect(|lane| lane.sender.wake());
         }
         count
     }
@@ -152,9 +151,9 @@ impl<T> Pull<T> for Consumer<'_, T> {
         link.is_drained(|| self.is_empty())
     }
 
-    fn shut(&self, link: &Link, rooms: &[WaitCell]) {
+    fn shut(&self, link: &Link, rooms: &[Lane]) {
         link.close();
-        rooms.iter().for_each(WaitCell::wake);
+        rooms.iter().for_each(Lane::shut);
     }
 
     fn items(&self) -> usize {

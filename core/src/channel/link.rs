@@ -24,6 +24,39 @@ impl<R> Shared<R> {
     }
 }
 
+/// Where the one sender of a ring sleeps, and the one flag that it checks before a send.
+#[derive(Debug)]
+pub struct Lane {
+    pub(super) sender: WaitCell,
+    refuses: PlainBool,
+}
+
+impl Lane {
+    const_fn! {
+        pub(super) const fn new() -> Self {
+            Self { sender: WaitCell::new(), refuses: PlainBool::new(false) }
+        }
+    }
+
+    /// Relaxed, as it publishes nothing. A sender that may be asleep is woken afterwards.
+    #[inline]
+    pub(super) fn set_refuses(&self, refuses: bool) {
+        self.refuses.store(refuses, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn refuses(&self) -> bool {
+        self.refuses.load(Relaxed)
+    }
+
+    /// Refuses later sends, and wakes the sender.
+    #[inline]
+    pub(super) fn shut(&self) {
+        self.set_refuses(true);
+        self.sender.wake();
+    }
+}
+
 /// Whether the channel is open, and where its receiver sleeps.
 #[derive(Debug)]
 pub struct Link {

@@ -43,7 +43,7 @@ use crate::{
     queue::{
         debug_without_items,
         lease::Ref,
-        mpsc::{self, Consumer, Producer, Queue, Refusal, Ring},
+        mpsc::{self, Consumer, Producer, Queue, Ring},
     },
     wait::{self, Context, WaitList},
 };
@@ -124,9 +124,9 @@ fn open<'a, T>(
 #[inline(always)]
 fn try_send<T>(ring: &Ring<'_, T>, link: &Link, item: T) -> Result<(), TrySendError<T>> {
     match ring.claim() {
-        Ok(claim) => claim.fill(item),
-        Err(Refusal::Full) => return Err(TrySendError::Full(item)),
-        Err(Refusal::Closed) => return Err(TrySendError::Closed(item)),
+        Some(claim) => claim.fill(item),
+        None if ring.is_closed() => return Err(TrySendError::Closed(item)),
+        None => return Err(TrySendError::Full(item)),
     }
     // The claim cannot stand in for this fence: the receiver may fall asleep between the two.
     link.receiver.wake();
@@ -188,9 +188,9 @@ impl<T> Sender<'_, T> {
         let mut sent = 0;
         for item in items {
             match self.producer.ring.claim() {
-                Ok(claim) => claim.fill(*item),
-                Err(Refusal::Closed) if sent == 0 => return Err(Closed),
-                Err(_) => break,
+                Some(claim) => claim.fill(*item),
+                None if sent == 0 && self.producer.ring.is_closed() => return Err(Closed),
+                None => break,
             }
             sent += 1;
         }
@@ -247,12 +247,12 @@ impl<T> Sink for &Sender<'_, T> {
     type Item = T;
     type Link = wait::Link;
 
-    #[inline]
     #[cfg(feature = "stats")]
     fn link(&self) -> &Link {
         &self.shared.link
     }
 
+    #[inline]
     fn slots(&self) -> usize {
         self.capacity()
     }
@@ -339,6 +339,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         self.is_empty()
     }
 
+    #[inline]
     fn slots(&self) -> usize {
         self.capacity()
     }

@@ -32,13 +32,13 @@ use super::CapacityError;
 pub use super::cell::SenderCell;
 use super::{
     Closed, InUse, Offer, SendError, Source, TrySendError,
-    link::{Link, Shared},
+    link::{Lane, Link, Shared},
     receive::Pull,
     send::{self, Sink},
 };
 use crate::{
     atomic::const_fn,
-    park::{Parker, WaitCell},
+    park::Parker,
     queue::{
         Full, debug_without_items,
         lease::Ref,
@@ -53,14 +53,14 @@ pub type Receiver<'a, T> = super::Receiver<'a, Consumer<'a, T>>;
 /// A channel of exactly `N` items, for one sender and one receiver.
 pub struct Channel<T, const N: usize> {
     queue: Queue<T, N>,
-    shared: Shared<WaitCell>,
+    shared: Shared<Lane>,
 }
 
 impl<T, const N: usize> Channel<T, N> {
     const_fn! {
         /// An empty channel.
         pub const fn new() -> Self {
-            Self { queue: Queue::new(), shared: Shared::new(WaitCell::new()) }
+            Self { queue: Queue::new(), shared: Shared::new(Lane::new()) }
         }
     }
 
@@ -95,13 +95,13 @@ impl<T, const N: usize> Default for Channel<T, N> {
 pub fn with_capacity<'a, T>(
     capacity: usize,
 ) -> Result<(Sender<'a, T>, Receiver<'a, T>), CapacityError> {
-    let (ends, shared) = spsc::with_extra(capacity, Shared::new(WaitCell::new()))?;
+    let (ends, shared) = spsc::with_extra(capacity, Shared::new(Lane::new()))?;
     Ok(open(ends, shared))
 }
 
 fn open<'a, T>(
     (producer, consumer): spsc::Ends<'a, T>,
-    shared: Ref<'a, Shared<WaitCell>>,
+    shared: Ref<'a, Shared<Lane>>,
 ) -> (Sender<'a, T>, Receiver<'a, T>) {
     let (link, room) = (shared.map(|shared| &*shared.link), shared.map(|shared| &shared.room));
     link.open(1);
@@ -113,18 +113,15 @@ pub struct Sender<'a, T> {
     /// Whether this sender has counted itself out.
     closed: bool,
     link: Ref<'a, Link>,
-    room: Ref<'a, WaitCell>,
+    room: Ref<'a, Lane>,
     /// Keeps the other fields' targets alive.
     producer: Producer<'a, T>,
 }
 
 impl<'a, T> Sender<'a, T> {
     /// `link` and `room` last as long as `producer`.
-    pub(super) fn new(
-        producer: Producer<'a, T>,
-        link: Ref<'a, Link>,
-        room: Ref<'a, WaitCell>,
-    ) -> Self {
+    pub(super) fn new(producer: Producer<'a, T>, link: Ref<'a, Link>, room: Ref<'a, Lane>) -> Self {
+        room.set_refuses(false);
         Self { link, room, producer, closed: false }
     }
 
@@ -195,6 +192,7 @@ impl<'a, T> Sender<'a, T> {
     /// Ends this sender's items, as dropping it does. Other lanes stay open.
     pub fn close(&mut self) {
         if !core::mem::replace(&mut self.closed, true) {
+            self.room.set_refuses(true);
             self.link.disconnect(|| ());
         }
     }
@@ -202,7 +200,7 @@ impl<'a, T> Sender<'a, T> {
     /// Whether sends are refused.
     #[inline(always)]
     pub fn is_closed(&self) -> bool {
-        self.closed | self.link.is_closed()
+        self.room.refuses()
     }
 
     /// How many items can be sent now.
@@ -226,12 +224,12 @@ impl<T> Sink for &mut Sender<'_, T> {
     type Item = T;
     type Link = ();
 
-    #[inline]
     #[cfg(feature = "stats")]
     fn link(&self) -> &Link {
         &self.link
     }
 
+    #[inline]
     fn slots(&self) -> usize {
         self.capacity()
     }
@@ -252,12 +250,12 @@ impl<T> Sink for &mut Sender<'_, T> {
     #[inline]
     unsafe fn register(&self, (): &(), parker: Parker) {
         // SAFETY: we have the cell's only sender to ourselves, and the caller promises the rest.
-        unsafe { self.room.register(parker) }
+        unsafe { self.room.sender.register(parker) }
     }
 
     #[inline]
     unsafe fn unregister(&self, (): &()) -> u32 {
-        self.room.unregister()
+        self.room.sender.unregister()
     }
 }
 
@@ -266,21 +264,21 @@ impl<T> Source for Consumer<'_, T> {
 }
 
 impl<T> Pull<T> for Consumer<'_, T> {
-    type Room = WaitCell;
+    type Room = Lane;
 
     #[inline(always)]
-    fn take(&mut self, room: &WaitCell) -> Option<T> {
-        self.pop().inspect(|_| room.wake())
+    fn take(&mut self, room: &Lane) -> Option<T> {
+        self.pop().inspect(|_| room.sender.wake())
     }
 
     #[inline]
-    fn take_slice(&mut self, room: &WaitCell, buffer: &mut [T]) -> usize
+    fn take_slice(&mut self, room: &Lane, buffer: &mut [T]) -> usize
     where
         T: Copy,
     {
         let count = self.pop_slice(buffer);
         if count != 0 {
-            room.wake();
+            room.sender.wake();
         }
         count
     }
@@ -290,9 +288,9 @@ impl<T> Pull<T> for Consumer<'_, T> {
         link.is_drained(|| self.is_empty())
     }
 
-    fn shut(&self, link: &Link, room: &WaitCell) {
+    fn shut(&self, link: &Link, room: &Lane) {
         link.close();
-        room.wake();
+        room.shut();
     }
 
     fn items(&self) -> usize {
@@ -308,6 +306,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         self.is_empty()
     }
 
+    #[inline]
     fn slots(&self) -> usize {
         self.capacity()
     }

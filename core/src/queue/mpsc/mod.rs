@@ -34,19 +34,18 @@ mod tests;
 
 use core::marker::PhantomData;
 
-pub(crate) use self::ring::{Refusal, Ring};
+pub(crate) use self::ring::Ring;
 use self::{
     reader::{Place, Reader},
-    ring::Slot,
+    ring::{Slot, Tail},
 };
 #[cfg(feature = "alloc")]
 use super::{CapacityError, heap};
 use super::{
     Full, InUse, debug_without_items,
     lease::{Hold, Lease, Ref},
-    pad::Padded,
 };
-use crate::atomic::{AtomicUsize, UnsafeCell, const_array, const_fn};
+use crate::atomic::{UnsafeCell, const_array, const_fn};
 
 /// The greatest capacity: 2³² − 1 on 64-bit processors, 2²⁴ − 1 on other application processors, and
 /// 65,535 on microcontrollers.
@@ -61,11 +60,9 @@ unsafe impl Sync for Bookmark {}
 /// A ring whose slots are an array or a box.
 #[repr(C)]
 struct Store<T, S> {
-    tail: Padded<AtomicUsize>,
+    tail: Tail,
     slots: S,
     bookmark: Bookmark,
-    #[cfg(feature = "stats")]
-    gauge: Padded<super::gauge::Gauge>,
     items: PhantomData<Slot<T>>,
 }
 
@@ -74,28 +71,14 @@ impl<T, S: AsRef<[Slot<T>]>> Store<T, S> {
         /// Takes 1 to [`MAX_CAPACITY`] new slots.
         const fn new(slots: S) -> Self {
             let bookmark = Bookmark(UnsafeCell::new(Place::START));
-            Self {
-                tail: Padded(AtomicUsize::new(0)),
-                slots,
-                bookmark,
-                #[cfg(feature = "stats")]
-                gauge: Padded(super::gauge::Gauge::new()),
-                items: PhantomData,
-            }
+            Self { tail: Tail::new(), slots, bookmark, items: PhantomData }
         }
     }
 
     #[inline(always)]
     fn ring(&self) -> Ring<'_, T> {
         // SAFETY: these are always used together, and both makers of a store check the capacity.
-        unsafe {
-            Ring::new(
-                &self.tail,
-                self.slots.as_ref(),
-                #[cfg(feature = "stats")]
-                &self.gauge,
-            )
-        }
+        unsafe { Ring::new(&self.tail, self.slots.as_ref()) }
     }
 
     /// # Safety
@@ -154,7 +137,7 @@ impl<T, const N: usize> Queue<T, N> {
     /// The most items that the queue has held at once, with pushes in progress.
     #[cfg(feature = "stats")]
     pub fn high_water(&self) -> usize {
-        self.store.gauge.most()
+        self.store.tail.gauge.most()
     }
 }
 
@@ -210,7 +193,7 @@ impl<T> Producer<'_, T> {
     /// The push is in progress while `make` runs. If `make` panics, its slot is out of use for good.
     #[inline]
     pub fn push_with<F: FnOnce() -> T>(&self, make: F) -> Result<(), Full<F>> {
-        let Ok(claim) = self.ring.claim() else { return Err(Full(make)) };
+        let Some(claim) = self.ring.claim() else { return Err(Full(make)) };
         claim.fill(make());
         Ok(())
     }
@@ -260,7 +243,7 @@ impl<T> Consumer<'_, T> {
     /// The most items that the queue has held at once, with pushes in progress.
     #[cfg(feature = "stats")]
     pub fn high_water(&self) -> usize {
-        self.reader.ring.gauge.most()
+        self.reader.ring.tail.gauge.most()
     }
 }
 

@@ -43,41 +43,31 @@ impl<'a, T> Reader<'a, T> {
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<T> {
         let (ring, head) = (self.ring, self.place.head);
-        let slot = ring.slot(head);
         // Acquire pairs with `Claim::fill`.
-        let ready = slot.ready.load(Acquire);
-        if !ready || self.place.first_held != 0 {
-            return self.pop_slowly(ready);
+        let ready = ring.slot(head).ready.load(Acquire);
+        if ready && self.place.first_held == 0 {
+            // SAFETY: the slot was seen ready.
+            let item = unsafe { take(&ring, ring.slot(head)) };
+            self.place.head = release(&ring, head, 0);
+            return Some(item);
         }
-        // SAFETY: the slot was seen ready.
-        let item = unsafe { take(slot) };
-        #[cfg(feature = "stats")]
-        ring.gauge.pop_shared();
-        self.place.head = release(&ring, head, 0);
+        let slot = self.search(ready)?;
+        // SAFETY: `search` saw the slot ready.
+        let item = unsafe { take(&self.ring, slot) };
+        self.finish(slot);
         Some(item)
     }
 
+    /// Frees the slot that `search` found, once its item has been taken.
     #[cold]
     #[inline(never)]
-    fn pop_slowly(&mut self, head_was_ready: bool) -> Option<T> {
-        if CACHED && !cfg!(loom) && !head_was_ready {
-            self.back_off();
-        }
-        let (ring, found) = (self.ring, self.search()?);
-        let slot = match found {
-            Found::Head => ring.slot(self.place.head),
-            Found::Held(link) => self.held(link),
-        };
-        // SAFETY: `search` saw the slot ready.
-        let item = unsafe { take(slot) };
-        #[cfg(feature = "stats")]
-        ring.gauge.pop_shared();
-        match found {
-            Found::Head => self.advance(0),
+    fn finish(&mut self, slot: &Slot<T>) {
+        if slot.turn.load(Relaxed) & HELD == 0 {
+            self.advance(0);
+        } else {
             // Release pairs with `Ring::claim`. The slot is free at once, unless it was passed.
-            Found::Held(_) => _ = slot.turn.fetch_and(!HELD, Release),
+            slot.turn.fetch_and(!HELD, Release);
         }
-        Some(item)
     }
 
     fn advance(&mut self, flags: u8) {
@@ -100,8 +90,13 @@ impl<'a, T> Reader<'a, T> {
         }
     }
 
-    /// Finds the next item when it is not simply at the head.
-    fn search(&mut self) -> Option<Found> {
+    /// Finds the next item when it is not simply at the head. If that is held, it leaves the list.
+    #[cold]
+    #[inline(never)]
+    fn search(&mut self, head_was_ready: bool) -> Option<&'a Slot<T>> {
+        if CACHED && !cfg!(loom) && !head_was_ready {
+            self.back_off();
+        }
         // How many positions lie before one that is worth reaching.
         let mut stalled = 0;
         loop {
@@ -118,10 +113,10 @@ impl<'a, T> Reader<'a, T> {
                 }
             }
             if let Some(link) = self.unlink_ready() {
-                return Some(Found::Held(link));
+                return Some(self.held(link));
             }
             if ready {
-                return Some(Found::Head);
+                return Some(slot);
             } else if flags == PASSED {
                 self.reclaim();
             } else if stalled != 0 {
@@ -171,7 +166,7 @@ impl<'a, T> Reader<'a, T> {
         self.advance(HELD);
     }
 
-    fn held(&self, link: Link) -> &Slot<T> {
+    fn held(&self, link: Link) -> &'a Slot<T> {
         // SAFETY: a link other than 0 was made from an index by `step_over`.
         unsafe { self.ring.at(link as usize - 1) }
     }
@@ -232,13 +227,6 @@ impl<'a, T> Reader<'a, T> {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Found {
-    Head,
-    /// A slot that has just left the held list.
-    Held(Link),
-}
-
 /// Gives the slot at `head` to the next lap with the given flags, and returns the next head.
 #[inline(always)]
 fn release<T>(ring: &Ring<'_, T>, head: usize, flags: u8) -> usize {
@@ -251,7 +239,9 @@ fn release<T>(ring: &Ring<'_, T>, head: usize, flags: u8) -> usize {
 ///
 /// The caller is the consumer, and has seen the slot ready.
 #[inline(always)]
-unsafe fn take<T>(slot: &Slot<T>) -> T {
+unsafe fn take<T>(_ring: &Ring<'_, T>, slot: &Slot<T>) -> T {
+    #[cfg(feature = "stats")]
+    _ring.tail.gauge.pop_shared();
     slot.ready.store(false, Relaxed);
     // SAFETY: the slot is filled, and no producer has it until its `turn` changes.
     slot.item.with(|item| unsafe { item.cast::<T>().read() })

@@ -20,7 +20,7 @@
 //! A position is one word: `index | lap | flags`, from the top. The index takes only the bits that
 //! the capacity needs, and the low byte of a position is the `turn` of a slot that is free for it.
 
-use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
+use core::{marker::PhantomData, mem::MaybeUninit, ops::Deref, ptr::NonNull};
 
 #[cfg(feature = "stats")]
 use crate::queue::gauge::Gauge;
@@ -81,19 +81,39 @@ impl<T> Drop for Slot<T> {
     }
 }
 
-/// Why a position could not be claimed.
-pub(crate) enum Refusal {
-    Full,
-    Closed,
+/// The next position to claim.
+pub(super) struct Tail {
+    position: Padded<AtomicUsize>,
+    #[cfg(feature = "stats")]
+    pub(super) gauge: Padded<Gauge>,
+}
+
+impl Tail {
+    const_fn! {
+        pub(super) const fn new() -> Self {
+            Self {
+                position: Padded(AtomicUsize::new(0)),
+                #[cfg(feature = "stats")]
+                gauge: Padded(Gauge::new()),
+            }
+        }
+    }
+}
+
+impl Deref for Tail {
+    type Target = AtomicUsize;
+
+    #[inline(always)]
+    fn deref(&self) -> &AtomicUsize {
+        &self.position
+    }
 }
 
 /// A view of a ring, through which anyone may push.
 pub(crate) struct Ring<'a, T> {
-    pub(super) tail: Ref<'a, AtomicUsize>,
+    pub(super) tail: Ref<'a, Tail>,
     slots: NonNull<Slot<T>>,
     items: PhantomData<&'a Slot<T>>,
-    #[cfg(feature = "stats")]
-    pub(super) gauge: Ref<'a, Gauge>,
     /// How many bits of a position lie below the index.
     shift: u32,
     /// 1 in a position's index.
@@ -120,23 +140,15 @@ impl<'a, T> Ring<'a, T> {
     ///
     /// `tail` always goes with `slots`, of which there are 1 to [`MAX_CAPACITY`].
     #[inline(always)]
-    pub(super) unsafe fn new(
-        tail: &'a Padded<AtomicUsize>,
-        slots: &'a [Slot<T>],
-        #[cfg(feature = "stats")] gauge: &'a Gauge,
-    ) -> Self {
-        let shift = ((slots.len() - 1) | 1).leading_zeros();
-        let (step, last) = (1 << shift, (slots.len() - 1) << shift);
-        Self {
-            tail: Ref::new(tail),
-            slots: NonNull::from_ref(slots).cast(),
-            items: PhantomData,
-            #[cfg(feature = "stats")]
-            gauge: Ref::new(gauge),
-            shift,
-            step,
-            last,
-        }
+    pub(super) unsafe fn new(tail: &'a Tail, slots: &'a [Slot<T>]) -> Self {
+        Self::from_parts(Ref::new(tail), NonNull::from_ref(slots).cast(), slots.len())
+    }
+
+    #[inline(always)]
+    fn from_parts(tail: Ref<'a, Tail>, slots: NonNull<Slot<T>>, capacity: usize) -> Self {
+        let shift = ((capacity - 1) | 1).leading_zeros();
+        let (step, last) = (1 << shift, (capacity - 1) << shift);
+        Self { tail, slots, items: PhantomData, shift, step, last }
     }
 
     #[inline]
@@ -154,13 +166,13 @@ impl<'a, T> Ring<'a, T> {
     ///
     /// `index` is less than the capacity.
     #[inline(always)]
-    pub(super) unsafe fn at(&self, index: usize) -> &Slot<T> {
-        // SAFETY: the caller's promise, and the slots last as long as the tail.
+    pub(super) unsafe fn at(&self, index: usize) -> &'a Slot<T> {
+        // SAFETY: the caller's promise, and no end keeps a slot beyond one of its own calls.
         unsafe { self.slots.add(index).as_ref() }
     }
 
     #[inline(always)]
-    pub(super) fn slot(&self, position: usize) -> &Slot<T> {
+    pub(super) fn slot(&self, position: usize) -> &'a Slot<T> {
         // SAFETY: every position is 0 or comes from `after`, which keeps the index in range.
         unsafe { self.at(self.index(position)) }
     }
@@ -178,28 +190,51 @@ impl<'a, T> Ring<'a, T> {
     /// A raw queue is never closed.
     #[inline(always)]
     pub(super) fn push(&self, item: T) -> Result<(), Full<T>> {
-        let Ok(claim) = self.claim() else { return Err(Full(item)) };
+        let Some(claim) = self.claim() else { return Err(Full(item)) };
         claim.fill(item);
         Ok(())
     }
 
+    /// `None` if the ring is full or closed.
     #[inline(always)]
-    pub(crate) fn claim(&self) -> Result<Claim<'_, T>, Refusal> {
+    pub(crate) fn claim(&self) -> Option<Claim<'a, T>> {
+        match self.try_claim() {
+            Ok(claim) => Some(claim),
+            Err(_) => Self::claim_slowly(self.tail, self.slots, self.capacity()),
+        }
+    }
+
+    /// Claims the position at the tail, or returns it.
+    #[inline(always)]
+    fn try_claim(&self) -> Result<Claim<'a, T>, usize> {
+        // Acquire pairs with the claims of the last lap, so that `turn` is no older than theirs.
+        let tail = self.tail.load(Acquire);
+        let slot = self.slot(tail);
+        // Acquire pairs with the consumer's freeing of the slot. Release pairs with its look at the
+        // tail: before it steps over this slot, it sees every push that returned before ours began.
+        let claimed = slot.turn.load(Acquire) == tail as u8
+            && self.tail.compare_exchange_weak(tail, self.after(tail), Release, Relaxed).is_ok();
+        if !claimed {
+            return Err(tail);
+        }
+        #[cfg(feature = "stats")]
+        self.tail.gauge.push_shared();
+        Ok(Claim(slot))
+    }
+
+    /// It takes the ring in parts, which fit in registers.
+    #[cold]
+    #[inline(never)]
+    fn claim_slowly(
+        tail: Ref<'a, Tail>,
+        slots: NonNull<Slot<T>>,
+        capacity: usize,
+    ) -> Option<Claim<'a, T>> {
+        let ring = Self::from_parts(tail, slots, capacity);
         loop {
-            // Acquire pairs with the claims of the last lap, so that `turn` is no older than theirs.
-            let tail = self.tail.load(Acquire);
-            let slot = self.slot(tail);
-            // Acquire pairs with the consumer's freeing of the slot.
-            if slot.turn.load(Acquire) != tail as u8 {
-                get_past(&self.tail, &slot.turn, tail, self.after(tail))?;
-                continue;
-            }
-            // Release pairs with the consumer's look at the tail: before it steps over this slot,
-            // it sees every push that returned before this one began.
-            if self.tail.compare_exchange_weak(tail, self.after(tail), Release, Relaxed).is_ok() {
-                #[cfg(feature = "stats")]
-                self.gauge.push_shared();
-                return Ok(Claim(slot));
+            match ring.try_claim() {
+                Ok(claim) => return Some(claim),
+                Err(seen) => get_past(&tail, &ring.slot(seen).turn, seen, ring.after(seen))?,
             }
         }
     }
@@ -227,23 +262,23 @@ impl<'a, T> Ring<'a, T> {
         self.tail.fetch_or(CLOSED, Relaxed);
     }
 
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.tail.load(Relaxed) & CLOSED != 0
+    }
+
     pub(crate) fn reopen(&self) {
         self.tail.fetch_and(!CLOSED, Relaxed);
     }
 }
 
-/// Deals with a slot that was not free for the tail's `position`. `Ok` means look again.
-#[cold]
-fn get_past(
-    tail: &AtomicUsize,
-    turn: &AtomicU8,
-    position: usize,
-    after: usize,
-) -> Result<(), Refusal> {
+/// Deals with a slot that was not free for the tail's `position`. `Some` means look again.
+#[inline]
+fn get_past(tail: &AtomicUsize, turn: &AtomicU8, position: usize, after: usize) -> Option<()> {
     // Acquire pairs with the consumer's stores: a `turn` of a later lap shows that the tail has moved.
     let state = turn.load(Acquire);
     if position & CLOSED != 0 {
-        return Err(Refusal::Closed);
+        return None;
     }
     // If either swap fails, another thread has made progress.
     match state ^ position as u8 {
@@ -252,10 +287,10 @@ fn get_past(
         HELD => _ = turn.compare_exchange(state, state | PASSED, Relaxed, Relaxed),
         // Release pairs with the consumer's look at the tail, after which it sees `PASSED`.
         flags if flags < LAP => _ = tail.compare_exchange(position, after, Release, Relaxed),
-        _ if tail.load(Relaxed) == position => return Err(Refusal::Full),
+        _ if tail.load(Relaxed) == position => return None,
         _ => {}
     }
-    Ok(())
+    Some(())
 }
 
 /// A push in progress: a slot that is ours to fill.

@@ -47,20 +47,20 @@ fn check<const N: usize>(steps: &[Step]) {
         match step {
             Step::Push | Step::Begin => {
                 let (has_room, claim) = (ring.has_room(), ring.claim());
-                assert_eq!(claim.is_ok(), has_room);
+                assert_eq!(claim.is_some(), has_room);
                 // Only a stall can make a slot sit out, and only until the consumer runs dry.
                 let full = stalled.len() + finished.len() == N;
                 assert!(if has_room { !full } else { full || has_stalled && !found_empty });
                 match (claim, step) {
-                    (Ok(claim), Step::Begin) => {
+                    (Some(claim), Step::Begin) => {
                         stalled.push((now, claim));
                         has_stalled = true;
                     }
-                    (Ok(claim), _) => {
+                    (Some(claim), _) => {
                         claim.fill(now);
                         finished.push((now, now));
                     }
-                    (Err(_), _) => {}
+                    (None, _) => {}
                 }
             }
             Step::Finish(which) if !stalled.is_empty() => {
