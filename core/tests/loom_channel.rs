@@ -5,10 +5,10 @@ mod model;
 
 use std::time::Duration;
 
-use model::{attached, bare, check, leak};
+use model::{Data, attached, bare, check, leak, stopped};
 use threadbare::{
-    Context, Selected, WaitError,
-    channel::{RecvError, SendError, lanes, mpsc, spsc},
+    Selected, WaitError,
+    channel::{RecvError, SendError, TryRecvError, lanes, mpsc, spsc},
 };
 
 const SOON: Duration = Duration::from_secs(1);
@@ -81,6 +81,20 @@ for_each_channel! {
         sender.join().unwrap().unwrap();
     }
 
+    fn a_timeout_that_races_room_sends_the_item_or_hands_it_back(2, cx, tx, rx) {
+        tx.try_send(0).unwrap();
+        let receiver = bare(move || rx.try_recv().map(|_| rx));
+        let sent = tx.send(&cx.timeout(SOON), 1);
+        let left = receiver.join().unwrap().unwrap().try_recv().ok();
+        assert!(matches!((sent, left), (Ok(()), Some(1)) | (Err(SendError::Wait(_, 1)), None)));
+    }
+
+    fn a_sender_wakes_a_thread_that_it_has_never_met(2, _cx, tx, rx) {
+        let receiver = attached(move |cx| rx.recv(cx));
+        tx.try_send(7).unwrap();
+        assert_eq!(receiver.join().unwrap(), Ok(7));
+    }
+
     fn a_stop_that_races_room_sends_the_item_or_hands_it_back(2, cx, tx, rx) {
         tx.try_send(0).unwrap();
         let receiver = bare(move || rx.try_recv().map(|_| rx));
@@ -88,17 +102,6 @@ for_each_channel! {
         let left = receiver.join().unwrap().unwrap().try_recv().ok();
         assert!(matches!((sent, left), (Ok(()), Some(1)) | (Err(SendError::Wait(_, 1)), None)));
     }
-}
-
-/// Calls `body` while another thread stops this one.
-fn stopped<T>(cx: &Context, body: impl FnOnce() -> T) -> T {
-    // SAFETY: the thread that uses the token is joined before `cx` ends.
-    let token: threadbare::thread::StopToken<'static> =
-        unsafe { std::mem::transmute(cx.stop_token()) };
-    let stopper = bare(move || token.stop());
-    let result = body();
-    stopper.join().unwrap();
-    result
 }
 
 #[test]
@@ -175,5 +178,25 @@ fn a_cell_lets_one_handler_send_at_a_time() {
         let sent: usize = handlers.map(|handler| handler.join().unwrap()).iter().sum();
         cell.take().unwrap();
         assert_eq!(rx.iter(cx).count(), sent);
+    });
+}
+
+#[test]
+fn closing_publishes_what_each_sender_did() {
+    check(2, |_| {
+        let (tx, mut rx) = leak(mpsc::Channel::<u32, 1>::new()).split().unwrap();
+        let data = leak([Data::default(), Data::default()]);
+        let senders = [(tx.clone(), &data[0]), (tx, &data[1])].map(|(tx, data)| {
+            bare(move || {
+                data.add(1);
+                drop(tx);
+            })
+        });
+        let receiver = bare(move || {
+            if rx.try_recv() == Err(TryRecvError::Closed) {
+                assert_eq!(data.each_ref().map(Data::get), [1, 1]);
+            }
+        });
+        senders.into_iter().chain([receiver]).for_each(|thread| thread.join().unwrap());
     });
 }

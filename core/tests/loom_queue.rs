@@ -3,7 +3,10 @@
 
 mod model;
 
-use loom::thread::{self, JoinHandle};
+use loom::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread::{self, JoinHandle},
+};
 use model::{explore, leak};
 use threadbare::queue::{
     lanes,
@@ -195,5 +198,46 @@ fn a_shared_node_is_in_one_list_at_a_time() {
         let early = lists[0].take_lifo().count();
         let pushed: usize = pushers.map(|thread| thread.join().unwrap()).iter().sum();
         assert_eq!(early + lists.iter().flat_map(List::take_lifo).count(), pushed);
+    });
+}
+
+#[test]
+fn whoever_takes_a_node_sees_what_preceded_a_push_that_was_refused() {
+    explore(3, || {
+        let (list, node) = (leak(List::new()), leak(Node::new(AtomicBool::new(false))));
+        list.push(node).unwrap();
+        let pusher = thread::spawn(move || {
+            node.store(true, Relaxed);
+            list.push(node).is_ok()
+        });
+        let saw_it = list.take_lifo().next().unwrap().load(Relaxed);
+        assert!(pusher.join().unwrap() || saw_it);
+    });
+}
+
+#[test]
+fn a_node_that_moves_to_another_list_keeps_its_new_link() {
+    explore(3, || {
+        let (old, new) = leak((List::new(), List::new()));
+        let (node, other) = leak((Node::new(()), Node::new(())));
+        old.push(node).unwrap();
+        new.push(other).unwrap();
+        let pusher = thread::spawn(move || usize::from(new.push(node).is_ok()));
+        assert_eq!(old.take_fifo().count(), 1);
+        assert_eq!(1 + pusher.join().unwrap(), new.take_lifo().count());
+    });
+}
+
+#[test]
+fn an_mpsc_that_is_not_empty_has_an_item_to_pop() {
+    explore(2, || {
+        let queue = leak(mpsc::Queue::<_, 2>::new());
+        let (_, mut consumer) = queue.split().unwrap();
+        let push = move |item| queue.push(item).is_ok();
+        collect(2, [offer([0], push), offer([10], push)], || {
+            let (was_empty, item) = (consumer.is_empty(), consumer.pop());
+            assert!(was_empty || item.is_some());
+            item
+        });
     });
 }

@@ -5,7 +5,7 @@ mod model;
 
 use std::time::Duration;
 
-use model::{Data, attached, bare, check, leak};
+use model::{Data, attached, bare, check, interruptions, leak};
 use threadbare::{
     Context, Priority, Selected, WaitError,
     sync::{Event, Mutex, Semaphore},
@@ -109,5 +109,64 @@ fn a_mutex_waiter_that_times_out_strands_nobody() {
         let own = contend(cx, mutex, Priority::Low);
         let added = own + impatient.join().unwrap() + patient.join().unwrap();
         assert_eq!(mutex.lock(cx, |data| data.get()), Ok(added));
+    });
+}
+
+#[test]
+fn an_interrupted_waiter_takes_a_permit_or_leaves_it_to_the_next() {
+    for interrupted in interruptions() {
+        check(2, move |cx| {
+            let semaphore = leak(Semaphore::new(0));
+            let patient = attached(|cx| {
+                semaphore.release(1).unwrap();
+                semaphore.acquire(cx).unwrap();
+            });
+            if interrupted(cx, &mut |cx| semaphore.acquire(cx)).is_ok() {
+                semaphore.release(1).unwrap();
+            }
+            patient.join().unwrap();
+            assert_eq!(semaphore.permits(), 0);
+        });
+    }
+}
+
+#[test]
+fn an_interrupted_select_takes_from_one_source_or_none() {
+    for interrupted in interruptions() {
+        check(2, move |cx| {
+            let (event, semaphore) = leak((Event::auto_reset(), Semaphore::new(0)));
+            let signaller = bare(|| semaphore.release(1).map(|()| event.set()));
+            let took = interrupted(cx, &mut |cx| cx.select((event, semaphore)).is_ok());
+            signaller.join().unwrap().unwrap();
+            assert_eq!(usize::from(event.is_set()) + semaphore.permits() + usize::from(took), 2);
+        });
+    }
+}
+
+/// Nothing but the mutex orders the waiter after the owner's attachment.
+#[test]
+fn an_interrupted_mutex_waiter_finds_an_owner_that_it_has_never_met() {
+    for interrupted in interruptions() {
+        check(2, move |cx| {
+            let mutex = leak(Mutex::<Data>::default());
+            let owner = attached(|cx| mutex.lock(cx, |data| data.add(1)).unwrap());
+            let added = interrupted(cx, &mut |cx| mutex.lock(cx, |data| data.add(1)).is_ok());
+            owner.join().unwrap();
+            assert_eq!(mutex.lock(&cx.shielded(), |data| data.get()), Ok(1 + u32::from(added)));
+        });
+    }
+}
+
+#[test]
+fn a_thread_that_overtakes_a_mutexs_waiter_sees_the_last_owners_work() {
+    check(2, |cx| {
+        let mutex = leak(Mutex::<Data>::default());
+        let others = mutex.lock(cx, |data| {
+            let waiter = attached(|cx| mutex.lock(cx, |_| ()).unwrap());
+            let overtaker = attached(|cx| _ = mutex.try_lock(cx, |data| data.get()));
+            data.add(1);
+            [waiter, overtaker]
+        });
+        others.unwrap().into_iter().for_each(|thread| thread.join().unwrap());
     });
 }

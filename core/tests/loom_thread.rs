@@ -6,7 +6,7 @@ mod model;
 use std::{convert::Infallible, time::Duration};
 
 use loom::sync::mpsc;
-use model::{Data, attached, bare, check, leak};
+use model::{Data, attached, bare, check, leak, stopped};
 use threadbare::{
     Context, Runnable, WaitError,
     sync::Event,
@@ -212,5 +212,44 @@ fn a_scope_joins_a_forgotten_thread() {
             std::mem::forget(scope.spawn(cx, &slot, "writer", writer));
         });
         assert_eq!((slot.state(), data.get()), (State::Idle, 1));
+    });
+}
+
+#[test]
+fn a_spawner_that_is_stopped_leaves_nothing_running() {
+    check(2, |cx| {
+        let (slot, data) = (slot(), leak(Data::default()));
+        let spawned = stopped(cx, || slot.spawn(cx, "tally", Tally(data, until_stopped)));
+        if let Err(error) = &spawned {
+            assert_eq!(error.cause, SpawnCause::Wait(WaitError::Stopped));
+        }
+        drop(spawned);
+        assert!(matches!((slot.state(), data.get()), (State::Idle, 1000 | 1111)));
+    });
+}
+
+#[test]
+fn a_join_that_is_stopped_can_be_repeated() {
+    check(2, |cx| {
+        let mut thread = slot().spawn(cx, "brief", |_: &Context| 7).unwrap();
+        let joined = stopped(cx, || thread.join(cx)).or_else(|_| thread.join(&cx.shielded()));
+        assert_eq!(joined.unwrap().output, 7);
+    });
+}
+
+/// One spawner's whole turn can fall between the other's look at the idle slot and its claim.
+#[test]
+fn spawners_that_race_for_a_slot_each_get_their_own_thread() {
+    fn take_a_turn(cx: &Context, slot: &'static Slot<0>) {
+        match slot.spawn(cx, "turn", |cx: &Context| cx.id()) {
+            Ok(mut thread) => assert_eq!(thread.join(cx).unwrap().output, thread.id()),
+            Err(error) => assert_eq!(error.cause, SpawnCause::SlotInUse),
+        }
+    }
+    check(1, |cx| {
+        let slot = slot();
+        let rival = attached(|cx| take_a_turn(cx, slot));
+        take_a_turn(cx, slot);
+        rival.join().unwrap();
     });
 }

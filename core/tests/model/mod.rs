@@ -11,6 +11,7 @@ use std::{
         Arc, OnceLock,
         atomic::{AtomicI16, Ordering::Relaxed},
     },
+    time::Duration,
 };
 
 use loom::{
@@ -57,6 +58,25 @@ pub fn attached<T: Send + 'static>(
     body: impl FnOnce(&Context) -> T + Send + 'static,
 ) -> JoinHandle<T> {
     bare(|| threadbare::attach("model", body).unwrap())
+}
+
+/// Calls `body` while another thread stops this one.
+pub fn stopped<T>(cx: &Context, body: impl FnOnce() -> T) -> T {
+    // SAFETY: the thread that uses the token is joined before `cx` ends.
+    let token: threadbare::thread::StopToken<'static> =
+        unsafe { std::mem::transmute(cx.stop_token()) };
+    let stopper = bare(move || token.stop());
+    let result = body();
+    stopper.join().unwrap();
+    result
+}
+
+/// A way in which a wait ends early, at any point in the other threads' work.
+pub type Interruption<T> = fn(&Context, &mut dyn FnMut(&Context) -> T) -> T;
+
+/// A stop, and a timeout.
+pub fn interruptions<T>() -> [Interruption<T>; 2] {
+    [|cx, wait| stopped(cx, || wait(cx)), |cx, wait| wait(&cx.timeout(Duration::from_secs(1)))]
 }
 
 /// Stands in for a `static`, which cannot hold loom's types.
