@@ -122,6 +122,8 @@ impl WaitCell {
     pub(crate) fn unregister(&self) -> u32 {
         // Only the waiter fills the cell, so a null is final. Acquire: pairs with the claim, so that
         // a waiter that was claimed sees what its waker did, and that it has read the pigeonhole.
+        // UNMODELLED Acquire: without it the claim's reads could see the waiter's later writes,
+        // and in loom no read sees a write that has yet to be made.
         let waiter = self.waiter.load(Ordering::Acquire);
         if waiter.is_null() { 1 } else { self.take_back(waiter) }
     }
@@ -129,7 +131,7 @@ impl WaitCell {
     #[cold]
     #[inline(never)]
     fn take_back(&self, waiter: *mut Native) -> u32 {
-        // Acquire: as in `unregister`.
+        // UNMODELLED Acquire: as in `unregister`.
         let (null, order) = (ptr::null_mut(), Ordering::Acquire);
         let taken = self.waiter.compare_exchange(waiter, null, order, order);
         #[cfg(feature = "async")]
@@ -168,6 +170,7 @@ impl WaitCell {
         let parker = self.waker.copy(waiter.as_ptr()).map_or(parker, Parker::Future);
         // AcqRel: pairs with `register` and `unregister`. If it fails, that waiter is awake, and a
         // later one has seen our change.
+        // UNMODELLED Release: as in `unregister`.
         let (null, order) = (ptr::null_mut(), Ordering::AcqRel);
         let won =
             self.waiter.compare_exchange(waiter.as_ptr(), null, order, Ordering::Relaxed).is_ok();

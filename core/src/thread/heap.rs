@@ -53,6 +53,7 @@ static NEWEST: GlobalPtr<Pooled> = GlobalPtr::new(ptr::null_mut());
 
 fn pool() -> impl Iterator<Item = &'static Pooled> {
     // SAFETY: entries are never freed. Acquire: pairs with the push in `grow_pool`.
+    // UNMODELLED Acquire: the pool is a `static`, which cannot hold loom's atomics.
     let newest = unsafe { NEWEST.load(Ordering::Acquire).as_ref() };
     // SAFETY: as above.
     iter::successors(newest, |pooled| unsafe { pooled.older.as_ref() })
@@ -67,6 +68,7 @@ fn grow_pool() -> Option<()> {
         unsafe { entry.write(pooled) };
         Some(entry.as_ptr())
     };
+    // UNMODELLED Release: as in `pool`.
     NEWEST.fetch_update(Ordering::Release, Ordering::Relaxed, push).ok().map(drop)
 }
 

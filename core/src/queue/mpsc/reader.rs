@@ -137,8 +137,9 @@ impl<'a, T> Reader<'a, T> {
             (position, distance) = (self.ring.after(position), distance + 1);
             let slot = self.ring.slot(position);
             let flags = slot.turn.load(Relaxed) ^ position as u8;
-            // Acquire pairs with `Claim::fill`.
-            if flags == PASSED || (flags == 0 && position != tail && slot.ready.load(Acquire)) {
+            // Relaxed: this position's claim came before the tail that we read, so every push that
+            // returned before it is in sight. `search` looks again before it takes the item.
+            if flags == PASSED || (flags == 0 && position != tail && slot.ready.load(Relaxed)) {
                 return Some(distance);
             }
         }
@@ -150,6 +151,7 @@ impl<'a, T> Reader<'a, T> {
         // The producer that passed it may have stalled before it moved the tail.
         let (ring, head) = (self.ring, self.place.head);
         let past = |tail| (tail & !CLOSED == head).then(|| ring.after(tail));
+        // UNMODELLED Release: as in `get_past`.
         _ = ring.tail.fetch_update(Release, Relaxed, past);
         self.advance(0);
         self.reclaimed = true;
@@ -209,8 +211,9 @@ impl<'a, T> Reader<'a, T> {
 
     /// Whether a pop would find nothing.
     pub(crate) fn is_empty(&self) -> bool {
-        // Acquire pairs with each move of the tail.
-        let tail = self.ring.tail.load(Acquire) & !CLOSED;
+        // Relaxed: no item is read here. A push that came before this call has moved the tail and
+        // set `ready` before it too, and the head passes no position until its claim is in sight.
+        let tail = self.ring.tail.load(Relaxed) & !CLOSED;
         let mut position = self.place.head;
         while position != tail {
             if self.ring.slot(position).ready.load(Relaxed) {

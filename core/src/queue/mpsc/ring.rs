@@ -208,6 +208,7 @@ impl<'a, T> Ring<'a, T> {
     #[inline(always)]
     fn try_claim(&self) -> Result<Claim<'a, T>, usize> {
         // Acquire pairs with the claims of the last lap, so that `turn` is no older than theirs.
+        // UNMODELLED Acquire: only a `turn` 32 laps old looks free, and loom keeps 7 old values.
         let tail = self.tail.load(Acquire);
         let slot = self.slot(tail);
         // Acquire pairs with the consumer's freeing of the slot. Release pairs with its look at the
@@ -241,7 +242,7 @@ impl<'a, T> Ring<'a, T> {
 
     /// Whether a push might do anything but find the ring full.
     pub(crate) fn has_room(&self) -> bool {
-        // Acquire as in `claim`.
+        // UNMODELLED Acquire: as in `try_claim`.
         let mut position = self.tail.load(Acquire);
         for _ in 0..self.capacity() {
             let turn = self.slot(position).turn.load(Relaxed);
@@ -285,7 +286,8 @@ fn get_past(tail: &AtomicUsize, turn: &AtomicU8, position: usize, after: usize) 
         0 => {}
         // This settles the race with the consumer's freeing of the slot.
         HELD => _ = turn.compare_exchange(state, state | PASSED, Relaxed, Relaxed),
-        // Release pairs with the consumer's look at the tail, after which it sees `PASSED`.
+        // Release pairs with `try_claim`, so that the next lap's `turn` is no older than ours.
+        // UNMODELLED Release: as there.
         flags if flags < LAP => _ = tail.compare_exchange(position, after, Release, Relaxed),
         _ if tail.load(Relaxed) == position => return None,
         _ => {}
