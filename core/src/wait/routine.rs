@@ -5,6 +5,7 @@ use threadbare_platform::{Instant, bound};
 use super::{Context, Local, WaitError, context::earliest};
 use crate::{
     atomic::{Ordering, fence, spin_loop},
+    lifecycle::Word,
     park::Parker,
     port::must_block,
 };
@@ -192,7 +193,8 @@ impl Context<'_> {
         let mut registration = Registration { operation, link, local: self.local, received: 0 };
         // Pairs with the waker's fence: it sees our parker, or this attempt sees its change.
         fence(Ordering::SeqCst);
-        if self.needs_attention() {
+        // A suspension that is new comes with a nudge. An old one is overridden, and stays set.
+        if self.record.hints_at(self.heeds & !Word::SUSPEND) {
             return Ok(None);
         }
         let output = attempt(registration.operation);

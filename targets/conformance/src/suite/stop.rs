@@ -3,9 +3,9 @@
 use core::convert::Infallible;
 
 use threadbare::{
-    Context, Runnable, WaitError,
+    Context, Priority, Runnable, WaitError,
     sync::{Event, Semaphore},
-    thread::{self, SpawnCause, State},
+    thread::{self, Config, SpawnCause, State},
 };
 
 use crate::{
@@ -25,6 +25,7 @@ tests! {
     on_stop_outlasts_a_running_hook [Threads],
     a_join_runs_the_hooks_that_an_interrupt_left [Threads],
     a_suspended_thread_takes_nothing [Threads],
+    a_thread_stopped_while_suspended_can_sleep [Threads],
 }
 
 /// Waits for stop, and counts its exits, in which it must still be able to sleep.
@@ -231,5 +232,22 @@ fn a_suspended_thread_takes_nothing(cx: &Context, _: &Board) {
         paused.resume();
         assert!(!paused.is_suspended());
         assert_eq!((output(cx, paused), permits.permits()), (Ok(()), 0));
+    });
+}
+
+/// Stop overrides the suspension, which is never lifted. A wait that spun on it would starve us.
+fn a_thread_stopped_while_suspended_can_sleep(cx: &Context, _: &Board) {
+    let flushed = Event::auto_reset();
+    thread::scope(|scope| {
+        let flush = |cx: &Context| {
+            until_stopped(cx);
+            flushed.wait(&cx.shielded())
+        };
+        let paused = spawn(cx, scope, Config::new("paused").priority(Priority::High), flush);
+        paused.suspend();
+        eventually(cx, &|| paused.is_suspended());
+        paused.stop();
+        flushed.set();
+        assert_eq!(output(cx, paused), Ok(()));
     });
 }
