@@ -94,6 +94,11 @@ impl Word {
         self.0 & Self::PHASE == phase as usize
     }
 
+    #[inline]
+    pub(crate) fn is_beyond(self, phase: State) -> bool {
+        self.0 & Self::PHASE > phase as usize
+    }
+
     pub(super) fn may_be_of(self, id: ThreadId) -> bool {
         !self.is_in(State::Idle) && (self.0 ^ Self::starting(id).0) >> Self::ID_SHIFT == 0
     }

@@ -84,7 +84,7 @@ impl<'a> Owned<'a> {
     /// Whether [`advance`](Self::advance) has something to do.
     pub(crate) fn has_news(&self) -> bool {
         let word = self.record.word();
-        word.state() > self.beyond || word.has(Word::STOP) && !self.ran_hooks
+        word.is_beyond(self.beyond) || word.has(Word::STOP) && !self.ran_hooks
     }
 
     /// Runs the hooks that are due, and returns whether the awaited phase is over.
@@ -93,7 +93,7 @@ impl<'a> Owned<'a> {
         if word.has(Word::STOP) && !core::mem::replace(&mut self.ran_hooks, true) {
             self.record.run_hooks();
         }
-        word.state() > self.beyond
+        word.is_beyond(self.beyond)
     }
 
     /// Waits until `init` has returned the first time that it succeeds, and from then on until the

@@ -110,7 +110,6 @@ impl<O: Operation> Drop for Registration<'_, O> {
 }
 
 /// Lets the compiler choose between speed and one copy, where `attempt` itself is always inlined.
-#[inline]
 fn attempt<O: Operation>(operation: &mut O) -> Option<O::Output> {
     operation.attempt()
 }
