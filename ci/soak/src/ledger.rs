@@ -31,11 +31,13 @@ pub static ABANDONING: AtomicBool = AtomicBool::new(false);
 pub enum Fate {
     Received,
     Ran,
+    Awaited,
     HandedBack,
     Abandoned,
 }
 
-const FATES: [&str; 4] = ["received", "run as tasks", "handed back", "abandoned"];
+const FATES: [&str; 5] =
+    ["received", "through tasks", "through coroutines", "handed back", "abandoned"];
 static TOTALS: [AtomicU64; FATES.len()] = [const { AtomicU64::new(0) }; _];
 
 /// An item that must meet exactly one fate.

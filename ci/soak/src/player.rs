@@ -9,16 +9,15 @@ use fastrand::Rng;
 use threadbare::{
     Context, Runnable, Selected,
     channel::{Closed, RecvError, lanes, mpsc, spsc},
-    sync::{Mutex, Semaphore},
+    future,
+    sync::Mutex,
 };
 
 use crate::{
     ledger::{Fate, InOrder, Parcel},
-    tasks::Errands,
+    tasks::{Errands, SEMAPHORE},
 };
 
-pub const PERMITS: usize = 2;
-pub static SEMAPHORE: Semaphore = Semaphore::new(PERMITS);
 /// How often players have held it.
 pub static MUTEX: Mutex<u64> = Mutex::new(0);
 
@@ -40,13 +39,14 @@ pub struct Player {
     pub locks: u64,
 }
 
-/// Sends a parcel in one of three ways, and settles it if it comes back.
+/// Sends a parcel in one of four ways, and settles it if it comes back.
 macro_rules! send {
     ($sender:expr, $cx:ident, $way:ident, $parcel:ident) => {{
         let mut unsent = Some($parcel());
         match $way {
             0 => _ = $cx.select($sender.offer(&mut unsent)),
             1 => unsent = unsent.and_then(|it| $sender.try_send(it).err().map(|e| e.into_inner())),
+            2 => _ = $cx.block_on($sender.send_async(&mut unsent)),
             _ => unsent = unsent.and_then(|it| $sender.send($cx, it).err().map(|e| e.into_inner())),
         }
         assert!(!$sender.is_closed());
@@ -64,7 +64,7 @@ impl Player {
     fn make_a_move(&mut self, cx: &Context) {
         let hurried = &cx.timeout(Duration::from_micros(self.rng.u64(..200)));
         let cx = if self.rng.u8(..4) == 0 { hurried } else { cx };
-        let (parcel, way) = (|| Parcel::new(self.number), self.rng.u8(..4));
+        let (parcel, way) = (|| Parcel::new(self.number), self.rng.u8(..5));
         match (self.rng.u8(..16), &mut self.outlets) {
             (0 | 1, Some(Outlets { next: Some(next), .. })) => send!(next, cx, way, parcel),
             (2 | 3, Some(Outlets { later: Some(later), .. })) => send!(later, cx, way, parcel),
@@ -94,7 +94,10 @@ impl Player {
     /// Receives from either channel, until both have closed.
     fn receive(&mut self, cx: &Context) -> Result<(), RecvError> {
         let (previous, earlier) = (&mut self.previous, &mut self.earlier);
-        let (parcel, order) = match cx.select((&mut previous.0, &mut earlier.0))? {
+        let both = (&mut previous.0, &mut earlier.0);
+        let ready =
+            if self.rng.bool() { cx.select(both) } else { cx.block_on(future::select(both)) };
+        let (parcel, order) = match ready? {
             Selected::First(Ok(parcel)) => (parcel, &mut previous.1),
             Selected::Second(Ok(parcel)) => (parcel, &mut earlier.1),
             Selected::First(Err(Closed)) => (earlier.0.recv(cx)?, &mut earlier.1),

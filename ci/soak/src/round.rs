@@ -14,8 +14,8 @@ use threadbare::{
 use crate::{
     MOST_THREADS,
     ledger::{self, Fate, InOrder, Parcel},
-    player::{MUTEX, Outlets, PERMITS, Player, SEMAPHORE},
-    tasks::{Errands, NAMED, POOL, TASKS},
+    player::{MUTEX, Outlets, Player},
+    tasks::{Errands, NAMED, PERMITS, POOL, SEMAPHORE, TASKS},
 };
 
 type Crowd<R> = Vec<(usize, JoinHandle<'static, R>), MOST_THREADS>;
@@ -32,7 +32,8 @@ const PATIENCE: u32 = 60;
 
 /// Plays a round with `threads` threads, and returns how many it stopped and restarted.
 pub fn play(cx: &Context, rng: &mut Rng, threads: usize) -> u64 {
-    let workers = rng.usize(1..=threads / 3);
+    // At least two, since the last worker to stop takes the coroutines with it.
+    let workers = rng.usize(2..=threads / 3);
     let crew = (0..workers).map(|_| TASKS.worker()).chain([POOL.worker()]);
     let mut crew: Crowd<Worker> = (1..).zip(crew).map(|(at, it)| start(cx, at, it)).collect();
     let (_, mut named) = start::<NamedThread<InOrder>>(cx, 0, NAMED.thread(InOrder::new));

@@ -1,19 +1,27 @@
 //! A player's moves that use the scheduler.
 
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use core::{
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::Duration,
+};
 
 use fastrand::Rng;
 use threadbare::{
-    Context, WaitError,
-    task::{Graph, Named, Pipe, Pool, Refused, Scheduler, Task, TaskError, TaskPriority},
+    Context, WaitError, future,
+    sync::Semaphore,
+    task::{Coroutines, Graph, Named, Pipe, Pool, Scheduler, Task, TaskError, TaskPriority},
 };
 
 use crate::ledger::{Fate, InOrder, Parcel, Ticket};
 
+pub const PERMITS: usize = 2;
+/// Players and coroutines compete for it.
+pub static SEMAPHORE: Semaphore = Semaphore::new(PERMITS);
 /// Small, so that it is often full.
 pub static TASKS: Scheduler<24> = Scheduler::new();
 pub static NAMED: Named<InOrder> = Named::new(&TASKS);
 pub static POOL: Pool = Pool::new(&TASKS, 3);
+static FUTURES: Coroutines<12, 512> = Coroutines::new();
 static PIPE: Pipe<InOrder> = Pipe::new(&TASKS, InOrder::new());
 
 /// The task whose result a player has yet to take. A stop leaves it for the player's next run.
@@ -23,24 +31,28 @@ pub struct Errands(Option<Awaited>);
 struct Awaited {
     task: Task<Parcel>,
     ticket: Ticket,
-    is_doomed: bool,
+    fate: Fate,
+    /// `None` if it may end either way.
+    is_doomed: Option<bool>,
 }
 
-/// Drops a closure that was handed back, with the parcel in it.
-fn accepted<T, F>(ticket: Ticket, spawned: Result<Task<T>, Refused<F>>) -> Option<Task<T>> {
+/// After a refusal, lets the parcel go with whatever was handed back.
+fn accepted<T, E>(ticket: Ticket, spawned: Result<T, E>) -> Option<T> {
     spawned.inspect_err(|_| ticket.excuse()).ok()
 }
 
 impl Errands {
     /// Waits for the result, if one is due. Returns whether none is due any more.
     pub fn collect(&mut self, cx: &Context) -> bool {
-        let Some(Awaited { task, ticket, is_doomed }) = &mut self.0 else { return true };
+        let Some(Awaited { task, ticket, fate, is_doomed }) = &mut self.0 else { return true };
         match task.wait(cx) {
             Ok(parcel) => {
-                assert_eq!((parcel.ticket(), *is_doomed), (*ticket, false));
-                parcel.meet(Fate::Ran);
+                assert!(parcel.ticket() == *ticket && *is_doomed != Some(true), "{ticket:?} ran");
+                parcel.meet(*fate);
             }
-            Err(TaskError::Abandoned) => assert!(*is_doomed, "{ticket:?} was abandoned"),
+            Err(TaskError::Abandoned) => {
+                assert_ne!(*is_doomed, Some(false), "{ticket:?} was abandoned")
+            }
             Err(TaskError::Wait(WaitError::Stopped | WaitError::TimedOut)) => return false,
             Err(error) => panic!("{error}"),
         }
@@ -49,49 +61,86 @@ impl Errands {
     }
 
     pub fn run_one(&mut self, cx: &Context, rng: &mut Rng, parcel: Parcel) {
-        let (ticket, mut is_doomed) = (parcel.ticket(), false);
-        let priority = [TaskPriority::High, TaskPriority::default()][rng.usize(..2)];
-        let task = TASKS.task().priority(priority);
-        let arrive = |order: &mut InOrder, parcel| order.take(parcel, Fate::Ran);
-        let awaited = match rng.u8(..12) {
-            0 => return drop(accepted(ticket, task.spawn(cx, |_| parcel.meet(Fate::Ran)))),
-            1 => return drop(accepted(ticket, PIPE.spawn(cx, move |s, _| arrive(s, parcel)))),
-            2 => return drop(accepted(ticket, NAMED.spawn(cx, move |s, _| arrive(s, parcel)))),
-            3 => return borrow(cx, rng, parcel),
-            4 => accepted(ticket, NAMED.spawn(cx, |_, _| parcel)),
-            5 => accepted(ticket, PIPE.spawn(cx, |_, _| parcel)),
-            6 => accepted(ticket, POOL.spawn(cx, |_| parcel)),
-            7 => accepted(ticket, task.spawn(cx, |_| parcel)).inspect(|task| {
-                ticket.excuse();
-                is_doomed = task.retract();
-            }),
-            // Whoever holds a slot must not wait for another, or all could.
-            8 => {
-                let Ok(mut first) = TASKS.spawn(cx, |_| 7) else {
-                    return parcel.meet(Fate::HandedBack);
-                };
-                let second = task.after(first.completion()).try_spawn(move |_| {
-                    assert_eq!(first.try_take(), Some(Ok(7)));
-                    parcel
-                });
-                accepted(ticket, second)
-            }
-            9 => {
-                let Ok(trigger) = TASKS.trigger() else { return parcel.meet(Fate::HandedBack) };
-                let task = accepted(ticket, task.after(trigger.completion()).try_spawn(|_| parcel));
-                is_doomed = rng.bool();
-                if is_doomed {
-                    ticket.excuse()
-                } else {
-                    trigger.fire()
-                }
-                task
-            }
-            _ => accepted(ticket, task.spawn(cx, |_| parcel)),
-        };
-        self.0 = awaited.map(|task| Awaited { task, ticket, is_doomed });
+        let spawn = if rng.u8(..4) == 0 { spawn_coroutine } else { spawn_task };
+        self.0 = spawn(cx, rng, parcel);
         self.collect(cx);
     }
+}
+
+fn spawn_coroutine(_: &Context, rng: &mut Rng, parcel: Parcel) -> Option<Awaited> {
+    let (ticket, way, nap) = (parcel.ticket(), rng.u8(..4), Duration::from_micros(rng.u64(..200)));
+    let life = async move {
+        match way {
+            0 => future::sleep(nap).await,
+            1 => future::yield_now().await,
+            2 => {
+                SEMAPHORE.acquire_async().await;
+                SEMAPHORE.release(1).unwrap();
+            }
+            _ => {
+                if let Ok(mut inner) = TASKS.try_spawn(|_| 7) {
+                    assert_eq!(inner.wait_async().await, Ok(7));
+                }
+            }
+        }
+        parcel
+    };
+    let spawned = match rng.u8(..4) {
+        0 => NAMED.spawn_async(&FUTURES, life),
+        _ => TASKS.spawn_async(&FUTURES, life),
+    };
+    let (task, is_stopped) = (accepted(ticket, spawned)?, rng.u8(..4) == 0);
+    if is_stopped {
+        ticket.excuse();
+        task.stop();
+    }
+    Some(Awaited { task, ticket, fate: Fate::Awaited, is_doomed: (!is_stopped).then_some(false) })
+}
+
+/// Returns the task if its result is to be collected.
+fn spawn_task(cx: &Context, rng: &mut Rng, parcel: Parcel) -> Option<Awaited> {
+    let (ticket, mut is_doomed) = (parcel.ticket(), false);
+    let priority = [TaskPriority::High, TaskPriority::default()][rng.usize(..2)];
+    let task = TASKS.task().priority(priority);
+    let arrive = |order: &mut InOrder, parcel| order.take(parcel, Fate::Ran);
+    let awaited = match rng.u8(..12) {
+        0 => accepted(ticket, task.spawn(cx, |_| parcel.meet(Fate::Ran))).and(None),
+        1 => accepted(ticket, PIPE.spawn(cx, move |state, _| arrive(state, parcel))).and(None),
+        2 => accepted(ticket, NAMED.spawn(cx, move |state, _| arrive(state, parcel))).and(None),
+        3 => {
+            borrow(cx, rng, parcel);
+            None
+        }
+        4 => accepted(ticket, NAMED.spawn(cx, |_, _| parcel)),
+        5 => accepted(ticket, PIPE.spawn(cx, |_, _| parcel)),
+        6 => accepted(ticket, POOL.spawn(cx, |_| parcel)),
+        7 => accepted(ticket, task.spawn(cx, |_| parcel)).inspect(|task| {
+            ticket.excuse();
+            is_doomed = task.retract();
+        }),
+        // Whoever holds a slot must not wait for another, or all could.
+        8 => {
+            let mut first = accepted(ticket, TASKS.spawn(cx, |_| 7))?;
+            let second = task.after(first.completion()).try_spawn(move |_| {
+                assert_eq!(first.try_take(), Some(Ok(7)));
+                parcel
+            });
+            accepted(ticket, second)
+        }
+        9 => {
+            let trigger = accepted(ticket, TASKS.trigger())?;
+            let task = accepted(ticket, task.after(trigger.completion()).try_spawn(|_| parcel));
+            is_doomed = rng.bool();
+            if is_doomed {
+                ticket.excuse()
+            } else {
+                trigger.fire()
+            }
+            task
+        }
+        _ => accepted(ticket, task.spawn(cx, |_| parcel)),
+    };
+    awaited.map(|task| Awaited { task, ticket, fate: Fate::Ran, is_doomed: Some(is_doomed) })
 }
 
 /// Work that borrows, which has all been done when its call returns.
