@@ -40,7 +40,10 @@ pub fn main() {
         lifecycle::random_lives_follow_the_transition_table,
         creation::a_refusal_at_any_place_of_a_layout_leaves_nothing_running,
         full::a_full_channel_hands_each_item_back,
+        full::a_full_arena_hands_each_closure_back,
+        full::a_full_pool_graph_or_store_of_futures_hands_the_work_back,
         steady::threads_and_channels_allocate_nothing_after_start_up,
+        steady::tasks_and_coroutines_allocate_nothing_after_start_up,
         cycles::starting_and_stopping_leaks_nothing,
     ];
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };

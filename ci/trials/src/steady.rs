@@ -5,7 +5,9 @@ use std::{hint::black_box, time::Duration};
 use threadbare::{
     Context, Priority, Selected, WaitError,
     channel::{lanes, mpsc, spsc},
+    future,
     sync::{Event, Mutex, Semaphore, Ticker},
+    task::{Backlog, Coroutines, Graph, Named, NamedThread, Pipe, Pool, Scheduler, Worker},
     thread::{self, Slot},
 };
 
@@ -56,4 +58,47 @@ pub fn threads_and_channels_allocate_nothing_after_start_up(cx: &Context) {
         });
         assert_eq!(allocations, 0);
     });
+}
+
+threadbare::layout! {
+    struct Threads {
+        workers: [Worker; 2] { stack: 4096 },
+        loader: Worker { stack: 4096 },
+        named: NamedThread<u32> { stack: 4096 },
+    }
+}
+
+pub fn tasks_and_coroutines_allocate_nothing_after_start_up(cx: &Context) {
+    static TASKS: Scheduler<8> = Scheduler::new();
+    static NAMED: Named<u32> = Named::new(&TASKS);
+    static PIPE: Pipe<u32> = Pipe::new(&TASKS, 0);
+    static POOL: Pool = Pool::new(&TASKS, 2);
+    static FUTURES: Coroutines<2, 512> = Coroutines::new();
+
+    let cx = &cx.timeout(WATCHDOG);
+    let mut threads =
+        Threads::start(cx, TASKS.workers(2), POOL.worker(), NAMED.thread(|| 0)).unwrap();
+    let allocations = allocations_in(|| {
+        let mut graph = Graph::<(), 2, 1>::new();
+        let [first, then] = ["first", "then"].map(|name| graph.add(name, |(), _| ()).unwrap());
+        graph.order(first, then).unwrap();
+        for round in 1..200 {
+            let loaded = POOL.spawn(cx, |_| ()).unwrap().completion();
+            let piped = PIPE.task().after(loaded).spawn(cx, |_, _| ()).unwrap().completion();
+            let count = |count: &mut u32, _: &Context| std::mem::replace(count, *count + 1);
+            let mut counted = NAMED.task().after(piped).spawn(cx, count).unwrap();
+            let awaiting = TASKS.spawn_async(&FUTURES, async move {
+                future::sleep(MOMENT).await;
+                counted.wait_async().await
+            });
+            assert_eq!(cx.block_on(awaiting.unwrap().wait_async()), Ok(Ok(Ok(round - 1))));
+
+            graph.run(cx, &TASKS, &()).unwrap();
+            TASKS.join(cx, |cx| TASKS.for_each(cx, 0..10_000, |at| _ = black_box(at)), |_| ());
+            TASKS.scope(cx, |scope| (0..20).for_each(|_| scope.spawn(cx, |_| ())));
+        }
+        TASKS.shut_down(cx, Backlog::Drain).unwrap();
+        threads.join(cx).unwrap();
+    });
+    assert_eq!(allocations, 0);
 }
