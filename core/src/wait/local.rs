@@ -10,12 +10,17 @@ use crate::{
     port::must_block,
 };
 
+/// A long spin is this many of the port's allowances: about what a sleeping thread takes to wake.
+const LONG_SPIN: u8 = 32;
+
 /// A thread's private state, from when it attaches to the port until it leaves.
 #[derive(Debug)]
 pub(crate) struct Local<'t> {
     pub(crate) record: &'t Record,
     /// Tokens that wakers owe, less those received. It wraps: one can arrive before it is counted.
     owed: Cell<u32>,
+    /// Waits that have spun since the last long spin, up to [`LONG_SPIN`].
+    savings: Cell<u8>,
     /// The innermost binding of a thread-local.
     pub(crate) bindings: Cell<*const ()>,
     pub(crate) tasks: TaskLocal,
@@ -44,6 +49,7 @@ impl Local<'_> {
         let local = Local {
             record,
             owed: Cell::new(0),
+            savings: Cell::new(0),
             bindings: Cell::new(ptr::null()),
             tasks: TaskLocal::default(),
             #[cfg(feature = "trace")]
@@ -95,6 +101,26 @@ impl Local<'_> {
     pub(crate) unsafe fn with_current<T>(body: impl FnOnce(Option<&Local<'_>>) -> T) -> T {
         // SAFETY: `run` set the pointer, further up this thread's stack.
         body(unsafe { bound::current().cast::<Local<'_>>().as_ref() })
+    }
+
+    /// Counts a wait that spins towards the next long spin.
+    #[inline]
+    pub(super) fn save_up(&self) {
+        self.savings.set((self.savings.get() + 1).min(LONG_SPIN));
+    }
+
+    /// The hints of a long spin if one has been saved up for, or else 0.
+    ///
+    /// Once one of two threads that answer each other has slept, each answer comes too late for the
+    /// other's spin, and they would go on sleeping. One long spin ends that. Having to save up for it
+    /// keeps the cost at one more allowance for each wait.
+    #[inline]
+    pub(super) fn long_spin(&self) -> u32 {
+        if self.savings.get() < LONG_SPIN {
+            return 0;
+        }
+        self.savings.set(0);
+        bound::spins().saturating_mul(LONG_SPIN.into())
     }
 
     /// Counts tokens that wakers have committed to.

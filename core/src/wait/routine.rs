@@ -158,6 +158,9 @@ impl Context<'_> {
         let mut waiting = Waiting { operation, was_registered: false };
         let spins = if O::SPINS { bound::spins().saturating_mul(O::PATIENCE) } else { 0 };
         let mut spins = if spins == 0 || self.has_expired() { 0 } else { spins };
+        if spins != 0 {
+            self.local.save_up();
+        }
         let mut expired = false;
         loop {
             if self.needs_attention() {
@@ -171,6 +174,9 @@ impl Context<'_> {
             } else if spins > 0 {
                 spins -= 1;
                 spin_loop();
+                if spins == 0 {
+                    spins = self.local.long_spin();
+                }
             } else if self.has_expired() {
                 // One more attempt, so that what was ready by the deadline is never a timeout.
                 expired = true;
