@@ -149,8 +149,8 @@ fn mpsc_session<T: Item>(
     }
 }
 
-fn lanes_session<T: Item + 'static>(
-    (producers, mut consumer): (impl Into<Vec<spsc::Producer<'static, T>>>, lanes::Consumer<'_, T>),
+fn lanes_session<'a, T: Item + 'a>(
+    (producers, mut consumer): (impl Into<Vec<spsc::Producer<'a, T>>>, lanes::Consumer<'_, T>),
     models: &mut [Model<T>],
     steps: &[(Step, usize)],
 ) {
@@ -182,7 +182,7 @@ fn lanes_session<T: Item + 'static>(
 fn check<T: Item + 'static, const N: usize>(sessions: &Sessions) {
     // These move between splits, with their items.
     let mut queues = Box::new((spsc::Queue::<T, N>::new(), mpsc::Queue::<T, N>::new()));
-    let lanes = Box::leak(Box::new(lanes::Queue::<T, 3, N>::new()));
+    let lanes = Box::new(lanes::Queue::<T, 3, N>::new());
     let mut models = [(); 5].map(|()| Model::new(N));
     for steps in sessions {
         spsc_session(queues.0.split().unwrap(), &mut models[0], steps);

@@ -28,8 +28,12 @@ fn watched(body: impl FnOnce(&Context) + Send + 'static) {
     test.unwrap().join().unwrap();
 }
 
+/// Stands in for a `static`. Like one it stays reachable, so a leak checker reports only real leaks.
 fn leak<T>(value: T) -> &'static T {
-    Box::leak(Box::new(value))
+    static KEPT: std::sync::Mutex<Vec<usize>> = std::sync::Mutex::new(Vec::new());
+    let value = Box::leak(Box::new(value));
+    KEPT.lock().unwrap().push(std::ptr::from_ref(value).addr());
+    value
 }
 
 fn scheduler<const TASKS: usize>() -> &'static SchedulerView {

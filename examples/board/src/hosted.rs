@@ -1,7 +1,7 @@
 //! Boards with an operating system.
 
 use core::time::Duration;
-use std::{env, io::Write, vec::Vec};
+use std::{env, io::Write, string::String, sync::OnceLock, vec::Vec};
 pub use std::{fs, io, process::exit};
 
 use crate::{Stream, timer::Handler};
@@ -18,11 +18,12 @@ pub unsafe fn start(main: fn() -> !) -> ! {
 }
 
 pub fn args() -> impl Iterator<Item = &'static str> {
-    let args = env::args_os().map(|arg| match arg.into_string() {
-        Ok(arg) => &*arg.leak(),
-        Err(_) => crate::refuse_arguments("an argument is not UTF-8"),
+    static ARGS: OnceLock<Vec<String>> = OnceLock::new();
+    let args = ARGS.get_or_init(|| {
+        let args = env::args_os().map(|arg| arg.into_string()).collect::<Result<_, _>>();
+        args.unwrap_or_else(|_| crate::refuse_arguments("an argument is not UTF-8"))
     });
-    args.collect::<Vec<_>>().into_iter()
+    args.iter().map(String::as_str)
 }
 
 pub fn write(stream: Stream, text: &str) {
