@@ -73,9 +73,9 @@ pub fn tests(root: &Path, target: &Path) -> Result<Vec<Test>> {
 
 /// Runs each model with one more preemption than it asks for. That multiplies its schedules, so
 /// each gets a share of the time that is left, and the report says how many got to their end.
-pub fn deepen(time: Duration) -> Result<()> {
+pub fn deepen(time: impl Fn() -> Duration) -> Result<()> {
     let tests = tests(workspace::root(), &workspace::target_dir()?.join("loom"))?;
-    let (queue, end) = (Mutex::new(tests.iter()), Instant::now() + time);
+    let (queue, end) = (Mutex::new(tests.iter()), Instant::now() + time());
     let cores = thread::available_parallelism()?.get();
     let work = || -> Result<usize> {
         let mut exhausted = 0;

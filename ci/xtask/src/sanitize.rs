@@ -38,8 +38,10 @@ pub fn steps() -> Vec<Step> {
         [
             Step::suite(&name("tests"), move || process::cargo(&mut it.tests()?)),
             Step::check(&name("planted-faults"), move || it.find_planted()),
-            Step::suite(&name("conformance"), move || it.run("conformance", &[])),
-            Step::check(&name("soak"), move || it.run("soak", &["5"])),
+            Step::suite(&name("conformance"), move || {
+                it.run("conformance", "threadbare-conformance/alloc", &[])
+            }),
+            Step::check(&name("soak"), move || it.run("soak", "", &["5"])),
         ]
     };
     SANITIZERS.into_iter().flat_map(steps).collect()
@@ -88,10 +90,11 @@ impl Sanitizer {
     }
 
     /// Runs a program on both hosted ports.
-    fn run(self, program: &str, args: &[&str]) -> Result<String> {
-        let on = |features: &str| {
+    fn run(self, program: &str, features: &str, args: &[&str]) -> Result<String> {
+        let on = |port: &str| {
             let mut cargo = self.cargo("run")?;
-            cargo.args(["--package", program, "--features", features, "--"]).args(args);
+            cargo.args(["--package", program, "--features", features, "--features", port]);
+            cargo.arg("--").args(args);
             process::cargo(&mut cargo)
         };
         Ok(on("")? + &on("board/pthread")?)

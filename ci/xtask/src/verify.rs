@@ -1,6 +1,6 @@
 //! The steps of `cargo xtask verify`, and their quick forms in `cargo xtask test`.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -21,19 +21,22 @@ pub struct Effort {
     /// The seed of the soak's moves
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// The time that the deeper models share
-    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
-    models: u64,
+    /// The time that the deeper models share [default: 180, or what is left of nine minutes]
+    #[arg(long, value_name = "SECONDS")]
+    models: Option<u64>,
 }
 
 pub fn steps(effort: Effort) -> Vec<Step> {
-    let deeper = move || loom::deepen(Duration::from_secs(effort.models));
-    let mut steps = vec![Step::check("deeper-models", deeper), Step::check("cycles", cycles)];
+    let began = Instant::now();
+    let mut steps = vec![Step::check("cycles", cycles)];
     steps.extend(sanitize::steps());
     for board in [&STD, &PTHREAD, &BARE_A53] {
         let run = move || soak(board, effort.soak, effort.seed).map(|text| print!("{text}"));
         steps.push(Step::check("soak", run).on(board));
     }
+    let left = move || 540_u64.saturating_sub(began.elapsed().as_secs()).clamp(30, 180);
+    let time = move || Duration::from_secs(effort.models.unwrap_or_else(left));
+    steps.push(Step::check("deeper-models", move || loom::deepen(time)));
     steps
 }
 
