@@ -4,11 +4,12 @@ use core::{fmt, marker::PhantomData, mem::needs_drop};
 
 use super::{
     Completions, Refused, SchedulerView, Task, TaskPriority,
-    completions::{Both, sealed::Many},
+    completions::Both,
     inbox::{MAIN, UNHURRIED},
     ready::{NORMAL, PRIORITIES},
+    scheduler::Held,
     slot::{Call, Slot, Target},
-    submit::{Route, Submission},
+    submit::Route,
 };
 use crate::wait::Context;
 
@@ -87,18 +88,17 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
         work: F,
         call: Call,
     ) -> Result<Task<T>, Refused<F>> {
-        let mut submission = Submission::new(self.route, &self.after as &dyn Many);
-        match submission.take(cx) {
-            Ok(held) => {
+        match self.route.open(&self.after, cx) {
+            Ok(slot) => {
                 // SAFETY: the slot is ours until it is launched.
                 unsafe {
-                    fill(held.slot, work, call);
+                    fill(slot, work, call);
                     #[cfg(feature = "trace")]
-                    held.slot.label(self.name, &self.after);
+                    slot.label(self.name, &self.after);
                 }
-                submission.launch(held.slot);
+                self.route.launch(slot);
                 // SAFETY: the caller's promise.
-                Ok(unsafe { Task::new(held) })
+                Ok(unsafe { Task::new(Held { scheduler: self.route.scheduler, slot }) })
             }
             Err(cause) => Err(Refused { cause, work }),
         }

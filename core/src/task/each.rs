@@ -1,61 +1,92 @@
 //! Parallel loops.
 //!
-//! A loop is halved by `join` into several parts for each thread. One that is over in a microsecond
-//! or two is quicker on one thread, and even reading the clock would slow it, so each thread
-//! remembers which loops were that short, and times them again only now and then.
+//! Each thread that takes part has a share of the range, the same from one run to the next, and
+//! takes shrinking pieces from it. Then it takes pieces of the other shares.
+//!
+//! A loop that is over in a microsecond or two is quicker on one thread, and even reading the clock
+//! would slow it. So each thread remembers which loops were that short, and times them again only
+//! now and then.
 
-use core::{ops::Range, ptr};
+use core::{array, ops::Range, ptr, slice};
 
-use threadbare_platform::{Instant, bound};
+use super::{SchedulerView, stopwatch::Stopwatch};
+use crate::{
+    atomic::{AtomicUsize, Ordering::Relaxed},
+    queue::pad::{CACHED, Padded},
+    wait::{Context, ShortLoop},
+};
 
-use super::SchedulerView;
-use crate::wait::{Context, ShortLoop};
+/// The most shares. Threads beyond that have one in common.
+const SHARES: usize = if CACHED { 8 } else { 2 };
+/// A piece is this part of what is left of its share, and at least that part of the whole share.
+const LARGEST: usize = 4;
+const SMALLEST: usize = 64;
+/// Large pieces are multiples of this, to keep to the alignment of vectors and cache lines.
+const BLOCK: usize = 64;
 
-/// Parts for each thread, so that uneven ones even out.
-const PARTS: usize = 16;
 /// Below this many nanoseconds of work, handing a part over costs more than it saves.
-const SHORT: u64 = 2_000;
-/// A parallel run that took longer than this was not short, whatever its first part took.
+const SHORT: u64 = 3_000;
+/// A parallel run that took longer than this was not short, whatever its first piece took.
 const SHORT_IN_PARALLEL: u64 = 20_000;
 /// How many runs of a short loop go untimed.
 const UNTIMED: u8 = 31;
 
-/// What a loop goes over.
-trait Span: Send + Sized {
-    fn len(&self) -> usize;
-    fn halve(self) -> (Self, Self);
+/// Does the work for some of the indices from zero to the loop's length, each of which it is given
+/// only once.
+type Body<'a> = &'a (dyn Fn(Range<usize>) + Sync);
+
+struct Loop<'a> {
+    scheduler: &'static SchedulerView,
+    body: Body<'a>,
+    shares: &'a [Padded<Share>],
+    smallest: usize,
 }
 
-impl Span for Range<usize> {
-    #[inline]
-    fn len(&self) -> usize {
-        self.end.saturating_sub(self.start)
-    }
-
-    #[inline]
-    fn halve(self) -> (Self, Self) {
-        let middle = self.start + Span::len(&self) / 2;
-        (self.start..middle, middle..self.end)
-    }
+struct Share {
+    next: AtomicUsize,
+    end: usize,
 }
 
-/// A part of a slice, and the index of its first item.
-impl<T: Send> Span for (usize, &mut [T]) {
-    #[inline]
-    fn len(&self) -> usize {
-        self.1.len()
-    }
-
-    #[inline]
-    fn halve(self) -> (Self, Self) {
-        let (left, right) = self.1.split_at_mut(self.1.len() / 2);
-        let middle = self.0 + left.len();
-        ((self.0, left), (middle, right))
-    }
+fn in_blocks(items: usize) -> usize {
+    if items < 4 * BLOCK { items } else { items - items % BLOCK }
 }
 
-fn nanos() -> u64 {
-    Instant::now().as_nanos()
+impl Loop<'_> {
+    /// Takes a piece of a share and does it, and returns its length.
+    fn step(&self, share: &Share) -> Option<usize> {
+        let length = |left: usize| in_blocks((left / LARGEST).max(self.smallest)).min(left);
+        let take = |next| (next < share.end).then(|| next + length(share.end - next));
+        // Relaxed: the join that ends the loop orders the work.
+        let start = share.next.fetch_update(Relaxed, Relaxed, take).ok()?;
+        let length = length(share.end - start);
+        (self.body)(start..start + length);
+        Some(length)
+    }
+
+    /// Does the work of the first of some threads, and offers that of the others. If asked to, it
+    /// works out from the first piece how many nanoseconds `1 << 16` items take.
+    fn take_part(&self, cx: &Context, threads: Range<usize>, pace: Option<&mut u64>) {
+        let is_over = || self.shares.iter().all(|share| share.next.load(Relaxed) == share.end);
+        if threads.len() > 1 && !is_over() {
+            let middle = threads.start.midpoint(threads.end);
+            let others = |cx: &Context| self.take_part(cx, middle..threads.end, None);
+            self.scheduler.fork(cx, |cx| self.take_part(cx, threads.start..middle, pace), others);
+            return;
+        }
+        let Some((before, own)) =
+            self.shares.split_at_checked(threads.start % self.shares.len().max(1))
+        else {
+            return;
+        };
+        if let (Some(pace), Some(share)) = (pace, own.first()) {
+            let start = Stopwatch::start();
+            let length = self.step(share).unwrap_or(1).max(1);
+            *pace = start.nanos().saturating_mul(1 << 16) / length as u64;
+        }
+        for share in own.iter().chain(before) {
+            while self.step(share).is_some() {}
+        }
+    }
 }
 
 impl SchedulerView {
@@ -69,7 +100,8 @@ impl SchedulerView {
     #[doc(alias = "ParallelFor")]
     #[inline]
     pub fn for_each(&'static self, cx: &Context, range: Range<usize>, body: impl Fn(usize) + Sync) {
-        self.run_loop(cx, range, |part| part.for_each(&body));
+        let first = range.start;
+        self.run_loop(cx, range.len(), |piece| piece.for_each(|index| body(first + index)));
     }
 
     /// Calls `body` with each item of a slice and its index, as [`for_each`](Self::for_each) does.
@@ -96,84 +128,74 @@ impl SchedulerView {
         items: &mut [T],
         body: impl Fn(usize, &mut T) + Sync,
     ) {
-        self.run_loop(cx, (0, items), |(first, part): (usize, &mut [T])| {
-            part.iter_mut().enumerate().for_each(|(index, item)| body(first + index, item));
+        struct Items<T>(*mut T);
+        // SAFETY: each item goes to one thread.
+        unsafe impl<T: Send> Sync for Items<T> {}
+
+        let (len, items) = (items.len(), &Items(items.as_mut_ptr()));
+        self.run_loop(cx, len, |Range { start, end }| {
+            let items: &Items<T> = items;
+            // SAFETY: the piece is within the slice, and no other overlaps it.
+            let piece = unsafe { slice::from_raw_parts_mut(items.0.add(start), end - start) };
+            piece.iter_mut().enumerate().for_each(|(index, item)| body(start + index, item));
         });
     }
 
+    /// Calls a `Body`, by whichever way is quicker.
     #[inline]
-    fn run_loop<S: Span, F: Fn(S) + Sync>(&'static self, cx: &Context, span: S, part: F) {
-        // Each closure type has its own copy of this function, whose address names the loop.
-        let site = (Self::time_loop::<S, F> as fn(_, &Context, _, &F, _) as *const ()).addr();
+    fn run_loop<F: Fn(Range<usize>) + Sync>(&'static self, cx: &Context, len: usize, body: F) {
+        // Each closure type has its own copy of `call`, whose address names the loop.
+        let call: fn(&F, Range<usize>) = |body, piece| body(piece);
+        let site = (call as *const ()).addr();
         let known = cx.local.tasks.short_loops.iter().find(|known| known.get().site == site);
         match known.map(|known| (known, known.get())) {
-            Some((known, short)) if short.untimed > 0 && span.len() <= short.len => {
+            Some((known, short)) if short.untimed > 0 && len <= short.len => {
                 known.set(ShortLoop { untimed: short.untimed - 1, ..short });
-                part(span);
+                body(0..len);
             }
-            _ => self.time_loop(cx, span, &part, site),
+            _ => self.time_loop(cx, len, &body, site),
         }
     }
 
-    #[inline(never)]
-    fn time_loop<S: Span, F: Fn(S) + Sync>(
-        &'static self,
-        cx: &Context,
-        span: S,
-        part: &F,
-        site: usize,
-    ) {
-        let (len, workers) = (span.len(), self.crew.len());
-        if len < 2 || workers == 0 {
-            return part(span);
+    fn time_loop(&'static self, cx: &Context, len: usize, body: Body, site: usize) {
+        if len < 2 || self.crew.is_empty() {
+            return body(0..len);
         }
-        let grain = len.div_ceil((workers + 1) * PARTS);
         let loops = &cx.local.tasks.short_loops;
-        let Some(oldest) = loops.last().filter(|_| bound::clock_step().is_zero()) else {
-            return self.split(cx, span, grain, part, None);
+        let Some(oldest) = loops.last().filter(|_| Stopwatch::exists()) else {
+            return self.share_loop(cx, len, body, None);
         };
         let known = loops.iter().find(|known| known.get().site == site).unwrap_or(oldest);
-        let start = nanos();
-        let (mut work, mut untimed) = (0, 0);
-        if known.get().site == site && len <= known.get().len {
-            part(span);
-            (work, untimed) = (nanos() - start, UNTIMED);
+        let start = Stopwatch::start();
+        let (is_short, untimed) = if known.get().site == site && len <= known.get().len {
+            body(0..len);
+            (start.nanos() < SHORT, UNTIMED)
         } else {
-            self.split(cx, span, grain, part, Some(&mut work));
-            work = work.saturating_mul((len / grain) as u64);
-            work = if nanos() - start < SHORT_IN_PARALLEL { work / 2 } else { u64::MAX };
-        }
-        if work < SHORT {
+            let mut pace = 0;
+            self.share_loop(cx, len, body, Some(&mut pace));
+            let work = pace.saturating_mul(len as u64) >> 16;
+            // This is only a guess, so the next run is timed.
+            (work < SHORT && start.nanos() < SHORT_IN_PARALLEL, 0)
+        };
+        if is_short {
             // A run that is not much longer will be short too.
             known.set(ShortLoop { site, len: len.saturating_add(len / 2), untimed });
-            loops
-                .iter()
-                .take_while(|newer| !ptr::eq(*newer, known))
-                .for_each(|newer| newer.swap(known));
+            let newer = loops.iter().take_while(|newer| !ptr::eq(*newer, known));
+            newer.for_each(|newer| newer.swap(known));
         } else if known.get().site == site {
             known.take();
         }
     }
 
-    /// Runs the parts, and times the first if asked to.
-    fn split<S: Span, F: Fn(S) + Sync>(
-        &'static self,
-        cx: &Context,
-        span: S,
-        grain: usize,
-        part: &F,
-        first: Option<&mut u64>,
-    ) {
-        if span.len() > grain {
-            let (left, right) = span.halve();
-            let right = |cx: &Context| self.split(cx, right, grain, part, None);
-            self.join(cx, |cx| self.split(cx, left, grain, part, first), right);
-        } else if let Some(first) = first {
-            let start = nanos();
-            part(span);
-            *first = nanos() - start;
-        } else {
-            part(span);
-        }
+    fn share_loop(&'static self, cx: &Context, len: usize, body: Body, pace: Option<&mut u64>) {
+        let threads = (self.crew.len() + 1).min(len);
+        let count = threads.clamp(1, SHARES);
+        let each = in_blocks(len / count);
+        let bound = |share: usize| if share < count { share * each } else { len };
+        let shares: [_; SHARES] = array::from_fn(|at| {
+            Padded(Share { next: AtomicUsize::new(bound(at)), end: bound(at + 1) })
+        });
+        let (shares, smallest) = (&shares[..count], each.div_ceil(SMALLEST).max(1));
+        Loop { scheduler: self, body, shares, smallest }.take_part(cx, 0..threads, pace);
     }
 }

@@ -21,9 +21,8 @@ impl SchedulerView {
     }
 
     /// The arrival of whoever was setting the slot up.
-    #[inline]
-    pub(super) fn launch(&'static self, slot: &'static Slot, failed: bool) {
-        if slot.arrive(failed) {
+    pub(super) fn launch(&'static self, slot: &'static Slot) {
+        if slot.arrive(false) {
             match slot.verdict() {
                 Some(outcome) => self.finish(slot, outcome, &mut |_| false),
                 None => self.dispatch(slot),
@@ -99,7 +98,6 @@ impl SchedulerView {
     }
 
     /// Ends the workers' term, after the caller's fence, if it is closing and every task is complete.
-    #[inline]
     pub(super) fn settle(&self) {
         // A task is opened before it, or its spawner, finishes. So this order misses none.
         if self.crew.end_term(|| self.finished.load(Acquire) == self.intake.opened.load(Relaxed)) {

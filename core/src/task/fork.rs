@@ -1,7 +1,9 @@
 //! Running two closures that borrow, side by side if a thread is free.
 //!
 //! A thread offers the second halves of only its outermost few joins, which are the largest. Deeper
-//! ones are plain calls, until another thread reports that it has run out of work.
+//! ones are plain calls, until another thread reports that it has run out of work. A join that turns
+//! out short sets a floor on the stack, below which none is offered, so the offers work their way up
+//! to the large ones.
 
 use threadbare_platform::bound;
 
@@ -11,11 +13,17 @@ use super::{
     ready::{NORMAL, PRIORITIES},
     scheduler::Held,
     slot::{Kind, Outcome, Slot, Target},
+    stopwatch::Stopwatch,
 };
-use crate::{atomic::Ordering::Relaxed, wait::Context};
+use crate::{
+    atomic::Ordering::Relaxed,
+    wait::{Context, TaskLocal},
+};
 
 /// How many nested joins of one thread are on offer at a time.
 const OFFERS: u8 = 3;
+/// A first half of fewer nanoseconds than this suggests that the second is not worth handing over.
+const SHORT: u64 = 1_000;
 
 /// What threads that have no work tell those that fork. It is a hint, and orders nothing.
 #[derive(Clone, Copy)]
@@ -42,23 +50,45 @@ struct Offer<'a> {
 }
 
 impl Offer<'_> {
-    /// Takes the half back, or else waits for it and gives its outcome.
-    fn end(&mut self) -> Option<Outcome> {
-        let Held { scheduler, slot } = &self.held.take()?;
+    /// Takes the half back, or else waits for it. Returns whether another thread took it.
+    fn end(&mut self) -> bool {
+        let Some(Held { scheduler, slot }) = &self.held.take() else { return false };
         if scheduler.claim(slot) {
             scheduler.finish(slot, Outcome::Done, &mut |_| false);
-            return None;
+            return false;
         }
         scheduler.help_to_the_end(self.cx, slot);
-        slot.outcome()
+        true
     }
 }
 
 impl Drop for Offer<'_> {
     fn drop(&mut self) {
-        let offered = &self.cx.local.tasks.offered;
-        offered.set(offered.get().saturating_sub(1));
         self.end();
+    }
+}
+
+/// Counts a join as on offer, until it is dropped.
+struct Level<'a> {
+    local: &'a TaskLocal,
+    outer: u8,
+}
+
+impl<'a> Level<'a> {
+    /// A thread that has run out of work renews the offers, and one that sleeps the floor too.
+    fn enter(local: &'a TaskLocal, hunger: u8) -> Self {
+        let outer = local.offered.get();
+        local.offered.set(if hunger == 0 { OFFERS.min(outer + 1) } else { 1 });
+        local.floor.update(|floor| if hunger == Hunger::Asleep as u8 { 0 } else { floor });
+        Self { local, outer }
+    }
+}
+
+impl Drop for Level<'_> {
+    fn drop(&mut self) {
+        let Self { local, outer } = *self;
+        local.offered.update(|offered| offered.saturating_sub(1).max(1).min(outer));
+        local.floor.update(|floor| if outer == 0 { 0 } else { floor });
     }
 }
 
@@ -117,14 +147,36 @@ impl SchedulerView {
         a: impl FnOnce(&Context) -> A,
         b: impl FnOnce(&Context) -> B + Send,
     ) -> (A, B) {
+        let local = &cx.local.tasks;
+        let place = (&raw const cx).addr();
+        if place <= local.floor.get() && self.hunger.load(Relaxed) < Hunger::Asleep as u8 {
+            return (a(cx), b(cx));
+        }
+        let timed = |cx: &Context| {
+            let _level = Level::enter(local, self.take_hunger());
+            let start = Stopwatch::start();
+            let first = a(cx);
+            if start.nanos() < SHORT {
+                local.floor.set(place);
+            }
+            first
+        };
+        self.fork(cx, timed, b)
+    }
+
+    /// Runs `a`, with `b` on offer meanwhile.
+    pub(super) fn fork<A, B: Send>(
+        &'static self,
+        cx: &Context,
+        a: impl FnOnce(&Context) -> A,
+        b: impl FnOnce(&Context) -> B + Send,
+    ) -> (A, B) {
         let (mut b, mut second) = (Some(b), None);
         let mut half = |cx: &Context| second = b.take().map(|b| b(cx));
-        // SAFETY: the offer is dropped below, or by unwinding, before `half` is touched again.
+        // SAFETY: the offer is ended below, or by unwinding, before `half` is touched again.
         let mut offer = unsafe { self.offer(cx, &mut half) };
         let first = a(cx);
-        let taken = offer.end().is_some();
-        drop(offer);
-        if !taken {
+        if !offer.end() {
             half(cx);
         }
         (first, second.unwrap_or_else(|| forked_work_panicked()))
@@ -132,10 +184,8 @@ impl SchedulerView {
 
     /// # Safety
     ///
-    /// The caller leaves `half` alone until it has dropped the offer, which it does.
+    /// The caller leaves `half` alone until it has ended the offer, which it does.
     unsafe fn offer<'a>(&'static self, cx: &'a Context<'a>, half: Half) -> Offer<'a> {
-        let offered = &cx.local.tasks.offered;
-        offered.set(if self.take_hunger() == 0 { offered.get().saturating_add(1) } else { 1 });
         let held = self.open_fork(cx, Kind::Half).inspect(|held| {
             // SAFETY: the slot is new.
             unsafe { fill(held.slot, half, call::<Half>) };

@@ -139,7 +139,7 @@ impl<T> Task<T> {
     }
 
     /// Lets go of the slot, and takes the result if there is one by now.
-    #[inline]
+    #[inline(never)]
     fn detach(&mut self, outcome: Outcome) -> Option<T> {
         let held = mem::replace(&mut self.completion.0, Err(outcome)).ok()?;
         // SAFETY: the task left a `T` for its handle.
@@ -174,7 +174,6 @@ impl<T> Task<T> {
 }
 
 impl<T> Drop for Task<T> {
-    #[inline]
     fn drop(&mut self) {
         self.detach(Outcome::Abandoned);
     }

@@ -1,6 +1,6 @@
 //! Waiting for tasks, and meanwhile running those that the wait needs, and no others.
 
-use core::{cell::Cell, mem, ptr};
+use core::{cell::Cell, ptr};
 
 use threadbare_platform::HOSTED;
 
@@ -125,18 +125,18 @@ impl Helper<'_> {
         }
     }
 
-    fn find(&mut self, awaited: &'static Slot) -> Option<Step> {
+    fn find(&self, awaited: &'static Slot) -> Option<Step> {
         if let (Some((inbox, _)), Some(need)) = (self.goal.lent, &self.need)
             && let Some(slot) = inbox.find(|slot| need.includes(slot))
         {
             return Some(Step::RunQueue(slot));
         }
-        let mut cursors = mem::take(&mut self.cursors);
-        let slot = self.scheduler.claim_any(ALL_LANES, &mut cursors, |it| self.suits(it, awaited));
-        self.cursors = cursors;
-        slot.map(Step::Run)
+        self.scheduler
+            .claim_any(ALL_LANES, &self.cursors, &|it| self.suits(it, awaited))
+            .map(Step::Run)
     }
 
+    #[inline(never)]
     fn sit_down(&mut self) -> Option<Step> {
         let Some(mut need) = Need::new(self.scheduler, self.cx, self.goal.lent.map(|lent| lent.0))
         else {
@@ -171,7 +171,7 @@ impl Helper<'_> {
 impl Operation for Helper<'_> {
     type Output = Step;
     type Link = Link;
-    const PATIENCE: u32 = super::worker::PATIENCE;
+    const YIELDS: u32 = super::worker::YIELDS;
     crate::probe::waits_on!(Task);
 
     #[cfg(feature = "async")]

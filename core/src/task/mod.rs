@@ -133,6 +133,7 @@ mod each;
 mod fork;
 mod graph;
 mod scope;
+mod stopwatch;
 
 pub use builder::Builder;
 pub use completions::{Both, Completes, Completions};

@@ -155,7 +155,7 @@ impl<S: 'static> Named<S> {
         cx: &Context,
         state: &mut S,
     ) -> Result<usize, TaskError> {
-        let mut host = self.lend(cx, state)?;
+        let host = self.lend(cx, state)?;
         #[cfg(feature = "async")]
         host.timers().ring();
         process(cx, || host.next().map(|job| host.run(job)).is_some())
@@ -250,11 +250,11 @@ impl Host<'_> {
         scheduler.timers(self.stands_in && scheduler.crew.is_empty(), Some(self.inbox))
     }
 
-    fn next(&mut self) -> Option<Job> {
+    fn next(&self) -> Option<Job> {
         let scheduler = self.inbox.scheduler;
         self.inbox.find(|_| true).map(Job::Own).or_else(|| {
             let stands_in = self.stands_in && scheduler.crew.is_empty();
-            stands_in.then(|| scheduler.claim_unattended(&mut self.cursors))?.map(Job::Claimed)
+            stands_in.then(|| scheduler.claim_unattended(&self.cursors))?.map(Job::Claimed)
         })
     }
 

@@ -4,7 +4,7 @@
 //! just the one that it needs, nothing stale is left behind, and a frozen thread hides no task from
 //! the others.
 
-use core::{iter, ops::Range, ptr};
+use core::{cell::Cell, iter, ops::Range, ptr};
 
 use super::{
     SchedulerView,
@@ -65,41 +65,51 @@ impl SchedulerView {
         (self.word(set, index / BITS), 1 << (index % BITS))
     }
 
-    /// Goes once round the slots from `start`, and returns the first that `take` accepts among those
-    /// whose bit differs from `skipped`'s.
-    #[inline]
+    /// Goes round from the cursor, over at most `left` slots, to just past the next that is in a
+    /// lane, or that is not `USED`.
     fn search(
         &'static self,
         set: u8,
-        skipped: usize,
-        start: usize,
-        mut take: impl FnMut(&'static Slot, &AtomicUsize, usize) -> bool,
-    ) -> Option<(usize, &'static Slot)> {
-        let groups = self.capacity().div_ceil(BITS);
-        let start = if start < self.capacity() { start } else { 0 };
-        let (mut group, mut mask) = (start / BITS, usize::MAX << (start % BITS));
-        for _ in 0..=groups {
-            let word = self.word(set, group);
-            for position in ones((word.load(Relaxed) ^ skipped) & mask) {
-                let index = group * BITS + position;
-                let Some(slot) = self.slots.get(index) else { break };
-                if take(slot, word, 1 << position) {
-                    return Some((index, slot));
-                }
+        cursor: &Cell<usize>,
+        left: &mut usize,
+    ) -> Option<&'static Slot> {
+        let mut index = cursor.get();
+        while *left > 0 {
+            index = if index < self.capacity() { index } else { 0 };
+            let word = self.word(set, index / BITS).load(Relaxed);
+            let ahead = (if set == USED { !word } else { word }) >> (index % BITS);
+            let length = (BITS - index % BITS).min(self.capacity() - index).min(*left);
+            let skipped = ahead.trailing_zeros() as usize;
+            if skipped < length {
+                *left -= skipped + 1;
+                cursor.set(index + skipped + 1);
+                return self.slots.get(index + skipped);
             }
-            (group, mask) = (if group + 1 < groups { group + 1 } else { 0 }, usize::MAX);
+            (index, *left) = (index + length, *left - length);
         }
         None
     }
 
+    /// Marks a free slot as used.
     #[inline]
-    pub(super) fn take_free(&'static self, start: usize) -> Option<(usize, &'static Slot)> {
-        // Acquire: pairs with `release`.
-        self.search(USED, usize::MAX, start, |_, word, bit| word.fetch_or(bit, Acquire) & bit == 0)
+    pub(super) fn take_free(&'static self, cursor: &Cell<usize>) -> Option<&'static Slot> {
+        let mut left = self.capacity();
+        loop {
+            let slot = self.search(USED, cursor, &mut left)?;
+            let (word, bit) = self.bit(USED, slot);
+            // Acquire: pairs with `release`.
+            if word.fetch_or(bit, Acquire) & bit == 0 {
+                return Some(slot);
+            }
+        }
+    }
+
+    fn finds(&'static self, set: u8) -> bool {
+        self.search(set, &Cell::new(0), &mut self.capacity()).is_some()
     }
 
     pub(super) fn has_free(&'static self) -> bool {
-        self.search(USED, usize::MAX, 0, |_, _, _| true).is_some()
+        self.finds(USED)
     }
 
     /// The slots that are not free, last first: dependants mostly come before their prerequisites.
@@ -137,54 +147,49 @@ impl SchedulerView {
         self.seats.tell(self.wanted(slot));
     }
 
-    #[inline]
-    fn clear(&self, lane: u8, word: &AtomicUsize, bit: usize) -> bool {
+    fn clear(&self, lane: u8, slot: &Slot) -> bool {
+        let (word, bit) = self.bit(lane, slot);
         // Acquire: pairs with `enqueue`.
-        let claimed = word.fetch_and(!bit, Acquire) & bit != 0;
+        let claimed = word.load(Relaxed) & bit != 0 && word.fetch_and(!bit, Acquire) & bit != 0;
         self.count(lane).filter(|_| claimed).map(|count| count.fetch_sub(1, Relaxed));
         claimed
     }
 
     /// Claims a slot that the caller holds, if it is ready.
-    #[inline]
     pub(super) fn claim(&self, slot: &Slot) -> bool {
-        let lane = slot.lane.load(Relaxed);
-        let (word, bit) = self.bit(lane, slot);
-        word.load(Relaxed) & bit != 0 && self.clear(lane, word, bit)
+        self.clear(slot.lane.load(Relaxed), slot)
     }
 
     /// Claims the most urgent ready slot that `suits`.
-    #[inline]
+    #[inline(never)]
     pub(super) fn claim_any(
         &'static self,
         lanes: Range<u8>,
-        cursors: &mut Cursors,
-        suits: impl Fn(&'static Slot) -> bool,
+        cursors: &Cursors,
+        suits: &dyn Fn(&'static Slot) -> bool,
     ) -> Option<&'static Slot> {
-        lanes.filter(|&lane| self.may_have(lane)).find_map(|lane| {
-            let cursor = &mut cursors.0[usize::from(lane % PRIORITIES)];
-            let (index, slot) = self.search(lane, 0, *cursor, |slot, word, bit| {
-                if !(suits(slot) && self.clear(lane, word, bit)) {
-                    return false;
-                }
-                // Until the claim, the slot could have passed to another task.
-                let still_suits = suits(slot);
-                if !still_suits {
+        for lane in lanes {
+            let cursor = &cursors.0[usize::from(lane % PRIORITIES)];
+            let mut left = if self.may_have(lane) { self.capacity() } else { 0 };
+            while let Some(slot) = self.search(lane, cursor, &mut left) {
+                if suits(slot) && self.clear(lane, slot) {
+                    // Until the claim, the slot could have passed to another task.
+                    if suits(slot) {
+                        return Some(slot);
+                    }
                     self.enqueue(slot);
                 }
-                still_suits
-            })?;
-            *cursor = index + 1;
-            Some(slot)
-        })
+            }
+        }
+        None
     }
 
     /// Whether any slot is ready in these lanes.
     pub(super) fn has_ready(&'static self, mut lanes: Range<u8>) -> bool {
-        lanes.any(|lane| self.may_have(lane) && self.search(lane, 0, 0, |_, _, _| true).is_some())
+        lanes.any(|lane| self.may_have(lane) && self.finds(lane))
     }
 }
 
 /// Where one thread's search goes on at each priority, so that it passes no task over for ever.
 #[derive(Default)]
-pub(super) struct Cursors([usize; PRIORITIES as usize]);
+pub(super) struct Cursors([Cell<usize>; PRIORITIES as usize]);

@@ -64,16 +64,17 @@ impl SchedulerView {
         let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
         let runs = slot.start() && !self.abandons(slot);
         local.frame.set(ptr::from_ref(&frame).cast());
-        let offered = local.offered.replace(0);
+        let (offered, floor) = (local.offered.replace(0), local.floor.replace(0));
         // SAFETY: the caller's promise.
         let returned = unsafe { call(slot, runs.then_some((&Context::new(cx.local), state))) };
         local.offered.set(offered);
+        local.floor.set(floor);
         local.frame.set(outer);
         match (runs, returned, frame.held.take()) {
             (true, true, Some(held)) => {
                 self.depend(slot, HELD_EDGE, held.slot);
                 self.announce(slot);
-                self.launch(slot, false);
+                self.launch(slot);
             }
             (true, true, None) => self.finish(slot, Outcome::Done, keep),
             (true, false, _) => self.finish(slot, Outcome::Panicked, keep),

@@ -1,6 +1,6 @@
 //! The scheduler's storage, and handing out its slots.
 
-use core::{fmt, iter, ops::Deref, ptr};
+use core::{cell::Cell, fmt, iter, ops::Deref, ptr};
 
 use super::{
     crew::Crew,
@@ -135,7 +135,6 @@ impl SchedulerView {
     }
 
     /// Takes a free slot and opens it.
-    #[inline]
     pub(super) fn allocate(
         &'static self,
         kind: Kind,
@@ -143,8 +142,9 @@ impl SchedulerView {
         lane: u8,
         parent: Option<&'static Slot>,
     ) -> Option<&'static Slot> {
-        let (index, slot) = self.take_free(self.intake.cursor.load(Relaxed))?;
-        self.intake.cursor.store(index + 1, Relaxed);
+        let cursor = Cell::new(self.intake.cursor.load(Relaxed));
+        let slot = self.take_free(&cursor)?;
+        self.intake.cursor.store(cursor.get(), Relaxed);
         self.intake.opened.fetch_add(1, Relaxed);
         #[cfg(feature = "stats")]
         self.gauge.push_shared();
@@ -153,7 +153,7 @@ impl SchedulerView {
     }
 
     /// Gives up a hold on a slot, which is free after the last.
-    #[inline]
+    #[inline(never)]
     pub(super) fn release(&self, slot: &Slot) {
         if slot.let_go() {
             #[cfg(feature = "stats")]
@@ -166,7 +166,6 @@ impl SchedulerView {
     }
 
     /// Takes a hold on a slot, unless it is free.
-    #[inline]
     pub(super) fn hold(&'static self, slot: &'static Slot) -> Option<Held> {
         slot.try_hold().then(|| Held { scheduler: self, slot })
     }

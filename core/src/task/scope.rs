@@ -1,8 +1,6 @@
 //! Any number of tasks that borrow.
 
-use core::{fmt, marker::PhantomData, time::Duration};
-
-use threadbare_platform::{Instant, bound};
+use core::{fmt, marker::PhantomData};
 
 use super::{
     SchedulerView,
@@ -10,6 +8,7 @@ use super::{
     fork::{Hunger, call, forked_work_panicked},
     scheduler::Held,
     slot::{Kind, Outcome, Slot, Target},
+    stopwatch::Stopwatch,
 };
 use crate::{atomic::Ordering::Relaxed, wait::Context};
 
@@ -17,8 +16,8 @@ use crate::{atomic::Ordering::Relaxed, wait::Context};
 const QUEUED_RUN: u8 = 32;
 /// How many tasks it runs itself after one that was short, unless a worker falls asleep.
 const DIRECT_RUN: u8 = 128;
-/// A task shorter than this costs less to run than to hand to another core.
-const SHORT: Duration = Duration::from_nanos(250);
+/// A task of fewer nanoseconds than this costs less to run than to hand to another core.
+const SHORT: u64 = 250;
 
 /// Spawns tasks that may borrow from outside the [`scope`](SchedulerView::scope).
 pub struct Scope<'scope, 'env: 'scope> {
@@ -71,7 +70,7 @@ impl SchedulerView {
         impl Drop for End<'_> {
             fn drop(&mut self) {
                 if let Some(Held { scheduler, slot }) = self.1 {
-                    scheduler.launch(slot, false);
+                    scheduler.launch(slot);
                     scheduler.help_to_the_end(self.0, slot);
                 }
             }
@@ -120,14 +119,14 @@ impl<'scope> Scope<'scope, '_> {
             self.scheduler.take_hunger();
             local.queued.set(0);
         }
-        if local.queued.get() < QUEUED_RUN || !bound::clock_step().is_zero() {
+        if local.queued.get() < QUEUED_RUN || !Stopwatch::exists() {
             local.queued.set(local.queued.get().saturating_add(1));
             return self.queue(work).unwrap_or_else(|work| work(cx));
         }
         local.queued.set(0);
-        let start = Instant::now();
+        let start = Stopwatch::start();
         work(cx);
-        if Instant::now().as_nanos() - start.as_nanos() < SHORT.as_nanos() as u64 {
+        if start.nanos() < SHORT {
             // Unless it spawned, in which case it is not as short as it looks.
             if local.queued.replace(QUEUED_RUN) == 0 {
                 local.direct.set(DIRECT_RUN);

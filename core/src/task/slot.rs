@@ -269,7 +269,6 @@ impl Slot {
     }
 
     /// Takes a hold, unless the slot is free.
-    #[inline]
     pub(super) fn try_hold(&self) -> bool {
         let more = |holds: u32| {
             assert!(holds < u32::MAX / 2, "too many handles of one task have been leaked");

@@ -25,8 +25,8 @@ pub(super) struct Route {
 
 /// Taking a slot for a task. Prerequisites that the slot has no edges for go behind a chain of
 /// gates, which complete and free themselves like any task, so a refusal has nothing to undo.
-pub(super) struct Submission<'a> {
-    route: Route,
+struct Submission<'a> {
+    route: &'a Route,
     kind: Kind,
     after: &'a dyn Many,
     /// The prerequisites before this one are complete, or behind `gate`.
@@ -36,9 +36,8 @@ pub(super) struct Submission<'a> {
 }
 
 impl<'a> Submission<'a> {
-    #[inline]
-    pub(super) fn new(route: Route, after: &'a dyn Many) -> Self {
-        Self { route, kind: Kind::Task, after, next: 0, gate: None, failed: false }
+    fn new(route: &'a Route, kind: Kind, after: &'a dyn Many, gate: Option<Held>) -> Self {
+        Self { route, kind, after, next: 0, gate, failed: false }
     }
 
     /// Passes over the prerequisites that are complete, and gives the next that is not.
@@ -78,8 +77,8 @@ impl<'a> Submission<'a> {
         }
     }
 
-    fn try_take(&mut self) -> Result<Held, Refusal> {
-        let Route { scheduler, target, lane, queue } = self.route;
+    fn try_take(&mut self) -> Result<&'static Slot, Refusal> {
+        let Route { scheduler, target, lane, queue } = *self.route;
         let edges = if matches!(target, Target::Pipe(_)) { PIPE_EDGE } else { EDGES };
         if matches!(target, Target::Named(inbox) if inbox.is_closed()) {
             return Err(Refusal::Closed);
@@ -88,7 +87,7 @@ impl<'a> Submission<'a> {
             let slot = scheduler.allocate(Kind::Gate, Target::Workers, NORMAL, None);
             let slot = slot.ok_or(Refusal::Full)?;
             self.attach(slot, EDGES);
-            scheduler.launch(slot, false);
+            scheduler.launch(slot);
             self.gate = Some(Held { scheduler, slot });
         }
         // A gate that is complete needs no slot, and may have the only one that we can get.
@@ -100,21 +99,33 @@ impl<'a> Submission<'a> {
         let slot = slot.ok_or(Refusal::Full)?;
         slot.queue.store(queue, Relaxed);
         self.attach(slot, edges);
-        Ok(Held { scheduler, slot })
+        if self.failed {
+            slot.doom();
+        }
+        Ok(slot)
     }
+}
 
-    /// Takes a slot, waiting for one if there is a context. The caller fills it and calls `launch`.
-    pub(super) fn take(&mut self, cx: Option<&Context>) -> Result<Held, Refusal> {
-        let scheduler = self.route.scheduler;
-        if !scheduler.owns(self.after) {
+impl Route {
+    /// Takes a slot, waiting for one if there is a context. The caller holds it, fills it and calls
+    /// `launch`.
+    #[inline(never)]
+    pub(super) fn open(
+        &self,
+        after: &dyn Many,
+        cx: Option<&Context>,
+    ) -> Result<&'static Slot, Refusal> {
+        let scheduler = self.scheduler;
+        if !scheduler.owns(after) {
             return Err(Refusal::Foreign);
         }
         cx.map_or(Ok(()), Context::checkpoint).map_err(Refusal::Wait)?;
-        match (self.try_take(), cx) {
+        let mut submission = Submission::new(self, Kind::Task, after, None);
+        match (submission.try_take(), cx) {
             (Err(Refusal::Full), Some(cx)) => {
                 let serves = usize::from(scheduler.is_served_by(cx));
                 scheduler.stalled.fetch_add(serves, Relaxed);
-                let taken = cx.wait_slowly(self);
+                let taken = cx.wait_slowly(&mut submission);
                 scheduler.stalled.fetch_sub(serves, Relaxed);
                 taken.map_err(Refusal::Wait)?
             }
@@ -123,9 +134,10 @@ impl<'a> Submission<'a> {
     }
 
     /// Lets the task run once its prerequisites are complete.
+    #[inline(never)]
     pub(super) fn launch(&self, slot: &'static Slot) {
-        let scheduler = self.route.scheduler;
-        if let Target::Pipe(last) = self.route.target {
+        let scheduler = self.scheduler;
+        if let Target::Pipe(last) = self.target {
             // The pipe holds its last task.
             slot.try_hold();
             if let Some(before) = last.swap(Some(slot)) {
@@ -136,12 +148,12 @@ impl<'a> Submission<'a> {
                 scheduler.announce(slot);
             }
         }
-        scheduler.launch(slot, self.failed);
+        scheduler.launch(slot);
     }
 }
 
 impl Operation for Submission<'_> {
-    type Output = Result<Held, Refusal>;
+    type Output = Result<&'static Slot, Refusal>;
     type Link = Link;
     crate::probe::waits_on!(TaskSlot);
 
@@ -197,14 +209,10 @@ impl SchedulerView {
         }
         let route = Route { scheduler: self, target: Target::Workers, lane: NORMAL, queue: 0 };
         let earlier = frame.held.take();
-        let mut submission = Submission {
-            kind: Kind::Gate,
-            gate: earlier.clone(),
-            ..Submission::new(route, others)
-        };
-        let gate = submission.try_take().inspect_err(|_| frame.held.set(earlier))?;
-        submission.launch(gate.slot);
-        frame.held.set(Some(gate));
+        let gate = Submission::new(&route, Kind::Gate, others, earlier.clone()).try_take();
+        let slot = gate.inspect_err(|_| frame.held.set(earlier))?;
+        self.launch(slot);
+        frame.held.set(Some(Held { scheduler: self, slot }));
         Ok(())
     }
 }

@@ -20,9 +20,9 @@ use crate::{
     wait::{Context, Link, Operation, WaitError},
 };
 
-/// How many times the port's spin a thread looks for work before it sleeps. Waking it costs the
-/// waker about as long, and the gaps within a frame's work are shorter.
-pub(super) const PATIENCE: u32 = 4;
+/// How often a thread yields and looks for work again before it sleeps. That takes about as long as
+/// waking it would, which is longer than the gaps within a frame's work.
+pub(super) const YIELDS: u32 = 24;
 
 /// The runnable of a worker, or of a [`Pool`]'s thread.
 ///
@@ -165,10 +165,9 @@ struct Search<'a> {
 impl Operation for Search<'_> {
     type Output = Option<&'static Slot>;
     type Link = Link;
-    const PATIENCE: u32 = PATIENCE;
+    const YIELDS: u32 = YIELDS;
     crate::probe::waits_on!(Work);
 
-    #[inline]
     fn attempt(&mut self) -> Option<Self::Output> {
         let worker @ &Worker { scheduler, pool, .. } = self.worker;
         if worker.terms() != self.duty.terms {
@@ -183,8 +182,7 @@ impl Operation for Search<'_> {
         if let Some(slot) = self.watch.as_mut().and_then(Watch::ring) {
             return Some(Some(slot));
         }
-        let slot =
-            scheduler.claim_any(worker.lanes(), &mut self.cursors, |slot| worker.suits(slot));
+        let slot = scheduler.claim_any(worker.lanes(), &self.cursors, &|slot| worker.suits(slot));
         if slot.is_none() && pool.is_none() {
             scheduler.report(Hunger::Idle);
         }
@@ -263,19 +261,19 @@ impl SchedulerView {
     ///
     /// If stop or the deadline comes between two tasks, or tasks are nested too deep.
     pub fn process_until_idle(&'static self, cx: &Context) -> Result<usize, TaskError> {
-        let mut cursors = Cursors::default();
+        let cursors = Cursors::default();
         #[cfg(feature = "async")]
         self.alarms.ring();
-        process(cx, || self.run_one(cx, &mut cursors))
+        process(cx, || self.run_one(cx, &cursors))
     }
 
-    pub(super) fn claim_unattended(&'static self, cursors: &mut Cursors) -> Option<&'static Slot> {
+    pub(super) fn claim_unattended(&'static self, cursors: &Cursors) -> Option<&'static Slot> {
         let suits =
             |slot: &Slot| !matches!(slot.target(), Target::Pool(pool) if !pool.crew.is_empty());
-        self.claim_any(ALL_LANES, cursors, suits)
+        self.claim_any(ALL_LANES, cursors, &suits)
     }
 
-    fn run_one(&'static self, cx: &Context, cursors: &mut Cursors) -> bool {
+    fn run_one(&'static self, cx: &Context, cursors: &Cursors) -> bool {
         // SAFETY: it is claimed from the ready sets.
         let run = |slot| unsafe { self.execute(cx, slot, ptr::null_mut(), &mut |_| false) };
         self.claim_unattended(cursors).map(run).is_some()

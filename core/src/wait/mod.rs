@@ -28,7 +28,7 @@ pub(crate) use local::Local;
 pub(crate) use probes::Span;
 pub(crate) use routine::Operation;
 pub use select::{Selected, Waitable};
-pub(crate) use tasks::ShortLoop;
+pub(crate) use tasks::{ShortLoop, TaskLocal};
 #[cfg(feature = "async")]
 pub(crate) use turn::Turn;
 

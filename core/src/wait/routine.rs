@@ -21,8 +21,9 @@ pub trait Operation {
     type Link: Default;
     /// Whether success may be near enough to spin for.
     const SPINS: bool = true;
-    /// For how many times the port's number of spins.
-    const PATIENCE: u32 = 1;
+    /// How many more times it spins, after yielding to whichever thread it may be keeping off this
+    /// core. A port that does not spin does not yield either.
+    const YIELDS: u32 = 0;
     /// Whether nothing but the passing of time can make it possible.
     #[cfg(feature = "async")]
     const ONLY_TIME: bool = false;
@@ -156,11 +157,12 @@ impl Context<'_> {
         operation: &mut O,
     ) -> Result<O::Output, WaitError> {
         let mut waiting = Waiting { operation, was_registered: false };
-        let spins = if O::SPINS { bound::spins().saturating_mul(O::PATIENCE) } else { 0 };
+        let spins = if O::SPINS { bound::spins() } else { 0 };
         let mut spins = if spins == 0 || self.has_expired() { 0 } else { spins };
         if spins != 0 {
             self.local.save_up();
         }
+        let mut yields = if spins == 0 { 0 } else { O::YIELDS };
         let mut expired = false;
         loop {
             if self.needs_attention() {
@@ -180,6 +182,9 @@ impl Context<'_> {
             } else if self.has_expired() {
                 // One more attempt, so that what was ready by the deadline is never a timeout.
                 expired = true;
+            } else if yields > 0 {
+                bound::yield_now();
+                (yields, spins) = (yields - 1, bound::spins() / 4);
             } else {
                 waiting.was_registered = true;
                 if let Some(output) = self.sleep_once(waiting.operation)? {

@@ -24,6 +24,8 @@ pub(crate) struct TaskLocal {
     pub(crate) roles: Cell<u8>,
     /// Joins on its stack whose second half it has offered.
     pub(crate) offered: Cell<u8>,
+    /// Where on its stack a join last turned out too short to offer. Deeper ones will be too.
+    pub(crate) floor: Cell<usize>,
     /// Tasks of a scope that it has queued in a row, and that it has yet to run at once.
     pub(crate) queued: Cell<u8>,
     pub(crate) direct: Cell<u8>,

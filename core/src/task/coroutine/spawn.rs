@@ -10,10 +10,8 @@ use super::{
         Builder, Completion, Completions, Named, Refusal, Refused, SchedulerView, Slot, Task,
         TaskError,
         builder::{fill, run},
-        completions::sealed::Many,
         scheduler::Held,
         slot::Kind,
-        submit::Submission,
     },
     Coroutines,
     resume::Exchange,
@@ -70,18 +68,17 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
         };
         let (scheduler, vacancies) = (self.route.scheduler, &storage.vacancies);
         let header = Header { scheduler, future: place.cast(), vacancies };
-        let mut submission = Submission::new(self.route, &self.after as &dyn Many);
-        match submission.take(None) {
+        match self.route.open(&self.after, None) {
             // SAFETY: the place is ours, as is the slot until it is launched. The call suits both.
-            Ok(held) => unsafe {
+            Ok(slot) => unsafe {
                 place.write(work);
-                fill(held.slot, header, call::<F>);
+                fill(slot, header, call::<F>);
                 #[cfg(feature = "trace")]
-                held.slot.label(self.name, &self.after);
-                held.slot.waking.reset();
-                held.slot.kind.store(Kind::Coroutine as u8, Relaxed);
-                submission.launch(held.slot);
-                Ok(Task::new(held))
+                slot.label(self.name, &self.after);
+                slot.waking.reset();
+                slot.kind.store(Kind::Coroutine as u8, Relaxed);
+                self.route.launch(slot);
+                Ok(Task::new(Held { scheduler, slot }))
             },
             Err(cause) => {
                 drop(Vacate(header));

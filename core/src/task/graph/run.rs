@@ -3,20 +3,43 @@
 //! A thread goes straight on to the first dependant that its task makes ready, and puts any others
 //! on a stack that all share. While that is not empty, one task of the scheduler's is on offer, which
 //! brings another thread in. A node is pushed at most once in a run, so the stack has no ABA problem.
+//!
+//! Very short tasks run quicker on one core than on two that pass their data to and fro. So a thread
+//! that could join in first watches the one that leads, and stays out while that races along. It
+//! need not guess what comes next: once the leader is in a long task, it joins in.
 
-use core::cell::Cell;
+use threadbare_platform::bound;
 
 use super::{
     GraphError, NodeId,
     node::{Edge, NONE, Node},
 };
 use crate::{
-    atomic::{AtomicBool, AtomicU32, Ordering::*, fence},
+    atomic::{AtomicBool, AtomicU32, Ordering::*, fence, spin_loop},
     port::catch,
     queue::pad::Padded,
-    task::{SchedulerView, Scope},
+    task::{SchedulerView, Scope, stopwatch::Stopwatch},
     wait::Context,
 };
+
+/// A leader that finishes tasks in fewer nanoseconds than this is best left alone.
+const SHORT: u64 = 100;
+/// How long a thread watches the leader before it joins in, and how often it doubles that while it
+/// stays out, before other tasks get their turn.
+const GLANCE: u64 = 400;
+const GLANCES: u32 = 5;
+
+/// What one thread is doing.
+struct Progress {
+    finished: AtomicU32,
+    current: AtomicU32,
+}
+
+impl Progress {
+    fn new() -> Self {
+        Self { finished: AtomicU32::new(0), current: AtomicU32::new(NONE) }
+    }
+}
 
 struct Run<'a> {
     nodes: &'a [Node],
@@ -27,6 +50,8 @@ struct Run<'a> {
     /// Whether a task that would bring in another thread is queued.
     on_offer: AtomicBool,
     panicked: AtomicU32,
+    has_leader: Padded<AtomicBool>,
+    leader: Padded<Progress>,
     #[cfg(feature = "stats")]
     ids: crate::task::probes::GraphIds,
 }
@@ -54,6 +79,8 @@ pub(super) unsafe fn run(
         ready: Padded(AtomicU32::new(roots)),
         on_offer: AtomicBool::new(false),
         panicked: AtomicU32::new(NONE),
+        has_leader: Padded(AtomicBool::new(false)),
+        leader: Padded(Progress::new()),
         #[cfg(feature = "stats")]
         ids: crate::task::probes::GraphIds::new(nodes.len()),
     };
@@ -67,17 +94,43 @@ pub(super) unsafe fn run(
 impl Run<'_> {
     /// Runs nodes until none is ready.
     fn take_part<'s>(&'s self, cx: &Context, scope: &'s Scope<'s, '_>) {
-        let current = Cell::new(NONE);
-        while catch(|| self.drain(cx, scope, &current)).is_none() {
-            self.panicked.fetch_min(current.get(), Relaxed);
+        let own = Progress::new();
+        // Acquire and Release: one leader's writes to the progress come before the next's.
+        let leads = !self.has_leader.swap(true, Acquire);
+        let progress = if leads { &self.leader } else { &own };
+        while catch(|| self.drain(cx, scope, progress)).is_none() {
+            self.panicked.fetch_min(progress.current.load(Relaxed), Relaxed);
+        }
+        if leads {
+            self.has_leader.store(false, Release);
         }
     }
 
-    fn drain<'s>(&'s self, cx: &Context, scope: &'s Scope<'s, '_>, current: &Cell<u32>) {
+    /// Watches the leader for a few microseconds at most, and returns whether it is best left alone.
+    fn leader_races(&self) -> bool {
+        let watch = |nanos: u64| {
+            let before = self.leader.finished.load(Relaxed);
+            let start = Stopwatch::start();
+            while self.has_leader.load(Relaxed) {
+                if start.nanos() >= nanos {
+                    let finished = self.leader.finished.load(Relaxed).wrapping_sub(before);
+                    return u64::from(finished) * SHORT >= nanos;
+                }
+                spin_loop();
+            }
+            false
+        };
+        Stopwatch::exists()
+            && bound::spins() > 0
+            && (0..GLANCES).all(|glance| watch(GLANCE << glance))
+    }
+
+    fn drain<'s>(&'s self, cx: &Context, scope: &'s Scope<'s, '_>, progress: &Progress) {
         let Self { nodes, edges, data, .. } = *self;
+        let mut finished = progress.finished.load(Relaxed);
         while let Some(mut index) = self.pop(scope) {
             while let Some(node) = nodes.get(index as usize) {
-                current.set(index);
+                progress.current.store(index, Relaxed);
                 // SAFETY: the pop, or the last arrival, gave the node to us.
                 unsafe {
                     #[cfg(feature = "stats")]
@@ -86,7 +139,8 @@ impl Run<'_> {
                 }
                 #[cfg(feature = "trace")]
                 node.dependants(edges).for_each(|then| self.ids.trace_need(cx, index, then));
-                index = NONE;
+                (index, finished) = (NONE, finished.wrapping_add(1));
+                progress.finished.store(finished, Relaxed);
                 let mut others = None;
                 for to in node.dependants(edges) {
                     let Some(dependant) = nodes.get(to as usize).filter(|it| it.arrive()) else {
@@ -135,9 +189,14 @@ impl Run<'_> {
     fn offer<'s>(&'s self, scope: &'s Scope<'s, '_>) {
         if self.has_workers && !self.on_offer.load(Relaxed) && !self.on_offer.swap(true, Relaxed) {
             let join_in = move |cx: &Context| {
+                let stays_out = self.leader_races();
                 self.on_offer.store(false, Relaxed);
                 fence(SeqCst);
-                self.take_part(cx, scope);
+                if !stays_out {
+                    self.take_part(cx, scope);
+                } else if self.ready.load(Relaxed) != NONE {
+                    self.offer(scope);
+                }
             };
             if scope.queue(join_in).is_err() {
                 self.on_offer.store(false, Relaxed);
