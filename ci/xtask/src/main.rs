@@ -14,6 +14,7 @@ mod loom;
 mod measure;
 mod meter;
 mod packages;
+mod peers;
 mod process;
 mod report;
 mod sanitize;
@@ -122,6 +123,7 @@ fn bench(filter: Option<String>, json: Option<PathBuf>) -> Result<ExitCode> {
         let results = tempfile::NamedTempFile::new()?;
         let mut cargo = workspace::cargo("run");
         cargo.args(["--release", "--package", "bench", "--"]).args(&filter);
+        cargo.env("THREADBARE_CPP_PEERS", peers::build()?);
         process::run(cargo.arg("--json").arg(results.path()))?;
         rows = serde_json::from_slice(&fs::read(results)?)?;
     }

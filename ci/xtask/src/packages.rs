@@ -1,6 +1,6 @@
-//! Installs Debian packages.
+//! Installs packages from Debian and conda-forge.
 
-use std::process::Command;
+use std::{path::Path, process::Command};
 
 use anyhow::{Context, Result};
 
@@ -16,6 +16,13 @@ pub fn install(packages: &[&str]) -> Result<()> {
     apt_get(&["update"], &[])
         .and_then(|()| apt_get(&["install", "--yes", "--no-install-recommends"], &missing))
         .with_context(|| format!("cannot install {}", missing.join(" ")))
+}
+
+/// Unpacks one package of conda-forge's under `prefix`.
+pub fn from_conda_forge(package: &str, prefix: &Path) -> Result<()> {
+    let mut micromamba = Command::new("micromamba");
+    micromamba.args(["create", "--yes", "--no-deps", "--channel", "conda-forge", "--prefix"]);
+    process::stdout(micromamba.arg(prefix).arg(package)).map(drop)
 }
 
 fn is_missing(package: &str) -> bool {

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use rustc_build_sysroot::{BuildMode, SysrootBuilder, SysrootConfig};
 
-use crate::{process, windows, workspace};
+use crate::{packages, process, windows, workspace};
 
 /// Makes `target` buildable, and returns the sysroot for it unless that is the toolchain's own.
 ///
@@ -67,9 +67,7 @@ fn source(cache: &Path) -> Result<PathBuf> {
     let complete = prefix.join("complete");
     if !complete.exists() {
         let package = format!("rust-src={}", rustc_version::version()?);
-        let mut micromamba = Command::new("micromamba");
-        micromamba.args(["create", "--yes", "--no-deps", "--channel", "conda-forge", "--prefix"]);
-        process::stdout(micromamba.arg(&prefix).arg(package))?;
+        packages::from_conda_forge(&package, &prefix)?;
         File::create(complete)?;
     }
     Ok(prefix.join("lib/rustlib/src/rust/library"))

@@ -4,6 +4,7 @@ mod channel;
 mod mpsc;
 mod shape;
 mod spsc;
+mod tasks;
 mod thread;
 mod traffic;
 
@@ -14,5 +15,6 @@ pub fn all(bench: &mut Bench) {
     mpsc::cases(bench);
     channel::cases(bench);
     thread::cases(bench);
+    tasks::cases(bench);
     shape::cases(bench);
 }

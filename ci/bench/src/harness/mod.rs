@@ -6,6 +6,7 @@
 //! }
 //! ```
 
+mod child;
 mod cores;
 mod report;
 
@@ -50,7 +51,7 @@ impl Bench {
             "" => !name.starts_with("shape."),
             filter => filter.split(',').any(|prefix| name.starts_with(prefix)),
         };
-        wanted.then(|| Case {
+        child::isolated_case().map_or(wanted, |only| only == name).then(|| Case {
             bench: self,
             outcome: Outcome { case: name.into(), ..Outcome::default() },
             operations: 1,
@@ -100,6 +101,13 @@ impl<'a> Case<'a> {
 
     pub fn peer(self, name: &str, sample: impl FnMut() -> Sample + 'a) -> Self {
         self.add(report::Role::Peer, name, Box::new(sample))
+    }
+
+    /// A peer whose threads cannot be stopped, so that each sample needs a process of its own. A
+    /// case has at most one.
+    pub fn isolated_peer(self, name: &str, sample: impl FnOnce() -> Sample) -> Self {
+        let sample = child::isolate(self.outcome.case.clone(), sample);
+        self.peer(name, sample)
     }
 
     /// A floor or a baseline: shown beside the others, and left out of the ratio.

@@ -1,0 +1,121 @@
+//! The scheduler. Every contender gets the same number of threads, counting the caller, starts them
+//! afresh for each sample, and does the work once before it is timed.
+
+mod dag;
+mod fork;
+mod graph;
+mod spawned;
+
+use std::{thread::available_parallelism, time::Instant};
+
+use threadbare::{
+    Context,
+    task::{Scheduler, Worker},
+};
+
+use crate::harness::{Bench, Sample};
+
+static TASKS: Scheduler<1024> = Scheduler::new();
+static FORTE: forte::ThreadPool = forte::ThreadPool::new();
+
+/// Enough for the graphs of the larger shapes, which live on the stack.
+const STACK: usize = 256 << 20;
+
+threadbare::layout! {
+    struct Workers {
+        workers: [Worker; 64] { stack: 1 << 20 },
+    }
+}
+
+pub fn cases(bench: &mut Bench) {
+    let pair = Threads { count: 2, others_on: Some(1) };
+    graph::cases(bench, pair);
+    fork::cases(bench, pair);
+    spawned::cases(bench, pair);
+}
+
+/// The threads that share the work.
+#[derive(Clone, Copy)]
+struct Threads {
+    count: usize,
+    /// Which of the cores all but the caller are pinned to, while it has the first.
+    others_on: Option<usize>,
+}
+
+impl Threads {
+    /// The unusual arrangements, each with its part of a case's name.
+    fn shapes(self) -> [(&'static str, Self); 2] {
+        let crowded = Self {
+            count: 4 * available_parallelism().map_or(1, usize::from).min(8),
+            others_on: None,
+        };
+        [("one_core", Self { others_on: Some(0), ..self }), ("crowded", crowded)]
+    }
+
+    /// The ids of the caller's core and of the others'.
+    fn cores(self) -> Option<[usize; 2]> {
+        let cores = core_affinity::get_core_ids()?;
+        Some([cores[0].id, cores.get(self.others_on?)?.id])
+    }
+
+    /// Pins the threads of a pool, which not every peer lets its user reach.
+    fn pin(self) {
+        #[cfg(target_os = "linux")]
+        if let Some([ours, theirs]) = self.cores() {
+            let threads = std::fs::read_dir("/proc/self/task").expect("it lists the threads");
+            let ids =
+                threads.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+            for id in ids.filter(|&id: &i32| id.cast_unsigned() != std::process::id()) {
+                // SAFETY: zeros are an empty set, and the size is the set's.
+                unsafe {
+                    let mut set = std::mem::zeroed();
+                    libc::CPU_SET(if id == libc::gettid() { ours } else { theirs }, &mut set);
+                    libc::sched_setaffinity(id, size_of_val(&set), &set);
+                }
+            }
+        }
+    }
+
+    fn ours(self, body: impl FnOnce(&Context) -> Sample + Send) -> Sample {
+        let attached = |cx: &Context| {
+            let _workers = Workers::start(cx, TASKS.workers(self.count - 1)).expect("they start");
+            self.pin();
+            body(cx)
+        };
+        on_new_thread(|| threadbare::attach("bench", attached).expect("a thread can block"))
+    }
+
+    fn rayon(self, body: impl FnOnce() -> Sample + Send) -> Sample {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.count).build();
+        pool.expect("it starts").install(|| (self.pin(), body()).1)
+    }
+
+    /// For an isolated peer: stopping this pool can deadlock, and until then its heartbeat ticks.
+    fn forte(self, body: impl FnOnce(&forte::Worker) -> Sample + Send) -> Sample {
+        FORTE.resize_to(self.count - 1);
+        on_new_thread(|| (self.pin(), FORTE.with_worker(body)).1)
+    }
+
+    fn chili(self, body: impl FnOnce(&mut chili::Scope<'_>) -> Sample + Send) -> Sample {
+        let thread_count = self.count.try_into().ok();
+        let pool =
+            chili::ThreadPool::with_config(chili::Config { thread_count, ..Default::default() });
+        on_new_thread(|| (self.pin(), body(&mut pool.scope())).1)
+    }
+}
+
+/// Keeps pinning off the main thread, whose cores later threads inherit.
+fn on_new_thread(body: impl FnOnce() -> Sample + Send) -> Sample {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, body);
+        thread.expect("it starts").join().expect("no sample panics")
+    })
+}
+
+/// Times `repeats` of some work after one that is not timed. The checksum is the last one's.
+fn repeat(repeats: u64, mut work: impl FnMut() -> u64) -> Sample {
+    let mut checksum = work();
+    let start = Instant::now();
+    (0..repeats).for_each(|_| checksum = work());
+    Sample { elapsed: start.elapsed(), checksum }
+}
