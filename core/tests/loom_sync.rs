@@ -159,14 +159,15 @@ fn an_interrupted_mutex_waiter_finds_an_owner_that_it_has_never_met() {
 
 #[test]
 fn a_thread_that_overtakes_a_mutexs_waiter_sees_the_last_owners_work() {
-    check(2, |cx| {
+    check(3, |cx| {
         let mutex = leak(Mutex::<Data>::default());
-        let others = mutex.lock(cx, |data| {
-            let waiter = attached(|cx| mutex.lock(cx, |_| ()).unwrap());
-            let overtaker = attached(|cx| _ = mutex.try_lock(cx, |data| data.get()));
-            data.add(1);
-            [waiter, overtaker]
+        let owner = attached(|cx| {
+            mutex.lock(cx, |data| {
+                data.add(1);
+                attached(|cx| mutex.lock(cx, |_| ()).unwrap())
+            })
         });
-        others.unwrap().into_iter().for_each(|thread| thread.join().unwrap());
+        mutex.try_lock(cx, |data| data.get());
+        owner.join().unwrap().unwrap().join().unwrap();
     });
 }

@@ -240,16 +240,18 @@ fn a_join_that_is_stopped_can_be_repeated() {
 /// One spawner's whole turn can fall between the other's look at the idle slot and its claim.
 #[test]
 fn spawners_that_race_for_a_slot_each_get_their_own_thread() {
-    fn take_a_turn(cx: &Context, slot: &'static Slot<0>) {
+    fn take_a_turn(cx: &Context, slot: &'static Slot<0>) -> Option<thread::ThreadId> {
         match slot.spawn(cx, "turn", |cx: &Context| cx.id()) {
-            Ok(mut thread) => assert_eq!(thread.join(cx).unwrap().output, thread.id()),
-            Err(error) => assert_eq!(error.cause, SpawnCause::SlotInUse),
+            Ok(mut thread) => Some(thread.join(cx).unwrap().output),
+            Err(error) => {
+                assert_eq!(error.cause, SpawnCause::SlotInUse);
+                None
+            }
         }
     }
     check(1, |cx| {
         let slot = slot();
         let rival = attached(|cx| take_a_turn(cx, slot));
-        take_a_turn(cx, slot);
-        rival.join().unwrap();
+        assert_ne!(take_a_turn(cx, slot), rival.join().unwrap());
     });
 }

@@ -23,6 +23,7 @@ pub fn steps() -> Vec<Step> {
         }),
         Step::check("loom-clippy", || loom("clippy", loom::CORE, &["--", "-D", "warnings"])),
         Step::suite("loom", || loom("test", loom::CORE, &["--no-fail-fast"])),
+        Step::suite("loom-plain", || loom("test", loom::PLAIN, &[])),
         Step::suite("loom-platform", || loom("test", PLATFORM_MODELS, &["models"])),
     ]
 }

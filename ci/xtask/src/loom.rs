@@ -15,6 +15,8 @@ use serde_json::Value;
 use crate::{process, workspace};
 
 pub const CORE: &[&str] = &["--package=threadbare", "--test=loom*", "--features=alloc,async"];
+/// Without `async` the cell in which a channel's end sleeps is other code.
+pub const PLAIN: &[&str] = &["--package=threadbare", "--test=loom_channel"];
 
 /// One model: a test of a program that has been built.
 pub struct Test {
@@ -47,13 +49,15 @@ pub fn cargo(subcommand: &str, target: &Path) -> Command {
 
 /// Builds the models of `core` in the workspace at `root`.
 pub fn tests(root: &Path, target: &Path) -> Result<Vec<Test>> {
-    let mut build = cargo("test", target);
-    build
-        .current_dir(root)
-        .args(CORE)
-        .args(["--no-run", "--message-format=json-render-diagnostics"]);
+    let mut tests = built(cargo("test", target).current_dir(root).args(CORE), "")?;
+    tests.extend(built(cargo("test", target).current_dir(root).args(PLAIN), "plain ")?);
+    Ok(tests)
+}
+
+fn built(build: &mut Command, label: &str) -> Result<Vec<Test>> {
+    build.args(["--no-run", "--message-format=json-render-diagnostics"]);
     let mut tests = Vec::new();
-    for line in process::stdout(&mut build)?.lines() {
+    for line in process::stdout(build)?.lines() {
         let message: Value = serde_json::from_str(line)?;
         let (Some(program), Some(file)) =
             (message["executable"].as_str(), message["target"]["name"].as_str())
@@ -64,7 +68,7 @@ pub fn tests(root: &Path, target: &Path) -> Result<Vec<Test>> {
         let names = list.lines().filter_map(|line| line.strip_suffix(": test"));
         tests.extend(names.map(|name| Test {
             program: program.into(),
-            file: file.into(),
+            file: format!("{label}{file}"),
             name: name.into(),
         }));
     }

@@ -62,13 +62,7 @@ enum Task {
         effort: verify::Effort,
     },
     /// Weakens each ordering and removes each fence of `core` in turn, to see a model fail
-    Weaken {
-        /// Takes only the files whose paths contain one of these
-        files: Vec<String>,
-        /// Runs only the models whose names contain this; may be repeated
-        #[arg(long = "model", value_name = "FILTER")]
-        models: Vec<String>,
-    },
+    Weaken(weaken::Choice),
     /// Runs the benchmarks beside their peers
     Bench {
         /// Runs only the cases whose names contain this
@@ -84,7 +78,7 @@ fn main() -> ExitCode {
         Task::Run { example, on, limit, args } => run(&example, on, limit, args),
         Task::Test(choice) => test::run(test::all_steps(), choice),
         Task::Verify { choice, effort } => test::run(verify::steps(effort), choice),
-        Task::Weaken { files, models } => weaken::run(&files, &models),
+        Task::Weaken(choice) => weaken::run(choice),
         Task::Bench { filter, json } => bench(filter, json),
     };
     outcome.unwrap_or_else(|error| {

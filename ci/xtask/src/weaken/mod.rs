@@ -14,17 +14,31 @@ use anyhow::{Result, ensure};
 use self::{model::Model, sites::MARK};
 use crate::{loom, workspace};
 
-pub fn run(files: &[String], models: &[String]) -> Result<ExitCode> {
+/// What to weaken.
+#[derive(clap::Args)]
+pub struct Choice {
+    /// Takes only the files whose paths contain one of these
+    files: Vec<String>,
+    /// Runs only the models whose names contain this; may be repeated
+    #[arg(long = "model", value_name = "FILTER")]
+    models: Vec<String>,
+    /// Also tries the weakenings that a comment explains, which is slow as they meet every model
+    #[arg(long)]
+    explained: bool,
+}
+
+pub fn run(choice: Choice) -> Result<ExitCode> {
     let matches = |filters: &[String], name: &str| {
         filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
     };
     let folder = workspace::target_dir()?.join("weaken");
     let sites = copy::make(&folder.join("source"))?;
-    let sites = Vec::from_iter(sites.iter().enumerate().filter(|(_, it)| matches(files, &it.file)));
+    let sites =
+        Vec::from_iter(sites.iter().enumerate().filter(|(_, it)| matches(&choice.files, &it.file)));
     ensure!(!sites.is_empty(), "no file of core/src with such a name has an ordering");
 
     let mut tests = loom::tests(&folder.join("source"), &folder.join("build"))?;
-    tests.retain(|test| matches(models, &test.to_string()));
+    tests.retain(|test| matches(&choice.models, &test.to_string()));
     let mut models = tests.into_iter().map(Model::survey).collect::<Result<Vec<_>>>()?;
     models.sort_by_key(|model| model.cost);
 
@@ -33,7 +47,8 @@ pub fn run(files: &[String], models: &[String]) -> Result<ExitCode> {
         let reaching = Vec::from_iter(models.iter().filter(|model| model.sites.contains(&number)));
         for weakening in site.weakenings() {
             let change = format!("{site} without {}", weakening.loses);
-            let objection = reaching.iter().find_map(|model| {
+            let is_tried = choice.explained || !site.explains(weakening);
+            let objection = reaching.iter().filter(|_| is_tried).find_map(|model| {
                 Some((&model.test, model.objection(number, weakening.to).transpose()?))
             });
             if let Some((test, objection)) = objection {

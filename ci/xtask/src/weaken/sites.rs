@@ -103,7 +103,10 @@ impl Finder<'_> {
                 (_, "use") if next != "<" => in_import = true,
                 (_, ";") => in_import = false,
                 _ if in_import => {}
-                (TokenTree::Group(group), _) => self.walk(group.stream(), &before),
+                (TokenTree::Group(group), _) => {
+                    let is_call = before.starts_with(char::is_alphabetic);
+                    self.walk(group.stream(), if is_call { &before } else { "" });
+                }
                 (_, "fence") if next == "(" && before != "fn" && before != "." => {
                     self.edits.push((path_to(at), "crate::switch::fence".into()));
                 }
