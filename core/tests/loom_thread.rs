@@ -237,21 +237,17 @@ fn a_join_that_is_stopped_can_be_repeated() {
     });
 }
 
-/// One spawner's whole turn can fall between the other's look at the idle slot and its claim.
+/// A rival's whole turn can fall between the spawner's look at the idle slot and its claim.
 #[test]
-fn spawners_that_race_for_a_slot_each_get_their_own_thread() {
-    fn take_a_turn(cx: &Context, slot: &'static Slot<0>) -> Option<thread::ThreadId> {
-        match slot.spawn(cx, "turn", |cx: &Context| cx.id()) {
-            Ok(mut thread) => Some(thread.join(cx).unwrap().output),
-            Err(error) => {
-                assert_eq!(error.cause, SpawnCause::SlotInUse);
-                None
-            }
-        }
-    }
-    check(1, |cx| {
+fn a_spawner_that_races_another_for_a_slot_can_stop_its_thread() {
+    check(2, |cx| {
         let slot = slot();
-        let rival = attached(|cx| take_a_turn(cx, slot));
-        assert_ne!(take_a_turn(cx, slot), rival.join().unwrap());
+        let rival = attached(|cx| slot.spawn(cx, model::REFUSED, until_stopped).unwrap_err().cause);
+        match slot.spawn(cx, "sleeper", until_stopped) {
+            Ok(thread) => drop(thread),
+            Err(error) => assert_eq!(error.cause, SpawnCause::SlotInUse),
+        }
+        assert!(matches!(rival.join().unwrap(), SpawnCause::Port(_) | SpawnCause::SlotInUse));
+        assert_eq!(slot.state(), State::Idle);
     });
 }

@@ -24,6 +24,9 @@ use threadbare_platform::{Capabilities, Error, Instant, Port, Priority, Spawn};
 
 threadbare::port!(Loom);
 
+/// The name of a thread that the port cannot create.
+pub const REFUSED: &str = "refused";
+
 const STACK: usize = 1 << 15;
 
 /// Checks `body` under every schedule with up to `preemptions` of them. `EXTRA_PREEMPTIONS` adds to
@@ -146,6 +149,9 @@ unsafe impl Port for Loom {
     }
 
     unsafe fn spawn(thread: &Thread, spawn: &Spawn) -> Result<(), Error> {
+        if spawn.name.text() == REFUSED {
+            return Err(Error::Exhausted);
+        }
         let (entry, argument) = (spawn.entry, spawn.argument.expose_provenance());
         // SAFETY: called once, on the new thread.
         let handle = bare(move || unsafe { entry(ptr::with_exposed_provenance(argument)) });
