@@ -48,7 +48,8 @@ impl<'a, T> Reader<'a, T> {
         if ready && self.place.first_held == 0 {
             // SAFETY: the slot was seen ready.
             let item = unsafe { take(&ring, ring.slot(head)) };
-            self.place.head = release(&ring, head, 0);
+            self.place.head = self.ring.after(head);
+            release(ring.slot(head), head, 0);
             return Some(item);
         }
         let slot = self.search(ready)?;
@@ -71,7 +72,8 @@ impl<'a, T> Reader<'a, T> {
     }
 
     fn advance(&mut self, flags: u8) {
-        self.place.head = release(&self.ring, self.place.head, flags);
+        release(self.ring.slot(self.place.head), self.place.head, flags);
+        self.place.head = self.ring.after(self.place.head);
     }
 
     /// Drops back from producers that it has caught up with: it has taken several items since it last
@@ -97,6 +99,17 @@ impl<'a, T> Reader<'a, T> {
         if CACHED && !cfg!(loom) && !head_was_ready {
             self.back_off();
         }
+        // An empty ring is the usual reason, and each wait meets it three times before it sleeps.
+        let Place { head, first_held } = self.place;
+        let is_free = || self.ring.slot(head).turn.load(Relaxed) == head as u8;
+        if first_held == 0 && self.ring.tail.load(Relaxed) == head && is_free() {
+            return None;
+        }
+        self.search_stalled()
+    }
+
+    #[inline(never)]
+    fn search_stalled(&mut self) -> Option<&'a Slot<T>> {
         // How many positions lie before one that is worth reaching.
         let mut stalled = 0;
         loop {
@@ -230,12 +243,11 @@ impl<'a, T> Reader<'a, T> {
     }
 }
 
-/// Gives the slot at `head` to the next lap with the given flags, and returns the next head.
+/// Gives the slot at `head` to the next lap with the given flags.
 #[inline(always)]
-fn release<T>(ring: &Ring<'_, T>, head: usize, flags: u8) -> usize {
+fn release<T>(slot: &Slot<T>, head: usize, flags: u8) {
     // Release pairs with `Ring::claim`: we have finished with the item.
-    ring.slot(head).turn.store((head as u8).wrapping_add(LAP) | flags, Release);
-    ring.after(head)
+    slot.turn.store((head as u8).wrapping_add(LAP) | flags, Release);
 }
 
 /// # Safety
