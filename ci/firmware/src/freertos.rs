@@ -43,6 +43,7 @@ fn yielding<T>(wake: impl FnOnce(&mut i32) -> T) -> T {
 
 /// Memory for the kernel.
 #[derive(Debug)]
+#[repr(transparent)]
 pub struct Memory<const WORDS: usize>(UnsafeCell<MaybeUninit<[u32; WORDS]>>);
 
 // SAFETY: it hands out nothing but a raw pointer.

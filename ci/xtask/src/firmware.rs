@@ -20,9 +20,14 @@ pub fn cargo(board: &Board, subcommand: &str, program: &str) -> Result<Command> 
     Ok(cargo)
 }
 
+/// No other step lints a program, since it needs its feature.
+pub fn lint(board: &Board, program: &str) -> Result<String> {
+    process::cargo(cargo(board, "clippy", program)?.args(["--no-deps", "--", "-D", "warnings"]))
+}
+
 /// Lints and builds a program, and returns its file.
 pub fn build(board: &Board, program: &str) -> Result<PathBuf> {
-    process::cargo(cargo(board, "clippy", program)?.args(["--no-deps", "--", "-D", "warnings"]))?;
+    lint(board, program)?;
     process::cargo(&mut cargo(board, "build", program)?)?;
     board.artifact(program)
 }

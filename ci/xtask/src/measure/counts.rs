@@ -37,17 +37,17 @@ const ELSEWHERE: f64 = 0.9;
 
 /// Each case, with its goal and its budget in the build `m3`.
 const CASES: [(&str, f64, f64); 11] = [
-    ("spsc", 1.35, 36.),
-    ("mpsc", 1.3, 62.),
-    ("channel", 3.0, 63.),
-    ("isr_send", 2.0, 27.),
-    ("isr_wake", 1.1, 281.),
-    ("pingpong", 1.2, 695.),
-    ("channel.mpsc", ELSEWHERE, 95.),
-    ("isr_send.mpsc", ELSEWHERE, 36.),
-    ("isr_send.cell", ELSEWHERE, 43.),
-    ("isr_wake.mpsc", ELSEWHERE, 305.),
-    ("pingpong.mpsc", ELSEWHERE, 927.),
+    ("spsc", 1.35, 30.),
+    ("mpsc", 1.3, 50.),
+    ("channel", 3.0, 58.),
+    ("isr_send", 2.0, 23.),
+    ("isr_wake", 1.1, 270.),
+    ("pingpong", 1.2, 669.),
+    ("channel.mpsc", ELSEWHERE, 81.),
+    ("isr_send.mpsc", ELSEWHERE, 31.),
+    ("isr_send.cell", ELSEWHERE, 37.),
+    ("isr_wake.mpsc", ELSEWHERE, 295.),
+    ("pingpong.mpsc", ELSEWHERE, 796.),
 ];
 
 pub fn run(build: &Build) -> Result<Vec<Row>> {

@@ -95,7 +95,15 @@ pub fn steps() -> Vec<Step> {
         };
         Step::check(name, check).on(&FREERTOS_M3)
     };
-    vec![within_budgets("instruction-counts", "m3"), within_budgets("sizes", sizes::GROUP)]
+    let lint = || {
+        let programs = ["barriers", "counts", "size-freertos", "size-layout", "size-slot"];
+        programs.iter().try_for_each(|program| firmware::lint(&FREERTOS_M3, program).map(drop))
+    };
+    vec![
+        Step::check("firmware-clippy", lint).on(&FREERTOS_M3),
+        within_budgets("instruction-counts", "m3"),
+        within_budgets("sizes", sizes::GROUP),
+    ]
 }
 
 /// Builds a program as a product ships: without the kernel's assertions.
