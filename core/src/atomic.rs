@@ -15,6 +15,13 @@ cfg_select! {
     _ => {
         use portable_atomic as source;
         pub(crate) use core::hint::spin_loop;
+
+        portable_atomic::cfg_no_atomic_cas! {
+            compile_error!(
+                "this processor has no compare-and-swap: in your firmware's Cargo.toml, enable the \
+                 feature `critical-section` of both `portable-atomic` and your threadbare port"
+            );
+        }
     }
 }
 

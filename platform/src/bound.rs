@@ -28,7 +28,7 @@ impl Native {
 /// threadbare::port!(threadbare_pthread::Pthread);
 /// ```
 ///
-/// Without it, the linker reports undefined symbols named `missing_threadbare_port_macro__*`.
+/// With none or with two, the build fails on symbols named `threadbare_needs_exactly_one_port_macro__*`.
 #[macro_export]
 macro_rules! port {
     ($port:ty) => {
@@ -89,7 +89,7 @@ macro_rules! __port_calls {
 #[macro_export]
 macro_rules! __port_symbol {
     ($name:ident) => {
-        concat!("missing_threadbare_port_macro__v1_", stringify!($name))
+        concat!("threadbare_needs_exactly_one_port_macro__v1_", stringify!($name))
     };
 }
 

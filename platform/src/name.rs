@@ -3,7 +3,7 @@
 use core::fmt;
 
 /// A thread's name: any text, and a number if it is one of several alike, as in `worker-3`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Name {
     text: &'static str,
     number: Option<u16>,
@@ -83,6 +83,14 @@ fn suffix(mut number: u16, digits: &mut [u8; 6]) -> &[u8] {
 impl From<&'static str> for Name {
     fn from(text: &'static str) -> Self {
         Self::new(text)
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{}", self.text.escape_debug())?;
+        self.number.map_or(Ok(()), |number| write!(f, "-{number}"))?;
+        f.write_str("\"")
     }
 }
 

@@ -61,8 +61,13 @@ impl<E> SpawnCause<E> {
 }
 
 impl<E: fmt::Debug + fmt::Display> SpawnCause<E> {
+    /// It includes the text, which names the cure, because `unwrap` and `main` print only this form.
     pub(crate) fn debug(&self, of: &str, thread: Name, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct(of).field("thread", &thread).field("cause", self).finish_non_exhaustive()
+        f.debug_struct(of)
+            .field("thread", &thread)
+            .field("cause", self)
+            .field("message", &format_args!("\"{self}\""))
+            .finish_non_exhaustive()
     }
 
     pub(crate) fn display(&self, thread: Name, f: &mut fmt::Formatter<'_>) -> fmt::Result {

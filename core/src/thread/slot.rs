@@ -49,6 +49,18 @@ pub const fn room_for<R: Runnable>() -> usize {
     size_of::<Payload<R>>() + align_of::<Payload<R>>().saturating_sub(align_of::<Room<0>>())
 }
 
+/// Fails the build unless `R` fits in `ROOM`. The public functions name it too, so that the
+/// compiler points at their caller.
+pub(super) struct Fits<R, const ROOM: usize>(R);
+
+impl<R: Runnable, const ROOM: usize> Fits<R, ROOM> {
+    pub(super) const CHECKED: () = assert!(
+        room_for::<R>() <= ROOM,
+        "the runnable and its result do not fit the slot: give it more bytes of room, as in \
+         `Slot<STACK, 1024>` or `Slot<STACK, {{ room_for::<R>() }}>`, or capture a reference",
+    );
+}
+
 impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
     const_fn! {
         /// An idle slot. In a `static` it takes no flash.
@@ -76,6 +88,7 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
         config: impl Into<Config>,
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
+        let () = Fits::<R, ROOM>::CHECKED;
         hand_over(config.into(), runnable.into_runnable(), |config, hand| {
             self.spawn_from(cx, config, hand)
         })
@@ -94,13 +107,7 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
     }
 
     pub(super) fn site<'a, R: Runnable>(&'a self, owned: Owned<'a>) -> Site<'a> {
-        const {
-            assert!(
-                room_for::<R>() <= ROOM,
-                "the runnable and its result do not fit the slot: raise its second parameter, as \
-                 in `Slot<STACK, {{ room_for::<R>() }}>`, or capture a reference to the data",
-            );
-        }
+        let () = Fits::<R, ROOM>::CHECKED;
         let start = NonNull::from_ref(&self.room).cast::<u8>();
         let align = align_of::<Payload<R>>();
         let padding = if align > align_of::<Room<0>>() { start.align_offset(align) } else { 0 };
