@@ -1,4 +1,4 @@
-//! Supplies a firmware's linker script, `board.x`, and its kernel.
+//! Supplies a firmware's linker script, `board.x`.
 
 use std::{env, fs, path::PathBuf};
 
@@ -19,27 +19,5 @@ fn main() -> std::io::Result<()> {
             println!("cargo::rustc-link-search={}", out.display());
         }
     }
-    #[cfg(feature = "freertos")]
-    compile_kernel();
     Ok(())
-}
-
-#[cfg(feature = "freertos")]
-fn compile_kernel() {
-    println!("cargo::rerun-if-changed=freertos");
-    let variable = |name| {
-        println!("cargo::rerun-if-env-changed={name}");
-        env::var_os(name).expect("`cargo xtask` builds this board")
-    };
-    let kernel = PathBuf::from(variable("BOARD_FREERTOS_KERNEL"));
-    let port = PathBuf::from(variable("BOARD_FREERTOS_PORT"));
-    let port_files = ["port.c", "portasm.c", "portASM.S"].map(|file| port.join(file));
-    cc::Build::new()
-        .includes(env::split_paths(&variable("THREADBARE_FREERTOS_INCLUDE")))
-        .files(["list.c", "queue.c", "stream_buffer.c", "tasks.c"].map(|file| kernel.join(file)))
-        .files(port_files.iter().filter(|file| file.exists()))
-        .opt_level(2)
-        .force_frame_pointer(false)
-        .warnings(false)
-        .compile("freertos");
 }

@@ -1,34 +1,93 @@
-//! Compiles the port's C half against the user's kernel, and reads that kernel's settings.
+//! Compiles the port's C half against the user's kernel, and reads that kernel's settings. Given the
+//! kernel's source, it compiles that too.
 
-use std::env;
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 const INCLUDE: &str = "THREADBARE_FREERTOS_INCLUDE";
+const KERNEL: &str = "THREADBARE_FREERTOS_KERNEL";
 
 fn main() {
     println!("cargo::rerun-if-changed=c");
     println!("cargo::rerun-if-env-changed={INCLUDE}");
+    println!("cargo::rerun-if-env-changed={KERNEL}");
     // Under an operating system the crate builds only for its documentation and unit tests.
-    if env::var_os("CARGO_CFG_TARGET_FAMILY").is_some() {
-        return;
+    if env::var_os("CARGO_CFG_TARGET_FAMILY").is_none()
+        && let Err(error) = compile()
+    {
+        println!("cargo::error={error}");
     }
-    let Some(folders) = env::var_os(INCLUDE) else {
-        return println!(
-            "cargo::error=set {INCLUDE} to the folders of FreeRTOSConfig.h, FreeRTOS.h and \
-             portmacro.h, separated as in PATH"
-        );
-    };
+}
 
+fn compile() -> Result<(), String> {
+    let kernel = env::var_os(KERNEL).or(env::var_os("DEP_FREERTOS_KERNEL")).map(PathBuf::from);
+    let folders = headers(kernel.as_deref())?;
     let mut build = cc::Build::new();
-    build.force_frame_pointer(false);
-    for folder in env::split_paths(&folders) {
-        if !(folder.is_absolute() && folder.is_dir()) {
-            let folder = folder.display();
-            return println!("cargo::error={INCLUDE}: `{folder}` is no folder's absolute path");
-        }
-        build.include(folder);
+    build.force_frame_pointer(false).includes(&folders);
+    if !export_settings(&build) {
+        return Ok(());
     }
-    if export_settings(&build) {
-        build.files(["c/kernel.c", "c/usage.c"]).compile("threadbare_freertos");
+    build.clone().files(["c/kernel.c", "c/usage.c"]).compile("threadbare_freertos");
+
+    if let (Some(kernel), Some(port)) = (kernel, holder(&folders, "portmacro.h")) {
+        let common = ["event_groups", "list", "queue", "stream_buffer", "tasks", "timers"];
+        let common = common.map(|name| kernel.join(name).with_extension("c"));
+        let own = ["port.c", "portasm.c", "portASM.S"].map(|file| port.join(file));
+        for file in common.iter().chain(own.iter().filter(|file| file.exists())) {
+            println!("cargo::rerun-if-changed={}", file.display());
+            build.file(file);
+        }
+        build.opt_level(2).warnings(false).compile("freertos");
+    }
+    Ok(())
+}
+
+/// The user's folders, and then those of `kernel` that they lack.
+fn headers(kernel: Option<&Path>) -> Result<Vec<PathBuf>, String> {
+    let mut folders: Vec<_> = env::var_os(INCLUDE).iter().flat_map(env::split_paths).collect();
+    if let Some(folder) = folders.iter().find(|folder| !(folder.is_absolute() && folder.is_dir())) {
+        return Err(format!("{INCLUDE}: `{}` is no folder's absolute path", folder.display()));
+    }
+    if let Some(kernel) = kernel {
+        if !(kernel.is_absolute() && kernel.join("tasks.c").exists()) {
+            let kernel = kernel.display();
+            return Err(format!(
+                "{KERNEL}: `{kernel}` is not the absolute path of tasks.c's folder"
+            ));
+        }
+        folders.push(kernel.join("include"));
+        if holder(&folders, "portmacro.h").is_none() {
+            folders.extend(usual_port().map(|port| kernel.join("portable/GCC").join(port)));
+        }
+    }
+    for header in ["FreeRTOSConfig.h", "FreeRTOS.h", "portmacro.h"] {
+        if holder(&folders, header).is_none() {
+            let mut error = format!("add the folder of {header} to {INCLUDE}, a list like PATH");
+            if kernel.is_none() {
+                error += &format!(
+                    ". To have the kernel compiled for you, also set {KERNEL} to its folder, or \
+                     on a Cortex-M3 and up enable the feature `bundled-kernel`"
+                );
+            }
+            return Err(error);
+        }
+    }
+    Ok(folders)
+}
+
+fn holder<'a>(folders: &'a [PathBuf], file: &str) -> Option<&'a PathBuf> {
+    folders.iter().find(|folder| folder.join(file).exists())
+}
+
+/// The kernel's port for the target, where the target's name settles it.
+fn usual_port() -> Option<&'static str> {
+    match env::var("TARGET").ok()?.as_str() {
+        "thumbv6m-none-eabi" => Some("ARM_CM0"),
+        "thumbv7m-none-eabi" | "thumbv7em-none-eabi" => Some("ARM_CM3"),
+        "thumbv7em-none-eabihf" => Some("ARM_CM4F"),
+        _ => None,
     }
 }
 

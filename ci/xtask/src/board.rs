@@ -87,11 +87,9 @@ impl Board {
         cargo.env("CARGO_ENCODED_RUSTFLAGS", rustc_build_sysroot::encode_rustflags(&flags));
         cargo.env(format!("CFLAGS_{}", target.replace('-', "_")), self.cflags);
 
-        if let [port, ..] = self.freertos {
-            let kernel = workspace::freertos_kernel()?;
+        if !self.freertos.is_empty() {
             cargo.env("THREADBARE_FREERTOS_INCLUDE", env::join_paths(self.freertos_include()?)?);
-            cargo.env("BOARD_FREERTOS_KERNEL", kernel);
-            cargo.env("BOARD_FREERTOS_PORT", kernel.join("portable").join(port));
+            cargo.env("THREADBARE_FREERTOS_KERNEL", workspace::freertos_kernel()?);
         }
         Ok(cargo)
     }

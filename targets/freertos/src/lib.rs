@@ -1,14 +1,16 @@
 //! threadbare on FreeRTOS, for Cortex-M and RISC-V, with static allocation only.
 //!
-//! The port is compiled against your kernel and `FreeRTOSConfig.h`: list their folders in
-//! `THREADBARE_FREERTOS_INCLUDE`. You compile and link the kernel itself. A setting that the port
-//! needs and lacks fails the build, by name.
+//! The port is compiled against your `FreeRTOSConfig.h`: put its folder in
+//! `THREADBARE_FREERTOS_INCLUDE`. A setting that the port needs and lacks fails the build, by name.
 //!
-//! ```text
-//! threadbare::port!(threadbare_freertos::FreeRtos);
-//! ```
+//! | The kernel is | Do this |
+//! | --- | --- |
+//! | Not chosen yet | Enable the feature `bundled-kernel` (Cortex-M3, M4 and M7) |
+//! | A folder of source | Set `THREADBARE_FREERTOS_KERNEL` to it |
+//! | Compiled by your own build | Add the folders of `FreeRTOS.h` and `portmacro.h` to the list |
 //!
-//! Any task can then attach and use threadbare. A firmware that has no task yet calls [`start`].
+//! Once the port is bound, any task can attach and use threadbare. A firmware that has no task yet
+//! starts with [`main!`].
 //!
 //! As with the kernel's own calls, an interrupt handler may use threadbare only if it is no more
 //! urgent than `configMAX_SYSCALL_INTERRUPT_PRIORITY`.
@@ -25,9 +27,60 @@ mod task;
 use core::ffi::c_void;
 
 pub use port::{FreeRtos, Thread};
+#[doc(hidden)]
+pub use task::sleep_for_good as __sleep_for_good;
 pub use threadbare_platform::{Error, Stack};
 
-/// Starts the scheduler, with `main` as a task of normal priority on `stack`.
+/// Defines the firmware's `main`, which starts the scheduler with a function as its first task.
+///
+/// It takes the place of a run-time crate's `#[entry]`. The task has normal priority and `stack`
+/// usable bytes. If the function returns, the other tasks go on. `before`, which is optional, runs
+/// ahead of the scheduler, to set up clocks or a trap vector.
+///
+/// ```text
+/// #![no_main]
+///
+/// threadbare_freertos::main!(run, stack: 4096, before: set_up_clocks);
+/// ```
+///
+/// # Panics
+///
+/// Where [`start`] fails.
+#[macro_export]
+macro_rules! main {
+    ($main:expr, stack: $bytes:expr $(, before: $before:expr)? $(,)?) => {
+        const _: () = {
+            // Out here, the user's expressions can name neither the stack nor the entry.
+            const __THREADBARE_MAIN: fn() = $main;
+            const __THREADBARE_BEFORE: &[fn()] = &[$($before)?];
+            const __THREADBARE_STACK: usize = $bytes;
+
+            const _: () = {
+                #[unsafe(export_name = "main")]
+                extern "C" fn entry() -> ! {
+                    static STACK: $crate::Stack<__THREADBARE_STACK> = $crate::Stack::new();
+                    __THREADBARE_BEFORE.iter().for_each(|before| before());
+                    let main = || {
+                        __THREADBARE_MAIN();
+                        // SAFETY: `start` runs this as a task.
+                        unsafe { $crate::__sleep_for_good() }
+                    };
+                    // SAFETY: the run-time calls `main` once, from reset, and nothing else can. So
+                    // no frame of the user's is below this one.
+                    match unsafe { $crate::start(&STACK, main) } {
+                        $crate::Error::StackSize => {
+                            ::core::panic!("main's stack is below configMINIMAL_STACK_SIZE")
+                        }
+                        _ => ::core::panic!("the kernel cannot make its own tasks"),
+                    }
+                }
+            };
+        };
+    };
+}
+
+/// Starts the scheduler, with `main` as a task of normal priority on `stack`. [`main!`] is the safe
+/// way to do so.
 ///
 /// It returns only on failure: [`Error::StackSize`] if the stack is below
 /// `configMINIMAL_STACK_SIZE`, or [`Error::Exhausted`] if the kernel cannot make its own tasks.

@@ -102,9 +102,18 @@ pub unsafe extern "C" fn run(spawn: *mut c_void) -> ! {
             kernel::give(joiner);
         }
         kernel::unlock(state);
-        loop {
-            kernel::take(FOREVER);
-        }
+        sleep_for_good()
+    }
+}
+
+/// # Safety
+///
+/// The caller is a task that may block.
+#[inline]
+pub unsafe fn sleep_for_good() -> ! {
+    loop {
+        // SAFETY: the caller's promise.
+        unsafe { kernel::take(FOREVER) };
     }
 }
 

@@ -26,6 +26,7 @@ pub fn run() -> Result<String> {
     {
         let mut cargo = BOARD.cargo(subcommand)?;
         cargo.env("THREADBARE_FREERTOS_INCLUDE", env::join_paths(&include)?);
+        cargo.env_remove("THREADBARE_FREERTOS_KERNEL");
         process::cargo(cargo.arg("--package=freertos-mixed").args(args))?;
     }
 

@@ -46,7 +46,8 @@ fn build_port(board: &Board, changes: &[Setting], variables: &[(&str, &str)]) ->
     let include = iter::once(folder.path().into()).chain(board.freertos_include()?);
 
     let mut cargo = Board { features: &[], ..*board }.cargo("build")?;
-    cargo.args(["--package=threadbare-freertos", "--all-features"]);
+    cargo.args(["--package=threadbare-freertos", "--features=critical-section,overflow-hook"]);
+    cargo.env_remove("THREADBARE_FREERTOS_KERNEL");
     cargo.env("THREADBARE_FREERTOS_INCLUDE", env::join_paths(include)?).env("CFLAGS", "-Werror");
     cargo.env("CARGO_TARGET_DIR", workspace::target_dir()?.join("settings"));
     process::capture(cargo.envs(variables.iter().copied()), process::CARGO_LIMIT)
