@@ -105,16 +105,23 @@ for_each_channel! {
 }
 
 #[test]
-fn a_sender_that_times_out_passes_its_wake_up_on() {
+fn a_sender_that_is_stopped_passes_its_wake_up_on() {
     check(2, |cx| {
         let (tx, mut rx) = leak(mpsc::Channel::<u32, 1>::new()).split().unwrap();
         let tx = leak(tx);
         tx.try_send(0).unwrap();
-        let impatient = attached(|cx| tx.send(&cx.timeout(SOON), 1).is_ok());
         let patient = attached(|cx| tx.send(cx, 2).unwrap());
-        assert_eq!(rx.try_recv(), Ok(0));
-        if impatient.join().unwrap() {
-            rx.recv(cx).unwrap();
+        // SAFETY: the thread that uses the token is joined before `cx` ends.
+        let token: threadbare::thread::StopToken<'static> =
+            unsafe { std::mem::transmute(cx.stop_token()) };
+        let receiver = bare(move || {
+            token.stop();
+            rx.try_recv().map(|_| rx)
+        });
+        let sent = tx.send(cx, 1).is_ok();
+        let mut rx = receiver.join().unwrap().unwrap();
+        if sent {
+            assert_eq!(rx.try_recv(), Ok(1));
         }
         patient.join().unwrap();
     });

@@ -29,7 +29,7 @@ pub use super::spsc::{Sender, SenderCell};
 use super::{
     InUse, Source,
     link::{Lane, Link, Shared},
-    receive::Pull,
+    receive::{Pull, forward_sizes},
 };
 use crate::{
     atomic::{const_array, const_fn},
@@ -156,22 +156,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         rooms.iter().for_each(Lane::shut);
     }
 
-    fn items(&self) -> usize {
-        self.len()
-    }
-
-    #[cfg(feature = "stats")]
-    fn most_items(&self) -> usize {
-        self.high_water()
-    }
-
-    fn is_vacant(&self) -> bool {
-        self.is_empty()
-    }
-
-    fn slots(&self) -> usize {
-        self.capacity()
-    }
+    forward_sizes!();
 }
 
 debug_without_items!([T, const LANES: usize, const N: usize] Channel<T, LANES, N>);

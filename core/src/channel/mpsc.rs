@@ -34,7 +34,7 @@ use super::CapacityError;
 use super::{
     Closed, InUse, Offer, SendError, Source, TrySendError,
     link::{Link, Shared},
-    receive::Pull,
+    receive::{Pull, forward_sizes},
     send::{self, Sink},
 };
 use crate::{
@@ -326,23 +326,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         shut(&self.reader.ring, link, room);
     }
 
-    fn items(&self) -> usize {
-        self.len()
-    }
-
-    #[cfg(feature = "stats")]
-    fn most_items(&self) -> usize {
-        self.high_water()
-    }
-
-    fn is_vacant(&self) -> bool {
-        self.is_empty()
-    }
-
-    #[inline]
-    fn slots(&self) -> usize {
-        self.capacity()
-    }
+    forward_sizes!();
 }
 
 debug_without_items!([T, const N: usize] Channel<T, N>);

@@ -47,6 +47,29 @@ pub trait Pull<T> {
     fn slots(&self) -> usize;
 }
 
+/// Implements the last methods of [`Pull`] by the consumer's own.
+macro_rules! forward_sizes {
+    () => {
+        fn items(&self) -> usize {
+            self.len()
+        }
+
+        #[cfg(feature = "stats")]
+        fn most_items(&self) -> usize {
+            self.high_water()
+        }
+
+        fn is_vacant(&self) -> bool {
+            self.is_empty()
+        }
+
+        fn slots(&self) -> usize {
+            self.capacity()
+        }
+    };
+}
+pub(super) use forward_sizes;
+
 /// The end of a channel that receives. Dropping it closes the channel.
 ///
 /// Name it as [`spsc::Receiver`](super::spsc::Receiver), [`mpsc::Receiver`](super::mpsc::Receiver) or

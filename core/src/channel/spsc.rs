@@ -33,7 +33,7 @@ pub use super::cell::SenderCell;
 use super::{
     Closed, InUse, Offer, SendError, Source, TrySendError,
     link::{Lane, Link, Shared},
-    receive::Pull,
+    receive::{Pull, forward_sizes},
     send::{self, Sink},
 };
 use crate::{
@@ -293,23 +293,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         room.shut();
     }
 
-    fn items(&self) -> usize {
-        self.len()
-    }
-
-    #[cfg(feature = "stats")]
-    fn most_items(&self) -> usize {
-        self.high_water()
-    }
-
-    fn is_vacant(&self) -> bool {
-        self.is_empty()
-    }
-
-    #[inline]
-    fn slots(&self) -> usize {
-        self.capacity()
-    }
+    forward_sizes!();
 }
 
 debug_without_items!([T, const N: usize] Channel<T, N>);

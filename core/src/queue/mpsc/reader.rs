@@ -120,10 +120,6 @@ impl<'a, T> Reader<'a, T> {
             let ready = flags == 0 && slot.ready.load(Acquire);
             if !ready && flags != PASSED && stalled == 0 {
                 stalled = self.distance_to_work().unwrap_or(0);
-                if stalled != 0 {
-                    // The head may have been filled before the item that was just seen.
-                    continue;
-                }
             }
             if let Some(link) = self.unlink_ready() {
                 return Some(self.held(link));
