@@ -73,6 +73,8 @@ pub mod layout;
 
 pub mod task;
 
+#[cfg(feature = "defmt")]
+mod format;
 pub mod graphviz;
 pub mod stats;
 #[cfg(feature = "trace")]

@@ -127,6 +127,22 @@ impl fmt::Display for CoreSet {
     }
 }
 
+/// Lists each core: `0,1,2,3,8`.
+#[cfg(feature = "defmt")]
+impl defmt::Format for CoreSet {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        let mut comma = "";
+        for core in self.iter() {
+            defmt::write!(f, "{=str}{=usize}", core::mem::replace(&mut comma, ","), core);
+        }
+        match (self.beyond_limit, comma) {
+            (true, _) => defmt::write!(f, "{=str}{=usize}+", comma, Self::LIMIT),
+            (false, "") => defmt::write!(f, "none"),
+            (false, _) => {}
+        }
+    }
+}
+
 impl fmt::Debug for CoreSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "CoreSet({self})")
@@ -135,6 +151,7 @@ impl fmt::Debug for CoreSet {
 
 /// Which cores a thread should run on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Affinity {
     /// Every core that the program may use.
     #[default]

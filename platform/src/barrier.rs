@@ -11,6 +11,7 @@
 ///
 /// `Store` is not `dmb ishst`, which lets an earlier load pass and so cannot hand a buffer back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Barrier {
     /// Other cores see every earlier access before every later one.
     Full,

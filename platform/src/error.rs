@@ -4,6 +4,7 @@ use core::fmt;
 
 /// Why the target refused a thread, a priority or an affinity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 #[repr(u32)] // Firmware then moves one as two words, and does not take it apart byte by byte.
 pub enum Error {

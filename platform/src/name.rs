@@ -101,6 +101,16 @@ impl fmt::Display for Name {
     }
 }
 
+#[cfg(feature = "defmt")]
+impl defmt::Format for Name {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        match self.number {
+            Some(number) => defmt::write!(f, "{=str}-{=u16}", self.text, number),
+            None => defmt::write!(f, "{=str}", self.text),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

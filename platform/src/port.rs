@@ -297,6 +297,7 @@ pub struct Spawn {
 ///
 /// Write `Capabilities { threads: true, ..Capabilities::NONE }`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Capabilities {
     /// Threads can be spawned.
     pub threads: bool,

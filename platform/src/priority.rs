@@ -8,6 +8,7 @@ use core::fmt;
 /// privileges allow. The real-time ones are demands: they are met exactly, or fail.
 #[doc(alias = "EThreadPriority")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Priority {
     /// Runs when little else wants to.
     Lowest,

@@ -9,6 +9,7 @@ use core::{
 ///
 /// Arithmetic saturates, 584 years on, so `now + Duration::MAX` is a valid deadline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Instant(u64);
 
 impl Instant {

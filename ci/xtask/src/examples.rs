@@ -25,6 +25,8 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
 fn cargo(board: &Board, subcommand: &str) -> Result<Command> {
     let mut cargo = board.cargo(subcommand)?;
     cargo.args(workspace::examples()?.iter().map(|example| format!("--package={example}")));
+    // One example's features would be every example's.
+    cargo.arg("--no-default-features");
     Ok(cargo)
 }
 

@@ -17,7 +17,10 @@ pub fn steps() -> Vec<Step> {
             doc.args(["--workspace", "--lib", "--no-deps", ALLOC]);
             process::cargo(doc.env("RUSTDOCFLAGS", "-D warnings"))
         }),
-        Step::suite("tests", || cargo("test", &["--workspace", "--no-fail-fast"])),
+        // `frame` would turn on the feature `trace` for all. It is tested with that feature.
+        Step::suite("tests", || {
+            cargo("test", &["--workspace", "--exclude=frame", "--no-fail-fast"])
+        }),
         Step::suite("tests-alloc", || {
             cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])
         }),

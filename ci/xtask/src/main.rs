@@ -4,6 +4,7 @@ mod bare;
 mod barriers;
 mod board;
 mod boards;
+mod diagnostics;
 mod examples;
 mod firmware;
 mod frame;
@@ -63,6 +64,14 @@ enum Task {
     },
     /// Weakens each ordering and removes each fence of `core` in turn, to see a model fail
     Weaken(weaken::Choice),
+    /// Traces the example `frame`, and draws one frame's timeline
+    Timeline {
+        /// The board
+        #[arg(long, value_name = "BOARD", value_parser = boards::parser(), default_value = "std")]
+        on: &'static Board,
+        /// The SVG file to write [default: docs/timeline.svg]
+        file: Option<PathBuf>,
+    },
     /// Runs the benchmarks beside their peers
     Bench {
         /// Runs only the cases whose names contain this
@@ -79,6 +88,10 @@ fn main() -> ExitCode {
         Task::Test(choice) => test::run(test::all_steps(), choice),
         Task::Verify { choice, effort } => test::run(verify::steps(effort), choice),
         Task::Weaken(choice) => weaken::run(choice),
+        Task::Timeline { on, file } => diagnostics::draw_timeline(
+            on,
+            &file.unwrap_or_else(|| workspace::root().join("docs/timeline.svg")),
+        ),
         Task::Bench { filter, json } => bench(filter, json),
     };
     outcome.unwrap_or_else(|error| {
@@ -95,6 +108,7 @@ fn run(example: &str, board: &Board, limit: u64, mut args: Vec<String>) -> Resul
         examples.join(", ")
     );
     let _decoded = if example == "meter" { meter::decode_for(board, &mut args)? } else { None };
+    let board = &if example == "frame" { diagnostics::with_run_time(board) } else { *board };
     board.set_up()?;
     process::run(board.cargo("build")?.args(["--package", example]))?;
     let mut command = board.command(&board.artifact(example)?, &args);
@@ -113,13 +127,19 @@ fn run(example: &str, board: &Board, limit: u64, mut args: Vec<String>) -> Resul
 fn bench(filter: Option<String>, json: Option<PathBuf>) -> Result<ExitCode> {
     let prefixes: Vec<_> = filter.as_deref().unwrap_or_default().split(',').collect();
     let mut rows: Vec<serde_json::Value> = Vec::new();
-    if !prefixes.iter().all(|prefix| measure::owns(prefix)) {
+    // The probes of the feature `trace` would slow every other case, so its own has another build.
+    let traces = |prefix: &&str| prefix.starts_with("trace");
+    let builds = [
+        ("", prefixes.iter().any(|prefix| !measure::owns(prefix) && !traces(prefix))),
+        ("trace", filter.is_none() || prefixes.iter().any(traces)),
+    ];
+    for (features, _) in builds.into_iter().filter(|&(_, is_wanted)| is_wanted) {
         let results = tempfile::NamedTempFile::new()?;
         let mut cargo = workspace::cargo("run");
-        cargo.args(["--release", "--package", "bench", "--"]).args(&filter);
+        cargo.args(["--release", "--package", "bench", "--features", features, "--"]).args(&filter);
         cargo.env("THREADBARE_CPP_PEERS", peers::build()?);
         process::run(cargo.arg("--json").arg(results.path()))?;
-        rows = serde_json::from_slice(&fs::read(results)?)?;
+        rows.append(&mut serde_json::from_slice(&fs::read(results)?)?);
     }
     rows.extend(measure::bench(&prefixes)?.iter().map(measure::Row::json));
     if let Some(json) = json {

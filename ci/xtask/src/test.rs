@@ -5,8 +5,8 @@ use std::{collections::HashMap, process::ExitCode, time::Instant};
 use anyhow::{Result, ensure};
 
 use crate::{
-    bare, barriers, board::Board, boards, examples, frame, freertos, host, hosted, measure, meter,
-    report::Tally, step::Step, sweep, verify,
+    bare, barriers, board::Board, boards, diagnostics, examples, frame, freertos, host, hosted,
+    measure, meter, report::Tally, step::Step, sweep, verify,
 };
 
 pub fn all_steps() -> Vec<Step> {
@@ -21,6 +21,7 @@ pub fn all_steps() -> Vec<Step> {
     steps.extend(barriers::steps());
     steps.extend(measure::steps());
     steps.extend(sweep::steps());
+    steps.extend(diagnostics::steps());
     steps.extend(hosted::steps());
     steps.extend(verify::quick_steps());
     steps

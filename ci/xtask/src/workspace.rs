@@ -47,7 +47,7 @@ fn members() -> Result<&'static Value> {
     Ok(MEMBERS.get_or_init(|| members))
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 

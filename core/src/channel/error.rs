@@ -6,6 +6,7 @@ use crate::wait::WaitError;
 
 /// The channel is closed: an end has called `close`, or the other side is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Closed;
 
 /// Why `try_send` refused an item, which it holds.
@@ -28,6 +29,7 @@ pub enum SendError<T> {
 
 /// Why `try_recv` has no item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum TryRecvError {
     /// There is none now.
     Empty,
@@ -37,6 +39,7 @@ pub enum TryRecvError {
 
 /// Why `recv` has no item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum RecvError {
     /// The channel is closed, and all its items have been received.
     Closed,

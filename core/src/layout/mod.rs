@@ -38,6 +38,7 @@ pub trait Layout {
 
 /// What a layout can say of one entry.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Options {
     /// Usable bytes of stack. Required.
     pub stack: usize,
@@ -119,6 +120,7 @@ impl<L: Layout> Error for StartError<L> {}
 
 /// A layout did not end cleanly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct ShutdownError {
     /// The first thread that panicked, or one that was still running when the wait ended.

@@ -18,6 +18,7 @@ use crate::port::{Lock, locked};
 /// const MIXER: Config = Config::new("mixer").priority(Priority::High).affinity(Affinity::prefer(1));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Config {
     /// The name. The kernel's tools may show it shortened.
@@ -61,6 +62,7 @@ impl From<&'static str> for Config {
 
 /// A thread's settings: what it asked for, and what the kernel granted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Info {
     /// The thread's id.

@@ -6,6 +6,7 @@ use crate::atomic::{GlobalUsize, Ordering};
 
 /// Where a thread is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum State {
     /// The slot holds no thread.
     Idle,
@@ -33,6 +34,7 @@ impl fmt::Display for State {
 
 /// A number that each spawned or attached thread gets. None repeats within `usize::MAX` threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct ThreadId(NonZeroUsize);
 
 impl ThreadId {

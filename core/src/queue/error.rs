@@ -18,6 +18,7 @@ impl<T> Error for Full<T> {}
 
 /// An end from the last `split` is still alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct InUse;
 
 impl fmt::Display for InUse {
@@ -31,6 +32,7 @@ impl Error for InUse {}
 /// A capacity chosen at run time cannot be had.
 #[cfg(feature = "alloc")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum CapacityError {
     /// The capacity, or the number of lanes, is zero.
     Zero,

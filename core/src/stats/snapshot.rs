@@ -167,6 +167,6 @@ impl<const N: usize> fmt::Display for Snapshot<N> {
 #[cfg(feature = "defmt")]
 impl<const N: usize> defmt::Format for Snapshot<N> {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::Display2Format(self).format(f);
+        defmt::write!(f, "{}", defmt::Display2Format(self));
     }
 }

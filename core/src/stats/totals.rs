@@ -188,6 +188,6 @@ impl fmt::Display for Totals {
 #[cfg(feature = "defmt")]
 impl defmt::Format for Totals {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::Display2Format(self).format(f);
+        defmt::write!(f, "{}", defmt::Display2Format(self));
     }
 }

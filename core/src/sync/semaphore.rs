@@ -106,6 +106,7 @@ impl Operation for &Semaphore {
 
 /// A release would have taken a [`Semaphore`] past `usize::MAX` permits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TooManyPermits;
 
 impl fmt::Display for TooManyPermits {

@@ -16,6 +16,7 @@ pub const MAX_WORKERS: usize = match (cfg!(loom), CACHED) {
 
 /// What shutting down does with the tasks that have not started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Backlog {
     /// Runs them, and any that they spawn.
     Drain = 1,

@@ -6,6 +6,7 @@ use crate::wait::WaitError;
 
 /// Why waiting for tasks, or processing them, did not succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum TaskError {
     /// The wait ended early. The task goes on, and can be waited for again.
     Wait(WaitError),
@@ -55,6 +56,7 @@ impl Error for TaskError {}
 
 /// Why the scheduler did not take something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Refusal {
     /// There is no free slot, or the pool is at its limit. From a blocking call, it means that no
     /// thread is left to make room.
@@ -111,6 +113,7 @@ impl<F> Error for Refused<F> {}
 
 /// Why a thread cannot run a scheduler's tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum AttachError {
     /// A thread is attached under that name already.
     InUse,

@@ -14,6 +14,7 @@ use crate::atomic::{AtomicUsize, Ordering::*, fence};
 
 /// Which of the ready tasks run first. A task that has started is never interrupted for another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum TaskPriority {
     /// Before all others.
     High,

@@ -56,6 +56,7 @@ pub(super) fn with_local<T>(body: impl FnOnce(&Local<'_>) -> T) -> Result<T, Acc
 
 /// Who the calling thread is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Current {
     /// Its id.

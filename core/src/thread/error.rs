@@ -34,6 +34,7 @@ impl<R: Runnable> Error for SpawnError<R> {}
 
 /// Why a thread did not start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum SpawnCause<E> {
     /// `init` returned this error.
     Init(E),
@@ -129,6 +130,7 @@ impl Error for JoinError {}
 
 /// Why the calling thread's identity or a thread-local cannot be had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum AccessError {
     /// The caller is an interrupt handler, or has masked interrupts.
     NotAThread,

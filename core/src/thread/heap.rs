@@ -37,6 +37,7 @@ use crate::{
 /// # Ok::<(), threadbare::WaitError>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct HeapSlot {
     stack: usize,
 }

@@ -38,6 +38,7 @@ pub(crate) type Alarm = ();
 
 /// Why a wait ended early. It has consumed nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum WaitError {
     /// The waiting thread has been asked to stop.
     Stopped,

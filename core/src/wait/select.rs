@@ -32,6 +32,7 @@ pub trait Waitable {
 /// Which source of a tuple was ready, and what it gave. A `match` needs no arm for places that the
 /// tuple lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Selected<A, B, C = Infallible, D = Infallible> {
     /// The first source.
     First(A),

@@ -236,6 +236,11 @@ unsafe impl Port for Loom {
         Priority::from_step(thread.rank.load(Relaxed).into())
     }
 
+    /// 1 s from `attach` until the drop, and never else.
+    unsafe fn cpu_time(thread: &Thread) -> Option<std::time::Duration> {
+        Some(std::time::Duration::from_secs(thread.memory.get().into()))
+    }
+
     fn yield_now() {
         loom::thread::yield_now();
     }

@@ -6,6 +6,7 @@ use static_cell::ConstStaticCell;
 use threadbare::{
     Context, Runnable,
     channel::{mpsc, spsc},
+    stats::Timer,
 };
 
 use crate::{
@@ -17,6 +18,7 @@ use crate::{
 
 static WORLD: ConstStaticCell<[Particle; PARTICLES]> =
     ConstStaticCell::new([Particle::UNBORN; PARTICLES]);
+static SIMULATE: Timer = Timer::new("simulate");
 
 pub struct Game {
     frames: usize,
@@ -46,12 +48,19 @@ impl Game {
     /// `None` if the thread is stopped first.
     fn frame(&mut self, cx: &Context) -> Option<()> {
         let packet = self.free_packets.recv(cx).ok()?;
-        TASKS.for_each_mut(cx, self.world, |index, particle| particle.step(index));
-        for (spot, particle) in packet.spots.iter_mut().zip(&*self.world) {
-            *spot = particle.project();
-        }
+        SIMULATE.time(cx, || {
+            TASKS.for_each_mut(cx, self.world, |index, particle| particle.step(index));
+            for (spot, particle) in packet.spots.iter_mut().zip(&*self.world) {
+                *spot = particle.project();
+            }
+        });
         // Shielded, so that the packet is sure to come back.
-        RENDER.spawn(&cx.shielded(), |renderer, cx| renderer.draw(cx, packet)).ok().map(drop)
+        RENDER
+            .task()
+            .name("render")
+            .spawn(&cx.shielded(), |renderer, cx| renderer.draw(cx, packet))
+            .ok()
+            .map(drop)
     }
 }
 

@@ -9,6 +9,8 @@
 #![no_std]
 #![no_main]
 
+#[cfg(feature = "trace")]
+mod diagnostics;
 mod game;
 mod loader;
 mod options;
@@ -66,6 +68,8 @@ fn main(cx: &Context) -> u8 {
     let options = Options::parse(board::args());
     let image =
         options.image.map(|path| (path, File::create(path).unwrap_or_else(|why| fail(path, why))));
+    #[cfg(feature = "trace")]
+    let tracing = options.trace.map(diagnostics::Tracing::start);
 
     let (returns, free_packets) = FREE_PACKETS.split().expect("this is the only run");
     let (requests, inbox) = REQUESTS.split().expect("this is the only run");
@@ -86,6 +90,10 @@ fn main(cx: &Context) -> u8 {
     println!("{threads}");
 
     let frames = threads.game.join(cx).expect("no thread panics").output;
+    #[cfg(feature = "trace")]
+    if options.stats {
+        diagnostics::print_stats();
+    }
     let mut times = STATS.spawn(cx, |stats, _| stats.summary()).expect("it is running");
     let mut screen = RHI.spawn(cx, |rhi, _| rhi.take_screen()).expect("it is running");
     drop(tasks);
@@ -98,6 +106,8 @@ fn main(cx: &Context) -> u8 {
     if let Some((path, mut file)) = image {
         png::save(&mut file, screen).unwrap_or_else(|why| fail(path, why));
     }
+    #[cfg(feature = "trace")]
+    tracing.into_iter().for_each(diagnostics::Tracing::save);
     if frames == options.frames { 0 } else { 130 }
 }
 

@@ -65,6 +65,9 @@ impl Renderer {
     pub fn draw(&mut self, cx: &Context, packet: &'static mut Packet) {
         packet.sprite = self.sprite;
         self.graph.run(cx, &TASKS, packet).expect("it has no cycle, and no task panics");
-        RHI.spawn(cx, |rhi, cx| rhi.present(cx, packet)).expect("it outlives this thread");
+        RHI.task()
+            .name("present")
+            .spawn(cx, |rhi, cx| rhi.present(cx, packet))
+            .expect("it outlives this thread");
     }
 }

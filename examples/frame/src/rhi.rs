@@ -37,7 +37,11 @@ impl Rhi {
         }
         let now = Instant::now();
         let time = now - core::mem::replace(&mut self.last_shown, now);
-        STATS.spawn(cx, move |stats, _| stats.record(time)).expect("it outlives this thread");
+        STATS
+            .task()
+            .name("record")
+            .spawn(cx, move |stats, _| stats.record(time))
+            .expect("it outlives this thread");
         self.recycle(packet);
     }
 

@@ -10,8 +10,12 @@ use threadbare::{
 
 use crate::{Board, Interrupts};
 
-/// A test thread's stack.
-pub(crate) const STACK: usize = if usize::BITS == 32 { 1024 } else { 16 * 1024 };
+/// A test thread's stack. Reading statistics takes more.
+pub(crate) const STACK: usize = match usize::BITS {
+    32 if cfg!(feature = "trace") => 2048,
+    32 => 1024,
+    _ => 16 * 1024,
+};
 
 /// Long enough for other threads to act, where the test holds whether or not they do.
 pub(crate) const MOMENT: Duration = Duration::from_millis(2);

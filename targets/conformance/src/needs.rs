@@ -25,6 +25,10 @@ pub(crate) enum Need {
     Unwinding,
     Interrupts,
     NoThreads,
+    #[cfg(feature = "trace")]
+    StackUse,
+    #[cfg(feature = "trace")]
+    CpuTime,
 }
 
 impl Need {
@@ -44,6 +48,10 @@ impl Need {
             Self::Unwinding => port.unwinding,
             Self::Interrupts => board.interrupts.is_some(),
             Self::NoThreads => !port.threads,
+            #[cfg(feature = "trace")]
+            Self::StackUse => threadbare::stats::threads().any(|thread| thread.stack.is_some()),
+            #[cfg(feature = "trace")]
+            Self::CpuTime => threadbare::stats::threads().any(|thread| thread.cpu_time.is_some()),
         }
     }
 }

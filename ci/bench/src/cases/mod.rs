@@ -6,11 +6,18 @@ mod shape;
 mod spsc;
 mod tasks;
 mod thread;
+#[cfg(feature = "trace")]
+mod trace;
 mod traffic;
 
 use crate::harness::Bench;
 
 pub fn all(bench: &mut Bench) {
+    if cfg!(feature = "trace") {
+        #[cfg(feature = "trace")]
+        trace::cases(bench);
+        return;
+    }
     spsc::cases(bench);
     mpsc::cases(bench);
     channel::cases(bench);

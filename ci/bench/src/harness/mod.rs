@@ -89,6 +89,13 @@ impl<'a> Case<'a> {
         self
     }
 
+    /// The most nanoseconds that an operation of ours may take, whatever the peers do.
+    #[cfg(feature = "trace")]
+    pub fn limit(mut self, nanos: f64) -> Self {
+        self.outcome.limit = Some(nanos);
+        self
+    }
+
     /// Each sample does `operations` of what `per` names, and arrives at `checksum`.
     pub fn work(mut self, operations: u64, per: &str, checksum: u64) -> Self {
         self.outcome.unit = format!("ns/{per}");

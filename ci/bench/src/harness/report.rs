@@ -61,6 +61,7 @@ pub struct Outcome {
     pub case: String,
     pub unit: String,
     pub goal: f64,
+    pub limit: Option<f64>,
     pub series: Vec<Series>,
 }
 
@@ -104,11 +105,15 @@ impl Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { case, unit, goal, series } = self;
+        let Self { case, unit, goal, limit, series } = self;
         let comparisons = self.comparisons();
         let (ratio, peer) = (comparisons[0].ratio(), comparisons[0].peer);
-        let verdict = if ratio >= *goal { "met" } else { "SHORT" };
-        writeln!(f, "{case}: {ratio:.2} against {peer}, goal {goal}: {verdict}")?;
+        let verdict = |is_met| if is_met { "met" } else { "SHORT" };
+        writeln!(f, "{case}: {ratio:.2} against {peer}, goal {goal}: {}", verdict(ratio >= *goal))?;
+        if let Some(limit) = limit {
+            let is_met = comparisons.iter().all(|comparison| comparison.ours <= *limit);
+            writeln!(f, "  at most {limit} {unit}: {}", verdict(is_met))?;
+        }
         for comparison in &comparisons {
             writeln!(f, "  {} cores, ratio {:.2}", comparison.label(), comparison.ratio())?;
             for series in series {

@@ -59,6 +59,7 @@ impl<D: ?Sized, const TASKS: usize, const EDGES: usize> Drop for Graph<'_, D, TA
 
 /// A task of one [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct NodeId(u32);
 
 impl NodeId {
@@ -70,6 +71,7 @@ impl NodeId {
 
 /// What is wrong with a [`Graph`], or went wrong in its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum GraphError {
     /// It has `EDGES` dependencies already.
     TooManyEdges,

@@ -9,8 +9,12 @@ mod lifecycle;
 mod mutex;
 mod queue;
 mod settings;
+#[cfg(feature = "trace")]
+mod stats;
 mod stop;
 mod sync;
+#[cfg(feature = "trace")]
+mod trace;
 
 pub(crate) const ALL: &[&[crate::needs::Test]] = &[
     clock::TESTS,
@@ -24,4 +28,8 @@ pub(crate) const ALL: &[&[crate::needs::Test]] = &[
     mutex::TESTS,
     layout::TESTS,
     interrupt::TESTS,
+    #[cfg(feature = "trace")]
+    stats::TESTS,
+    #[cfg(feature = "trace")]
+    trace::TESTS,
 ];
