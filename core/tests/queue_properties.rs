@@ -181,14 +181,14 @@ fn lanes_session<'a, T: Item + 'a>(
 
 fn check<T: Item + 'static, const N: usize>(sessions: &Sessions) {
     // These move between splits, with their items.
-    let mut queues = Box::new((spsc::Queue::<T, N>::new(), mpsc::Queue::<T, N>::new()));
+    let mut queues = (spsc::Queue::<T, N>::new(), mpsc::Queue::<T, N>::new());
     let lanes = Box::new(lanes::Queue::<T, 3, N>::new());
     let mut models = [(); 5].map(|()| Model::new(N));
     for steps in sessions {
         spsc_session(queues.0.split().unwrap(), &mut models[0], steps);
         mpsc_session(queues.1.split().unwrap(), &mut models[1], steps);
         lanes_session(lanes.split().unwrap(), &mut models[2..], steps);
-        queues = Box::new(*queues);
+        queues = std::hint::black_box(queues);
     }
 }
 
