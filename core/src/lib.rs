@@ -39,8 +39,11 @@
 //! | `stats` | Snapshots of threads, a watchdog, working counters and timers, and queues' high-water marks: see [`stats`] |
 //! | `trace` | `stats`, and the `trace` module: a timeline that Perfetto opens |
 //! | `defmt` | `defmt::Format` for reports, errors and plain data |
+//! | `embedded-hal` | `Context::delay`, for drivers that take a `DelayNs` |
+//! | `embedded-io` | `Read` and `Write` on channels of bytes, through `reader` and `writer` |
 //! | `atomic-polyfill` | Atomics from that crate instead of `portable-atomic`. It is unmaintained (RUSTSEC-2023-0089) |
 #![no_std]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
@@ -82,4 +85,6 @@ pub mod trace;
 
 pub use thread::{Runnable, attach};
 pub use threadbare_platform::{Affinity, CoreSet, Instant, Name, Priority, port};
+#[cfg(feature = "embedded-hal")]
+pub use wait::Delay;
 pub use wait::{Context, Selected, WaitError, Waitable};

@@ -41,6 +41,8 @@ mod cell;
 mod error;
 #[cfg(feature = "async")]
 mod future;
+#[cfg(feature = "embedded-io")]
+mod io;
 pub mod lanes;
 mod link;
 pub mod mpsc;
@@ -50,6 +52,8 @@ mod send;
 pub mod spsc;
 
 pub use error::{Closed, RecvError, SendError, TryRecvError, TrySendError};
+#[cfg(feature = "embedded-io")]
+pub use io::{Reader, Writer};
 pub use receive::{Iter, Receiver, Source};
 pub use send::Offer;
 

@@ -176,6 +176,12 @@ impl<'a, C: Source> Receiver<'a, C> {
         self.link.is_closed()
     }
 
+    /// Whether no item is left and none can come.
+    #[cfg(feature = "embedded-io")]
+    pub(super) fn is_drained(&self) -> bool {
+        self.consumer.is_drained(&self.link)
+    }
+
     /// How many items can be received now.
     pub fn len(&self) -> usize {
         self.consumer.items()

@@ -3,6 +3,8 @@
 #[cfg(feature = "async")]
 mod alarm;
 mod context;
+#[cfg(feature = "embedded-hal")]
+mod delay;
 mod list;
 mod local;
 mod on_stop;
@@ -22,6 +24,8 @@ pub(crate) use alarm::{Alarm, Alarms, by_alarm};
 pub use context::Context;
 #[cfg(feature = "async")]
 pub(crate) use context::earliest;
+#[cfg(feature = "embedded-hal")]
+pub use delay::Delay;
 pub(crate) use list::{Link, WaitList};
 pub(crate) use local::Local;
 #[cfg(feature = "stats")]
