@@ -46,7 +46,7 @@ pub fn instrumented(target: &str, sanitizer: &str) -> Result<PathBuf> {
 }
 
 /// A folder that every checkout shares, for this compiler.
-fn cache() -> Result<PathBuf> {
+pub fn cache() -> Result<PathBuf> {
     let rustc = rustc_version::version_meta()?;
     let key = format!("{}-{:.9}", rustc.semver, rustc.commit_hash.unwrap_or_default());
     let cache = dirs::cache_dir().context("no cache directory")?.join("threadbare").join(key);

@@ -5,8 +5,8 @@ use std::{collections::HashMap, process::ExitCode, time::Instant};
 use anyhow::{Result, ensure};
 
 use crate::{
-    bare, barriers, board::Board, boards, diagnostics, examples, frame, freertos, host, hosted,
-    measure, meter, report::Tally, step::Step, sweep, verify,
+    bare, barriers, board::Board, boards, diagnostics, examples, features, frame, freertos, host,
+    hosted, installs, measure, meter, programs, report::Tally, step::Step, sweep, verify,
 };
 
 pub fn all_steps() -> Vec<Step> {
@@ -23,6 +23,9 @@ pub fn all_steps() -> Vec<Step> {
     steps.extend(sweep::steps());
     steps.extend(diagnostics::steps());
     steps.extend(hosted::steps());
+    steps.extend(programs::steps());
+    steps.extend(installs::steps());
+    steps.extend(features::steps());
     steps.extend(verify::quick_steps());
     steps
 }

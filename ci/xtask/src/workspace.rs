@@ -1,6 +1,7 @@
 //! What Cargo knows of this workspace.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     process::Command,
     sync::OnceLock,
@@ -8,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use crate::process;
 
@@ -55,6 +57,23 @@ pub fn target_dir() -> Result<&'static Path> {
     members()?["target_directory"].as_str().map(Path::new).context("no target directory")
 }
 
+/// The sources under `root`, relative to it.
+pub fn files(root: &Path) -> Result<Vec<PathBuf>> {
+    fs::create_dir_all(root)?;
+    let target = target_dir()?;
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|entry| {
+        entry.path() != target && !matches!(entry.file_name().to_str(), Some("target" | ".git"))
+    });
+    let mut files = Vec::new();
+    for entry in entries {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            files.push(entry.path().strip_prefix(root)?.into());
+        }
+    }
+    Ok(files)
+}
+
 /// The programs that run on every board: the packages that always depend on `board`.
 pub fn examples() -> Result<Vec<String>> {
     let is_board = |needed: &Value| needed["name"] == "board" && needed["optional"] == false;
@@ -62,6 +81,11 @@ pub fn examples() -> Result<Vec<String>> {
         .filter(|package| items(&package["dependencies"]).any(is_board))
         .filter_map(|package| package["name"].as_str().map(String::from))
         .collect())
+}
+
+/// Cargo's description of each package that is meant for a registry.
+pub fn published() -> Result<Vec<&'static Value>> {
+    Ok(items(&members()?["packages"]).filter(|package| package["publish"].is_null()).collect())
 }
 
 /// The unmodified FreeRTOS kernel, which the crate `freertos-next` carries.

@@ -3,10 +3,9 @@
 use std::{fs, path::Path};
 
 use anyhow::Result;
-use walkdir::WalkDir;
 
 use super::sites::{self, Site};
-use crate::workspace;
+use crate::workspace::{self, files};
 
 /// Brings the copy up to date, and returns its sites.
 pub fn make(copy: &Path) -> Result<Vec<Site>> {
@@ -30,23 +29,6 @@ pub fn make(copy: &Path) -> Result<Vec<Site>> {
     }
     update(&copy.join(switch), include_bytes!("switch.rs"))?;
     Ok(sites)
-}
-
-/// The sources under `root`, relative to it.
-fn files(root: &Path) -> Result<Vec<std::path::PathBuf>> {
-    fs::create_dir_all(root)?;
-    let target = workspace::target_dir()?;
-    let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|entry| {
-        entry.path() != target && !matches!(entry.file_name().to_str(), Some("target" | ".git"))
-    });
-    let mut files = Vec::new();
-    for entry in entries {
-        let entry = entry?;
-        if entry.file_type().is_file() {
-            files.push(entry.path().strip_prefix(root)?.into());
-        }
-    }
-    Ok(files)
 }
 
 /// Leaves an unchanged file alone, so that Cargo rebuilds only what it must.
