@@ -17,6 +17,7 @@ use crate::{process, workspace};
 pub const CORE: &[&str] = &["--package=threadbare", "--test=loom*", "--features=alloc,async"];
 /// Without `async` the cell in which a channel's end sleeps is other code.
 pub const PLAIN: &[&str] = &["--package=threadbare", "--test=loom_channel"];
+pub const TRACE: &[&str] = &["--package=threadbare", "--test=loom_stats", "--features=trace"];
 
 /// One model: a test of a program that has been built.
 pub struct Test {
@@ -51,6 +52,7 @@ pub fn cargo(subcommand: &str, target: &Path) -> Command {
 pub fn tests(root: &Path, target: &Path) -> Result<Vec<Test>> {
     let mut tests = built(cargo("test", target).current_dir(root).args(CORE), "")?;
     tests.extend(built(cargo("test", target).current_dir(root).args(PLAIN), "plain ")?);
+    tests.extend(built(cargo("test", target).current_dir(root).args(TRACE), "")?);
     Ok(tests)
 }
 

@@ -32,16 +32,18 @@ const SANITIZERS: [Sanitizer; 2] = [
     Sanitizer { name: "thread", rebuilds_std: true, finds: &[("race", "data race")] },
 ];
 
+const CONFORMANCE: [&str; 2] =
+    ["threadbare-conformance/alloc", "threadbare-conformance/alloc,board/pthread,trace"];
+const SOAK: [&str; 2] = ["", "board/pthread,threadbare/trace"];
+
 pub fn steps() -> Vec<Step> {
     let steps = |it: Sanitizer| {
         let name = |step| format!("{}-sanitizer/{step}", it.name);
         [
             Step::suite(&name("tests"), move || process::cargo(&mut it.tests()?)),
             Step::check(&name("planted-faults"), move || it.find_planted()),
-            Step::suite(&name("conformance"), move || {
-                it.run("conformance", "threadbare-conformance/alloc", &[])
-            }),
-            Step::check(&name("soak"), move || it.run("soak", "", &["5"])),
+            Step::suite(&name("conformance"), move || it.run("conformance", CONFORMANCE, &[])),
+            Step::check(&name("soak"), move || it.run("soak", SOAK, &["5"])),
         ]
     };
     SANITIZERS.into_iter().flat_map(steps).collect()
@@ -89,14 +91,13 @@ impl Sanitizer {
         Ok(())
     }
 
-    /// Runs a program on both hosted ports.
-    fn run(self, program: &str, features: &str, args: &[&str]) -> Result<String> {
-        let on = |port: &str| {
+    /// Runs a program on the std port, and with the probes of `trace` on the pthread port.
+    fn run(self, program: &str, features: [&str; 2], args: &[&str]) -> Result<String> {
+        let with = |features: &str| {
             let mut cargo = self.cargo("run")?;
-            cargo.args(["--package", program, "--features", features, "--features", port]);
-            cargo.arg("--").args(args);
+            cargo.args(["--package", program, "--features", features, "--"]).args(args);
             process::cargo(&mut cargo)
         };
-        Ok(on("")? + &on("board/pthread")?)
+        features.into_iter().map(with).collect()
     }
 }

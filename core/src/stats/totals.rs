@@ -104,6 +104,7 @@ impl Entry {
     fn enlist(&'static self) {
         if self.is_listed.swap(1, Relaxed) == 0 {
             // Release: pairs with `Totals::iter`.
+            // UNMODELLED Release: the list is a `static`, which cannot hold loom's atomics.
             _ = NEWEST.fetch_update(Release, Relaxed, |older| {
                 self.older.store(older, Relaxed);
                 Some(ptr::from_ref(self).cast_mut())
@@ -157,6 +158,7 @@ impl Totals {
     /// Reads each, starting with the one that came into use last.
     pub fn iter(self) -> impl Iterator<Item = Total> + Clone {
         // SAFETY: only `'static` entries are listed. Acquire: pairs with each push in `enlist`.
+        // UNMODELLED Acquire: as there.
         let newest = unsafe { NEWEST.load(Acquire).as_ref() };
         // SAFETY: as above.
         iter::successors(newest, |entry| unsafe { entry.older.load(Relaxed).as_ref() })

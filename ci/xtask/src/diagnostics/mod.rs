@@ -47,11 +47,7 @@ pub fn steps() -> Vec<Step> {
         // Apart from the other models, since the probes take a lock that would hide their faults.
         Step::suite("trace-loom", || {
             let mut cargo = loom::cargo("test", &workspace::target_dir()?.join("loom"));
-            process::cargo(cargo.args([
-                "--package=threadbare",
-                "--test=loom_stats",
-                "--features=trace",
-            ]))
+            process::cargo(cargo.args(loom::TRACE))
         }),
         Step::check("trace-off", nothing_is_linked).on(&FREERTOS_M3),
     ];

@@ -10,9 +10,8 @@ use crate::workspace::{self, files};
 /// Brings the copy up to date, and returns its sites.
 pub fn make(copy: &Path) -> Result<Vec<Site>> {
     let (root, mut sites) = (workspace::root(), Vec::new());
-    let switch = Path::new("core/src/switch.rs");
     for path in files(copy)? {
-        if path != switch && !root.join(&path).exists() {
+        if !root.join(&path).exists() {
             fs::remove_file(copy.join(path))?;
         }
     }
@@ -22,12 +21,13 @@ pub fn make(copy: &Path) -> Result<Vec<Site>> {
             let file = path.to_string_lossy();
             bytes = sites::rewrite(&file, str::from_utf8(&bytes)?, &mut sites)?.into();
         }
-        if path == Path::new("core/src/lib.rs") {
-            bytes.extend(b"mod switch;\n");
+        if path == Path::new("core/src/atomic.rs") {
+            bytes.extend(
+                concat!("pub(crate) mod switch {\n", include_str!("switch.rs"), "}\n").bytes(),
+            );
         }
         update(&copy.join(path), &bytes)?;
     }
-    update(&copy.join(switch), include_bytes!("switch.rs"))?;
     Ok(sites)
 }
 

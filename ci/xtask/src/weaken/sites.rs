@@ -108,7 +108,7 @@ impl Finder<'_> {
                     self.walk(group.stream(), if is_call { &before } else { "" });
                 }
                 (_, "fence") if next == "(" && before != "fn" && before != "." => {
-                    self.edits.push((path_to(at), "crate::switch::fence".into()));
+                    self.edits.push((path_to(at), "crate::atomic::switch::fence".into()));
                 }
                 (_, ordering @ ("Acquire" | "Release" | "AcqRel" | "SeqCst"))
                     if matches!(next.as_str(), "" | "," | ";") =>
@@ -122,7 +122,8 @@ impl Finder<'_> {
 
     fn add(&mut self, path: Range<usize>, line: usize, ordering: &str, call: &str) {
         let (number, written) = (self.sites.len(), &self.source[path.clone()]);
-        self.edits.push((path.clone(), format!("crate::switch::site({number}, {written})")));
+        self.edits
+            .push((path.clone(), format!("crate::atomic::switch::site({number}, {written})")));
         let above = self.source[..path.start].rsplit('\n').skip(1).map(str::trim);
         let is_comment = |line: &&str| line.starts_with("//");
         let comment = above
@@ -148,8 +149,8 @@ mod tests {
         let mut sites = Vec::new();
         let text = rewrite("f", source, &mut sites).unwrap();
         assert!(text.ends_with(
-            "Acquire::new();\nm! { x.swap(1, crate::switch::site(0, Ordering::AcqRel)); \
-             crate::switch::fence(crate::switch::site(1, SeqCst)) }"
+            "Acquire::new();\nm! { x.swap(1, crate::atomic::switch::site(0, Ordering::AcqRel)); \
+             crate::atomic::switch::fence(crate::atomic::switch::site(1, SeqCst)) }"
         ));
         let losses = sites.iter().flat_map(Site::weakenings).map(|weakening| weakening.loses);
         assert!(losses.eq(["Acquire", "Release", "SeqCst", "fence"]));

@@ -1,4 +1,4 @@
-//! Not part of xtask: the module that the rewritten copy of `core` gets.
+//! Not part of xtask: the module that the rewritten copy of `core/src/atomic.rs` gets.
 
 extern crate std;
 
@@ -36,6 +36,6 @@ fn chosen() -> Option<(usize, Ordering)> {
 #[track_caller]
 pub(crate) fn fence(ordering: Ordering) {
     if ordering != Relaxed {
-        crate::atomic::fence(ordering);
+        super::fence(ordering);
     }
 }
