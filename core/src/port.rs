@@ -57,14 +57,20 @@ impl<T: Copy> Locked<T> {
     }
 }
 
-/// Calls user code. `None` means that it panicked.
+/// Calls user code. `None` means that it panicked. It never unwinds.
 #[inline]
 pub(crate) fn catch<T>(body: impl FnOnce() -> T) -> Option<T> {
+    /// Aborts on a panic that the port lets out: one that it cannot catch, or that the destructor of
+    /// a caught one's payload raises. Callers have lent their frames to other threads.
+    extern "C" fn contain(body: &mut &mut dyn FnMut()) {
+        bound::catch_panic(*body);
+    }
+
     if cfg!(panic = "abort") {
         return Some(body());
     }
     let (mut body, mut result) = (Some(body), None);
-    bound::catch_panic(&mut || result = body.take().map(|body| body()));
+    contain(&mut ((&mut || result = body.take().map(|body| body())) as &mut dyn FnMut()));
     result
 }
 
@@ -73,7 +79,5 @@ pub(crate) fn catch<T>(body: impl FnOnce() -> T) -> Option<T> {
 /// A panic cannot unwind out of an `extern "C"` function, so this aborts after the message.
 #[cold]
 pub(crate) extern "C" fn must_block() -> ! {
-    panic!(
-        "threadbare cannot wait for a thread that borrows from this one: interrupts are masked, or a stop hook panicked"
-    )
+    panic!("threadbare cannot wait for a thread that borrows from this one: interrupts are masked")
 }

@@ -265,7 +265,7 @@ pub unsafe trait Port {
     }
 
     /// Calls `body`, and returns whether it panicked. The default suits targets whose panics do
-    /// not unwind.
+    /// not unwind: threadbare aborts on one that this lets out.
     fn catch_panic(body: &mut dyn FnMut()) -> bool {
         body();
         false
@@ -286,8 +286,7 @@ pub struct Spawn {
     pub priority: Priority,
     /// The affinity that the entry will ask for.
     pub affinity: Affinity,
-    /// What the new thread calls, once. It unwinds only if [`Port::catch_panic`] lets a panic pass,
-    /// and the port then aborts.
+    /// What the new thread calls, once. No panic of user code unwinds out of it.
     pub entry: unsafe fn(*const ()),
     /// The entry's argument.
     pub argument: *const (),

@@ -1,13 +1,14 @@
 //! Names and stacks.
 
-use std::{cell::Cell, fs, hint::black_box};
+use std::{cell::Cell, fs, hint::black_box, mem, panic};
 
 use threadbare::{
     Context,
-    thread::{Config, PortError, Slot, SpawnCause},
+    sync::Event,
+    thread::{self, Config, PortError, Slot, SpawnCause},
 };
 
-use crate::{kernel, launch::cases, on_thread};
+use crate::{idle_slot, kernel, launch::cases, on_thread};
 
 cases! {
     names_are_shortened_and_never_dropped [],
@@ -15,6 +16,7 @@ cases! {
     a_guard_lies_below_the_stack [],
     a_stack_that_cannot_be_mapped_is_an_error [],
     joining_frees_what_spawning_took [],
+    no_panic_unwinds_past_a_thread_that_borrows [],
 }
 
 const KIB: usize = 1024;
@@ -108,4 +110,44 @@ fn joining_frees_what_spawning_took(cx: &Context) {
     };
     let before = mapped_after(10);
     assert!(mapped_after(300) < before + 256 * KIB);
+}
+
+/// A port that does not catch lets the hook's panic out. One that does lets out the payload's.
+fn no_panic_unwinds_past_a_thread_that_borrows(cx: &Context) {
+    struct Payload;
+
+    impl Drop for Payload {
+        fn drop(&mut self) {
+            panic!("on purpose");
+        }
+    }
+
+    let inside = Event::auto_reset();
+    let borrower = |cx: &Context| {
+        let stuck = || {
+            inside.set();
+            loop {
+                std::thread::park();
+            }
+        };
+        cx.on_stop::<()>(|| panic::panic_any(Payload), stuck);
+    };
+    let scope = panic::AssertUnwindSafe(|| {
+        thread::scope(|scope| {
+            mem::forget(scope.spawn(cx, idle_slot(), "borrower", borrower).unwrap());
+            inside.wait(cx).unwrap();
+        });
+    });
+    let mut status = 0;
+    // SAFETY: this process has one thread, so its copy may do anything. `status` can be written.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::alarm(60);
+            libc::prctl(libc::PR_SET_DUMPABLE, 0);
+            libc::_exit(panic::catch_unwind(scope).is_err().into());
+        }
+        assert_eq!(libc::waitpid(child, &mut status, 0), child);
+    }
+    assert_eq!(libc::WTERMSIG(status), libc::SIGABRT, "the scope ended before its thread");
 }

@@ -30,22 +30,8 @@ impl Hook {
 
     /// Whether the stopper that claimed the hook has finished with it.
     pub(crate) fn is_done(&self) -> bool {
-        // Acquire: pairs with the store in `Running::drop`.
+        // Acquire: pairs with the store in `run_hooks`.
         self.done.load(Ordering::Acquire)
-    }
-}
-
-/// Hands a claimed hook back to its owner, even if it panics.
-struct Running(NonNull<Hook>);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // SAFETY: the owner keeps the hook until `done`, and stays for the token of our claim.
-        unsafe {
-            let owner = self.0.as_ref().owner;
-            (*self.0.as_ptr()).done.store(true, Ordering::Release);
-            owner.unpark();
-        }
     }
 }
 
@@ -55,7 +41,8 @@ impl Record {
     /// # Safety
     ///
     /// Called by the record's thread. After `true`, it keeps the hook and its closure until
-    /// `pop_hook` returns true, or else counts a token and waits until the hook is done.
+    /// `pop_hook` returns true, or else counts a token and waits until the hook is done. The
+    /// closure does not unwind.
     pub(crate) unsafe fn push_hook(&self, hook: &Hook) -> bool {
         // A stopper takes the lock after it sets the flag: we see the flag, or it sees the hook.
         locked(|lock| {
@@ -81,19 +68,26 @@ impl Record {
 
     /// Runs the hooks of a thread that has been asked to stop, innermost first.
     pub(crate) fn run_hooks(&self) {
-        while let Some(running) = self.claim_hook() {
-            // SAFETY: the claim is ours alone, and the owner waits for `running` to drop.
-            unsafe { (*running.0.as_ref().call.as_ptr())() }
+        while let Some(hook) = self.claim_hook() {
+            // SAFETY: the claim is ours alone. The owner keeps the hook until `done`, and stays for
+            // the token of our claim.
+            unsafe {
+                let Hook { call, owner, .. } = *hook.as_ptr();
+                (*call.as_ptr())();
+                // Release: pairs with `is_done`.
+                (*hook.as_ptr()).done.store(true, Ordering::Release);
+                owner.unpark();
+            }
         }
     }
 
-    fn claim_hook(&self) -> Option<Running> {
+    fn claim_hook(&self) -> Option<NonNull<Hook>> {
         locked(|lock| {
             let hook = NonNull::new(self.hooks.get(lock).cast_mut())?;
             self.word().has(Word::STOP).then(|| {
                 // SAFETY: a hook is alive while it is on the stack of hooks.
                 self.hooks.set(lock, unsafe { hook.as_ref() }.outer.get(lock));
-                Running(hook)
+                hook
             })
         })
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     atomic::Ordering,
     lifecycle::{Claim, Record, Word},
-    port::{catch, must_block},
+    port::must_block,
     wait::Context,
 };
 
@@ -87,8 +87,7 @@ unsafe fn end(newest: *const Record) {
         if !bound::can_block() {
             must_block();
         }
-        // A hook's panic must not unwind past threads that still borrow.
-        while catch(|| StopToken::new(record).stop()).is_none() {}
+        StopToken::new(record).stop();
     }
     // A forgotten handle can have been lent to a sibling, so join all before releasing any.
     // SAFETY: nothing else can join them now, and blocking is legal.

@@ -105,14 +105,6 @@ unsafe fn start(
     work: NonNull<dyn Work + '_>,
     error: *mut (),
 ) -> Result<(), SpawnCause<()>> {
-    /// A stop hook that panics while we wait must not unwind past what the thread borrows.
-    struct Lent;
-    impl Drop for Lent {
-        fn drop(&mut self) {
-            must_block();
-        }
-    }
-
     let (&mut Site { stack, memory, ref mut owned, .. }, &Config { name, priority, affinity }) =
         (site, config);
     let record = owned.record;
@@ -127,13 +119,12 @@ unsafe fn start(
         bound::spawn(&record.native, &request)
     }
     .map_err(SpawnCause::Port)?;
-    let lent = Lent;
+    // Nothing unwinds from here on, while the thread borrows `launch`: hooks catch their panics.
     let waited = owned.wait(cx);
     if waited.is_err() {
         owned.token().stop();
         owned.wait(&cx.uninterruptible()).unwrap_or_else(|_| must_block());
     }
-    core::mem::forget(lent);
     let cause = match (waited, launch.failure.get()) {
         (Ok(()), None) => return Ok(()),
         (Ok(()), Some(cause)) => cause,

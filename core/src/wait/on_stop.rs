@@ -1,7 +1,10 @@
 //! Stopping a wait that is not threadbare's.
 
 use super::{Context, Operation};
-use crate::lifecycle::{Hook, Word};
+use crate::{
+    lifecycle::{Hook, Word},
+    port::catch,
+};
 
 /// A hook that stoppers can reach. Dropping it withdraws the hook, or waits until it has run.
 struct Installed<'a> {
@@ -56,20 +59,28 @@ impl Context<'_> {
     /// })??;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the hook did. Its panic is this thread's, and never the stopper's.
     pub fn on_stop<T>(&self, hook: impl FnOnce() + Send, body: impl FnOnce() -> T) -> T {
         if self.heeds & Word::STOP == 0 {
             return body();
         }
-        let mut once = Some(hook);
-        let mut call = || once.take().map_or((), |hook| hook());
+        let (mut once, mut panicked) = (Some(hook), false);
+        let mut call = || panicked = once.take().is_some_and(|hook| catch(hook).is_none());
         let hook = &Hook::new(&mut call, self.record.parker());
-        // SAFETY: this is the record's thread, and `Installed` keeps the rest of the promise.
-        let _installed = if unsafe { self.record.push_hook(hook) } {
+        // SAFETY: this is the record's thread, `catch` never unwinds, and `Installed` keeps the rest
+        // of the promise.
+        let installed = if unsafe { self.record.push_hook(hook) } {
             Some(Installed { cx: self, hook })
         } else {
-            call();
+            once.take().into_iter().for_each(|hook| hook());
             None
         };
-        body()
+        let output = body();
+        drop(installed);
+        assert!(cfg!(panic = "abort") || !panicked, "this thread's stop hook panicked");
+        output
     }
 }

@@ -5,7 +5,7 @@ use core::convert::Infallible;
 use threadbare::{
     Context, Priority, Runnable, WaitError,
     sync::{Event, Semaphore},
-    thread::{self, Config, SpawnCause, State},
+    thread::{self, Config, JoinError, SpawnCause, State},
 };
 
 use crate::{
@@ -24,6 +24,7 @@ tests! {
     a_hook_runs_at_once_if_already_stopped [Threads],
     on_stop_outlasts_a_running_hook [Threads],
     a_join_runs_the_hooks_that_an_interrupt_left [Threads],
+    a_panic_in_a_hook_is_its_threads [Threads, Unwinding],
     a_suspended_thread_takes_nothing [Threads],
     a_thread_stopped_while_suspended_can_sleep [Threads],
 }
@@ -212,6 +213,23 @@ fn a_join_runs_the_hooks_that_an_interrupt_left(cx: &Context, _: &Board) {
         assert_eq!(order.get(), 0);
         output(cx, thread);
         assert_eq!(order.get(), 21);
+    });
+}
+
+/// The stopper goes on, and so does the outer hook, which alone ends the wait.
+fn a_panic_in_a_hook_is_its_threads(cx: &Context, _: &Board) {
+    let (inside, foreign) = (Event::auto_reset(), Event::auto_reset());
+    thread::scope(|scope| {
+        let mut thread = spawn(cx, scope, "blocked", |cx: &Context| {
+            let wait = || {
+                inside.set();
+                foreign.wait(&cx.shielded())
+            };
+            cx.on_stop(|| foreign.set(), || cx.on_stop(|| panic!("on purpose"), wait))
+        });
+        inside.wait(cx).unwrap();
+        thread.stop();
+        assert_eq!(thread.join(cx).err(), Some(JoinError::Panicked));
     });
 }
 
