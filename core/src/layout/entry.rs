@@ -7,7 +7,22 @@ use crate::{
 };
 
 /// A layout's field, as shutting down sees it.
-pub trait Entry {
+///
+/// Other crates cannot part a handle from its thread, whose runnable it would then take too soon:
+///
+/// ```compile_fail,E0624
+/// fn exchange<E: threadbare::layout::__private::Entry>(one: &mut E, other: &mut E) {
+///     core::mem::swap(one.thread_mut(0).unwrap(), other.thread_mut(0).unwrap());
+/// }
+/// ```
+#[expect(private_bounds, reason = "a bound on a public supertrait lets any crate call its methods")]
+pub trait Entry: Members {
+    /// Does what dropping the handles would, last first.
+    fn end(&mut self);
+}
+
+/// An entry's threads. The same ones must answer from one call to the next, until they are retired.
+pub(crate) trait Members {
     /// How many threads it started with.
     fn count(&self) -> usize;
     /// A thread that has not been joined.
@@ -16,11 +31,9 @@ pub trait Entry {
     fn thread_mut(&mut self, index: usize) -> Option<&mut Owned<'static>>;
     /// Joins a thread and drops its runnable.
     fn retire(&mut self, index: usize, cx: &Context) -> Result<(), JoinError>;
-    /// Does what dropping the handles would, last first.
-    fn end(&mut self);
 }
 
-impl<R: Runnable> Entry for JoinHandle<'static, R> {
+impl<R: Runnable> Members for JoinHandle<'static, R> {
     fn count(&self) -> usize {
         1
     }
@@ -36,13 +49,15 @@ impl<R: Runnable> Entry for JoinHandle<'static, R> {
     fn retire(&mut self, _: usize, cx: &Context) -> Result<(), JoinError> {
         self.retire(cx)
     }
+}
 
+impl<R: Runnable> Entry for JoinHandle<'static, R> {
     fn end(&mut self) {
         self.recall(None);
     }
 }
 
-impl<E: Entry, const N: usize> Entry for Group<E, N> {
+impl<E: Members, const N: usize> Members for Group<E, N> {
     fn count(&self) -> usize {
         self.len()
     }
@@ -58,7 +73,9 @@ impl<E: Entry, const N: usize> Entry for Group<E, N> {
     fn retire(&mut self, index: usize, cx: &Context) -> Result<(), JoinError> {
         self.get_mut(index).ok_or(JoinError::AlreadyJoined)?.retire(0, cx)
     }
+}
 
+impl<E: Entry, const N: usize> Entry for Group<E, N> {
     fn end(&mut self) {
         self.iter_mut().rev().for_each(E::end);
     }

@@ -14,7 +14,7 @@ use crate::{
 
 /// The sole right to wait for a spawned thread and to free its slot.
 #[derive(Debug)]
-pub struct Owned<'a> {
+pub(crate) struct Owned<'a> {
     pub(super) record: &'a Record,
     /// Frees a heap slot's memory.
     #[cfg(feature = "alloc")]

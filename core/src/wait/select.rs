@@ -19,7 +19,7 @@ use crate::park::Parker;
 /// | a tuple of 2 to 4 sources | a [`Selected`] |
 /// | an array of sources | an index, and what that source gave |
 ///
-/// Tuples and arrays nest. The trait cannot be implemented outside this crate.
+/// Tuples and arrays nest. The trait is not meant to be implemented outside this crate.
 pub trait Waitable {
     /// What it gives when it is ready.
     type Output;
