@@ -8,8 +8,8 @@ use crate::{
     wait::{Context, Link, Operation, WaitError, WaitList, Waitable},
 };
 
-/// A count of permits. Waiters are woken in order of arrival, but a running thread may take a
-/// permit first.
+/// A count of permits. The most urgent waiter is woken first, and of equals the oldest, but a running
+/// thread may take a permit before it.
 #[doc(alias = "FSemaphore")]
 #[derive(Debug)]
 pub struct Semaphore {

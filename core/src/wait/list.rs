@@ -1,12 +1,20 @@
 //! A queue of several waiters, under the port's lock.
 
-use core::ptr;
+use core::{iter, ptr};
+
+use threadbare_platform::bound;
 
 use crate::{
     atomic::{Ordering, PlainUsize, const_fn, fence},
     park::Parker,
     port::{Lock, Locked, locked},
 };
+
+// How many waiters have joined any list.
+cfg_select! {
+    loom => { loom::lazy_static! { static ref ARRIVALS: Locked<u64> = Locked::new(0); } }
+    _ => { static ARRIVALS: Locked<u64> = Locked::new(0); }
+}
 
 /// A waiter's place in a [`WaitList`], on its own stack or in its pinned future.
 #[derive(Debug)]
@@ -15,6 +23,10 @@ pub struct Link {
     next: Locked<*const Link>,
     /// Set while the link is in a list.
     parker: Locked<Option<Parker>>,
+    /// A thread's, as it began to wait. A future has none: it passes nobody, and nobody passes it.
+    rank: Locked<Option<i16>>,
+    /// How many came before it.
+    arrival: Locked<u64>,
 }
 
 impl Default for Link {
@@ -24,15 +36,20 @@ impl Default for Link {
             previous: Locked::new(ptr::null()),
             next: Locked::new(ptr::null()),
             parker: Locked::new(None),
+            rank: Locked::new(None),
+            arrival: Locked::new(0),
         }
     }
 }
 
-/// Waiters in order of arrival. Each hold of the lock adds or removes one, and with no waiters a
-/// waker takes no lock at all.
+/// Waiters, most urgent first and otherwise in order of arrival. One that was woken ahead of a more
+/// urgent one could be starved, or starve its waker, while the other slept on.
+///
+/// Each hold of the lock adds or removes one, and walks past threads only, never futures. With no
+/// waiters a waker takes no lock at all.
 #[derive(Debug)]
 pub struct WaitList {
-    /// The oldest link of a ring.
+    /// The front of a ring.
     first: Locked<*const Link>,
     /// Written under the lock, and read without it.
     length: PlainUsize,
@@ -45,28 +62,51 @@ impl WaitList {
         }
     }
 
-    /// Joins the back of the queue.
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.length.load(Ordering::Relaxed)
+    }
+
+    fn first<'l>(&self, lock: &'l Lock) -> Option<&'l Link> {
+        // SAFETY: links are alive while they are in the ring, and leaving takes the lock.
+        unsafe { self.first.get(lock).as_ref() }
+    }
+
+    /// Joins the queue, ahead of the less urgent threads at its back.
     ///
     /// # Safety
     ///
     /// As for `Operation::register`.
     pub(crate) unsafe fn register(&self, link: &Link, parker: Parker) {
+        let rank = match parker {
+            // SAFETY: it is the calling thread's, which is attached.
+            Parker::Thread(native) => Some(unsafe { bound::rank(native.as_ref()) }),
+            #[cfg(feature = "async")]
+            Parker::Future(_) => None,
+        };
         // SAFETY: the caller's promise.
         let parker = unsafe { parker.keep() };
         locked(|lock| {
+            let passes = |other: &Link| other.rank.get(lock).is_some_and(|its| Some(its) < rank);
+            let first = self.first(lock);
             // SAFETY: links are alive while they are in the ring, and we hold the lock.
-            let (last, first) = match unsafe { self.first.get(lock).as_ref() } {
-                // SAFETY: as above.
-                Some(first) => (unsafe { &*first.previous.get(lock) }, first),
-                None => (link, link),
-            };
-            link.previous.set(lock, last);
-            link.next.set(lock, first);
-            last.next.set(lock, link);
-            first.previous.set(lock, link);
+            let before = |link: &Link| unsafe { &*link.previous.get(lock) };
+            let backwards = iter::successors(first.map(before), |&link| Some(before(link)));
+            let passed = backwards.take(self.len()).take_while(|other| passes(other)).last();
+            let (previous, next) =
+                passed.or(first).map_or((link, link), |next| (before(next), next));
+            link.previous.set(lock, previous);
+            link.next.set(lock, next);
+            previous.next.set(lock, link);
+            next.previous.set(lock, link);
+            if passed.map(ptr::from_ref) == first.map(ptr::from_ref) {
+                self.first.set(lock, link);
+            }
             link.parker.set(lock, Some(parker));
-            self.first.set(lock, first);
-            self.length.store(self.length.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+            link.rank.set(lock, rank);
+            link.arrival.set(lock, ARRIVALS.get(lock));
+            ARRIVALS.set(lock, ARRIVALS.get(lock) + 1);
+            self.length.store(self.len() + 1, Ordering::Relaxed);
         });
     }
 
@@ -95,19 +135,17 @@ impl WaitList {
         if ptr::eq(self.first.get(lock), link) {
             self.first.set(lock, if ptr::eq(next, link) { ptr::null() } else { next });
         }
-        self.length.store(self.length.load(Ordering::Relaxed) - 1, Ordering::Relaxed);
+        self.length.store(self.len() - 1, Ordering::Relaxed);
         Some(parker)
     }
 
-    /// Wakes the `count` oldest waiters, after the caller has made their condition true.
+    /// Wakes the first `count` waiters, after the caller has made their condition true.
     #[inline]
     pub(crate) fn wake(&self, count: usize) {
         // Pairs with the fence in the wait routine: we see its link, or it sees our change.
         fence(Ordering::SeqCst);
-        // Those who come later have seen the change, and would make this loop unbounded.
-        let waiting = self.length.load(Ordering::Relaxed);
-        if waiting != 0 {
-            self.claim(count.min(waiting));
+        if self.len() != 0 {
+            self.claim(count);
         }
     }
 
@@ -115,22 +153,35 @@ impl WaitList {
     #[cfg(feature = "async")]
     #[inline]
     pub(crate) fn claim_all(&self) {
-        match self.length.load(Ordering::Relaxed) {
-            0 => {}
-            waiting => self.claim(waiting),
+        if self.len() != 0 {
+            self.claim(usize::MAX);
         }
     }
 
-    /// Wakes up to `count` waiters, for a caller that has learnt by other means that there are some.
     #[inline(never)]
-    pub(crate) fn claim(&self, count: usize) {
+    fn claim(&self, count: usize) {
+        // Those who come later have seen the change, and would make this loop unbounded.
+        let mut later = u64::MAX;
         for _ in 0..count {
-            // SAFETY: the first link is in this list, and alive while we hold the lock.
-            let oldest =
-                locked(|lock| unsafe { self.remove(lock, self.first.get(lock).as_ref()?) });
-            let Some(parker) = oldest else { return };
+            let claimed = locked(|lock| {
+                later = later.min(ARRIVALS.get(lock));
+                let came_before = |link: &Link| link.arrival.get(lock) < later;
+                // SAFETY: links are alive while they are in the ring, and we hold the lock.
+                let after = |link: &&Link| Some(unsafe { &*link.next.get(lock) });
+                // Whatever is behind a future came after it.
+                let link = iter::successors(self.first(lock), after)
+                    .take(self.len())
+                    .find(|link| came_before(link) || link.rank.get(lock).is_none())
+                    .filter(|link| came_before(link))?;
+                // SAFETY: it is in this list.
+                Some((unsafe { self.remove(lock, link) }?, self.len()))
+            });
+            let Some((parker, left)) = claimed else { return };
             // SAFETY: we alone took the parker, and `unregister` will report that.
             unsafe { parker.unpark() };
+            if left == 0 {
+                return;
+            }
         }
     }
 }

@@ -19,6 +19,8 @@ tests! {
     an_auto_reset_event_releases_one [Threads],
     a_manual_reset_event_releases_all [Threads],
     a_pulse_releases_those_who_waited [Threads, StrictPriorities],
+    the_most_urgent_waiter_is_woken_first [Threads, StrictPriorities],
+    an_urgent_thread_that_waits_again_takes_no_others_wake_up [Threads, StrictPriorities],
     two_threads_take_turns [Threads],
     permits_survive_timeouts_and_exits [Threads],
     select_takes_from_one_source [],
@@ -70,6 +72,39 @@ fn a_pulse_releases_those_who_waited(cx: &Context, _: &Board) {
         event.set();
         event.reset();
         assert_eq!(output(cx, waiter), Ok(()));
+    });
+}
+
+/// Otherwise a waiter that is woken and then starved would keep a more urgent one asleep.
+fn the_most_urgent_waiter_is_woken_first(cx: &Context, _: &Board) {
+    let (permits, order) = (&Semaphore::new(0), &Count::new());
+    for at_once in [1, 3] {
+        thread::scope(|scope| {
+            let arrivals = [(2, Priority::High), (1, Priority::Highest), (3, Priority::High)];
+            let _waiters = arrivals.map(|(digit, priority)| {
+                spawn(cx, scope, Config::new("waiter").priority(priority), move |cx: &Context| {
+                    permits.acquire(cx).map(|()| order.add(order.get() * 9 + digit))
+                })
+            });
+            (0..3 / at_once).for_each(|_| permits.release(at_once).unwrap());
+            assert_eq!(order.take(), 123);
+        });
+    }
+}
+
+fn an_urgent_thread_that_waits_again_takes_no_others_wake_up(cx: &Context, _: &Board) {
+    let (event, pulses) = (Event::manual_reset(), Count::new());
+    let at = |priority| Config::new("waiter").priority(priority);
+    thread::scope(|scope| {
+        let once = spawn(cx, scope, at(Priority::High), |cx: &Context| event.wait(cx));
+        let _again = spawn(cx, scope, at(Priority::Highest), |cx: &Context| {
+            while event.wait(cx).is_ok() {
+                event.reset();
+                pulses.add(1);
+            }
+        });
+        event.set();
+        assert_eq!((output(cx, once), pulses.get()), (Ok(()), 1));
     });
 }
 
