@@ -200,10 +200,12 @@ impl Record {
         self.update(|word| (!word.is_in(State::Stopped)).then_some(word.0 | Word::DETACHED)).is_ok()
     }
 
-    /// Latches stop and wakes the thread. Takes no lock and runs no user code.
+    /// Latches stop, which lifts a suspension, and wakes the thread. Takes no lock and runs no user
+    /// code.
     pub(crate) fn request_stop(&self, id: ThreadId) {
         let latch = |word: Word| {
-            (!word.has(Word::STOP) && self.is_of(word, id)).then_some(word.0 | Word::STOP)
+            (!word.has(Word::STOP) && self.is_of(word, id))
+                .then_some(word.0 & !Word::SUSPEND | Word::STOP)
         };
         if self.update(latch).is_ok_and(|old| old.has(Word::LISTENING)) {
             // SAFETY: `stop_listening` counts this token.
@@ -211,11 +213,12 @@ impl Record {
         }
     }
 
-    /// Asks the slot's thread to suspend or resume, and wakes it to do so.
+    /// Asks the slot's thread to suspend or resume, and wakes it to do so, unless it is stopped.
     pub(crate) fn request_suspension(&self, suspend: bool) {
         let request = |word: Word| {
             let nudge = if word.has(Word::LISTENING) { Word::NUDGED } else { 0 };
-            (word.has(Word::SUSPEND) != suspend).then_some(word.0 ^ Word::SUSPEND | nudge)
+            (word.has(Word::SUSPEND) != suspend && !word.has(Word::STOP))
+                .then_some(word.0 ^ Word::SUSPEND | nudge)
         };
         if self.update(request).is_ok_and(|old| old.has(Word::LISTENING) && !old.has(Word::NUDGED))
         {

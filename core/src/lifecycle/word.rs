@@ -68,7 +68,7 @@ impl Word {
     pub(super) const PHASE: usize = 0b111;
     /// Stop was requested. Whoever sets it while `LISTENING` owes the thread a token.
     pub(crate) const STOP: usize = 1 << 3;
-    /// Suspension was requested.
+    /// Suspension was requested. Never set with `STOP`, or shielded calls would heed it for ever.
     pub(crate) const SUSPEND: usize = 1 << 4;
     /// `SUSPEND` changed. Whoever sets it owes a token, which the thread counts as it clears it.
     pub(crate) const NUDGED: usize = 1 << 5;

@@ -150,7 +150,7 @@ impl Local<'_> {
             if word.has(Word::NUDGED) {
                 record.change(Word::NUDGED, 0);
                 self.expect(1);
-            } else if word.has(Word::SUSPEND) && !word.has(Word::STOP) && bound::can_block() {
+            } else if word.has(Word::SUSPEND) && bound::can_block() {
                 record.change(0, Word::HELD);
                 #[cfg(feature = "stats")]
                 let _asleep = self.asleep(crate::probe::Wait::Resumption);

@@ -203,7 +203,7 @@ impl Context<'_> {
         let mut registration = Registration { operation, link, local: self.local, received: 0 };
         // Pairs with the waker's fence: it sees our parker, or this attempt sees its change.
         fence(Ordering::SeqCst);
-        // A suspension that is new comes with a nudge. An old one is overridden, and stays set.
+        // A suspension that is new comes with a nudge. An old one waits until blocking is legal.
         if self.record.hints_at(self.heeds & !Word::SUSPEND) {
             return Ok(None);
         }

@@ -253,7 +253,7 @@ fn a_suspended_thread_takes_nothing(cx: &Context, _: &Board) {
     });
 }
 
-/// Stop overrides the suspension, which is never lifted. A wait that spun on it would starve us.
+/// Stop lifts the suspension. A wait that spun on it would starve us.
 fn a_thread_stopped_while_suspended_can_sleep(cx: &Context, _: &Board) {
     let flushed = Event::auto_reset();
     thread::scope(|scope| {
