@@ -2,7 +2,7 @@
 
 use core::{cell::Cell, ptr};
 
-use threadbare_platform::bound;
+use threadbare_platform::{Instant, bound};
 
 use super::tasks::TaskLocal;
 use crate::{
@@ -29,6 +29,9 @@ pub(crate) struct Local<'t> {
     /// The innermost `Turn`.
     #[cfg(feature = "async")]
     pub(super) turn: Cell<*const ()>,
+    /// How often the thread has taken its tokens. It wraps.
+    #[cfg(feature = "async")]
+    pub(super) parks: Cell<u32>,
 }
 
 impl Local<'_> {
@@ -56,6 +59,8 @@ impl Local<'_> {
             pen: crate::probe::session::Pen::new(),
             #[cfg(feature = "async")]
             turn: Cell::new(ptr::null()),
+            #[cfg(feature = "async")]
+            parks: Cell::new(0),
         };
         // SAFETY: the caller's promise. `leave` clears the pointer before `local` goes.
         unsafe { local.enter() };
@@ -129,14 +134,27 @@ impl Local<'_> {
         self.owed.set(self.owed.get().wrapping_add(tokens));
     }
 
+    /// Sleeps until a token or the deadline, or for no reason. Returns the tokens received.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here, and the caller counts the result.
+    #[inline(always)]
+    pub(super) unsafe fn take_tokens(&self, deadline: Option<Instant>) -> u32 {
+        #[cfg(feature = "async")]
+        self.parks.set(self.parks.get().wrapping_add(1));
+        // SAFETY: a `Local` never leaves its thread.
+        unsafe { bound::park(&self.record.native, deadline) }
+    }
+
     /// Sleeps until a token, or for no reason.
     ///
     /// # Safety
     ///
     /// Blocking is legal here.
     unsafe fn park(&self) {
-        // SAFETY: a `Local` never leaves its thread.
-        let tokens = unsafe { bound::park(&self.record.native, None) };
+        // SAFETY: the caller's promise, and the next line counts them.
+        let tokens = unsafe { self.take_tokens(None) };
         self.owed.set(self.owed.get().wrapping_sub(tokens));
     }
 

@@ -207,7 +207,14 @@ impl Context<'_> {
         if self.record.hints_at(self.heeds & !Word::SUSPEND) {
             return Ok(None);
         }
+        #[cfg(feature = "async")]
+        let parks = self.local.parks.get();
         let output = attempt(registration.operation);
+        // It may have run a stop hook or a waker that slept, and so took the token meant for us.
+        #[cfg(feature = "async")]
+        if self.local.parks.get() != parks {
+            return Ok(output);
+        }
         if output.is_none() {
             if !bound::can_block() {
                 return Err(WaitError::CannotBlock);
@@ -227,7 +234,7 @@ impl Context<'_> {
     /// Blocking is legal here, and the caller counts the result.
     #[inline(never)]
     unsafe fn park(&self, due: Option<Instant>) -> u32 {
-        // SAFETY: a context never leaves its thread.
-        unsafe { bound::park(&self.record.native, earliest(self.deadline, due)) }
+        // SAFETY: the caller's promise.
+        unsafe { self.local.take_tokens(earliest(self.deadline, due)) }
     }
 }
