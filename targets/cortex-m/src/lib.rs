@@ -42,11 +42,7 @@ use core::{
     time::Duration,
 };
 
-use cortex_m::{
-    asm, interrupt,
-    peripheral::{SCB, scb::VectActive},
-    register::primask,
-};
+use cortex_m::{asm, interrupt, peripheral::SCB, register::primask};
 pub use threadbare_platform::Instant;
 use threadbare_platform::{Capabilities, Port};
 
@@ -141,7 +137,10 @@ unsafe impl<C: Clock> Port for CortexM<C> {
                 return false;
             }
         }
-        primask::read().is_active() && SCB::vect_active() == VectActive::ThreadMode
+        // `SCB::vect_active` keeps 8 of these 9 bits, and so takes IRQ 240 for thread mode.
+        const VECTACTIVE: u32 = 0x1ff;
+        // SAFETY: every Cortex-M has this register, and reading it changes nothing.
+        primask::read().is_active() && unsafe { (*SCB::PTR).icsr.read() } & VECTACTIVE == 0
     }
 
     #[inline]
