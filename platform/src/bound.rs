@@ -12,7 +12,7 @@ use core::{cell::UnsafeCell, mem::MaybeUninit, ptr::NonNull};
 #[repr(transparent)]
 pub struct Native(UnsafeCell<MaybeUninit<[usize; if crate::HOSTED { 32 } else { 2 }]>>);
 
-// SAFETY: it only ever holds a `Port::Thread`, which is `Sync`.
+// SAFETY: it only ever holds a `Port::Thread`, which is `Send` and `Sync`.
 unsafe impl Sync for Native {}
 
 impl Native {
@@ -89,7 +89,7 @@ macro_rules! __port_calls {
 #[macro_export]
 macro_rules! __port_symbol {
     ($name:ident) => {
-        concat!("threadbare_needs_exactly_one_port_macro__v1_", stringify!($name))
+        ::core::concat!("threadbare_needs_exactly_one_port_macro__v1_", ::core::stringify!($name))
     };
 }
 
@@ -105,9 +105,9 @@ macro_rules! __port_export {
         const _: () = {
             type __Native = $crate::bound::Native;
             type __Thread = <$port as $crate::Port>::Thread;
-            assert!(
-                size_of::<__Thread>() <= size_of::<__Native>()
-                    && align_of::<__Thread>() <= align_of::<__Native>(),
+            ::core::assert!(
+                ::core::mem::size_of::<__Thread>() <= ::core::mem::size_of::<__Native>()
+                    && ::core::mem::align_of::<__Thread>() <= ::core::mem::align_of::<__Native>(),
                 "`Port::Thread` is too large: keep the rest in the thread's control block",
             );
 

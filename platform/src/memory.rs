@@ -31,10 +31,12 @@ const BLOCK_BYTES: usize = match option_env!("THREADBARE_CONTROL_BYTES") {
 
 /// A stack of `BYTES` usable bytes, with room for a control block. It has no size where
 /// [`HOSTED`].
-#[repr(C, align(8))]
+#[repr(transparent)]
 pub struct Stack<const BYTES: usize>(UnsafeCell<MaybeUninit<Memory<BYTES>>>);
 
-type Memory<const BYTES: usize> = [([u8; CONTROL_BYTES], [u8; BYTES]); !HOSTED as usize];
+/// Aligned inside the cell, because the port may write to the padding too.
+#[repr(C, align(8))]
+struct Memory<const BYTES: usize>([([u8; CONTROL_BYTES], [u8; BYTES]); !HOSTED as usize]);
 
 // SAFETY: it hands out nothing but a raw pointer.
 unsafe impl<const BYTES: usize> Sync for Stack<BYTES> {}

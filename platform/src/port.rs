@@ -20,8 +20,8 @@ pub unsafe trait Port {
     /// The port's state for one thread: at most 2 words, or 32 where [`HOSTED`](crate::HOSTED).
     ///
     /// It is made afresh for each thread, and dropped after [`join`](Self::join) or when an
-    /// attached thread leaves.
-    type Thread: Default + Sync;
+    /// attached thread leaves. Any thread may do either.
+    type Thread: Default + Send + Sync;
 
     /// What this target can do.
     fn capabilities() -> Capabilities;

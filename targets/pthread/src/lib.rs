@@ -66,6 +66,8 @@ pub struct Thread {
 
 // SAFETY: only `spawn` writes `handle`, and only `join`, which comes after it, reads it.
 unsafe impl Sync for Thread {}
+// SAFETY: any thread may use a `pthread_t`, even where it is a pointer.
+unsafe impl Send for Thread {}
 
 impl Default for Thread {
     #[inline]
