@@ -1,29 +1,17 @@
 //! `conformance [FILTER]` runs the tests whose names contain the filter.
+//!
+//! A Cortex-M0 has no room for all, and leaves the scheduler's to `conformance-tasks`.
 #![no_std]
 #![no_main]
 
-use threadbare::Context;
-use threadbare_conformance::{Board, run};
+mod suite;
 
 board::main!(main);
 
-fn main(cx: &Context) -> u8 {
-    let board = Board::new(|text| board::Stream::Out.print(text));
-    #[cfg(target_os = "none")]
-    let board = {
-        const TIMER: board::Timer = board::Timer::get().unwrap();
-        board.with_interrupts(threadbare_conformance::Interrupts {
-            start_timer: |period, handler| TIMER.start(period, handler),
-            stop_timer: || TIMER.stop(),
-            masked: |body| critical_section::with(|_| body()),
-        })
-    };
-
-    let filter = board::args().next().unwrap_or_default();
-    let summary = run(cx, &board, filter);
-    if summary.passed + summary.skipped == 0 {
-        board::eprintln!("no test's name contains `{filter}`");
-        return 2;
+fn main(cx: &threadbare::Context) -> u8 {
+    if cfg!(all(target_arch = "arm", not(target_has_atomic = "ptr"))) {
+        suite::run(cx, threadbare_conformance::run_threads)
+    } else {
+        suite::run(cx, threadbare_conformance::run)
     }
-    0
 }

@@ -1,7 +1,7 @@
 //! The one test suite that every threadbare port passes.
 //!
-//! It is `no_std`, and fits a microcontroller with 16 KiB of RAM in a release build. Bind the port,
-//! attach, and call [`run`]. A failing test panics after its name has been printed.
+//! It is `no_std`, and in two parts fits a microcontroller with 16 KiB of RAM in a release build.
+//! Bind the port, attach, and call [`run`]. A failing test panics after its name has been printed.
 //!
 //! ```
 //! use threadbare_conformance::{Board, run};
@@ -77,14 +77,29 @@ impl fmt::Display for Summary {
 
 /// Runs each test whose name contains `filter`, printing a line for it and one for the summary.
 ///
-/// The calling thread must have normal priority, and a stack of 2 KiB on a 32-bit target.
+/// The calling thread must have normal priority, and a stack of 4 KiB on a 32-bit target.
 ///
 /// # Panics
 ///
 /// If a test fails.
 pub fn run(cx: &Context, board: &Board, filter: &str) -> Summary {
+    run_parts(cx, board, filter, &[suite::THREADS, suite::TASKS])
+}
+
+/// As [`run`], without the scheduler's tests. With 256 KiB of flash or 16 KiB of RAM, link this into
+/// one program and [`run_tasks`] into another.
+pub fn run_threads(cx: &Context, board: &Board, filter: &str) -> Summary {
+    run_parts(cx, board, filter, &[suite::THREADS])
+}
+
+/// As [`run`], with only the scheduler's tests.
+pub fn run_tasks(cx: &Context, board: &Board, filter: &str) -> Summary {
+    run_parts(cx, board, filter, &[suite::TASKS])
+}
+
+fn run_parts(cx: &Context, board: &Board, filter: &str, parts: &[suite::Part]) -> Summary {
     let mut summary = Summary::default();
-    for test in suite::ALL.iter().copied().flatten() {
+    for test in parts.iter().copied().flatten().copied().flatten() {
         let name = test.name.trim_start_matches("threadbare_conformance::suite::");
         if !name.contains(filter) {
             continue;

@@ -13,10 +13,13 @@ mod settings;
 mod stats;
 mod stop;
 mod sync;
+mod task;
 #[cfg(feature = "trace")]
 mod trace;
 
-pub(crate) const ALL: &[&[crate::needs::Test]] = &[
+pub(crate) type Part = &'static [&'static [crate::needs::Test]];
+
+pub(crate) const THREADS: Part = &[
     clock::TESTS,
     lifecycle::TESTS,
     stop::TESTS,
@@ -33,3 +36,5 @@ pub(crate) const ALL: &[&[crate::needs::Test]] = &[
     #[cfg(feature = "trace")]
     trace::TESTS,
 ];
+
+pub(crate) const TASKS: Part = task::ALL;

@@ -1,0 +1,74 @@
+//! The scheduler. All of its tests share one small arena, and most also run with no workers.
+
+mod fork;
+mod interrupt;
+mod named;
+mod pool;
+mod spawn;
+mod wait;
+
+use threadbare::{
+    Context,
+    sync::Event,
+    task::{Named, Scheduler, Task},
+    thread::{self, Slot},
+};
+
+use crate::fixture::{Count, STACK, eventually};
+
+pub(super) const ALL: super::Part =
+    &[spawn::TESTS, wait::TESTS, named::TESTS, pool::TESTS, fork::TESTS, interrupt::TESTS];
+
+/// A worker has room for a task that runs another inside its wait.
+static WORKERS: [Slot<{ STACK * 3 / 2 }>; 2] = [const { Slot::new() }; 2];
+
+const CAPACITY: usize = 8;
+
+static TASKS: Scheduler<CAPACITY> = Scheduler::new();
+static NAMED: Named<u32> = Named::new(&TASKS);
+
+/// The digits of the tasks that have run, in order.
+static LOG: Count = Count::new();
+static DROPS: Count = Count::new();
+
+/// Set by a task as it starts to block, and by the test to let it go on.
+static ENTERED: Event = Event::auto_reset();
+static GO_ON: Event = Event::auto_reset();
+
+fn log(digit: u32) {
+    LOG.add(LOG.get() * 9 + digit);
+}
+
+#[track_caller]
+fn logger(digit: u32) -> Task<()> {
+    TASKS.try_spawn(move |_| log(digit)).unwrap()
+}
+
+fn block(cx: &Context) {
+    ENTERED.set();
+    GO_ON.wait(cx).unwrap();
+}
+
+/// Runs `body` with so many workers, and checks that it leaves no slot taken.
+#[inline(never)]
+fn with_workers(cx: &Context, count: usize, body: &mut dyn FnMut()) {
+    thread::scope(|scope| {
+        for slot in &WORKERS[..count] {
+            core::mem::forget(scope.spawn(cx, slot, "worker", TASKS.worker()).unwrap());
+        }
+        body();
+        eventually(cx, &|| TASKS.slots_in_use() == 0);
+    });
+    LOG.take();
+    DROPS.take();
+}
+
+fn alone(cx: &Context, body: &mut dyn FnMut()) {
+    with_workers(cx, 0, body);
+}
+
+/// Runs `body` with no worker and, where there are threads, with one and with two.
+fn with_each_count(cx: &Context, body: &mut dyn FnMut()) {
+    let most = if thread::capabilities().threads { 2 } else { 0 };
+    (0..=most).for_each(|count| with_workers(cx, count, body));
+}
