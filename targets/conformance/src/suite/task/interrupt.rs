@@ -44,7 +44,8 @@ fn a_handler_spawns_while_threads_do(cx: &Context, board: &Board) {
                 }
             });
             while LOG.get() != DROPS.get() {
-                NAMED.process_until_idle(cx, &mut 0).and(Ok(cx.sleep(MOMENT).unwrap())).unwrap();
+                NAMED.process_until_idle(cx, &mut 0).unwrap();
+                cx.sleep(MOMENT).unwrap();
             }
         };
         NAMED.attach(cx, serve).unwrap();
