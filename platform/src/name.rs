@@ -31,11 +31,11 @@ impl Name {
         self.number
     }
 
-    /// Writes the name for a kernel that limits its length, and returns what it wrote.
+    /// Writes the name for a kernel that limits its length, and returns how many bytes that is.
     ///
     /// A NUL follows it in `buffer`, unless that is empty. A long name is cut on a character
     /// boundary and keeps the digits that it ends in. A NUL inside it becomes `?`.
-    pub fn shorten<'b>(&self, buffer: &'b mut [u8]) -> &'b str {
+    pub fn shorten(&self, buffer: &mut [u8]) -> usize {
         let text = self.text.as_bytes();
         let mut digits = [0; 6];
         let (head, tail) = match self.number {
@@ -60,8 +60,7 @@ impl Name {
         if let Some(end) = buffer.get_mut(length) {
             *end = 0;
         }
-        // SAFETY: it is a `str` cut on a character boundary, followed by ASCII.
-        unsafe { str::from_utf8_unchecked(buffer.get(..length).unwrap_or_default()) }
+        length
     }
 }
 
@@ -131,9 +130,9 @@ mod tests {
             (Name::new("01234567890123456789"), "567890123456789"),
         ] {
             let mut buffer = [0xff; 16];
-            assert_eq!(name.shorten(&mut buffer), expected);
-            assert_eq!(buffer[expected.len()], 0);
+            let length = name.shorten(&mut buffer);
+            assert_eq!((str::from_utf8(&buffer[..length]), buffer[length]), (Ok(expected), 0));
         }
-        assert_eq!(Name::new("mixer").numbered(1).shorten(&mut []), "");
+        assert_eq!(Name::new("mixer").numbered(1).shorten(&mut []), 0);
     }
 }
