@@ -24,7 +24,8 @@ impl Drop for Lock {
 /// run user code.
 #[inline]
 pub(crate) fn locked<T>(work: impl FnOnce(&Lock) -> T) -> T {
-    // SAFETY: no caller nests, and dropping the `Lock` releases it.
+    // SAFETY: the lock's holder runs only `work`, which does not lock again, and a handler cannot
+    // interrupt it to do so. Dropping the `Lock` releases it.
     work(&Lock { state: unsafe { bound::lock() }, not_send: PhantomData })
 }
 
@@ -32,10 +33,11 @@ pub(crate) fn locked<T>(work: impl FnOnce(&Lock) -> T) -> T {
 #[derive(Debug)]
 pub(crate) struct Locked<T>(UnsafeCell<T>);
 
-// SAFETY: the lock admits one thread at a time. Cells that hold pointers point at other such cells.
-unsafe impl<T> Sync for Locked<T> {}
+// SAFETY: the lock admits one thread at a time, and it only copies the value. This crate keeps plain
+// data and raw pointers here, and whoever follows a pointer says why any thread may.
+unsafe impl<T: Copy> Sync for Locked<T> {}
 // SAFETY: as above.
-unsafe impl<T> Send for Locked<T> {}
+unsafe impl<T: Copy> Send for Locked<T> {}
 
 impl<T: Copy> Locked<T> {
     const_fn! {
