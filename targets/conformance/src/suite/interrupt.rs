@@ -21,6 +21,7 @@ tests! {
     no_wake_up_is_lost_on_the_way_to_sleep [Interrupts],
     a_handler_is_not_a_thread [Interrupts],
     nothing_parks_with_interrupts_masked [Interrupts],
+    a_suspension_does_not_hold_a_thread_that_has_masked [Interrupts, Threads],
     a_handler_stops_a_thread [Interrupts, Threads],
     the_woken_thread_runs_as_the_handler_returns [Interrupts, Threads, StrictPriorities],
     a_handle_dropped_while_masked_detaches [Interrupts, Threads],
@@ -101,6 +102,19 @@ fn nothing_parks_with_interrupts_masked(cx: &Context, board: &Board) {
         permits.release(1).unwrap();
     });
     assert_eq!((permits.permits(), cx.sleep(MOMENT)), (1, Ok(())));
+}
+
+/// It can neither pause nor sleep, and to keep trying would shut out whoever could resume it.
+fn a_suspension_does_not_hold_a_thread_that_has_masked(cx: &Context, board: &Board) {
+    let masked = interrupts(board).masked;
+    let busy = move |cx: &Context| {
+        while COUNT.take() == 0 {}
+        masked(&mut || assert_eq!(cx.sleep(Duration::MAX), Err(WaitError::CannotBlock)));
+    };
+    let thread = SLOTS[0].spawn(cx, Config::new("busy").priority(Priority::Low), busy).unwrap();
+    thread.suspend();
+    COUNT.add(1);
+    output(cx, thread);
 }
 
 fn a_handler_stops_a_thread(cx: &Context, board: &Board) {
