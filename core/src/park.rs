@@ -162,9 +162,26 @@ impl WaitCell {
         NonNull::new(self.waiter.load(Ordering::Relaxed)).is_some_and(|waiter| self.take(waiter))
     }
 
+    /// [`wake`](Self::wake) with no call before the port's, for an interrupt's way to a thread. It
+    /// is several times the code.
+    #[inline(always)]
+    pub(crate) fn wake_promptly(&self) {
+        // As in `wake`.
+        fence(Ordering::SeqCst);
+        if let Some(waiter) = NonNull::new(self.waiter.load(Ordering::Relaxed)) {
+            core::hint::cold_path();
+            self.take_here(waiter);
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn take(&self, waiter: NonNull<Native>) -> bool {
+        self.take_here(waiter)
+    }
+
+    #[inline(always)]
+    fn take_here(&self, waiter: NonNull<Native>) -> bool {
         let parker = Parker::Thread(waiter);
         #[cfg(feature = "async")]
         let parker = self.waker.copy(waiter.as_ptr()).map_or(parker, Parker::Future);

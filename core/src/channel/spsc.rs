@@ -142,12 +142,15 @@ impl<'a, T> Sender<'a, T> {
     /// Hands the item back if the channel is full or closed.
     #[inline(always)]
     pub fn try_send(&mut self, item: T) -> Result<(), TrySendError<T>> {
+        self.push(item).map(|()| self.link.receiver.wake_promptly())
+    }
+
+    #[inline(always)]
+    fn push(&mut self, item: T) -> Result<(), TrySendError<T>> {
         if self.is_closed() {
             return Err(TrySendError::Closed(item));
         }
-        self.producer.push(item).map_err(|Full(item)| TrySendError::Full(item))?;
-        self.link.receiver.wake();
-        Ok(())
+        self.producer.push(item).map_err(|Full(item)| TrySendError::Full(item))
     }
 
     /// Sends all of `items`, sleeping whenever there is no room.
@@ -236,7 +239,7 @@ impl<T> Sink for &mut Sender<'_, T> {
 
     #[inline(always)]
     fn put(&mut self, item: T) -> Result<(), TrySendError<T>> {
-        self.try_send(item)
+        self.push(item).map(|()| self.link.receiver.wake())
     }
 
     #[inline]

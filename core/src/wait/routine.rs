@@ -106,7 +106,10 @@ impl<O: Operation> Drop for Registration<'_, O> {
     fn drop(&mut self) {
         // SAFETY: once, after `register`.
         let claims = unsafe { self.operation.unregister(self.link) };
-        self.local.expect(claims.wrapping_sub(self.received));
+        if claims != self.received {
+            core::hint::cold_path();
+            self.local.expect(claims.wrapping_sub(self.received));
+        }
     }
 }
 
