@@ -2,18 +2,24 @@
 #![no_std]
 #![no_main]
 
-use core::time::Duration;
+use core::{
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
+    time::Duration,
+};
 
 use board::Timer;
 use cortex_m::register::basepri;
 use threadbare::{
     Context, Instant, WaitError,
     channel::spsc::Channel,
+    task::{Graph, Named, Scheduler},
     thread::{PortError, Slot, SpawnCause},
 };
 use threadbare_cortex_m::wake_ups;
 
 board::main!(main);
+
+static TASKS: Scheduler<8> = Scheduler::new();
 
 fn main(cx: &Context) -> u8 {
     firmware::run_tests!(
@@ -23,6 +29,9 @@ fn main(cx: &Context) -> u8 {
             spawning_is_unsupported,
             a_sleep_takes_one_wake_up,
             the_loop_sleeps_between_a_handlers_items,
+            a_graph_runs_without_workers,
+            a_handler_releases_a_task,
+            the_loop_runs_a_handlers_tasks,
             a_sleep_outlasts_the_hardware_counter,
             nothing_parks_under_a_priority_mask,
         ]
@@ -52,6 +61,39 @@ fn the_loop_sleeps_between_a_handlers_items(cx: &Context) {
     });
     // QEMU, skipping idle time, can deliver two periods' interrupts at one wake-up.
     assert!((50..=100).contains(&(wake_ups() - before)));
+}
+
+fn a_graph_runs_without_workers(cx: &Context) {
+    let mut graph: Graph<AtomicU32, 2, 1> = Graph::new();
+    let scale = graph.add("scale", |value, _| value.store(value.load(Relaxed) * 10, Relaxed));
+    let offset = graph.add("offset", |value, _| _ = value.fetch_add(1, Relaxed));
+    graph.order(offset.unwrap(), scale.unwrap()).unwrap();
+    let value = AtomicU32::new(0);
+    (0..2).for_each(|_| graph.run(cx, &TASKS, &value).unwrap());
+    assert_eq!(value.into_inner(), 110);
+}
+
+fn a_handler_releases_a_task(cx: &Context) {
+    let (trigger, before) = (TASKS.trigger().unwrap(), wake_ups());
+    let mut task = TASKS.task().after(trigger.completion()).spawn(cx, |_| wake_ups()).unwrap();
+    let fire = || trigger.fire();
+    let ran = Timer::get().unwrap().during(Duration::from_millis(10), fire, || task.wait(cx));
+    assert_eq!(ran, Ok(before + 1));
+}
+
+fn the_loop_runs_a_handlers_tasks(cx: &Context) {
+    static LOOP: Named<u32> = Named::new(&TASKS);
+    let count = |count: &mut u32, _: &Context| {
+        *count += 1;
+        if *count == 20 {
+            LOOP.request_return();
+        }
+    };
+    let (post, mut counted) = (|| drop(LOOP.try_spawn(count).unwrap()), 0);
+    let process = || LOOP.process_until_return(cx, &mut counted).unwrap();
+    let period = Duration::from_millis(1);
+    LOOP.attach(cx, || Timer::get().unwrap().during(period, post, process)).unwrap();
+    assert_eq!(counted, 20);
 }
 
 /// The board's counter wraps every 172 seconds.

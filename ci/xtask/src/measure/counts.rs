@@ -40,14 +40,14 @@ const CASES: [(&str, f64, f64); 11] = [
     ("spsc", 1.35, 30.),
     ("mpsc", 1.3, 50.),
     ("channel", 3.0, 58.),
-    ("isr_send", 2.0, 23.),
-    ("isr_wake", 1.1, 270.),
-    ("pingpong", 1.2, 669.),
+    ("isr_send", 2.0, 21.),
+    ("isr_wake", 1.1, 261.),
+    ("pingpong", 1.2, 666.),
     ("channel.mpsc", ELSEWHERE, 81.),
     ("isr_send.mpsc", ELSEWHERE, 31.),
-    ("isr_send.cell", ELSEWHERE, 37.),
-    ("isr_wake.mpsc", ELSEWHERE, 295.),
-    ("pingpong.mpsc", ELSEWHERE, 796.),
+    ("isr_send.cell", ELSEWHERE, 35.),
+    ("isr_wake.mpsc", ELSEWHERE, 293.),
+    ("pingpong.mpsc", ELSEWHERE, 798.),
 ];
 
 pub fn run(build: &Build) -> Result<Vec<Row>> {
