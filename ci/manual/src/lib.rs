@@ -1,16 +1,4 @@
-//! Runs each page's code as documentation tests.
-#![cfg(doctest)]
+//! Runs each page's code as documentation tests: `cargo xtask test manual`.
+#![cfg(all(doctest, feature = "pages"))]
 
-macro_rules! pages {
-    ($($module:ident: $path:literal,)*) => {$(
-        #[doc = include_str!(concat!("../../../", $path))]
-        mod $module {}
-    )*};
-}
-
-pages! {
-    readme: "README.md",
-    layouts: "docs/layouts.md",
-    queues: "docs/queues.md",
-    threads: "docs/threads.md",
-}
+include!(concat!(env!("OUT_DIR"), "/pages.rs"));

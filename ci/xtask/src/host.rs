@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::{loom, process, step::Step, workspace};
 
-const ALLOC: &str = "--features=threadbare/alloc";
+const ALLOC: &str = "--features=threadbare/alloc,threadbare/embedded-hal,threadbare/embedded-io";
 const PLATFORM_MODELS: &[&str] = &["--package=threadbare-platform", "--lib"];
 
 pub fn steps() -> Vec<Step> {
@@ -24,6 +24,7 @@ pub fn steps() -> Vec<Step> {
         Step::suite("tests-alloc", || {
             cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])
         }),
+        Step::suite("manual", || cargo("test", &["--package=manual", "--doc", "--features=pages"])),
         Step::check("loom-clippy", || loom("clippy", loom::CORE, &["--", "-D", "warnings"])),
         Step::suite("loom", || loom("test", loom::CORE, &["--no-fail-fast"])),
         Step::suite("loom-plain", || loom("test", loom::PLAIN, &[])),
