@@ -9,6 +9,7 @@
 
 mod creation;
 mod cycles;
+mod forgetting;
 mod full;
 mod heap;
 mod lifecycle;
@@ -42,6 +43,10 @@ pub fn main() {
         full::a_full_channel_hands_each_item_back,
         full::a_full_arena_hands_each_closure_back,
         full::a_full_pool_graph_or_store_of_futures_hands_the_work_back,
+        forgetting::a_forgotten_thread_keeps_its_slot_or_ends_with_its_scope,
+        forgetting::a_channel_whose_ends_were_forgotten_drops_nothing_twice,
+        forgetting::a_future_may_outlast_its_executor_and_its_source,
+        forgetting::a_forgotten_task_or_trigger_costs_only_its_slot,
         steady::threads_and_channels_allocate_nothing_after_start_up,
         steady::tasks_and_coroutines_allocate_nothing_after_start_up,
         cycles::starting_and_stopping_leaks_nothing,

@@ -35,6 +35,12 @@ use crate::lifecycle::{Record, Word};
 ///     std::thread::scope(|scope| drop(scope.spawn(|| cx.checkpoint())));
 /// }
 /// ```
+///
+/// ```compile_fail,E0277
+/// fn give_away(cx: threadbare::Context) {
+///     std::thread::scope(|scope| drop(scope.spawn(move || cx.checkpoint())));
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Context<'t> {
     pub(crate) local: &'t Local<'t>,
