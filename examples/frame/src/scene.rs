@@ -17,6 +17,7 @@ const TILE_ROWS: usize = HEIGHT / TILES;
 /// A pixel is a heat, which [`colour`] turns into light.
 pub type Tile = [[u8; WIDTH]; TILE_ROWS];
 pub type Picture = [Tile; TILES];
+#[allow(clippy::large_const_arrays, reason = "it only initialises statics")]
 pub const BLACK: Picture = [[[0; WIDTH]; TILE_ROWS]; TILES];
 
 /// Positions and speeds are in 256ths of a pixel.

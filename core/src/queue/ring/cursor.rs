@@ -81,7 +81,9 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
             self.base =
                 self.base.wrapping_byte_add(Layout::<T>::STRIDE).wrapping_sub(Layout::<T>::SLOTS);
         }
-        self.limit = self.count.wrapping_add(left.min(Layout::<T>::SLOTS));
+        #[allow(clippy::unnecessary_min_or_max, reason = "only without caches is it unnecessary")]
+        let left = left.min(Layout::<T>::SLOTS);
+        self.limit = self.count.wrapping_add(left);
     }
 
     /// How far this side may go, by the other's count in this group.
