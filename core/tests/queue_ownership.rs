@@ -48,6 +48,22 @@ fn sorted(log: &RefCell<Vec<u32>>) -> Vec<u32> {
 }
 
 #[test]
+fn refused_items_come_back_and_accepted_ones_can_be_iterated() {
+    let (one, many) = (spsc::Queue::<u8, 2>::new(), mpsc::Queue::<u8, 2>::new());
+    let laned = lanes::Queue::<u8, 1, 2>::new();
+    let (mut one, mut many) = (one.split().unwrap(), many.split().unwrap());
+    let mut laned = laned.split().unwrap();
+    for item in 1..=3 {
+        for pushed in [one.0.push(item), many.0.push(item), laned.0[0].push(item)] {
+            assert_eq!(pushed.err().map(|full| full.into_inner()), (item == 3).then_some(3));
+        }
+    }
+    assert!(one.1.try_iter().eq([1, 2]));
+    assert!(many.1.try_iter().eq([1, 2]));
+    assert!(laned.1.try_iter().eq([1, 2]));
+}
+
+#[test]
 fn a_dropped_queue_drops_each_item_once() {
     for_each_queue!(|queue, split, log| {
         let (mut producer, mut consumer) = split().unwrap();

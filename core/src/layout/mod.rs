@@ -104,6 +104,13 @@ pub struct StartError<L: Layout> {
     pub runnables: L::Runnables,
 }
 
+impl<L: Layout> StartError<L> {
+    /// The runnables that were refused.
+    pub fn into_inner(self) -> L::Runnables {
+        self.runnables
+    }
+}
+
 impl<L: Layout> fmt::Debug for StartError<L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.cause.debug("StartError", self.thread, f)

@@ -6,6 +6,13 @@ use core::{error::Error, fmt};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Full<T>(pub T);
 
+impl<T> Full<T> {
+    /// The item that was refused.
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
+
 super::debug_without_items!([T] Full<T>);
 
 impl<T> fmt::Display for Full<T> {

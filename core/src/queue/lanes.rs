@@ -137,6 +137,12 @@ impl<'a, T> Consumer<'a, T> {
         }
     }
 
+    /// Pops until there is no item.
+    #[inline]
+    pub fn try_iter(&mut self) -> impl Iterator<Item = T> {
+        core::iter::from_fn(|| self.pop())
+    }
+
     /// The item that the next pop returns.
     #[inline]
     pub fn peek(&mut self) -> Option<&T> {

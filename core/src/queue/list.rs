@@ -265,6 +265,13 @@ impl<H: Handle> Drop for Batch<H> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Linked<H>(pub H);
 
+impl<H> Linked<H> {
+    /// The node that was refused.
+    pub fn into_inner(self) -> H {
+        self.0
+    }
+}
+
 impl<H> fmt::Display for Linked<H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("the node is in a list already: push it again once it has been taken")

@@ -196,6 +196,12 @@ impl<T> Consumer<'_, T> {
         self.reader.pop()
     }
 
+    /// Pops until there is no item.
+    #[inline]
+    pub fn try_iter(&mut self) -> impl Iterator<Item = T> {
+        core::iter::from_fn(|| self.pop())
+    }
+
     /// The oldest item, which stays in the queue.
     #[inline]
     pub fn peek(&mut self) -> Option<&T> {

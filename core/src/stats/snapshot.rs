@@ -104,6 +104,15 @@ impl<const N: usize> FromIterator<ThreadStats> for Snapshot<N> {
     }
 }
 
+impl<'a, const N: usize> IntoIterator for &'a Snapshot<N> {
+    type Item = &'a ThreadStats;
+    type IntoIter = core::slice::Iter<'a, ThreadStats>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
 impl<const N: usize> Deref for Snapshot<N> {
     type Target = [ThreadStats];
 

@@ -97,6 +97,13 @@ pub struct Refused<F> {
     pub work: F,
 }
 
+impl<F> Refused<F> {
+    /// The closure or future that was refused.
+    pub fn into_inner(self) -> F {
+        self.work
+    }
+}
+
 impl<F> fmt::Debug for Refused<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Refused").field("cause", &self.cause).finish_non_exhaustive()

@@ -76,9 +76,17 @@ impl Pool {
         Worker::new(self.scheduler, Some(self))
     }
 
-    /// `count` threads, or `N` if that is fewer, for a layout's entry `[Worker; N]`.
-    pub fn workers<const N: usize>(&'static self, count: usize) -> Group<Worker, N> {
-        (0..count.min(N)).map(|_| self.worker()).collect()
+    /// Its threads, as [`SchedulerView::workers`] counts them.
+    pub fn workers<const N: usize>(
+        &'static self,
+        count: impl Into<Option<usize>>,
+    ) -> Group<Worker, N> {
+        Worker::group(self.scheduler, Some(self), count.into())
+    }
+
+    /// How many of its threads are running.
+    pub fn worker_count(&self) -> usize {
+        self.crew.len()
     }
 
     /// As [`SchedulerView::shut_down`], for this pool's jobs and threads alone.

@@ -49,6 +49,20 @@ impl Worker {
         Self { scheduler, pool, duty: None }
     }
 
+    pub(super) fn group<const N: usize>(
+        scheduler: &'static SchedulerView,
+        pool: Option<&'static Pool>,
+        count: Option<usize>,
+    ) -> Group<Self, N> {
+        let usable = || match thread::capabilities() {
+            port if !port.threads => 0,
+            port => {
+                (thread::parallelism() - usize::from(!port.shared_cores)).min(super::MAX_WORKERS)
+            }
+        };
+        (0..count.unwrap_or_else(usable).min(N)).map(|_| Self::new(scheduler, pool)).collect()
+    }
+
     #[inline]
     fn crew(&self) -> &'static Crew {
         self.pool.map_or(&self.scheduler.crew, |pool| &pool.crew)
@@ -238,13 +252,7 @@ impl SchedulerView {
         &'static self,
         count: impl Into<Option<usize>>,
     ) -> Group<Worker, N> {
-        let usable = || match thread::capabilities() {
-            port if !port.threads => 0,
-            port => {
-                (thread::parallelism() - usize::from(!port.shared_cores)).min(super::MAX_WORKERS)
-            }
-        };
-        (0..count.into().unwrap_or_else(usable).min(N)).map(|_| self.worker()).collect()
+        Worker::group(self, None, count.into())
     }
 
     /// How many workers are running.

@@ -18,6 +18,13 @@ pub struct SpawnError<R: Runnable> {
     pub runnable: R,
 }
 
+impl<R: Runnable> SpawnError<R> {
+    /// The runnable that was refused.
+    pub fn into_inner(self) -> R {
+        self.runnable
+    }
+}
+
 impl<R: Runnable> fmt::Debug for SpawnError<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.cause.debug("SpawnError", self.thread, f)

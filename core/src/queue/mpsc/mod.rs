@@ -225,6 +225,12 @@ impl<T> Consumer<'_, T> {
         self.reader.pop()
     }
 
+    /// Pops until there is no item.
+    #[inline]
+    pub fn try_iter(&mut self) -> impl Iterator<Item = T> {
+        core::iter::from_fn(|| self.pop())
+    }
+
     /// How many items can be popped now. It looks at every slot, unlike [`is_empty`](Self::is_empty).
     pub fn len(&self) -> usize {
         self.reader.len()
