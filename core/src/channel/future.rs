@@ -3,19 +3,19 @@
 use super::{Closed, Offer, Receiver, Source, mpsc, receive::Receive, spsc};
 use crate::future::{Wait, select};
 
-impl<'a, C: Source> Receiver<'a, C> {
-    /// [`recv`](Self::recv) as a future, which gives `Result<Item, Closed>`.
+impl<C: Source> Receiver<'_, C> {
+    /// [`recv`](Self::recv) as a future.
     #[inline]
-    pub fn recv_async(&mut self) -> Wait<Receive<'_, 'a, C, ()>> {
+    pub fn recv_async(&mut self) -> impl Future<Output = Result<C::Item, Closed>> {
         select(self)
     }
 
-    /// [`recv_slice`](Self::recv_slice) as a future, which gives `Result<usize, Closed>`.
+    /// [`recv_slice`](Self::recv_slice) as a future.
     #[inline]
-    pub fn recv_slice_async<'r>(
-        &'r mut self,
-        buffer: &'r mut [C::Item],
-    ) -> Wait<Receive<'r, 'a, C, &'r mut [C::Item]>>
+    pub fn recv_slice_async(
+        &mut self,
+        buffer: &mut [C::Item],
+    ) -> impl Future<Output = Result<usize, Closed>>
     where
         C::Item: Copy,
     {
@@ -44,14 +44,14 @@ impl<C: Source> Unpin for Receiver<'_, C> {}
 
 macro_rules! sender {
     ($kind:ident $($mut:tt)?) => {
-        impl<T> $kind::Sender<'_, T> {
-            /// [`send`](Self::send) as a future, which gives `Result<(), Closed>`. The item stays in
-            /// the option unless it is sent, so dropping the future does not lose it.
+        impl<'a, T> $kind::Sender<'a, T> {
+            /// [`send`](Self::send) as a future. The item stays in the option unless it is sent, so
+            /// dropping the future does not lose it.
             #[inline]
             pub fn send_async<'o>(
                 &'o $($mut)? self,
                 item: &'o mut Option<T>,
-            ) -> Wait<Offer<'o, &'o $($mut)? Self, Option<T>>> {
+            ) -> impl Future<Output = Result<(), Closed>> {
                 select(self.offer(item))
             }
 

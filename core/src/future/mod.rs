@@ -1,7 +1,7 @@
 //! Awaiting what a thread would block on, in any executor.
 //!
-//! Each wait has an `_async` form, and [`select`] awaits several. All are one future, [`Wait`], over
-//! the same operations as the blocking forms.
+//! Each wait has an `_async` form, and [`select`] awaits several. Each takes something only in
+//! the poll that returns it.
 //!
 //! ```
 //! # threadbare::port!(threadbare_std::Std);
@@ -39,7 +39,7 @@ mod wait;
 use core::{future::poll_fn, task::Poll, time::Duration};
 
 use threadbare_platform::Instant;
-pub use wait::Wait;
+pub(crate) use wait::Wait;
 #[cfg(feature = "stream")]
 pub(crate) use wait::poll_operation;
 
@@ -48,7 +48,7 @@ use crate::wait::Waitable;
 /// [`Context::select`](crate::Context::select) as a future. For a timeout, make an [`Instant`] the
 /// last source.
 #[inline]
-pub fn select<W: Waitable>(sources: W) -> Wait<W::Operation> {
+pub fn select<W: Waitable>(sources: W) -> impl Future<Output = W::Output> {
     Wait::new(sources.operation())
 }
 

@@ -18,7 +18,7 @@ use crate::{
 /// The future of [`select`](super::select) and of the `_async` methods. It takes something only in
 /// the poll that returns it.
 #[must_use = "a future does nothing until it is awaited"]
-pub struct Wait<O: Operation> {
+pub(crate) struct Wait<O: Operation> {
     operation: O,
     link: O::Link,
     registered: bool,

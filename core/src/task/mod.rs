@@ -136,7 +136,7 @@ mod scope;
 mod stopwatch;
 
 pub use builder::Builder;
-pub use completions::{Both, Completes, Completions};
+pub use completions::{Completes, Completions};
 #[cfg(feature = "async")]
 pub use coroutine::Coroutines;
 pub use crew::{Backlog, MAX_WORKERS};
@@ -152,5 +152,6 @@ pub use room::CLOSURE_BYTES;
 pub use scheduler::{Scheduler, SchedulerInner, SchedulerView};
 pub use scope::Scope;
 pub use shutdown::KeepOpen;
-pub use slot::Slot;
+#[cfg(feature = "async")]
+use slot::Slot;
 pub use worker::Worker;

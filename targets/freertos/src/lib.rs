@@ -29,7 +29,7 @@ use core::ffi::c_void;
 pub use port::{FreeRtos, Thread};
 #[doc(hidden)]
 pub use task::sleep_for_good as __sleep_for_good;
-pub use threadbare_platform::{Error, Stack};
+pub use threadbare_platform::{Error as PortError, Stack};
 
 /// Defines the firmware's `main`, which starts the scheduler with a function as its first task.
 ///
@@ -68,7 +68,7 @@ macro_rules! main {
                     // SAFETY: the run-time calls `main` once, from reset, and nothing else can. So
                     // no frame of the user's is below this one.
                     match unsafe { $crate::start(&STACK, main) } {
-                        $crate::Error::StackSize => {
+                        $crate::PortError::StackSize => {
                             ::core::panic!("main's stack is below configMINIMAL_STACK_SIZE")
                         }
                         _ => ::core::panic!("the kernel cannot make its own tasks"),
@@ -82,14 +82,17 @@ macro_rules! main {
 /// Starts the scheduler, with `main` as a task of normal priority on `stack`. [`main!`] is the safe
 /// way to do so.
 ///
-/// It returns only on failure: [`Error::StackSize`] if the stack is below
-/// `configMINIMAL_STACK_SIZE`, or [`Error::Exhausted`] if the kernel cannot make its own tasks.
+/// It returns only on failure: [`PortError::StackSize`] if the stack is below
+/// `configMINIMAL_STACK_SIZE`, or [`PortError::Exhausted`] if the kernel cannot make its own tasks.
 ///
 /// # Safety
 ///
 /// It is called once, outside any handler or critical section, and nothing else uses `stack`.
 /// Nothing refers to the callers' local variables, since interrupt handlers take over their stack.
-pub unsafe fn start<const BYTES: usize>(stack: &'static Stack<BYTES>, main: fn() -> !) -> Error {
+pub unsafe fn start<const BYTES: usize>(
+    stack: &'static Stack<BYTES>,
+    main: fn() -> !,
+) -> PortError {
     unsafe extern "C" fn enter(main: *mut c_void) -> ! {
         // SAFETY: `start` made the pointer from such a function.
         unsafe { core::mem::transmute::<*mut c_void, fn() -> !>(main)() }
@@ -103,5 +106,5 @@ pub unsafe fn start<const BYTES: usize>(stack: &'static Stack<BYTES>, main: fn()
         }
         kernel::start_scheduler();
     }
-    Error::Exhausted
+    PortError::Exhausted
 }
