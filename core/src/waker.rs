@@ -28,7 +28,7 @@ impl Parts {
     ///
     /// The waker is alive, and is dropped only once.
     #[inline]
-    unsafe fn assemble(self) -> Waker {
+    pub(crate) unsafe fn assemble(self) -> Waker {
         // SAFETY: the words are those of a live waker, whose vtable is `'static`.
         unsafe { Waker::new(self.data, &*self.vtable) }
     }
@@ -50,16 +50,6 @@ impl Parts {
     pub(crate) unsafe extern "C" fn wake(self) {
         // SAFETY: the caller's promise.
         unsafe { self.assemble() }.wake();
-    }
-
-    /// # Safety
-    ///
-    /// As for `wake`.
-    #[inline]
-    #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
-    pub(crate) unsafe extern "C" fn hand_to(self, wake: &mut dyn FnMut(Waker)) {
-        // SAFETY: the caller's promise.
-        wake(unsafe { self.assemble() });
     }
 
     /// # Safety

@@ -8,7 +8,7 @@ use core::{
     task::{RawWaker, RawWakerVTable, Waker},
 };
 
-use threadbare_platform::{HOSTED, Instant};
+use threadbare_platform::Instant;
 
 use crate::{
     atomic::{AtomicBool, AtomicUsize, Ordering, const_array, const_fn},
@@ -20,7 +20,7 @@ use crate::{
 /// How many calls at once are woken without a lock. Any more share a bell.
 const COUNT: usize = cfg_select! {
     loom => 1,
-    _ => if HOSTED { 64 } else { 4 },
+    _ => if threadbare_platform::HOSTED { 64 } else { 4 },
 };
 
 cfg_select! {

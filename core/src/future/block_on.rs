@@ -2,7 +2,7 @@
 
 use core::{
     pin::{Pin, pin},
-    task::{self, Poll, Waker},
+    task::{self, Poll},
 };
 
 use super::bell::Listener;
@@ -13,7 +13,7 @@ struct OwnAlarms(Alarms);
 
 impl Drop for OwnAlarms {
     fn drop(&mut self) {
-        self.0.ring_at(Alarms::END, Waker::wake);
+        self.0.ring_at(Alarms::END);
     }
 }
 

@@ -40,7 +40,6 @@ use core::{future::poll_fn, task::Poll, time::Duration};
 
 use threadbare_platform::Instant;
 pub(crate) use wait::Wait;
-#[cfg(feature = "stream")]
 pub(crate) use wait::poll_operation;
 
 use crate::wait::Waitable;

@@ -56,9 +56,8 @@ pub struct SchedulerInner<S: ?Sized> {
     pub(super) keepers: AtomicUsize,
     #[cfg(feature = "stats")]
     gauge: Padded<crate::queue::gauge::Gauge>,
-    /// The timers of the workers' coroutines.
     #[cfg(feature = "async")]
-    pub(super) alarms: Padded<crate::wait::Alarms>,
+    pub(super) timers: Padded<super::coroutine::SharedTimers>,
     pub(super) slots: S,
 }
 
@@ -83,7 +82,7 @@ impl<const TASKS: usize> Scheduler<TASKS> {
                 gauge: Padded(crate::queue::gauge::Gauge::new()),
                 keepers: AtomicUsize::new(0),
                 #[cfg(feature = "async")]
-                alarms: Padded(crate::wait::Alarms::new()),
+                timers: Padded(super::coroutine::SharedTimers::new()),
                 slots: const_array![Slot::new(); TASKS],
             }
         }

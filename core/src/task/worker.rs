@@ -108,7 +108,7 @@ impl Worker {
         };
         while let Some(slot) = cx.wait(&mut search)? {
             #[cfg(feature = "async")]
-            search.watch.iter().for_each(Watch::hand_over);
+            search.watch.iter().for_each(Watch::leave_post);
             // SAFETY: the search claimed it.
             unsafe { scheduler.execute_chain(cx, slot, &is_next) };
             if cx.has_expired() && self.terms() == duty.terms {
@@ -200,6 +200,8 @@ impl Operation for Search<'_> {
         if slot.is_none() && pool.is_none() {
             scheduler.report(Hunger::Idle);
         }
+        #[cfg(feature = "async")]
+        self.watch.iter_mut().for_each(|watch| watch.keeps_a_beat &= slot.is_none());
         slot.map(Some)
     }
 
@@ -217,7 +219,7 @@ impl Operation for Search<'_> {
 
     unsafe fn unregister(&self, link: &Link) -> u32 {
         #[cfg(feature = "async")]
-        self.watch.iter().for_each(Watch::end);
+        self.watch.iter().for_each(Watch::wake_up);
         let claimed = self.duty.place.map_or(0, |place| self.worker.crew().unregister(place));
         // SAFETY: the caller's promise.
         claimed + unsafe { self.worker.scheduler.idlers.unregister(link) }
@@ -231,12 +233,17 @@ impl Operation for Search<'_> {
             crew.wake_one();
         }
         #[cfg(feature = "async")]
-        self.watch.iter().for_each(Watch::hand_over);
+        self.watch.iter().for_each(Watch::leave_post);
     }
 
     #[cfg(feature = "async")]
     fn due(&self) -> Option<crate::Instant> {
-        self.watch.as_ref()?.begin()
+        self.watch.as_ref()?.fall_asleep()
+    }
+
+    #[cfg(feature = "async")]
+    fn is_imminent(&self) -> bool {
+        self.watch.as_ref().is_none_or(|watch| !watch.keeps_a_beat)
     }
 }
 
@@ -271,7 +278,7 @@ impl SchedulerView {
     pub fn process_until_idle(&'static self, cx: &Context) -> Result<usize, TaskError> {
         let cursors = Cursors::default();
         #[cfg(feature = "async")]
-        self.alarms.ring();
+        self.timers(true, None).ring();
         process(cx, || self.run_one(cx, &cursors))
     }
 

@@ -1,14 +1,17 @@
 //! Awaiting a thread's end.
 
+use core::future::poll_fn;
+
 use super::{JoinError, JoinHandle, Joined, Runnable, attach};
 use crate::{
-    future::select,
+    future::poll_operation,
     park::Parker,
     wait::{Operation, Waitable},
 };
 
-impl<R: Runnable> JoinHandle<'_, R> {
-    /// [`join`](Self::join) as a future.
+impl<R: Runnable> JoinHandle<'static, R> {
+    /// [`join`](Self::join) as a future. For a scoped thread, await a
+    /// [`select`](crate::future::select) of its handle, and then join.
     ///
     /// Once the thread runs no more user code, the last poll blocks for the moment that the kernel
     /// needs to let go of it.
@@ -16,9 +19,15 @@ impl<R: Runnable> JoinHandle<'_, R> {
     /// # Errors
     ///
     /// See [`JoinError`]. An executor that runs in an interrupt handler cannot join.
-    pub async fn join_async(&mut self) -> Result<Joined<R>, JoinError> {
-        select(&mut *self).await;
-        attach("joiner", |cx| self.join(&cx.shielded()))?
+    pub fn join_async(
+        mut self: &mut Self,
+    ) -> impl Future<Output = Result<Joined<R>, JoinError>> + Send {
+        // In an `async` block, the compiler would forget the `'static` that makes a handle `Send`.
+        poll_fn(move |task| {
+            // SAFETY: there is no link. The thread's end, or the next wait, takes the waker back.
+            let ended = unsafe { poll_operation(&mut self, &(), &mut false, task) };
+            ended.map(|()| attach("joiner", |cx| self.join(&cx.shielded()))?)
+        })
     }
 }
 

@@ -20,7 +20,7 @@ mod turn;
 use core::fmt;
 
 #[cfg(feature = "async")]
-pub(crate) use alarm::{Alarm, Alarms, by_alarm};
+pub(crate) use alarm::{Alarm, Alarms, Post, by_alarm};
 pub use context::Context;
 #[cfg(feature = "async")]
 pub(crate) use context::earliest;

@@ -31,6 +31,12 @@ pub trait Operation {
     /// Does it if it can be done now. It never blocks, and consumes nothing when it fails.
     fn attempt(&mut self) -> Option<Self::Output>;
 
+    /// Whether to spin this time, given `SPINS`.
+    #[cfg(feature = "async")]
+    fn is_imminent(&self) -> bool {
+        true
+    }
+
     /// As `attempt`, given a recent reading of the clock, for an operation of `ONLY_TIME`.
     #[cfg(feature = "async")]
     fn attempt_at(&mut self, _now: Instant) -> Option<Self::Output> {
@@ -161,6 +167,8 @@ impl Context<'_> {
     ) -> Result<O::Output, WaitError> {
         let mut waiting = Waiting { operation, was_registered: false };
         let spins = if O::SPINS { bound::spins() } else { 0 };
+        #[cfg(feature = "async")]
+        let spins = if waiting.operation.is_imminent() { spins } else { 0 };
         let mut spins = if spins == 0 || self.has_expired() { 0 } else { spins };
         if spins != 0 {
             self.local.save_up();

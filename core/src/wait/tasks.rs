@@ -29,9 +29,9 @@ pub(crate) struct TaskLocal {
     /// Tasks of a scope that it has queued in a row, and that it has yet to run at once.
     pub(crate) queued: Cell<u8>,
     pub(crate) direct: Cell<u8>,
-    /// The time, if a worker read it as it found its task.
+    /// Set for a coroutine that begins a run of those whose timers are due by this time.
     #[cfg(feature = "async")]
-    pub(crate) now: Cell<Option<threadbare_platform::Instant>>,
+    pub(crate) run: Cell<Option<threadbare_platform::Instant>>,
     /// Most recently timed first.
     pub(crate) short_loops: [Cell<ShortLoop>; if CACHED { 4 } else { 0 }],
 }

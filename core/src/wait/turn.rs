@@ -1,6 +1,6 @@
 //! One poll by one of threadbare's executors, as the futures within it see it.
 
-use core::{cell::Cell, ptr};
+use core::{cell::Cell, ptr, task::Waker};
 
 use threadbare_platform::{Instant, bound};
 
@@ -21,6 +21,9 @@ pub(crate) struct Turn<'a> {
     /// Whether the executor wants to drop the future, for a reason other than its thread's stop.
     ends: &'a dyn Fn() -> bool,
     waits: Cell<u32>,
+    /// Asks the first timer that is set to fetch the `successor`: a future that is due by then.
+    pub(crate) horizon: Cell<Option<Instant>>,
+    pub(crate) successor: Cell<Option<Waker>>,
 }
 
 impl<'a> Turn<'a> {
@@ -31,7 +34,15 @@ impl<'a> Turn<'a> {
         now: Option<Instant>,
         ends: &'a dyn Fn() -> bool,
     ) -> Self {
-        Self { cx, alarms, now: Cell::new(now), ends, waits: Cell::new(0) }
+        Self {
+            cx,
+            alarms,
+            now: Cell::new(now),
+            ends,
+            waits: Cell::new(0),
+            horizon: Cell::new(None),
+            successor: Cell::new(None),
+        }
     }
 
     /// Makes this the thread's turn while `poll` runs.

@@ -10,5 +10,5 @@ mod timers;
 mod waking;
 
 pub use storage::Coroutines;
-pub(super) use timers::{Timers, Watch};
+pub(super) use timers::{SharedTimers, Timers, Watch};
 pub(super) use waking::Waking;

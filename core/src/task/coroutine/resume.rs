@@ -2,6 +2,8 @@
 
 use core::{cell::Cell, mem::ManuallyDrop, ptr, task::Waker};
 
+use threadbare_platform::Instant;
+
 use super::super::{
     SchedulerView, Slot,
     flow::Keep,
@@ -22,7 +24,7 @@ pub(super) struct Exchange<'a> {
 }
 
 impl SchedulerView {
-    /// Polls a coroutine once, and then completes it, queues it again or leaves it to its waker.
+    /// Polls a coroutine, and the rest of its run if it begins one.
     ///
     /// # Safety
     ///
@@ -30,12 +32,43 @@ impl SchedulerView {
     pub(in crate::task) unsafe fn resume(
         &'static self,
         cx: &Context,
-        slot: &'static Slot,
+        mut slot: &'static Slot,
         keep: Keep,
     ) {
+        /// How many polls of a run share one reading of the clock.
+        const POLLS_A_READING: u32 = 16;
+
+        let horizon = cx.local.tasks.run.take();
+        let mut now = horizon;
+        for polls in (1..=POLLS_A_READING).cycle() {
+            // SAFETY: the caller's promise, and then `adopt` claimed it.
+            let Some(next) = (unsafe { self.poll(cx, slot, [now, horizon], keep) }) else { break };
+            let Some(next) = self.adopt(next) else { break };
+            self.hand_over();
+            (slot, now) = (next, if polls == POLLS_A_READING { Some(Instant::now()) } else { now });
+        }
+        // A thread that serves looks at the timers next, unless it is inside a task.
+        if !self.is_served_by(cx) || frames(cx).next().is_some() || cx.needs_attention() {
+            self.find_a_watcher();
+        }
+    }
+
+    /// Polls a coroutine once, and then completes it, queues it again or leaves it to its waker.
+    /// Returns the waker of the next in its run.
+    ///
+    /// # Safety
+    ///
+    /// The caller has claimed the slot, which holds a coroutine.
+    #[inline]
+    unsafe fn poll(
+        &'static self,
+        cx: &Context,
+        slot: &'static Slot,
+        [now, horizon]: [Option<Instant>; 2],
+        keep: Keep,
+    ) -> Option<Waker> {
         slot.waking.begin_poll();
         let local = &cx.local.tasks;
-        let now = local.now.take();
         let ends = || slot.waking.is_stopped() || self.crew.is_closing();
         // Like any task that has not started, it gets its first poll in a drain.
         let goes_on = if slot.has_started() {
@@ -45,7 +78,7 @@ impl SchedulerView {
         };
         let (alarms, is_home) = match slot.target() {
             Target::Named(inbox) => (&inbox.alarms, inbox.is_owned_by(cx) && !inbox.is_closed()),
-            _ => (&*self.alarms, true),
+            _ => (&self.timers.alarms, true),
         };
 
         let outer = local.frame.get();
@@ -54,9 +87,10 @@ impl SchedulerView {
         let offered = local.offered.replace(0);
         let mut outcome = Some(Outcome::Abandoned);
         let mut exchange = Exchange { waker: &ManuallyDrop::new(slot.waker()), ended: false };
+        let turn = Turn::new(cx, alarms, now, &ends);
+        turn.horizon.set(horizon);
         if goes_on && is_home {
             let (own, state) = (Context::new(cx.local), ptr::from_mut(&mut exchange).cast());
-            let turn = Turn::new(cx, alarms, now, &ends);
             // SAFETY: the caller's promise, and this is the state that a coroutine's call expects.
             outcome = match turn.take(|| unsafe { call(slot, Some((&own, state))) }) {
                 false => Some(Outcome::Panicked),
@@ -77,9 +111,12 @@ impl SchedulerView {
             None if slot.waking.rest() => {}
             None => self.dispatch(slot),
         }
-        if now.is_none() || cx.needs_attention() {
-            self.find_a_watcher();
+        let successor = turn.successor.take()?;
+        if outcome.is_none() && !cx.needs_attention() {
+            return Some(successor);
         }
+        successor.wake();
+        None
     }
 
     /// Has each coroutine see that the scheduler is closing.

@@ -8,7 +8,7 @@ use core::{
 use super::{
     super::{
         Builder, Completion, Completions, Named, Refusal, Refused, SchedulerView, Slot, Task,
-        TaskError,
+        TaskError, TaskPriority,
         builder::{fill, run},
         scheduler::Held,
         slot::Kind,
@@ -25,6 +25,9 @@ struct Vacate(Header);
 impl Drop for Vacate {
     #[inline]
     fn drop(&mut self) {
+        if self.0.urgent {
+            self.0.scheduler.timers.urgent.fetch_sub(1, Relaxed);
+        }
         // SAFETY: it is made only when the place holds no future, or to drop that.
         unsafe { self.0.vacancies.give_back(self.0.future) }
     }
@@ -67,7 +70,11 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
             return Err(Refused { cause: Refusal::Full, work });
         };
         let (scheduler, vacancies) = (self.route.scheduler, &storage.vacancies);
-        let header = Header { scheduler, future: place.cast(), vacancies };
+        let urgent = self.route.lane == TaskPriority::High as u8;
+        if urgent {
+            scheduler.timers.urgent.fetch_add(1, Relaxed);
+        }
+        let header = Header { scheduler, future: place.cast(), vacancies, urgent };
         match self.route.open(&self.after, None) {
             // SAFETY: the place is ours, as is the slot until it is launched. The call suits both.
             Ok(slot) => unsafe {

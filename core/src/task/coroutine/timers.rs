@@ -1,86 +1,148 @@
 //! Who sees to the coroutines' timers.
 //!
-//! Whoever looks for work first rings what is due. Of the workers that sleep, one has the next timer
-//! as its deadline, so with no timers nobody wakes, and a worker in a long task delays none.
+//! Whoever looks for work first rings what is due. With no timers, nobody wakes.
+//!
+//! When nothing else is ready, one worker polls the due coroutines in a *run*: each poll, as it sets
+//! its next timer, takes the next due one in the same hold of the lock. So a wake-up passes through
+//! no queue and wakes no other thread. Those still due stay where a deputy finds them, if the run
+//! turns out to be slow.
 
-use core::{cell::Cell, time::Duration};
+use core::{cell::Cell, task::Waker, time::Duration};
 
 use threadbare_platform::{HOSTED, Instant};
 
-use super::super::{SchedulerView, Slot, inbox::Inbox, ready::WORKER_LANES, slot::Target};
+use super::super::{
+    SchedulerView, Slot, TaskPriority,
+    inbox::Inbox,
+    ready::{NORMAL, WORKER_LANES},
+    slot::Target,
+};
 use crate::{
-    atomic::{Ordering::SeqCst, fence},
-    wait::{Alarms, Context, earliest},
+    atomic::{
+        AtomicUsize,
+        Ordering::{Relaxed, SeqCst},
+        const_fn, fence,
+    },
+    wait::{Alarms, Context, Post, earliest},
 };
 
-/// The least time between two rings by one worker. Timers closer than this are rung together, as
-/// Linux's own are: otherwise a thousand that are out of step would never let it sleep.
-const SLACK: Duration = Duration::from_micros(if HOSTED { 50 } else { 0 });
+/// A worker that has rung many timers lets the next gather for this long for each, up to
+/// `MOST_SLACK`. Otherwise a thousand that are out of step would never let it sleep.
+const SLACK: Duration = Duration::from_micros(if HOSTED { 10 } else { 0 });
+const MOST_SLACK: Duration = Duration::from_micros(150);
+/// How late a timer must be for the deputy to step in.
+const GRACE: Duration = Duration::from_micros(300);
+/// A run that gets through this many timers in that time would only be slowed by a second worker.
+const BRISK: usize = 600;
+
+/// The timers of the workers' coroutines.
+pub(in crate::task) struct SharedTimers {
+    pub(super) alarms: Alarms,
+    /// Coroutines of high priority. A run is in order of time alone, so there is none beside them.
+    pub(super) urgent: AtomicUsize,
+}
+
+impl SharedTimers {
+    const_fn! {
+        pub(in crate::task) const fn new() -> Self {
+            Self { alarms: Alarms::new(), urgent: AtomicUsize::new(0) }
+        }
+    }
+}
 
 /// A worker's part in its scheduler's timers.
 pub(in crate::task) struct Watch<'a> {
     scheduler: &'static SchedulerView,
-    now: &'a Cell<Option<Instant>>,
-    quiet_until: Instant,
-    /// The timer that it sleeps until.
-    watched: Cell<Option<Instant>>,
+    run: &'a Cell<Option<Instant>>,
+    /// It rings the timers up to this time, and does not move it on before `quiet_until`.
+    horizon: Instant,
+    quiet_until: Cell<Instant>,
+    /// How many had rung when it last did.
+    rung: usize,
+    post: Cell<Option<Post>>,
+    /// It is a deputy that has found another worker to be coping.
+    stands_by: Cell<bool>,
+    /// Its last work was a run, so the next is likely to be a period away.
+    pub(in crate::task) keeps_a_beat: bool,
 }
 
 impl<'a> Watch<'a> {
     pub(in crate::task) fn new(scheduler: &'static SchedulerView, cx: &'a Context) -> Self {
-        let (now, quiet_until) = (&cx.local.tasks.now, Instant::from_nanos(0));
-        Self { scheduler, now, quiet_until, watched: Cell::new(None) }
+        let horizon = Instant::from_nanos(0);
+        Self {
+            scheduler,
+            run: &cx.local.tasks.run,
+            horizon,
+            quiet_until: Cell::new(horizon),
+            rung: 0,
+            post: Cell::new(None),
+            stands_by: Cell::new(false),
+            keeps_a_beat: false,
+        }
     }
 
-    /// Wakes the futures that are due. If nothing else is ready, it claims the first for the caller,
-    /// so that a lone timer wakes one worker only.
+    /// Wakes the futures that are due, or claims the first coroutine of a run.
     #[inline]
     pub(in crate::task) fn ring(&mut self) -> Option<&'static Slot> {
-        let (scheduler, mut first) = (self.scheduler, None);
-        self.now.set((!scheduler.alarms.is_empty()).then(Instant::now));
-        let now = self.now.get().filter(|&now| now >= self.quiet_until)?;
-        let mut may_keep = true;
-        let rang = scheduler.alarms.ring_at(now, |waker| {
-            let keeps = core::mem::take(&mut may_keep) && !scheduler.has_ready(WORKER_LANES);
-            let Some(slot) = Slot::behind(&waker).filter(|_| keeps) else { return waker.wake() };
-            match slot.rouse() {
-                Some(its) if its.is(scheduler) && matches!(slot.target(), Target::Workers) => {
-                    first = Some(slot);
-                }
-                Some(its) => its.dispatch(slot),
-                None => {}
-            }
-        });
-        if rang {
-            self.quiet_until = now + SLACK;
+        (!self.scheduler.timers.alarms.is_empty()).then(|| self.ring_slowly())?
+    }
+
+    fn ring_slowly(&mut self) -> Option<&'static Slot> {
+        let (scheduler, alarms) = (self.scheduler, &self.scheduler.timers.alarms);
+        let now = Instant::now();
+        if now >= self.quiet_until.get() && alarms.may_be_due(now) {
+            let rung = alarms.rung();
+            let lately = rung.wrapping_sub(self.rung).min(u16::MAX.into()) as u32;
+            (self.horizon, self.rung) = (now, rung);
+            self.quiet_until.set(now + MOST_SLACK.min(SLACK.saturating_mul(lately)));
         }
-        first
+        while let Some(waker) = alarms.take_due(self.horizon) {
+            if scheduler.timers.urgent.load(Relaxed) != 0 || scheduler.has_ready(WORKER_LANES) {
+                waker.wake();
+                alarms.ring_at(self.horizon);
+            } else if let Some(slot) = scheduler.adopt(waker) {
+                self.keeps_a_beat = true;
+                self.run.set(Some(self.horizon));
+                return Some(slot);
+            }
+        }
+        None
     }
 
     /// The deadline for a worker that is about to sleep, after its fence.
-    pub(in crate::task) fn begin(&self) -> Option<Instant> {
-        self.watched.set(self.scheduler.alarms.watch());
-        self.watched.get().map(|due| due.max(self.quiet_until))
+    pub(in crate::task) fn fall_asleep(&self) -> Option<Instant> {
+        let wanted = [!self.stands_by.get(), HOSTED];
+        self.post.set(self.scheduler.timers.alarms.change_post(self.post.take(), wanted));
+        let Post { is_deputy, from, .. } = self.post.get()?;
+        let delay = if is_deputy { GRACE } else { Duration::ZERO };
+        Some((from + delay).max(self.quiet_until.get()))
     }
 
-    /// The worker is awake again.
-    pub(in crate::task) fn end(&self) {
-        self.watched.take().inspect(|&due| self.scheduler.alarms.unwatch(due));
+    pub(in crate::task) fn wake_up(&self) {
+        let alarms = &self.scheduler.timers.alarms;
+        let stands_by = self.post.get().filter(|post| post.is_deputy).is_some_and(|post| {
+            let (now, rung) = (Instant::now(), alarms.rung().wrapping_sub(post.rung));
+            let on_time = alarms.next().is_some_and(|next| now < next + GRACE);
+            // With none rung, nobody may be seeing to them at all.
+            let stands_by = rung >= BRISK || rung != 0 && on_time;
+            self.quiet_until.set(if stands_by { now + GRACE } else { now });
+            stands_by
+        });
+        self.stands_by.set(stands_by);
     }
 
     /// The worker is about to be busy, for all it knows for long.
     #[inline]
-    pub(in crate::task) fn hand_over(&self) {
-        let SchedulerView { alarms, crew, .. } = self.scheduler;
-        if alarms.are_unwatched() && crew.len() > 1 {
-            // Pairs with the fence of a worker that goes to sleep: we see it, or it sees the timer.
-            fence(SeqCst);
-            crew.wake_one();
+    pub(in crate::task) fn leave_post(&self) {
+        if let Some(post) = self.post.take() {
+            self.stands_by.set(false);
+            self.scheduler.timers.alarms.change_post(Some(post), [false; 2]);
         }
+        self.scheduler.hand_over();
     }
 }
 
-/// The timers of a thread that takes no turn at watching: it always sleeps until the next.
+/// The timers of a thread that takes no post: it always sleeps until the next.
 pub(in crate::task) struct Timers([Option<&'static Alarms>; 2]);
 
 impl Timers {
@@ -102,13 +164,41 @@ impl SchedulerView {
         shared: bool,
         own: Option<&'static Inbox>,
     ) -> Timers {
-        Timers([shared.then_some(&self.alarms), own.map(|inbox| &inbox.alarms)])
+        Timers([shared.then_some(&self.timers.alarms), own.map(|inbox| &inbox.alarms)])
+    }
+
+    /// Wakes a timer's future, and claims it for the caller if it can go next in a run.
+    #[inline]
+    pub(super) fn adopt(&'static self, waker: Waker) -> Option<&'static Slot> {
+        let Some(slot) = Slot::behind(&waker) else {
+            waker.wake();
+            return None;
+        };
+        let its = slot.rouse()?;
+        let is_ours = its.is(self) && matches!(slot.target(), Target::Workers);
+        if is_ours && slot.lane.load(Relaxed) == NORMAL && !self.may_have(TaskPriority::High as u8)
+        {
+            return Some(slot);
+        }
+        its.dispatch(slot);
+        None
+    }
+
+    /// Has a sleeping worker take a post if one is needed, as the calling worker starts on something.
+    #[inline]
+    pub(super) fn hand_over(&self) {
+        if self.timers.alarms.are_unwatched() && self.crew.len() > 1 {
+            // Pairs with the fence of a worker that goes to sleep: we see it, or it sees the timer.
+            fence(SeqCst);
+            self.crew.wake_one();
+        }
     }
 
     /// Sees that a timer is not missed, after a poll by a thread that may not come back to it.
+    #[inline]
     pub(super) fn find_a_watcher(&self) {
-        if self.alarms.are_unwatched() {
-            // As in `Watch::hand_over`.
+        if self.timers.alarms.are_unwatched() {
+            // As in `hand_over`.
             fence(SeqCst);
             if !self.crew.wake_one() {
                 self.idlers.wake(if self.crew.is_empty() { usize::MAX } else { 0 });

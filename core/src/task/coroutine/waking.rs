@@ -28,6 +28,8 @@ pub(super) struct Header {
     pub(super) scheduler: &'static SchedulerView,
     pub(super) future: NonNull<()>,
     pub(super) vacancies: &'static Vacancies,
+    /// Whether it counts among the scheduler's urgent ones.
+    pub(super) urgent: bool,
 }
 
 impl Header {

@@ -58,6 +58,11 @@ impl Node {
         self.due.get(lock)
     }
 
+    #[inline]
+    pub(super) fn has_children(&self, lock: &Lock) -> bool {
+        self.left.get(lock).is_some()
+    }
+
     /// Puts the shorter spine on the right, and returns whether the rank changed.
     #[inline]
     fn balance(&self, lock: &Lock) -> bool {

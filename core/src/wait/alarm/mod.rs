@@ -2,11 +2,13 @@
 //! its executor, which parks until the earliest.
 
 mod heap;
+mod watch;
 
 use core::{mem::MaybeUninit, ptr, task::Waker};
 
 use heap::{Heap, Node};
 use threadbare_platform::Instant;
+pub(crate) use watch::Post;
 
 use super::Turn;
 use crate::{
@@ -55,8 +57,12 @@ impl Alarm {
                     "a threadbare timer needs `block_on` or a coroutine: use this executor's own"
                 )
             };
+            let horizon = turn.horizon.take();
             // SAFETY: the poll's waker is alive, and the caller keeps the alarm in place.
-            unsafe { turn.alarms.insert(self, due, waker.duplicate()) };
+            if let Some(next) = unsafe { turn.alarms.insert(self, due, waker.duplicate(), horizon) }
+            {
+                turn.successor.set(Some(next));
+            }
         });
     }
 
@@ -104,17 +110,17 @@ macro_rules! by_alarm {
 pub(crate) use by_alarm;
 
 /// One executor's alarms. It must [`ring`](Self::ring) them all before this moves or goes.
-///
-/// Where several threads share them, one sleeper *watches*: it alone sleeps with a deadline.
 #[derive(Debug)]
 pub(crate) struct Alarms {
     heap: Heap,
     /// Zero if there is no alarm. Otherwise, less one, a time before which none is due.
     soonest: AtomicUsize,
-    /// When the watcher will wake.
-    watched_until: Locked<Option<Instant>>,
-    /// Whether an alarm is due before that.
+    /// From when the watcher, and the deputy, will see to them.
+    posts: [Locked<Option<Instant>>; 2],
+    /// Whether an alarm is due before both.
     unwatched: AtomicBool,
+    /// Written under the lock.
+    rung: AtomicUsize,
 }
 
 impl Alarms {
@@ -126,7 +132,8 @@ impl Alarms {
             Self {
                 heap: Heap::new(),
                 soonest: AtomicUsize::new(0),
-                watched_until: Locked::new(None),
+                posts: [Locked::new(None), Locked::new(None)],
+                rung: AtomicUsize::new(0),
                 unwatched: AtomicBool::new(false),
             }
         }
@@ -136,28 +143,40 @@ impl Alarms {
     #[inline]
     fn publish(&self, lock: &Lock) -> Option<Instant> {
         let first = self.heap.first(lock).map(|node| node.due(lock));
-        let watched_until = self.watched_until.get(lock).unwrap_or(Self::END);
-        self.unwatched.store(first.is_some_and(|due| due < watched_until), Ordering::Relaxed);
+        let [watcher, deputy] = self.posts.each_ref().map(|it| it.get(lock).unwrap_or(Self::END));
+        self.unwatched.store(first.is_some_and(|due| due < watcher.min(deputy)), Ordering::Relaxed);
         let hint = |due: Instant| due.as_nanos().saturating_add(1).try_into().unwrap_or(1);
         // Release: pairs with `is_empty`. This is the last touch by a thread that cancels.
         self.soonest.store(first.map_or(0, hint), Ordering::Release);
         first
     }
 
+    /// Sets an alarm, and in the same hold of the lock takes out one that is due by `horizon`.
+    ///
     /// # Safety
     ///
     /// The alarm is not set, and stays in place while it is. The caller gives up the waker.
     #[inline]
-    unsafe fn insert(&self, alarm: &Alarm, due: Instant, waker: Parts) {
-        // `ring` gets the whole alarm back from its node's address.
+    unsafe fn insert(
+        &self,
+        alarm: &Alarm,
+        due: Instant,
+        waker: Parts,
+        horizon: Option<Instant>,
+    ) -> Option<Waker> {
+        // `pop` gets the whole alarm back from its node's address.
         _ = ptr::from_ref(alarm).expose_provenance();
-        locked(|lock| {
+        let next = locked(|lock| {
+            let next = horizon.and_then(|horizon| self.pop(lock, horizon));
             alarm.waker.set(lock, MaybeUninit::new(waker));
             alarm.among.store(ptr::from_ref(self).cast_mut(), Ordering::Relaxed);
             // SAFETY: the caller's promise.
             unsafe { self.heap.insert(lock, &alarm.node, due) };
             self.publish(lock);
+            next
         });
+        // SAFETY: removal gave it to us.
+        next.map(|waker| unsafe { waker.assemble() })
     }
 
     /// # Safety
@@ -187,68 +206,48 @@ impl Alarms {
         (!self.is_empty()).then(|| locked(|lock| self.publish(lock)))?
     }
 
-    /// Wakes the futures that are due, and returns the time if it had to read it.
+    /// False only if no alarm is due at `now`.
     #[inline]
-    pub(crate) fn ring(&self) -> Option<Instant> {
-        (!self.is_empty()).then(Instant::now).inspect(|&now| _ = self.ring_at(now, Waker::wake))
-    }
-
-    /// Hands over the wakers of the futures that are due at `now`, and returns whether it found any.
-    #[inline]
-    pub(crate) fn ring_at(&self, now: Instant, mut wake: impl FnMut(Waker)) -> bool {
+    pub(crate) fn may_be_due(&self, now: Instant) -> bool {
         // Acquire: as in `is_empty`.
         let soonest = self.soonest.load(Ordering::Acquire).checked_sub(1);
         soonest.is_some_and(|soonest| now.as_nanos() >= soonest as u64)
-            && self.ring_slowly(now, &mut wake)
     }
 
-    fn ring_slowly(&self, now: Instant, wake: &mut dyn FnMut(Waker)) -> bool {
-        let mut rang = false;
-        loop {
-            let mut wakers = heapless::Vec::<Parts, BATCH>::new();
-            let next = locked(|lock| {
-                while let Some(node) = self.heap.first(lock).filter(|node| node.due(lock) <= now)
-                    && !wakers.is_full()
-                {
-                    let alarm = ptr::with_exposed_provenance(ptr::from_ref(node).addr());
-                    // SAFETY: each node here is the start of an alarm that is set here.
-                    _ = wakers.push(unsafe { self.remove(lock, alarm) });
-                }
-                self.publish(lock)
-            });
-            rang |= !wakers.is_empty();
-            // SAFETY: removal gave us each of them.
-            wakers.iter().for_each(|waker| unsafe { waker.hand_to(wake) });
-            if next.is_none_or(|next| next > now) {
-                return rang;
-            }
-        }
-    }
-
-    /// Whether an alarm would be missed, unless a sleeper is woken to [`watch`](Self::watch).
+    /// Takes out the first alarm if it is due at `now`, and gives its waker. The caller publishes.
     #[inline]
-    pub(crate) fn are_unwatched(&self) -> bool {
-        self.unwatched.load(Ordering::Relaxed)
+    fn pop(&self, lock: &Lock, now: Instant) -> Option<Parts> {
+        let node = self.heap.first(lock).filter(|node| node.due(lock) <= now)?;
+        self.rung.store(self.rung().wrapping_add(1), Ordering::Relaxed);
+        // SAFETY: each node here is the start of an alarm that is set here.
+        Some(unsafe { self.remove(lock, ptr::with_exposed_provenance(ptr::from_ref(node).addr())) })
     }
 
-    /// Makes the caller the watcher if one is needed, and returns when it must wake and `unwatch`.
-    pub(crate) fn watch(&self) -> Option<Instant> {
-        self.are_unwatched().then(|| {
-            locked(|lock| {
-                let due = self.publish(lock).filter(|_| self.are_unwatched())?;
-                self.watched_until.set(lock, Some(due));
-                self.publish(lock)
-            })
-        })?
+    /// The waker of the first alarm, if that is due at `now`.
+    #[inline]
+    pub(crate) fn take_due(&self, now: Instant) -> Option<Waker> {
+        let take = |lock: &Lock| (self.pop(lock, now), self.publish(lock)).0;
+        // SAFETY: removal gave it to us.
+        self.may_be_due(now).then(|| locked(take))?.map(|waker| unsafe { waker.assemble() })
     }
 
-    pub(crate) fn unwatch(&self, due: Instant) {
-        locked(|lock| {
-            // Otherwise another has taken over, for an earlier alarm.
-            if self.watched_until.get(lock) == Some(due) {
-                self.watched_until.set(lock, None);
-                self.publish(lock);
-            }
-        });
+    /// Wakes the futures that are due, and returns the time if it had to read it.
+    #[inline]
+    pub(crate) fn ring(&self) -> Option<Instant> {
+        (!self.is_empty()).then(Instant::now).inspect(|&now| self.ring_at(now))
+    }
+
+    /// Wakes the futures that are due at `now`.
+    pub(crate) fn ring_at(&self, now: Instant) {
+        let mut more = self.may_be_due(now);
+        while more {
+            let mut wakers = [None; BATCH];
+            more = locked(|lock| {
+                _ = wakers.iter_mut().try_for_each(|it| self.pop(lock, now).map(|w| *it = Some(w)));
+                self.publish(lock).is_some_and(|next| next <= now)
+            });
+            // SAFETY: removal gave us each of them.
+            wakers.iter().flatten().for_each(|waker| unsafe { waker.wake() });
+        }
     }
 }

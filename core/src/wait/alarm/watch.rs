@@ -1,0 +1,60 @@
+//! Which of the threads that share some alarms sleep with a deadline.
+//!
+//! One *watcher* wakes for the first alarm. One *deputy* wakes a little later, in case whoever took
+//! that alarm is still busy with it. The others sleep until they are woken.
+
+use threadbare_platform::Instant;
+
+use super::Alarms;
+use crate::{atomic::Ordering::Relaxed, port::locked};
+
+/// A sleeper's promise to see to the alarms from `from` on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Post {
+    pub(crate) is_deputy: bool,
+    pub(crate) from: Instant,
+    /// [`Alarms::rung`] when it was made.
+    pub(crate) rung: usize,
+}
+
+impl Alarms {
+    /// Whether an alarm could be missed, unless a sleeper is woken to take a post.
+    #[inline]
+    pub(crate) fn are_unwatched(&self) -> bool {
+        self.unwatched.load(Relaxed)
+    }
+
+    /// How many alarms have rung. It wraps.
+    #[inline]
+    pub(crate) fn rung(&self) -> usize {
+        self.rung.load(Relaxed)
+    }
+
+    /// Gives up a post, and in the same step takes the first that is vacant of `wanted`: the
+    /// watcher's, and the deputy's.
+    pub(crate) fn change_post(&self, old: Option<Post>, wanted: [bool; 2]) -> Option<Post> {
+        if old.is_none() && (self.is_empty() || wanted == [false; 2]) {
+            return None;
+        }
+        locked(|lock| {
+            let post = |is_deputy: bool| &self.posts[usize::from(is_deputy)];
+            // Another sleeper may have taken it over, for an earlier alarm.
+            if let Some(old) = old.filter(|old| post(old.is_deputy).get(lock) == Some(old.from)) {
+                post(old.is_deputy).set(lock, None);
+            }
+            let new = self.heap.first(lock).and_then(|first| {
+                let from = first.due(lock);
+                let is_deputy = [false, true].into_iter().find(|&is_deputy| {
+                    let vacant = from < post(is_deputy).get(lock).unwrap_or(Self::END);
+                    // A lone alarm cannot be held up by another.
+                    let needed = !is_deputy || first.has_children(lock);
+                    wanted[usize::from(is_deputy)] && vacant && needed
+                })?;
+                post(is_deputy).set(lock, Some(from));
+                Some(Post { is_deputy, from, rung: self.rung() })
+            });
+            self.publish(lock);
+            new
+        })
+    }
+}
