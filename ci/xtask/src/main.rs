@@ -10,6 +10,7 @@ mod features;
 mod firmware;
 mod frame;
 mod freertos;
+mod futures;
 mod host;
 mod hosted;
 mod installs;

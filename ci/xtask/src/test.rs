@@ -5,8 +5,9 @@ use std::{collections::HashMap, process::ExitCode, time::Instant};
 use anyhow::{Result, ensure};
 
 use crate::{
-    bare, barriers, board::Board, boards, diagnostics, examples, features, frame, freertos, host,
-    hosted, installs, measure, meter, programs, report::Tally, step::Step, sweep, verify,
+    bare, barriers, board::Board, boards, diagnostics, examples, features, frame, freertos,
+    futures, host, hosted, installs, measure, meter, programs, report::Tally, step::Step, sweep,
+    verify,
 };
 
 pub fn all_steps() -> Vec<Step> {
@@ -18,6 +19,7 @@ pub fn all_steps() -> Vec<Step> {
         steps.extend(freertos::steps(board));
     }
     steps.extend(bare::steps());
+    steps.extend(futures::steps());
     steps.extend(barriers::steps());
     steps.extend(measure::steps());
     steps.extend(sweep::steps());

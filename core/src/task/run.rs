@@ -16,7 +16,7 @@ pub(super) struct Frame {
     pub(super) slot: &'static Slot,
     /// What it holds its completion back for.
     pub(super) held: Cell<Option<Held>>,
-    pub(super) outer: *const Frame,
+    outer: *const Frame,
 }
 
 /// The tasks that the caller is inside, innermost first.
@@ -33,6 +33,26 @@ impl SchedulerView {
     #[inline]
     pub(super) fn frame<'a>(&self, cx: &'a Context) -> Option<&'a Frame> {
         frames(cx).next().filter(|frame| frame.scheduler.is(self))
+    }
+
+    /// Calls `body`, which does not unwind, inside a task. Also returns what that holds back for.
+    #[inline(always)]
+    pub(super) fn inside<T>(
+        &'static self,
+        cx: &Context,
+        slot: &'static Slot,
+        body: impl FnOnce() -> T,
+    ) -> (T, Option<Held>) {
+        let local = &cx.local.tasks;
+        let outer = local.frame.get();
+        let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
+        local.frame.set(ptr::from_ref(&frame).cast());
+        let (offered, floor) = (local.offered.replace(0), local.floor.replace(0));
+        let result = body();
+        local.offered.set(offered);
+        local.floor.set(floor);
+        local.frame.set(outer);
+        (result, frame.held.take())
     }
 
     fn abandons(&self, slot: &Slot) -> bool {
@@ -59,18 +79,11 @@ impl SchedulerView {
             // SAFETY: the caller's promise.
             return unsafe { self.resume(cx, slot, keep) };
         }
-        let local = &cx.local.tasks;
-        let outer = local.frame.get();
-        let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
         let runs = slot.start() && !self.abandons(slot);
-        local.frame.set(ptr::from_ref(&frame).cast());
-        let (offered, floor) = (local.offered.replace(0), local.floor.replace(0));
         // SAFETY: the caller's promise.
-        let returned = unsafe { call(slot, runs.then_some((&Context::new(cx.local), state))) };
-        local.offered.set(offered);
-        local.floor.set(floor);
-        local.frame.set(outer);
-        match (runs, returned, frame.held.take()) {
+        let run = || unsafe { call(slot, runs.then_some((&Context::new(cx.local), state))) };
+        let (returned, held) = self.inside(cx, slot, run);
+        match (runs, returned, held) {
             (true, true, Some(held)) => {
                 self.depend(slot, HELD_EDGE, held.slot);
                 self.announce(slot);

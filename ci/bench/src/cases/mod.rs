@@ -2,6 +2,8 @@
 
 mod channel;
 mod mpsc;
+#[cfg(feature = "async")]
+mod sensors;
 mod shape;
 mod spsc;
 mod tasks;

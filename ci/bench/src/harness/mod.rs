@@ -31,6 +31,12 @@ impl Sample {
         let checksum = work();
         Self { elapsed: start.elapsed(), checksum }
     }
+
+    /// A sample of something other than time, for a case that names its [`unit`](Case::unit).
+    #[cfg(feature = "async")]
+    pub fn amount(amount: u64, checksum: u64) -> Self {
+        Self { elapsed: Duration::from_nanos(amount), checksum }
+    }
 }
 
 /// One invocation: which cases to run, and their outcomes so far.
@@ -90,7 +96,7 @@ impl<'a> Case<'a> {
     }
 
     /// The most nanoseconds that an operation of ours may take, whatever the peers do.
-    #[cfg(feature = "trace")]
+    #[cfg(any(feature = "async", feature = "trace"))]
     pub fn limit(mut self, nanos: f64) -> Self {
         self.outcome.limit = Some(nanos);
         self
@@ -100,6 +106,13 @@ impl<'a> Case<'a> {
     pub fn work(mut self, operations: u64, per: &str, checksum: u64) -> Self {
         self.outcome.unit = format!("ns/{per}");
         Self { operations, checksum, ..self }
+    }
+
+    /// Replaces the unit that [`work`](Self::work) gave.
+    #[cfg(feature = "async")]
+    pub fn unit(mut self, unit: &str) -> Self {
+        self.outcome.unit = unit.into();
+        self
     }
 
     pub fn ours(self, sample: impl FnMut() -> Sample + 'a) -> Self {

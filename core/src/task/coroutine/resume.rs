@@ -1,6 +1,6 @@
 //! Polling a coroutine that has been claimed, and ending those that must not go on.
 
-use core::{cell::Cell, mem::ManuallyDrop, ptr, task::Waker};
+use core::{mem::ManuallyDrop, ptr, task::Waker};
 
 use threadbare_platform::Instant;
 
@@ -8,7 +8,7 @@ use super::super::{
     SchedulerView, Slot,
     flow::Keep,
     inbox::Inbox,
-    run::{Frame, call, frames},
+    run::{call, frames},
     slot::{Kind, Outcome, Target},
 };
 use crate::{
@@ -68,7 +68,6 @@ impl SchedulerView {
         keep: Keep,
     ) -> Option<Waker> {
         slot.waking.begin_poll();
-        let local = &cx.local.tasks;
         let ends = || slot.waking.is_stopped() || self.crew.is_closing();
         // Like any task that has not started, it gets its first poll in a drain.
         let goes_on = if slot.has_started() {
@@ -81,31 +80,26 @@ impl SchedulerView {
             _ => (&self.timers.alarms, true),
         };
 
-        let outer = local.frame.get();
-        let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
-        local.frame.set(ptr::from_ref(&frame).cast());
-        let offered = local.offered.replace(0);
-        let mut outcome = Some(Outcome::Abandoned);
-        let mut exchange = Exchange { waker: &ManuallyDrop::new(slot.waker()), ended: false };
         let turn = Turn::new(cx, alarms, now, &ends);
         turn.horizon.set(horizon);
-        if goes_on && is_home {
+        let (outcome, _) = self.inside(cx, slot, || {
+            let mut exchange = Exchange { waker: &ManuallyDrop::new(slot.waker()), ended: false };
             let (own, state) = (Context::new(cx.local), ptr::from_mut(&mut exchange).cast());
             // SAFETY: the caller's promise, and this is the state that a coroutine's call expects.
-            outcome = match turn.take(|| unsafe { call(slot, Some((&own, state))) }) {
-                false => Some(Outcome::Panicked),
-                true if exchange.ended => Some(Outcome::Done),
+            let poll = || turn.take(|| unsafe { call(slot, Some((&own, state))) });
+            let outcome = match (goes_on && is_home).then(poll) {
+                Some(false) => Outcome::Panicked,
+                Some(true) if exchange.ended => Outcome::Done,
                 // A coroutine that was spawned during a shutdown is woken by nobody.
-                true => ends().then_some(Outcome::Abandoned),
+                Some(true) if !ends() => return None,
+                _ => Outcome::Abandoned,
             };
-        }
-        if outcome.is_some() && !exchange.ended {
-            // SAFETY: the caller's promise, and the future has not been dropped.
-            unsafe { call(slot, None) };
-        }
-        local.offered.set(offered);
-        local.frame.set(outer);
-
+            if !exchange.ended {
+                // SAFETY: the caller's promise, and the future has not been dropped.
+                unsafe { call(slot, None) };
+            }
+            Some(outcome)
+        });
         match outcome {
             Some(outcome) => self.finish(slot, outcome, keep),
             None if slot.waking.rest() => {}

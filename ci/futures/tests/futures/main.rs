@@ -1,0 +1,9 @@
+//! What the conformance suite cannot show without a heap, Tokio, or wakers of its own.
+
+mod coroutines;
+mod fixture;
+mod timers;
+mod wakers;
+mod with_tokio;
+
+threadbare::port!(threadbare_std::Std);

@@ -1,0 +1,34 @@
+//! The steps of the feature `async`, beyond those that the workspace's tests and conformance have.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{
+    board::Board,
+    boards::{self, BARE_M3, FREERTOS_M0, FREERTOS_M3},
+    examples, firmware,
+    step::Step,
+};
+
+pub fn steps() -> Vec<Step> {
+    let embassy =
+        || firmware::run(&BARE_M3, &firmware::build(&BARE_M3, "embassy")?, &[])?.success();
+    let mut steps = vec![Step::suite("embassy", embassy).on(&BARE_M3)];
+    // The sources' storage outgrows the micro:bit's RAM.
+    let fits = |board: &&Board| board.has_threads && board.name != FREERTOS_M0.name;
+    for board in boards::ALL.iter().filter(fits) {
+        steps.push(Step::check("sensors", || sensors(board)).on(board));
+    }
+    steps
+}
+
+fn sensors(board: &Board) -> Result<()> {
+    let text = examples::run(board, "sensors", &["32", "550"])?.expect(0, &["leaving 0\n"])?;
+    let readings = text.lines().find_map(|line| line.strip_prefix("readings "));
+    let readings: u32 = readings.context("it printed no readings")?.parse()?;
+    // Time on this board is counted in instructions, so no load on the host can make it late.
+    if board.name == FREERTOS_M3.name {
+        ensure!(readings == 32 * 500 && text.contains("missed 0\n"), "{text}\nit fell behind");
+    }
+    ensure!(readings > 0, "{text}\nno sensor reported");
+    examples::run(board, "sensors", &["0"])?.expect(2, &["usage: sensors"]).map(drop)
+}
