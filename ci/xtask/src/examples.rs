@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     board::Board,
-    firmware,
+    firmware, futures,
     process::{self, Outcome},
     step::Step,
     workspace,
@@ -24,7 +24,13 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
 /// A Cargo command for every example at once, so that they share one build of what they need.
 fn cargo(board: &Board, subcommand: &str) -> Result<Command> {
     let mut cargo = board.cargo(subcommand)?;
-    cargo.args(workspace::examples()?.iter().map(|example| format!("--package={example}")));
+    let mut examples = workspace::examples()?;
+    if futures::fit(board) {
+        cargo.arg("--features=conformance/async");
+    } else {
+        examples.retain(|example| example != "sensors");
+    }
+    cargo.args(examples.iter().map(|example| format!("--package={example}")));
     // One example's features would be every example's.
     cargo.arg("--no-default-features");
     Ok(cargo)

@@ -5,20 +5,38 @@ use anyhow::{Context, Result, ensure};
 use crate::{
     board::Board,
     boards::{self, BARE_M3, FREERTOS_M0, FREERTOS_M3},
-    examples, firmware,
+    examples, firmware, process,
     step::Step,
+    workspace,
 };
+
+/// Whether a board's examples are built with the feature. The micro:bit's RAM is too small for that,
+/// so it is where they run without.
+pub fn fit(board: &Board) -> bool {
+    board.name != FREERTOS_M0.name
+}
 
 pub fn steps() -> Vec<Step> {
     let embassy =
         || firmware::run(&BARE_M3, &firmware::build(&BARE_M3, "embassy")?, &[])?.success();
-    let mut steps = vec![Step::suite("embassy", embassy).on(&BARE_M3)];
-    // The sources' storage outgrows the micro:bit's RAM.
-    let fits = |board: &&Board| board.has_threads && board.name != FREERTOS_M0.name;
-    for board in boards::ALL.iter().filter(fits) {
+    let clippy = || {
+        let bench = ["--package=bench", "--features=async", "--", "-D", "warnings"];
+        process::cargo(workspace::cargo("clippy").args(bench))
+    };
+    let mut steps =
+        vec![Step::check("clippy-async", clippy), Step::suite("embassy", embassy).on(&BARE_M3)];
+    steps.push(Step::suite("conformance-async", without_swaps).on(&FREERTOS_M0));
+    for board in boards::ALL.iter().filter(|board| board.has_threads && fit(board)) {
         steps.push(Step::check("sensors", || sensors(board)).on(board));
     }
     steps
+}
+
+/// The futures' tests alone, on the one processor that has no compare-and-swap.
+fn without_swaps() -> Result<String> {
+    let build = ["--package=conformance", "--features=conformance/async", "--bin=conformance"];
+    process::cargo(FREERTOS_M0.cargo("build")?.args(build))?;
+    FREERTOS_M0.capture("conformance", &["future::"])?.success()
 }
 
 fn sensors(board: &Board) -> Result<()> {

@@ -131,10 +131,13 @@ fn run(example: &str, board: &Board, limit: u64, mut args: Vec<String>) -> Resul
 fn bench(filter: Option<String>, json: Option<PathBuf>) -> Result<ExitCode> {
     let prefixes: Vec<_> = filter.as_deref().unwrap_or_default().split(',').collect();
     let mut rows: Vec<serde_json::Value> = Vec::new();
-    // The probes of the feature `trace` would slow every other case, so its own has another build.
+    // The other cases are of the default features, so those of `trace` and `async` are built apart.
     let traces = |prefix: &&str| prefix.starts_with("trace");
+    let awaits = |prefix: &&str| prefix.contains("sensors");
+    let is_plain = |prefix| !measure::owns(prefix) && !traces(&prefix) && !awaits(&prefix);
     let builds = [
-        ("", prefixes.iter().any(|prefix| !measure::owns(prefix) && !traces(prefix))),
+        ("", prefixes.iter().copied().any(is_plain)),
+        ("async", filter.is_none() || prefixes.iter().any(awaits)),
         ("trace", filter.is_none() || prefixes.iter().any(traces)),
     ];
     for (features, _) in builds.into_iter().filter(|&(_, is_wanted)| is_wanted) {

@@ -20,6 +20,11 @@ pub fn all(bench: &mut Bench) {
         trace::cases(bench);
         return;
     }
+    if cfg!(feature = "async") {
+        #[cfg(feature = "async")]
+        sensors::cases(bench);
+        return;
+    }
     spsc::cases(bench);
     mpsc::cases(bench);
     channel::cases(bench);

@@ -74,7 +74,7 @@ fn each_kind_of_shutdown_drops_them() {
                 Some(backlog) => tasks.shut_down(cx, backlog).unwrap(),
                 None => drop(open),
             }
-            workers.iter_mut().for_each(|worker| drop(worker.join(cx).unwrap()));
+            workers.iter_mut().for_each(|worker| worker.join(cx).unwrap().output);
             assert_dropped(endless);
         }
     });

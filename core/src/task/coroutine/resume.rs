@@ -29,6 +29,7 @@ impl SchedulerView {
     /// # Safety
     ///
     /// The caller has claimed the slot, which holds a coroutine.
+    #[inline(never)]
     pub(in crate::task) unsafe fn resume(
         &'static self,
         cx: &Context,
@@ -121,6 +122,7 @@ impl SchedulerView {
     }
 
     /// Drops the coroutines of a named thread that is leaving, or of the workers as the last does.
+    #[inline(never)]
     pub(in crate::task) fn drop_coroutines(&'static self, cx: &Context, of: Option<&Inbox>) {
         let is_theirs = |slot: &Slot| {
             slot.is(Kind::Coroutine)

@@ -87,6 +87,7 @@ impl<'a> Watch<'a> {
         (!self.scheduler.timers.alarms.is_empty()).then(|| self.ring_slowly())?
     }
 
+    #[inline(never)]
     fn ring_slowly(&mut self) -> Option<&'static Slot> {
         let (scheduler, alarms) = (self.scheduler, &self.scheduler.timers.alarms);
         let now = Instant::now();

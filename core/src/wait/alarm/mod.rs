@@ -238,6 +238,7 @@ impl Alarms {
     }
 
     /// Wakes the futures that are due at `now`.
+    #[inline(never)]
     pub(crate) fn ring_at(&self, now: Instant) {
         let mut more = self.may_be_due(now);
         while more {

@@ -2,6 +2,8 @@
 
 mod channel;
 mod clock;
+#[cfg(feature = "async")]
+mod future;
 mod handle;
 mod interrupt;
 mod layout;
@@ -35,6 +37,8 @@ pub(crate) const THREADS: Part = &[
     stats::TESTS,
     #[cfg(feature = "trace")]
     trace::TESTS,
+    #[cfg(feature = "async")]
+    future::TESTS,
 ];
 
 pub(crate) const TASKS: Part = task::ALL;

@@ -1,5 +1,7 @@
 //! The scheduler. All of its tests share one small arena, and most also run with no workers.
 
+#[cfg(feature = "async")]
+mod coroutine;
 mod fork;
 mod interrupt;
 mod named;
@@ -16,11 +18,20 @@ use threadbare::{
 
 use crate::fixture::{Count, STACK, eventually};
 
-pub(super) const ALL: super::Part =
-    &[spawn::TESTS, wait::TESTS, named::TESTS, pool::TESTS, fork::TESTS, interrupt::TESTS];
+pub(super) const ALL: super::Part = &[
+    spawn::TESTS,
+    wait::TESTS,
+    named::TESTS,
+    pool::TESTS,
+    fork::TESTS,
+    interrupt::TESTS,
+    #[cfg(feature = "async")]
+    coroutine::TESTS,
+];
 
 /// A worker has room for a task that runs another inside its wait.
-static WORKERS: [Slot<{ STACK * 3 / 2 }>; 2] = [const { Slot::new() }; 2];
+static WORKERS: [Slot<{ STACK * if cfg!(feature = "async") { 4 } else { 3 } / 2 }>; 2] =
+    [const { Slot::new() }; 2];
 
 const CAPACITY: usize = 8;
 
