@@ -10,7 +10,7 @@ use threadbare_platform::Name;
 pub enum Activity {
     /// It has been created, and has yet to get a core.
     NotYetRun,
-    /// It runs, is ready to, or is blocked in a call that is not threadbare's. It sees a stop only
+    /// It runs, waits for a core, or is blocked in a call that is not threadbare's. It sees a stop only
     /// at its next wait or checkpoint.
     Busy,
     /// It sleeps in threadbare, or has been woken and has yet to get a core.

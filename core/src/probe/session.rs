@@ -167,12 +167,14 @@ impl Pen {
         if session == 0 {
             return;
         }
+        // First, since a host's clock waits for every earlier instruction, and overlaps with later ones.
+        let now = bound::fine_now();
         if session != self.session.get() {
-            self.take_ring(thread());
+            self.take_ring(thread);
         }
         match self.place.get() {
             Place::Ring(_, ring, origin) => {
-                let time = bound::fine_now().as_nanos().saturating_sub(origin.as_nanos());
+                let time = now.as_nanos().saturating_sub(origin.as_nanos());
                 // SAFETY: `take_ring` made us its writer, and a pen stays on its thread.
                 unsafe { ring.write(Event { time, kind, subject, value }) }
             }
@@ -182,7 +184,9 @@ impl Pen {
     }
 
     #[cold]
-    fn take_ring(&self, thread: (usize, Name)) {
+    #[inline(never)]
+    fn take_ring(&self, thread: impl FnOnce() -> (usize, Name)) {
+        let thread = thread();
         self.give_up_ring();
         locked(|lock| {
             let Some(Session { number, origin, storage }) = OPEN.get(lock) else { return };

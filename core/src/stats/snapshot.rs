@@ -29,7 +29,7 @@ pub struct ThreadStats {
     pub cpu_time: Option<Duration>,
     /// How often it has woken from a sleep in threadbare.
     pub wake_ups: usize,
-    /// How many tasks it has begun.
+    /// How many tasks it has begun. Each poll of a coroutine counts as one.
     pub tasks: usize,
 }
 

@@ -74,6 +74,10 @@ impl Slot {
             // SAFETY: the caller's promise.
             return cx.local.task(self.label.name.with(|name| unsafe { *name }).unwrap_or(""), id);
         }
+        #[cfg(feature = "async")]
+        if self.is(super::slot::Kind::Coroutine) {
+            return cx.local.task("coroutine", 0);
+        }
         cx.local.task("fork", 0)
     }
 }

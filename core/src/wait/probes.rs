@@ -91,13 +91,6 @@ impl Local<'_> {
 impl Local<'_> {
     #[inline]
     pub(crate) fn trace(&self, kind: Kind, subject: Subject, value: usize) {
-        if session::is_recording() {
-            self.write(kind, subject, value);
-        }
-    }
-
-    #[inline(never)]
-    fn write(&self, kind: Kind, subject: Subject, value: usize) {
         // SAFETY: this is the thread itself.
         let thread = || (self.record.id().get(), unsafe { self.record.name() });
         self.pen.write((kind, subject, value), thread);

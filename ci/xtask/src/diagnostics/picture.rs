@@ -101,14 +101,16 @@ pub fn draw(timeline: &Timeline, board: &str) -> Result<String> {
         .map(|it| it * decade)
         .into_iter()
         .find(|it| (end - start) / it < 10.0);
+    let (scale, unit) = if decade < 1e3 { (1.0, "µs") } else { (1e3, "ms") };
     for micros in (0..10).map(|tick| f64::from(tick) * step.unwrap_or(decade)) {
         let at = x(start + micros);
         if at < RIGHT - 48.0 {
             writeln!(svg, r##"<path d="M{at:.1} 32V{}" stroke="#d0d7de"/>"##, top - GAP)?;
             writeln!(
                 svg,
-                r##"<text x="{:.1}" y="43" fill="#59636e">{micros} µs</text>"##,
-                at + 3.0
+                r##"<text x="{:.1}" y="43" fill="#59636e">{} {unit}</text>"##,
+                at + 3.0,
+                micros / scale
             )?;
         }
     }
