@@ -59,7 +59,7 @@ impl Error for TaskError {}
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Refusal {
     /// There is no free slot, or the pool is at its limit. From a blocking call, it means that no
-    /// thread is left to make room.
+    /// thread is left to make room, or that for a second nothing has been able to run.
     Full,
     /// The wait for a slot ended early.
     Wait(WaitError),

@@ -116,6 +116,7 @@ mod completions;
 mod handle;
 mod help;
 mod need;
+mod stall;
 mod submit;
 
 // The threads that run tasks.

@@ -114,6 +114,22 @@ impl<'a> Need<'a> {
         }
     }
 
+    /// Whether a slot that the caller holds needs another, directly or not.
+    pub(super) fn leads_to(&mut self, from: &'static Slot, to: &'static Slot) -> bool {
+        if from.edges.iter().any(|edge| edge.prerequisite.get().is_some()) {
+            self.leaves_marks = true;
+            self.explore(from, 0);
+            self.explore_the_rest();
+        }
+        self.includes(to)
+    }
+
+    fn explore_the_rest(&mut self) {
+        while mem::take(&mut self.unexplored) {
+            self.scheduler.used().for_each(|slot| self.revisit(slot));
+        }
+    }
+
     /// Explores the tasks that have come to need more.
     pub(super) fn catch_up(&mut self, news: u8) {
         self.unexplored |= news & Seat::MANY_GROWN != 0;
@@ -124,9 +140,7 @@ impl<'a> Need<'a> {
 
     /// Finishes the marking, and returns whether the caller holds up a task that it needs.
     pub(super) fn is_deadlocked(&mut self) -> bool {
-        while mem::take(&mut self.unexplored) {
-            self.scheduler.used().for_each(|slot| self.revisit(slot));
-        }
+        self.explore_the_rest();
         let mut ours = frames(self.cx).filter(|frame| frame.scheduler.is(self.scheduler));
         self.stuck || ours.any(|frame| self.includes(frame.slot))
     }

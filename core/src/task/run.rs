@@ -8,7 +8,10 @@ use super::{
     scheduler::Held,
     slot::{HELD_EDGE, Kind, Outcome, Slot, Target},
 };
-use crate::{port::catch, wait::Context};
+use crate::{
+    port::catch,
+    wait::{Context, TaskLocal},
+};
 
 /// A task on this thread's stack.
 pub(super) struct Frame {
@@ -22,7 +25,7 @@ pub(super) struct Frame {
 /// The tasks that the caller is inside, innermost first.
 #[inline]
 pub(super) fn frames<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Frame> {
-    // SAFETY: `execute` links a frame for the length of a call, further up this thread's stack. No
+    // SAFETY: `inside` links a frame for the length of a call, further up this thread's stack. No
     // caller keeps one beyond its own return.
     let follow = |frame: *const Frame| unsafe { frame.as_ref() };
     iter::successors(follow(cx.local.tasks.frame.get().cast()), move |frame| follow(frame.outer))
@@ -35,7 +38,7 @@ impl SchedulerView {
         frames(cx).next().filter(|frame| frame.scheduler.is(self))
     }
 
-    /// Calls `body`, which does not unwind, inside a task. Also returns what that holds back for.
+    /// Calls `body` as a slot's task, and also returns what that holds its completion back for.
     #[inline(always)]
     pub(super) fn inside<T>(
         &'static self,
@@ -43,16 +46,24 @@ impl SchedulerView {
         slot: &'static Slot,
         body: impl FnOnce() -> T,
     ) -> (T, Option<Held>) {
+        /// Unlinks the frame even where the port lets a panic pass.
+        struct Outer<'a>(&'a TaskLocal, *const (), u8, usize);
+        impl Drop for Outer<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                let Self(local, frame, offered, floor) = *self;
+                local.frame.set(frame);
+                local.offered.set(offered);
+                local.floor.set(floor);
+            }
+        }
+
         let local = &cx.local.tasks;
         let outer = local.frame.get();
         let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
         local.frame.set(ptr::from_ref(&frame).cast());
-        let (offered, floor) = (local.offered.replace(0), local.floor.replace(0));
-        let result = body();
-        local.offered.set(offered);
-        local.floor.set(floor);
-        local.frame.set(outer);
-        (result, frame.held.take())
+        let _outer = Outer(local, outer, local.offered.replace(0), local.floor.replace(0));
+        (body(), frame.held.take())
     }
 
     fn abandons(&self, slot: &Slot) -> bool {

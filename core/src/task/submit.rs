@@ -1,5 +1,7 @@
 //! Putting a task in the arena, behind its prerequisites.
 
+use core::ptr;
+
 use super::{
     Completions, Refusal, SchedulerView,
     completions::{each, sealed::Many},
@@ -8,11 +10,7 @@ use super::{
     scheduler::Held,
     slot::{EDGES, Kind, Outcome, PIPE_EDGE, Slot, Target},
 };
-use crate::{
-    atomic::Ordering::*,
-    park::Parker,
-    wait::{Context, Link, Operation},
-};
+use crate::{atomic::Ordering::*, wait::Context};
 
 /// Where a task is to go.
 #[derive(Clone, Copy)]
@@ -123,11 +121,7 @@ impl Route {
         let mut submission = Submission::new(self, Kind::Task, after, None);
         match (submission.try_take(), cx) {
             (Err(Refusal::Full), Some(cx)) => {
-                let serves = usize::from(scheduler.is_served_by(cx));
-                scheduler.stalled.fetch_add(serves, Relaxed);
-                let taken = cx.wait_slowly(&mut submission);
-                scheduler.stalled.fetch_sub(serves, Relaxed);
-                taken.map_err(Refusal::Wait)?
+                scheduler.wait_for_room(cx, &mut || submission.try_take())
             }
             (taken, _) => taken,
         }
@@ -149,28 +143,6 @@ impl Route {
             }
         }
         scheduler.launch(slot);
-    }
-}
-
-impl Operation for Submission<'_> {
-    type Output = Result<&'static Slot, Refusal>;
-    type Link = Link;
-    crate::probe::waits_on!(TaskSlot);
-
-    fn attempt(&mut self) -> Option<Self::Output> {
-        let scheduler = self.route.scheduler;
-        let in_vain = scheduler.stalled.load(Relaxed) >= scheduler.servers.load(Relaxed);
-        Some(self.try_take()).filter(|taken| in_vain || !matches!(taken, Err(Refusal::Full)))
-    }
-
-    unsafe fn register(&self, link: &Link, parker: Parker) {
-        // SAFETY: the caller's promise.
-        unsafe { self.route.scheduler.spawners.register(link, parker) }
-    }
-
-    unsafe fn unregister(&self, link: &Link) -> u32 {
-        // SAFETY: the caller's promise.
-        unsafe { self.route.scheduler.spawners.unregister(link) }
     }
 }
 
@@ -196,17 +168,13 @@ impl SchedulerView {
         if !self.owns(others) {
             return Err(Refusal::Foreign);
         }
-        if let Some(mut need) = Need::new(self, cx, None) {
-            need.leaves_marks = true;
-            for held in each(others).flat_map(|completion| &completion.0) {
-                need.mark(held.slot);
-                need.explore(held.slot, 0);
-            }
-            need.is_deadlocked();
-            if need.includes(frame.slot) {
-                return Err(Refusal::Cycle);
-            }
+        let mut slots = each(others).flat_map(|completion| &completion.0).map(|held| held.slot);
+        let mut need = Need::new(self, cx, None);
+        let mut needs_us = |slot| need.as_mut().is_some_and(|need| need.leads_to(slot, frame.slot));
+        if slots.any(|slot| ptr::eq(slot, frame.slot) || needs_us(slot)) {
+            return Err(Refusal::Cycle);
         }
+        drop(need);
         let route = Route { scheduler: self, target: Target::Workers, lane: NORMAL, queue: 0 };
         let earlier = frame.held.take();
         let gate = Submission::new(&route, Kind::Gate, others, earlier.clone()).try_take();

@@ -194,8 +194,8 @@ impl Context<'_> {
                 // One more attempt, so that what was ready by the deadline is never a timeout.
                 expired = true;
             } else if yields > 0 {
-                bound::yield_now();
-                (yields, spins) = (yields - 1, bound::spins() / 4);
+                yields = if self.local.tasks.give_way() { yields - 1 } else { 0 };
+                spins = bound::spins() / 4;
             } else {
                 waiting.was_registered = true;
                 if let Some(output) = self.sleep_once(waiting.operation)? {

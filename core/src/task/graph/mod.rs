@@ -189,11 +189,11 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
         data: &D,
     ) -> Result<(), GraphError> {
         self.check()?;
-        let (roots, data) = (self.roots.unwrap_or(NONE), (&raw const data).cast());
+        // A panic leaves counts behind, which the next check clears.
+        let (roots, data) = (self.roots.take().unwrap_or(NONE), (&raw const data).cast());
         // SAFETY: the nodes were made for a `D`, which is `Sync`, and we borrow them mutably.
         let ran = unsafe { run::run(cx, scheduler, &self.nodes, &self.edges, roots, data) };
-        // A panic leaves counts behind, which the next check clears.
-        ran.inspect_err(|_| self.roots = None)
+        ran.inspect(|()| self.roots = Some(roots))
     }
 
     /// Drops every task. Their ids will be given to new ones.

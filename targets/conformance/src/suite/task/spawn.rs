@@ -25,6 +25,7 @@ tests! {
     a_full_arena_hands_the_closure_back [],
     the_blocking_form_waits_for_a_slot [Threads],
     the_only_worker_does_not_wait_for_a_slot [Threads],
+    a_spawner_does_not_wait_for_its_own_handles [Threads],
     a_handle_outlasts_the_reuse_of_its_slot [],
     a_completion_of_another_scheduler_is_refused [],
     a_panic_reaches_the_waiter_and_abandons_dependants [Threads, Unwinding],
@@ -149,6 +150,13 @@ fn the_only_worker_does_not_wait_for_a_slot(cx: &Context, _: &Board) {
     });
 }
 
+fn a_spawner_does_not_wait_for_its_own_handles(cx: &Context, _: &Board) {
+    with_workers(cx, 1, &mut || {
+        let _kept = [(); CAPACITY].map(|()| TASKS.spawn(cx, |_| ()).unwrap());
+        assert_eq!(TASKS.spawn(cx, |_| ()).unwrap_err().cause, Refusal::Full);
+    });
+}
+
 fn a_handle_outlasts_the_reuse_of_its_slot(cx: &Context, _: &Board) {
     alone(cx, &mut || {
         let (mut taken, shared) = (logger(1), logger(2).completion());
@@ -163,16 +171,10 @@ fn a_handle_outlasts_the_reuse_of_its_slot(cx: &Context, _: &Board) {
 }
 
 fn a_completion_of_another_scheduler_is_refused(cx: &Context, _: &Board) {
-    // Only a host has the memory for a second.
-    if usize::BITS == 64 {
-        static OTHER: Scheduler<1> = Scheduler::new();
-        let foreign = OTHER.trigger().unwrap();
-        assert_eq!(
-            TASKS.task().after(&foreign).try_spawn(|_| ()).unwrap_err().cause,
-            Refusal::Foreign
-        );
-        assert_eq!(TASKS.wait_all(cx, &foreign), Err(TaskError::Foreign));
-    }
+    static OTHER: Scheduler<1> = Scheduler::new();
+    let foreign = OTHER.trigger().unwrap();
+    assert_eq!(TASKS.task().after(&foreign).try_spawn(|_| ()).unwrap_err().cause, Refusal::Foreign);
+    assert_eq!(TASKS.wait_all(cx, &foreign), Err(TaskError::Foreign));
 }
 
 fn a_panic_reaches_the_waiter_and_abandons_dependants(cx: &Context, _: &Board) {
