@@ -39,8 +39,7 @@ mod wait;
 use core::{future::poll_fn, task::Poll, time::Duration};
 
 use threadbare_platform::Instant;
-pub(crate) use wait::Wait;
-pub(crate) use wait::poll_operation;
+pub(crate) use wait::{Wait, poll_operation};
 
 use crate::wait::Waitable;
 

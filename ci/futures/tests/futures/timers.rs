@@ -72,15 +72,18 @@ fn a_timer_outlives_the_block_on_that_it_began_in() {
 #[test]
 fn coroutines_that_are_due_together_spread_to_idle_workers() {
     run(|cx| {
-        let (tasks, futures, _workers) = scheduler(cx, 3);
-        for stagger in [Duration::ZERO, MOMENT] {
+        for (count, stagger) in [(2, Duration::ZERO), (2, MOMENT), (3, Duration::ZERO), (3, MOMENT)]
+        {
+            let (tasks, futures, _workers) = scheduler(cx, count);
             let (due, holding) = (Instant::after(5 * MOMENT), leak(AtomicUsize::new(0)));
             let hog = |index| async move {
                 sleep_until(due + stagger * index).await;
                 holding.fetch_add(1, SeqCst);
-                run(|cx| eventually(cx, || holding.load(SeqCst) == 3));
+                run(|cx| eventually(cx, || holding.load(SeqCst) == count));
             };
-            for mut task in [0, 1, 2].map(|index| tasks.spawn_async(futures, hog(index)).unwrap()) {
+            for mut task in Vec::from_iter(
+                (0..count as u32).map(|index| tasks.spawn_async(futures, hog(index)).unwrap()),
+            ) {
                 assert_eq!(cx.block_on(task.wait_async()), Ok(Ok(())));
             }
         }

@@ -46,8 +46,8 @@ impl Alarms {
                 let from = first.due(lock);
                 let is_deputy = [false, true].into_iter().find(|&is_deputy| {
                     let vacant = from < post(is_deputy).get(lock).unwrap_or(Self::END);
-                    // A lone alarm cannot be held up by another.
-                    let needed = !is_deputy || first.has_children(lock);
+                    // A lone alarm needs only a watcher, which is sure to exist if that was wanted.
+                    let needed = !is_deputy || !wanted[0] || first.has_children(lock);
                     wanted[usize::from(is_deputy)] && vacant && needed
                 })?;
                 post(is_deputy).set(lock, Some(from));
