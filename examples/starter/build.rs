@@ -2,6 +2,7 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=board");
-    println!("cargo::rustc-link-search={}/board", env!("CARGO_MANIFEST_DIR"));
+    let root = std::env::var("CARGO_MANIFEST_DIR").expect("Cargo sets it");
+    println!("cargo::rustc-link-search={root}/board");
     println!("cargo::rustc-link-arg=-Tlink.x");
 }

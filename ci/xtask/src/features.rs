@@ -16,7 +16,7 @@ pub fn steps() -> Vec<Step> {
 
 /// Builds each published crate, without warnings, often enough that any `together` of its features
 /// have been on and off in every way that they can be.
-pub fn check(together: u32) -> Result<()> {
+fn check(together: u32) -> Result<()> {
     for package in workspace::published()? {
         let name = package["name"].as_str().context("a package has no name")?;
         let table = package["features"].as_object().context("a package has no features")?;

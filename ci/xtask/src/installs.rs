@@ -9,7 +9,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use crate::{
-    boards::{FREERTOS_M3, STD},
+    board::Board,
+    boards::{FREERTOS_M0, FREERTOS_M3, STD},
     process, programs,
     step::Step,
     sysroot, workspace,
@@ -19,6 +20,8 @@ pub fn steps() -> Vec<Step> {
     let mut steps = vec![
         Step::check("install-minimum-rust", check_packages).unless(has_newer_rust),
         Step::check("install-meter", install_meter),
+        Step::check("install-wrong-ports", wrong_ports),
+        Step::check("install-without-atomics", without_atomics).on(&FREERTOS_M0),
     ];
     for (name, source) in [("packages", Source::packages as fn() -> _), ("git", Source::git)] {
         let name = &format!("install-from-{name}");
@@ -140,6 +143,8 @@ impl Source {
             fs::copy(original.join(file), copy)?;
         }
         let manifest = fs::read_to_string(folder.join("Cargo.toml"))?
+            // Under one name, Cargo would confuse its build with the original's.
+            .replace(r#"name = "starter""#, r#"name = "copy""#)
             .replace(r#"path = "../../core""#, &self.dependency)
             .replace(r#"path = "../../targets/freertos""#, &self.dependency);
         fs::write(folder.join("Cargo.toml"), manifest + &self.patches)?;
@@ -175,4 +180,23 @@ fn install_meter() -> Result<String> {
     process::cargo(cargo.args(["--git", &source.url(), "meter", "--root=."]))?;
     let mut meter = Command::new(source.folder.join("bin/meter"));
     process::capture(&mut meter, process::LIMIT)?.expect(0, &["peak -6.02 dBFS\n"])
+}
+
+/// The build's error says what is wrong with no port, and with two.
+fn wrong_ports() -> Result<()> {
+    let source = Source::git()?;
+    for ports in [0, 2] {
+        let program = "threadbare::port!(threadbare_std::Std);".repeat(ports)
+            + "fn main() { threadbare::thread::yield_now() }";
+        let folder = source.program(&program, ["threadbare", "threadbare-std"].into_iter())?;
+        process::capture(&mut programs::outside("build", &folder)?, process::CARGO_LIMIT)?
+            .expect(101, &["threadbare_needs_exactly_one_port_macro"])?;
+    }
+    Ok(())
+}
+
+fn without_atomics() -> Result<String> {
+    let mut cargo = Board { features: &[], ..FREERTOS_M0 }.cargo("check")?;
+    process::capture(cargo.arg("--package=threadbare"), process::CARGO_LIMIT)?
+        .expect(101, &["enable the feature `critical-section` of both `portable-atomic`"])
 }
