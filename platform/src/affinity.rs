@@ -127,18 +127,20 @@ impl fmt::Display for CoreSet {
     }
 }
 
-/// Lists each core: `0,1,2,3,8`.
+/// Lists each core: `CoreSet(0,1,2,3,8)`.
 #[cfg(feature = "defmt")]
 impl defmt::Format for CoreSet {
     fn format(&self, f: defmt::Formatter<'_>) {
-        let mut comma = "";
-        for core in self.iter() {
-            defmt::write!(f, "{=str}{=usize}", core::mem::replace(&mut comma, ","), core);
+        defmt::write!(f, "CoreSet(");
+        for (index, core) in self.iter().enumerate() {
+            match index {
+                0 => defmt::write!(f, "{=usize}", core),
+                _ => defmt::write!(f, ",{=usize}", core),
+            }
         }
-        match (self.beyond_limit, comma) {
-            (true, _) => defmt::write!(f, "{=str}{=usize}+", comma, Self::LIMIT),
-            (false, "") => defmt::write!(f, "none"),
-            (false, _) => {}
+        match self.beyond_limit {
+            true => defmt::write!(f, " and {=usize}+)", Self::LIMIT),
+            false => defmt::write!(f, ")"),
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     cell::{Cell, UnsafeCell},
-    mem::MaybeUninit,
     ptr::{self, NonNull},
     sync::{
         LazyLock,
@@ -12,12 +11,12 @@ use std::{
 };
 
 use threadbare_platform::{
-    Affinity, Capabilities, CoreSet, Error, Instant, Name, Port, Priority, StackExtent,
+    Affinity, Capabilities, CoreSet, Error, Instant, Name, Port, Priority,
     hosted::{self, Futex, Tokens},
 };
 use windows_sys::Win32::{
     Foundation::{self as codes, CloseHandle, FILETIME, GetLastError, HANDLE},
-    System::{Memory as memory, SystemInformation::GROUP_AFFINITY, Threading as win},
+    System::{SystemInformation::GROUP_AFFINITY, Threading as win},
 };
 
 /// The size to reserve, so that `usable` bytes are left after the guard pages and the room that std
@@ -228,29 +227,6 @@ unsafe impl Port for System {
         // SAFETY: the handle is open.
         let _ = thread
             .with_handle(|handle| Some(unsafe { win::SetThreadPriority(handle, rank.into()) }));
-    }
-
-    unsafe fn stack(_: &Thread, _: Option<NonNull<[MaybeUninit<u8>]>>) -> Option<StackExtent> {
-        let (mut bottom, mut top) = (0, 0);
-        // SAFETY: both can be written.
-        unsafe { win::GetCurrentThreadStackLimits(&mut bottom, &mut top) };
-        let size = top - bottom;
-        Some(StackExtent { bottom: ptr::without_provenance(bottom), size, step: size })
-    }
-
-    /// The system commits a stack's pages as it grows, behind a guard. So the part that has been
-    /// used is the region at the top.
-    unsafe fn unused_stack(part: *const [u8]) -> usize {
-        let (mut unused, mut region) = (0, memory::MEMORY_BASIC_INFORMATION::default());
-        loop {
-            let address = part.cast::<u8>().wrapping_add(unused).cast();
-            // SAFETY: `region` can be written, and the address is only looked up.
-            let known = unsafe { memory::VirtualQuery(address, &mut region, size_of_val(&region)) };
-            if known == 0 || unused + region.RegionSize >= part.len() {
-                return unused;
-            }
-            unused += region.RegionSize;
-        }
     }
 
     unsafe fn cpu_time(thread: &Thread) -> Option<Duration> {
