@@ -2,7 +2,7 @@
 
 use threadbare::{
     Context, Selected, WaitError,
-    task::{Backlog, Completion, MAX_NESTING, Refusal, TaskError},
+    task::{Backlog, Completion, MAX_NESTING, Pipe, Refusal, TaskError},
     thread,
 };
 
@@ -23,6 +23,7 @@ tests! {
     stop_ends_a_wait [Threads],
     a_wait_can_be_for_any_of_several [],
     waiting_for_a_dependant_is_an_error [],
+    waiting_for_a_later_task_of_the_pipe_is_an_error [],
     nesting_too_deep_is_an_error [],
 }
 
@@ -117,6 +118,15 @@ fn waiting_for_a_dependant_is_an_error(cx: &Context, _: &Board) {
         let deadlock = Err(TaskError::Deadlock);
         assert_eq!(task.wait(cx), Ok((deadlock, deadlock, Err(Refusal::Cycle))));
         TASKS.wait_all(cx, dependant).unwrap();
+    });
+}
+
+fn waiting_for_a_later_task_of_the_pipe_is_an_error(cx: &Context, _: &Board) {
+    static PIPE: Pipe = Pipe::new(&TASKS, ());
+    with_each_count(cx, &mut || {
+        let outer = PIPE.spawn(cx, |(), cx| PIPE.try_spawn(|(), _| log(1)).unwrap().wait(cx));
+        assert_eq!(outer.unwrap().wait(cx), Ok(Err(TaskError::Deadlock)));
+        assert_eq!(PIPE.spawn(cx, |(), _| LOG.get()).unwrap().wait(cx), Ok(1));
     });
 }
 
