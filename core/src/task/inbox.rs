@@ -27,8 +27,11 @@ struct Fifo {
 
 pub(super) struct Inbox {
     pub(super) scheduler: &'static SchedulerView,
-    /// The attached thread's id, or zero.
+    /// The address of the attached thread's record, or zero. Two live threads can have one id, once
+    /// a 32-bit count has wrapped.
     owner: AtomicUsize,
+    /// How many of the owner's calls are using the queues. Only the owner touches it.
+    visits: AtomicUsize,
     /// Arrivals for all queues, newest first, which the owner has yet to sort.
     arrivals: AtomicPtr<Slot>,
     queues: [Fifo; 4],
@@ -40,12 +43,23 @@ pub(super) struct Inbox {
     pub(super) alarms: crate::wait::Alarms,
 }
 
+/// A call that uses the queues. Tasks and wakers run inside it, and must not hand them to another
+/// thread.
+pub(super) struct Visit<'a>(&'a AtomicUsize);
+
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        self.0.store(self.0.load(Relaxed) - 1, Relaxed);
+    }
+}
+
 impl Inbox {
     const_fn! {
         pub(super) const fn new(scheduler: &'static SchedulerView) -> Self {
             Self {
                 scheduler,
                 owner: AtomicUsize::new(0),
+                visits: AtomicUsize::new(0),
                 arrivals: AtomicPtr::new(ptr::null_mut()),
                 queues: const_array![Fifo { first: SlotPtr::new(), last: SlotPtr::new() }; 4],
                 busy: const_array![AtomicBool::new(false); 2],
@@ -58,7 +72,20 @@ impl Inbox {
 
     #[inline]
     pub(super) fn is_owned_by(&self, cx: &Context) -> bool {
-        self.owner.load(Relaxed) == cx.id().get()
+        self.owner.load(Relaxed) == ptr::from_ref(cx.record).addr()
+    }
+
+    /// Keeps the caller the owner, if it is, until the result is dropped.
+    pub(super) fn visit(&self, cx: &Context) -> Option<Visit<'_>> {
+        self.is_owned_by(cx).then(|| {
+            self.visits.store(self.visits.load(Relaxed) + 1, Relaxed);
+            Visit(&self.visits)
+        })
+    }
+
+    /// Whether the caller is the owner, and none of its calls further out is using the queues.
+    pub(super) fn may_leave(&self, cx: &Context) -> bool {
+        self.is_owned_by(cx) && self.visits.load(Relaxed) == 0
     }
 
     pub(super) fn has_owner(&self) -> bool {
@@ -72,7 +99,8 @@ impl Inbox {
     /// Makes the caller the owner, until it calls `leave`.
     pub(super) fn enter(&self, cx: &Context) -> Result<(), AttachError> {
         // Acquire: pairs with `leave`.
-        let entered = self.owner.compare_exchange(0, cx.id().get(), Acquire, Relaxed);
+        let owner = ptr::from_ref(cx.record).addr();
+        let entered = self.owner.compare_exchange(0, owner, Acquire, Relaxed);
         entered.map_err(|_| AttachError::InUse)?;
         _ = self.arrivals.compare_exchange(CLOSED, ptr::null_mut(), Relaxed, Relaxed);
         Ok(())
@@ -80,7 +108,7 @@ impl Inbox {
 
     /// Abandons what is queued, and what comes until a thread enters again.
     pub(super) fn leave(&self, cx: &Context) {
-        if self.is_owned_by(cx) {
+        if self.may_leave(cx) {
             self.sort(CLOSED);
             for queue in &self.queues {
                 // SAFETY: taking a task from its queue claims it.

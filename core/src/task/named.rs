@@ -7,7 +7,7 @@ use super::{
     builder::{run, spawners},
     crew::Term,
     help::Until,
-    inbox::{Inbox, MAIN},
+    inbox::{Inbox, MAIN, Visit},
     ready::Cursors,
     run::frames,
     slot::{Slot, Target},
@@ -129,16 +129,16 @@ impl<S: 'static> Named<S> {
     }
 
     fn lend<'a>(&'static self, cx: &'a Context, state: &'a mut S) -> Result<Host<'a>, TaskError> {
-        let host = Host {
+        Ok(Host {
             inbox: &self.inbox,
+            _visit: self.inbox.visit(cx).ok_or(TaskError::WrongThread)?,
             asked_to_return: &self.asked_to_return,
             cx,
             state: ptr::from_mut(state).cast(),
             term: self.inbox.scheduler.crew.term(),
             stands_in: frames(cx).next().is_none(),
             cursors: Cursors::default(),
-        };
-        self.is_current(cx).then_some(host).ok_or(TaskError::WrongThread)
+        })
     }
 
     /// Runs this thread's tasks until none is ready, and returns how many. If the scheduler has no
@@ -197,7 +197,7 @@ impl<S: 'static> Named<S> {
         state: &mut S,
         all: impl Completions,
     ) -> Result<(), TaskError> {
-        let Host { inbox, state, .. } = self.lend(cx, state)?;
+        let Host { inbox, state, _visit, .. } = self.lend(cx, state)?;
         // SAFETY: `lend` checked the thread, and we have borrowed the state.
         unsafe { inbox.scheduler.wait_for(cx, &all, Until::All, Some((inbox, state))) }
     }
@@ -228,6 +228,7 @@ debug_without_items!([S] Named<S>);
 /// A named thread, with its state borrowed, as it processes tasks.
 struct Host<'a> {
     inbox: &'static Inbox,
+    _visit: Visit<'a>,
     asked_to_return: &'a AtomicBool,
     cx: &'a Context<'a>,
     state: *mut (),
@@ -348,8 +349,8 @@ impl<S, Seed: Send> Runnable for NamedThread<S, Seed> {
     }
 
     fn exit(&mut self, cx: &Context) {
-        // Called by hand from a task, it would take the queues from under whoever is running that.
-        if frames(cx).next().is_none() && self.term.take().is_some() {
+        // Called by hand from a task, a waker or another thread, it does nothing.
+        if self.named.inbox.may_leave(cx) && self.term.take().is_some() {
             self.named.leave(cx);
         }
     }
