@@ -83,7 +83,7 @@ impl<'a> Need<'a> {
             if let Target::Named(inbox) = slot.target() {
                 let can_run =
                     self.lent.is_some_and(|lent| ptr::eq(lent, inbox) && lent.can_run(slot));
-                self.stuck |= inbox.is_owned_by(self.cx) && !can_run && !slot.has_started();
+                self.stuck |= inbox.is_owned_by(self.cx) && !can_run && slot.needs_a_turn();
             }
             let mut last: Option<Held> = None;
             for (number, edge) in slot.edges.iter().enumerate() {

@@ -336,6 +336,15 @@ impl Slot {
         self.pending.load(Relaxed) & Self::STARTED != 0
     }
 
+    /// Whether a thread has yet to take it up, or to take it up again.
+    pub(super) fn needs_a_turn(&self) -> bool {
+        #[cfg(feature = "async")]
+        if self.is(Kind::Coroutine) {
+            return self.outcome().is_none();
+        }
+        !self.has_started()
+    }
+
     /// After the last arrival: its outcome, if it has nothing to run.
     #[inline]
     pub(super) fn verdict(&self) -> Option<Outcome> {
