@@ -62,6 +62,13 @@ impl Parts {
     }
 }
 
+/// Wakes a waker that may be anybody's, and aborts if that panics.
+#[inline]
+pub(crate) fn wake(waker: Waker) {
+    // SAFETY: we own the waker, and do not drop it.
+    unsafe { Parts::of(&ManuallyDrop::new(waker)).wake() }
+}
+
 /// Holds one waker, which belongs to whoever takes its *ticket* out of a `WaitCell`.
 ///
 /// A claimant copies the words first and takes the ticket second. So it holds nothing up if it is

@@ -14,6 +14,7 @@ use super::super::{
 use crate::{
     atomic::{Ordering::SeqCst, fence},
     wait::{Context, Turn},
+    waker::wake,
 };
 
 /// What a coroutine's `Call` gets in place of a named thread's state.
@@ -110,7 +111,7 @@ impl SchedulerView {
         if outcome.is_none() && !cx.needs_attention() {
             return Some(successor);
         }
-        successor.wake();
+        wake(successor);
         None
     }
 

@@ -24,6 +24,7 @@ use crate::{
         const_fn, fence,
     },
     wait::{Alarms, Context, Post, earliest},
+    waker::wake,
 };
 
 /// A worker that has rung many timers lets the next gather for this long for each, up to
@@ -99,7 +100,7 @@ impl<'a> Watch<'a> {
         }
         while let Some(waker) = alarms.take_due(self.horizon) {
             if scheduler.timers.urgent.load(Relaxed) != 0 || scheduler.has_ready(WORKER_LANES) {
-                waker.wake();
+                wake(waker);
                 alarms.ring_at(self.horizon);
             } else if let Some(slot) = scheduler.adopt(waker) {
                 self.keeps_a_beat = true;
@@ -172,7 +173,7 @@ impl SchedulerView {
     #[inline]
     pub(super) fn adopt(&'static self, waker: Waker) -> Option<&'static Slot> {
         let Some(slot) = Slot::behind(&waker) else {
-            waker.wake();
+            wake(waker);
             return None;
         };
         let its = slot.rouse()?;
