@@ -49,6 +49,8 @@ pub struct Pool {
     /// Jobs that are not complete.
     jobs: AtomicUsize,
     limit: usize,
+    /// Its threads that wait to add a job to it.
+    pub(super) stalled: AtomicUsize,
 }
 
 impl Pool {
@@ -60,7 +62,8 @@ impl Pool {
         /// If `limit` is zero. In a `static`, that fails the build.
         pub const fn new(scheduler: &'static SchedulerView, limit: usize) -> Self {
             assert!(limit > 0, "a pool needs room for at least one job");
-            Self { scheduler, crew: Crew::new(), jobs: AtomicUsize::new(0), limit }
+            let (jobs, stalled) = (AtomicUsize::new(0), AtomicUsize::new(0));
+            Self { scheduler, crew: Crew::new(), jobs, limit, stalled }
         }
     }
 
@@ -97,6 +100,11 @@ impl Pool {
     #[doc(alias = "Destroy")]
     pub fn shut_down(&'static self, cx: &Context, backlog: Backlog) -> Result<(), TaskError> {
         self.worker().shut_down(cx, backlog)
+    }
+
+    /// Whether it is at its limit, with every thread waiting for it not to be.
+    pub(super) fn is_jammed(&self) -> bool {
+        self.jobs.load(Relaxed) >= self.limit && self.stalled.load(Relaxed) >= self.crew.len()
     }
 
     /// Counts a job in, if there is room for it here and in the arena.

@@ -5,7 +5,7 @@ use core::{ptr, time::Duration};
 use threadbare_platform::Instant;
 
 use super::{
-    Refusal, SchedulerView,
+    Pool, Refusal, SchedulerView,
     run::frames,
     slot::{Kind, Slot, Target},
 };
@@ -24,6 +24,8 @@ type Taken = Result<&'static Slot, Refusal>;
 struct Stall<'a> {
     scheduler: &'static SchedulerView,
     cx: &'a Context<'a>,
+    /// The pool that the job is for, if the caller is one of its threads.
+    own_pool: Option<&'static Pool>,
     take: &'a mut dyn FnMut() -> Taken,
     /// The scheduler's progress when the grace began, and when that ends.
     progress: usize,
@@ -46,7 +48,9 @@ impl Stall<'_> {
 
     fn is_in_vain(&mut self) -> bool {
         let scheduler = self.scheduler;
-        if scheduler.stalled.load(Relaxed) >= scheduler.servers.load(Relaxed) {
+        if scheduler.stalled.load(Relaxed) >= scheduler.servers.load(Relaxed)
+            || self.own_pool.is_some_and(Pool::is_jammed)
+        {
             return true;
         } else if Instant::now() < self.review {
             return false;
@@ -94,12 +98,20 @@ impl SchedulerView {
     pub(super) fn wait_for_room(
         &'static self,
         cx: &Context,
+        target: Target,
         take: &mut dyn FnMut() -> Taken,
     ) -> Taken {
         let serves = usize::from(self.is_served_by(cx));
+        let own_pool = match target {
+            Target::Pool(pool) if ptr::addr_eq(cx.local.tasks.pool.get(), pool) => Some(pool),
+            _ => None,
+        };
         let (progress, review) = (self.progress(), Instant::after(GRACE));
         self.stalled.fetch_add(serves, Relaxed);
-        let taken = cx.wait_slowly(&mut Stall { scheduler: self, cx, take, progress, review });
+        own_pool.inspect(|pool| _ = pool.stalled.fetch_add(1, Relaxed));
+        let mut stall = Stall { scheduler: self, cx, own_pool, take, progress, review };
+        let taken = cx.wait_slowly(&mut stall);
+        own_pool.inspect(|pool| _ = pool.stalled.fetch_sub(1, Relaxed));
         self.stalled.fetch_sub(serves, Relaxed);
         taken.map_err(Refusal::Wait)?
     }

@@ -121,7 +121,7 @@ impl Route {
         let mut submission = Submission::new(self, Kind::Task, after, None);
         match (submission.try_take(), cx) {
             (Err(Refusal::Full), Some(cx)) => {
-                scheduler.wait_for_room(cx, &mut || submission.try_take())
+                scheduler.wait_for_room(cx, self.target, &mut || submission.try_take())
             }
             (taken, _) => taken,
         }

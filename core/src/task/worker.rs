@@ -146,6 +146,7 @@ impl Runnable for Worker {
             let place = self.crew().join().ok_or(AttachError::TooManyWorkers)?;
             self.duty = Some(Duty { place: Some(place), terms: self.terms() });
             self.scheduler.begin_serving(cx);
+            self.pool.inspect(|&pool| cx.local.tasks.pool.set(ptr::from_ref(pool).cast()));
         }
         Ok(())
     }
@@ -158,6 +159,7 @@ impl Runnable for Worker {
     fn exit(&mut self, cx: &Context) {
         if let Some(Duty { place: Some(place), terms: _terms }) = self.duty.take() {
             self.crew().leave(place);
+            self.pool.inspect(|_| cx.local.tasks.pool.set(ptr::null()));
             #[cfg(feature = "async")]
             if self.pool.is_none() && self.crew().is_empty() && self.terms() == _terms {
                 self.scheduler.drop_coroutines(cx, None);

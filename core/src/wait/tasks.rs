@@ -24,6 +24,8 @@ pub(crate) struct TaskLocal {
     /// The scheduler that it serves, and in how many roles.
     pub(crate) serves: Cell<*const ()>,
     pub(crate) roles: Cell<u8>,
+    /// The pool whose thread it is.
+    pub(crate) pool: Cell<*const ()>,
     /// Joins on its stack whose second half it has offered.
     pub(crate) offered: Cell<u8>,
     /// Where on its stack a join last turned out too short to offer. Deeper ones will be too.
