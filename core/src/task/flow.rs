@@ -33,11 +33,11 @@ impl SchedulerView {
     /// Queues a task that has become ready.
     pub(super) fn dispatch(&'static self, slot: &'static Slot) {
         if let Target::Named(inbox) = slot.target() {
-            if inbox.push(slot) {
+            if (inbox.has_owner() || !self.is_too_late()) && inbox.push(slot) {
                 // `push` has fenced.
                 return self.seats.tell(slot.wanted.load(Relaxed));
             }
-            // Its thread has left. Any other can drop the closure, but the caller may be a handler.
+            // It has no thread. Any other can drop the closure, but the caller may be a handler.
             slot.doom();
         }
         self.enqueue(slot);

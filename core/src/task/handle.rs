@@ -252,6 +252,10 @@ impl SchedulerView {
     pub fn trigger(&'static self) -> Result<Trigger, Refusal> {
         let slot =
             self.allocate(Kind::Trigger, Target::Workers, NORMAL, None).ok_or(Refusal::Full)?;
-        Ok(Trigger(Completion(Ok(Held { scheduler: self, slot }))))
+        let held = Held { scheduler: self, slot };
+        if self.is_too_late() {
+            held.end_by_hand(Outcome::Abandoned);
+        }
+        Ok(Trigger(Completion(Ok(held))))
     }
 }

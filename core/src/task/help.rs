@@ -102,7 +102,7 @@ impl Helper<'_> {
 
     fn may_run(&self, slot: &'static Slot) -> bool {
         match slot.target() {
-            Target::Pool(pool) => pool.crew.is_empty(),
+            Target::Pool(pool) => pool.crew.is_empty() || pool.crew.is_abandoning(),
             _ => !self.punctual || self.scheduler.crew.is_empty(),
         }
     }

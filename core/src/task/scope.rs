@@ -1,6 +1,6 @@
 //! Any number of tasks that borrow.
 
-use core::{fmt, marker::PhantomData};
+use core::{fmt, marker::PhantomData, ptr};
 
 use super::{
     SchedulerView,
@@ -66,13 +66,14 @@ impl SchedulerView {
         cx: &Context,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
     ) -> T {
-        struct End<'a>(&'a Context<'a>, &'a Option<Held>);
+        struct End<'a>(&'a Context<'a>, &'a Option<Held>, *const ());
         impl Drop for End<'_> {
             fn drop(&mut self) {
                 if let Some(Held { scheduler, slot }) = self.1 {
                     scheduler.launch(slot);
                     scheduler.help_to_the_end(self.0, slot);
                 }
+                self.0.local.tasks.scope.set(self.2);
             }
         }
 
@@ -81,7 +82,7 @@ impl SchedulerView {
         let scope = Scope { scheduler: self, slot, invariant: PhantomData };
         cx.local.tasks.direct.set(0);
         cx.local.tasks.queued.set(0);
-        let end = End(cx, &held);
+        let end = End(cx, &held, cx.local.tasks.scope.replace(ptr::from_ref(self).cast()));
         let result = body(&scope);
         drop(end);
         if slot.is_some_and(|slot| slot.outcome() != Some(Outcome::Done)) {

@@ -3,17 +3,23 @@
 use core::{ops::Deref, ptr};
 
 use super::{
-    Backlog, SchedulerView, TaskError,
-    slot::{Kind, Outcome, Target},
+    Backlog, Completion, Pool, SchedulerView, TaskError,
+    inbox::Inbox,
+    scheduler::Held,
+    slot::{Kind, Outcome, Slot, Target},
 };
-use crate::{atomic::Ordering::*, wait::Context};
+use crate::{
+    atomic::{Ordering::*, fence},
+    wait::Context,
+};
 
 /// Keeps a scheduler's threads going, as a sender keeps a channel open. It dereferences to the
 /// scheduler.
 ///
 /// Give one to each runnable where tasks originate. Once the last is dropped and every task is
 /// complete, the workers, the pools' threads and the named threads end by themselves. So the
-/// layout's `drain` loses no task.
+/// layout's `drain` loses no task. A thread that starts after that end belongs to the scheduler's
+/// next use, so declare those runnables after the scheduler's threads.
 #[derive(Debug)]
 #[must_use = "dropping the last one ends the scheduler's threads"]
 pub struct KeepOpen(&'static SchedulerView);
@@ -70,31 +76,55 @@ impl SchedulerView {
     /// # Errors
     ///
     /// If stop or the deadline comes first, in which case the shutdown goes on.
-    /// [`TaskError::Deadlock`] inside a task or a named thread's `attach`, and for a drain of tasks
-    /// whose named thread has never attached.
+    /// [`TaskError::Deadlock`] inside a task, a scope or a named thread's `attach`, and for a drain
+    /// of tasks whose named thread has never attached.
     pub fn shut_down(&'static self, cx: &Context, backlog: Backlog) -> Result<(), TaskError> {
         self.worker().shut_down(cx, backlog)
     }
 
-    /// Deals with what no thread would ever complete, and returns false if that cannot be done.
-    pub(super) fn clear_the_way(&'static self, cx: &Context, backlog: Backlog) -> bool {
-        let abandons = backlog == Backlog::Abandon;
-        !self.is_served_by(cx)
-            && self.used().filter_map(|slot| self.hold(slot)).all(|held| match held.slot.target() {
-                _ if held.slot.outcome().is_some() => true,
-                Target::Named(inbox) if !inbox.has_owner() && !inbox.is_closed() => {
-                    if abandons && inbox.enter(cx).is_ok() {
-                        inbox.leave(cx);
-                    }
-                    abandons
-                }
-                _ => {
-                    if abandons && held.slot.is(Kind::Trigger) {
-                        held.end_by_hand(Outcome::Abandoned);
-                    }
-                    true
-                }
-            })
+    fn incomplete(&'static self) -> impl Iterator<Item = Held> {
+        self.used().filter_map(|slot| self.hold(slot)).filter(|held| held.slot.outcome().is_none())
+    }
+
+    /// Whether a shutdown by the caller could never end.
+    pub(super) fn is_blocked(&'static self, cx: &Context, backlog: Backlog) -> bool {
+        self.is_served_by(cx)
+            || ptr::addr_eq(cx.local.tasks.scope.get(), self)
+            || backlog == Backlog::Drain && self.incomplete().any(|it| absent(it.slot).is_some())
+    }
+
+    /// Abandons what no thread would ever complete, after the caller has closed and fenced. What is
+    /// made from then on sees that it [`is_too_late`](Self::is_too_late).
+    pub(super) fn clear_the_way(&'static self, cx: &Context) {
+        for held in self.incomplete() {
+            if let Some(inbox) = absent(held.slot).filter(|inbox| inbox.enter(cx).is_ok()) {
+                inbox.leave(cx);
+            } else if held.slot.is(Kind::Trigger) {
+                held.end_by_hand(Outcome::Abandoned);
+            }
+        }
+    }
+
+    /// Whether a shutdown that abandons may have missed a slot that the caller has opened.
+    pub(super) fn is_too_late(&self) -> bool {
+        // Pairs with the fence after closing: we see the request, or `clear_the_way` sees the slot.
+        fence(SeqCst);
+        self.crew.is_abandoning()
+    }
+
+    /// Runs the prerequisites of a pool's jobs, for a caller that has no workers to do that.
+    pub(super) fn feed(&'static self, cx: &Context, pool: &Pool) -> Result<(), TaskError> {
+        let is_held_up = |Held { slot, .. }: &Held| {
+            matches!(slot.target(), Target::Pool(its) if ptr::eq(its, pool))
+                && !slot.has_started()
+                && slot.expected() > 0
+        };
+        self.incomplete().filter(is_held_up).try_for_each(|job| {
+            match Completion(Ok(job)).wait(cx) {
+                Err(TaskError::Panicked | TaskError::Abandoned) => Ok(()),
+                waited => waited,
+            }
+        })
     }
 
     pub(super) fn is_served_by(&self, cx: &Context) -> bool {
@@ -119,5 +149,13 @@ impl SchedulerView {
             self.servers.fetch_sub(1, Relaxed);
         }
         self.stir();
+    }
+}
+
+/// The named thread that a task is for, if none has ever attached.
+fn absent(slot: &Slot) -> Option<&'static Inbox> {
+    match slot.target() {
+        Target::Named(inbox) if !inbox.has_owner() && !inbox.is_closed() => Some(inbox),
+        _ => None,
     }
 }

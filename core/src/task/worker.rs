@@ -123,7 +123,7 @@ impl Worker {
         cx.checkpoint()?;
         let is_ours = |slot: &Slot| self.pool.is_none() || self.suits(slot);
         let holds_up = frames(cx).any(|frame| frame.scheduler.is(scheduler) && is_ours(frame.slot));
-        if holds_up || self.pool.is_none() && !scheduler.clear_the_way(cx, backlog) {
+        if holds_up || self.pool.is_none() && scheduler.is_blocked(cx, backlog) {
             return Err(TaskError::Deadlock);
         }
         let outer = scheduler.crew.term();
@@ -132,6 +132,11 @@ impl Worker {
         scheduler.wake_coroutines();
         scheduler.stir();
         self.pool.map_or_else(|| scheduler.settle(), Pool::settle);
+        match self.pool {
+            None if backlog == Backlog::Abandon => scheduler.clear_the_way(cx),
+            Some(pool) if scheduler.crew.is_empty() => scheduler.feed(cx, pool)?,
+            _ => {}
+        }
         let terms = [if self.pool.is_some() { outer } else { term }, term];
         Ok(self.serve(cx, Duty { place: None, terms })?)
     }

@@ -26,6 +26,8 @@ pub(crate) struct TaskLocal {
     pub(crate) roles: Cell<u8>,
     /// The pool whose thread it is.
     pub(crate) pool: Cell<*const ()>,
+    /// The scheduler of the innermost scope on its stack.
+    pub(crate) scope: Cell<*const ()>,
     /// Joins on its stack whose second half it has offered.
     pub(crate) offered: Cell<u8>,
     /// Where on its stack a join last turned out too short to offer. Deeper ones will be too.
