@@ -119,7 +119,9 @@ impl Ring {
     pub(crate) unsafe fn write(&self, event: Event) {
         let number = self.counts.begun.load(Relaxed);
         let Some(slot) = self.slot(number) else { return };
-        self.counts.begun.store(number.wrapping_add(1), Relaxed);
+        // The top bit stays, so a count that has wrapped still says that the ring is full.
+        let next = number.wrapping_add(1) | number & !(usize::MAX >> 1);
+        self.counts.begun.store(next, Relaxed);
         // Pairs with the fence in `read`: whoever sees a word of this event sees that it has begun.
         fence(Release);
         let (text, length) = match event.subject {
@@ -132,10 +134,11 @@ impl Ring {
         slot.length.store(length, Relaxed);
         slot.value.store(event.value, Relaxed);
         // Release: pairs with `written`.
-        self.counts.finished.store(number.wrapping_add(1), Release);
+        self.counts.finished.store(next, Release);
     }
 
-    /// How many events have been written, overwritten ones included.
+    /// How many events have been written, overwritten ones included. Beyond `usize::MAX`, it goes
+    /// round the upper half of the range.
     pub(crate) fn written(&self) -> usize {
         // Acquire: pairs with `write`.
         self.counts.finished.load(Acquire)
@@ -160,5 +163,26 @@ impl Ring {
         };
         let kind = *Kind::ALL.get(usize::from(high as u8))?;
         Some(Event { time: u64::from(high >> 8) << 32 | u64::from(low), kind, subject, value })
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ring_is_still_full_once_its_count_has_wrapped() {
+        static COUNTS: Counts = Counts::new();
+        static SLOTS: [Slot; 4] = [const { Slot::new() }; 4];
+        let ring = Ring { counts: &COUNTS, slots: &SLOTS };
+        COUNTS.begun.store(usize::MAX - 2, Relaxed);
+        for value in 0..5 {
+            // SAFETY: nothing else has the ring.
+            unsafe {
+                ring.write(Event { time: 0, kind: Kind::Mark, subject: Subject::Task(0), value })
+            }
+        }
+        let kept = ring.written().saturating_sub(4)..ring.written();
+        assert!(kept.filter_map(|number| Some(ring.read(number)?.value)).eq(1..5));
     }
 }

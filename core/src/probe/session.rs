@@ -76,10 +76,13 @@ pub(crate) struct Session {
 impl Session {
     /// Starts to record, unless a session is open.
     pub(crate) fn open(storage: Storage) -> Option<Self> {
-        let number = LAST_SESSION.fetch_add(1, Relaxed).wrapping_add(1);
-        let session = Self { number, origin: bound::fine_now(), storage };
+        let origin = bound::fine_now();
         locked(|lock| {
             OPEN.get(lock).is_none().then(|| {
+                // Never 0, which is the session of a ring that has no thread.
+                let number = LAST_SESSION.load(Relaxed).checked_add(1).unwrap_or(1);
+                let session = Self { number, origin, storage };
+                LAST_SESSION.store(number, Relaxed);
                 storage.homeless.store(0, Relaxed);
                 OPEN.set(lock, Some(session));
                 RECORDING.store(number, Relaxed);
@@ -111,7 +114,7 @@ impl Session {
     pub(crate) fn tracks(&self) -> impl Iterator<Item = (usize, Name, Ring)> {
         self.storage.rings().filter_map(|(head, ring)| {
             locked(|lock| {
-                // SAFETY: `take_ring` sets the thread with the session.
+                // SAFETY: `take_ring` sets the thread with the session, whose number is not 0.
                 let thread = || unsafe { head.thread.get(lock).assume_init() };
                 (head.session.get(lock) == self.number).then(thread)
             })
