@@ -3,8 +3,11 @@
 #![cfg(not(loom))]
 
 mod borrowing;
+mod dead_ends;
 mod layouts;
 mod random;
+#[cfg(feature = "async")]
+mod wakers;
 
 use std::time::Duration;
 
