@@ -40,12 +40,12 @@ fn without_swaps() -> Result<String> {
 }
 
 fn sensors(board: &Board) -> Result<()> {
-    let text = examples::run(board, "sensors", &["32", "550"])?.expect(0, &["leaving 0\n"])?;
+    let text = examples::run(board, "sensors", &["32", "1050"])?.expect(0, &["leaving 0\n"])?;
     let readings = text.lines().find_map(|line| line.strip_prefix("readings "));
     let readings: u32 = readings.context("it printed no readings")?.parse()?;
     // Time on this board is counted in instructions, so no load on the host can make it late.
     if board.name == FREERTOS_M3.name {
-        ensure!(readings == 32 * 500 && text.contains("missed 0\n"), "{text}\nit fell behind");
+        ensure!(readings == 32 * 1000 && text.contains("missed 0\n"), "{text}\nit fell behind");
     }
     ensure!(readings > 0, "{text}\nno sensor reported");
     examples::run(board, "sensors", &["0"])?.expect(2, &["usage: sensors"]).map(drop)
