@@ -187,7 +187,7 @@ impl SchedulerView {
     /// The caller leaves `half` alone until it has ended the offer, which it does.
     unsafe fn offer<'a>(&'static self, cx: &'a Context<'a>, half: Half) -> Offer<'a> {
         let held = self.open_fork(cx, Kind::Half).inspect(|held| {
-            // SAFETY: the slot is new.
+            // SAFETY: the slot is new, and the caller ends the offer while `half` is alive.
             unsafe { fill(held.slot, half, call::<Half>) };
             self.enqueue(held.slot);
         });

@@ -244,7 +244,8 @@ impl Deref for Trigger {
 }
 
 impl SchedulerView {
-    /// Makes a completion to fire by hand. Legal in an interrupt handler.
+    /// Makes a completion to fire by hand. Legal in an interrupt handler. During a shutdown that
+    /// abandons, it is abandoned from the start.
     ///
     /// # Errors
     ///

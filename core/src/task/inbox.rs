@@ -125,7 +125,7 @@ impl Inbox {
     pub(super) fn push(&self, slot: &'static Slot) -> bool {
         let push = |newest: *mut Slot| {
             (newest != CLOSED).then(|| {
-                // SAFETY: it is null or a slot.
+                // SAFETY: but for `CLOSED`, only null and `'static` slots are stored.
                 slot.next.set(unsafe { newest.as_ref() });
                 ptr::from_ref(slot).cast_mut()
             })

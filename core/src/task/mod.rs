@@ -48,9 +48,9 @@
 //! # Waiting
 //!
 //! A wait runs the tasks that it needs, if nobody has started them, and never any other. So it is
-//! safe while a lock is held, and needs no workers. A wait that could never end, or that is nested
-//! too deep, is an error. A wait with a deadline, outside any task, leaves tasks to the workers if
-//! there are any, since one that it ran could overrun.
+//! safe while a lock is held, and needs no workers. A wait for something that the waiter holds
+//! up, or one that is nested too deep, is an error. A wait with a deadline, outside any task, leaves
+//! tasks to the workers if there are any, since one that it ran could overrun.
 //!
 //! # What does not compile
 //!

@@ -92,7 +92,8 @@ impl Pool {
         self.crew.len()
     }
 
-    /// As [`SchedulerView::shut_down`], for this pool's jobs and threads alone.
+    /// As [`SchedulerView::shut_down`], for this pool's jobs and threads alone. It waits for their
+    /// prerequisites, and runs those if the scheduler has no workers.
     ///
     /// # Errors
     ///

@@ -140,7 +140,7 @@ impl<'scope> Scope<'scope, '_> {
     /// Queues a task, or hands it back if there is no room.
     pub(super) fn queue<F: FnOnce(&Context) + Send + 'scope>(&self, work: F) -> Result<(), F> {
         let Some(slot) = self.open_child() else { return Err(work) };
-        // SAFETY: the slot is new, and the scope outlasts it.
+        // SAFETY: the slot is new. The scope has counted it, so `'scope` lasts until `work` is gone.
         unsafe { fill(slot, work, call::<F>) };
         self.scheduler.enqueue(slot);
         Ok(())

@@ -33,6 +33,10 @@ pub(super) const PIPE_EDGE: usize = 2;
 const TAG: usize = 0b11;
 
 /// Runs the closure in a slot, with the state that a named thread lends, or drops it given `None`.
+///
+/// Its contract: the caller has claimed the slot, whose room holds what was stored with this call.
+/// The state is the caller's alone, and of the type that the slot's target and kind call for. The
+/// call empties the room, so it is the last, unless a coroutine's poll is pending or panics.
 pub(super) type Call = unsafe fn(&'static Slot, Option<(&Context, *mut ())>);
 
 /// How a task ended.
@@ -177,7 +181,9 @@ pub struct Slot {
     pub(super) label: super::probes::Label,
 }
 
-// SAFETY: `work` has one owner at a time, and holds only what is `Send`.
+// SAFETY: `work`, and the label's name with it, has one owner at a time and holds only what is
+// `Send`. It changes hands with a Release and an Acquire: of a set's bit, an inbox, `pending`,
+// `waking` or `holds`.
 unsafe impl Sync for Slot {}
 
 impl Slot {

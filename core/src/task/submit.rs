@@ -153,6 +153,8 @@ impl SchedulerView {
     /// # Errors
     ///
     /// Outside a spawned task, without a free slot, or if one of `others` needs the calling task.
+    /// What a task holds back for counts as its need only once it has returned, so two that are
+    /// running must not hold back for each other.
     #[doc(alias = "DontCompleteUntil", alias = "AddNested")]
     pub fn complete_after(
         &'static self,

@@ -122,7 +122,7 @@ impl Slot {
     /// Wakes it, and if that makes it the caller's to queue or poll, returns its scheduler.
     #[inline]
     pub(super) fn rouse(&self) -> Option<&'static SchedulerView> {
-        // SAFETY: only a coroutine is ever idle.
+        // SAFETY: only a coroutine between two polls is idle, and we alone ended that.
         self.waking.signal(Waking::WOKEN).then(|| unsafe { Header::of(self) }.scheduler)
     }
 
