@@ -161,8 +161,11 @@ fn trace(timeline: &Timeline) -> Result<()> {
     Ok(())
 }
 
+/// The indices of two nodes.
+type Edge = (u64, u64);
+
 /// The text of each node as `dot` draws it, and the edges.
-fn drawn(file: &Path) -> Result<(Vec<String>, Vec<(u64, u64)>)> {
+fn drawn(file: &Path) -> Result<(Vec<String>, Vec<Edge>)> {
     packages::install(&["graphviz"])?;
     let json: Value =
         serde_json::from_str(&process::stdout(Command::new("dot").arg("-Tjson").arg(file))?)?;
