@@ -7,7 +7,7 @@ use threadbare_freertos::{FreeRtos, Stack};
 threadbare::port!(FreeRtos);
 
 pub unsafe fn start(main: fn() -> !) -> ! {
-    const BYTES: usize = if cfg!(feature = "microbit") { 4 << 10 } else { 256 << 10 };
+    const BYTES: usize = if cfg!(feature = "microbit") { 4352 } else { 256 << 10 };
     static STACK: Stack<BYTES> = Stack::new();
 
     #[cfg(target_arch = "riscv32")]
