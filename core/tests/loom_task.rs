@@ -46,7 +46,7 @@ fn a_task_wakes_a_worker_and_its_result_reaches_a_passive_waiter() {
             data.add(1);
             let mut task = tasks.try_spawn(|_| data.add(1)).unwrap();
             cx.select(&*task).unwrap().unwrap();
-            assert_eq!((data.get(), task.try_take()), (2, Some(Ok(()))));
+            assert_eq!((data.get(), task.try_wait()), (2, Some(Ok(()))));
         });
     });
 }

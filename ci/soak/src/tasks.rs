@@ -122,7 +122,7 @@ fn spawn_task(cx: &Context, rng: &mut Rng, parcel: Parcel) -> Option<Awaited> {
         8 => {
             let mut first = accepted(ticket, TASKS.spawn(cx, |_| 7))?;
             let second = task.after(first.completion()).try_spawn(move |_| {
-                assert_eq!(first.try_take(), Some(Ok(7)));
+                assert_eq!(first.try_wait(), Some(Ok(7)));
                 parcel
             });
             accepted(ticket, second)

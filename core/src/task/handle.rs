@@ -122,14 +122,14 @@ impl<T> Task<T> {
     pub fn wait(&mut self, cx: &Context) -> Result<T, TaskError> {
         match self.completion.wait(cx) {
             Ok(()) | Err(TaskError::Panicked | TaskError::Abandoned) => {
-                self.try_take().unwrap_or(Err(TaskError::Taken))
+                self.try_wait().unwrap_or(Err(TaskError::Taken))
             }
             Err(error) => Err(error),
         }
     }
 
     /// Takes the result if the task is complete.
-    pub fn try_take(&mut self) -> Option<Result<T, TaskError>> {
+    pub fn try_wait(&mut self) -> Option<Result<T, TaskError>> {
         let outcome = match &self.completion.0 {
             Ok(held) => held.slot.outcome()?,
             Err(outcome) => *outcome,

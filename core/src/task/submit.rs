@@ -75,7 +75,7 @@ impl<'a> Submission<'a> {
         }
     }
 
-    fn try_take(&mut self) -> Result<&'static Slot, Refusal> {
+    fn try_wait(&mut self) -> Result<&'static Slot, Refusal> {
         let Route { scheduler, target, lane, queue } = *self.route;
         let edges = if matches!(target, Target::Pipe(_)) { PIPE_EDGE } else { EDGES };
         if matches!(target, Target::Named(inbox) if inbox.is_closed()) {
@@ -119,9 +119,9 @@ impl Route {
         }
         cx.map_or(Ok(()), Context::checkpoint).map_err(Refusal::Wait)?;
         let mut submission = Submission::new(self, Kind::Task, after, None);
-        match (submission.try_take(), cx) {
+        match (submission.try_wait(), cx) {
             (Err(Refusal::Full), Some(cx)) => {
-                scheduler.wait_for_room(cx, self.target, &mut || submission.try_take())
+                scheduler.wait_for_room(cx, self.target, &mut || submission.try_wait())
             }
             (taken, _) => taken,
         }
@@ -179,7 +179,7 @@ impl SchedulerView {
         drop(need);
         let route = Route { scheduler: self, target: Target::Workers, lane: NORMAL, queue: 0 };
         let earlier = frame.held.take();
-        let gate = Submission::new(&route, Kind::Gate, others, earlier.clone()).try_take();
+        let gate = Submission::new(&route, Kind::Gate, others, earlier.clone()).try_wait();
         let slot = gate.inspect_err(|_| frame.held.set(earlier))?;
         self.launch(slot);
         frame.held.set(Some(Held { scheduler: self, slot }));

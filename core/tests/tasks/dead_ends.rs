@@ -101,7 +101,7 @@ fn with_no_workers_a_pool_that_shuts_down_runs_what_its_jobs_need() {
             let shut_down = || {
                 let [needed, unrelated] = [(); 2].map(|()| tasks.spawn(cx, |_| ()).unwrap());
                 let mut job = pool.task().after(needed).spawn(cx, |_| 7).unwrap();
-                assert_eq!((pool.shut_down(cx, backlog), job.try_take()), (Ok(()), Some(result)));
+                assert_eq!((pool.shut_down(cx, backlog), job.try_wait()), (Ok(()), Some(result)));
                 assert!(unrelated.retract());
             };
             shut_down();

@@ -154,7 +154,7 @@ impl<T> Task<T> {
     /// If the task failed, or its result has been taken.
     pub async fn wait_async(&mut self) -> Result<T, TaskError> {
         _ = Completion::wait_async(self).await;
-        self.try_take().unwrap_or(Err(TaskError::Taken))
+        self.try_wait().unwrap_or(Err(TaskError::Taken))
     }
 
     /// Has a coroutine dropped at its present or next `await`, and abandoned. It does nothing to

@@ -92,7 +92,7 @@ fn a_wait_for_a_later_task_of_the_queue_is_an_error(cx: &Context, _: &Board) {
                 NAMED.process_until_idle(cx, digits)
             });
             assert_eq!((NAMED.process_until_idle(cx, digits), *digits), (Ok(2), 123));
-            assert_eq!(outer.unwrap().try_take(), Some(Ok(Ok(1))));
+            assert_eq!(outer.unwrap().try_wait(), Some(Ok(Ok(1))));
         });
     });
 }

@@ -30,7 +30,7 @@ fn a_job_can_be_retracted_run_here_or_waited_for(cx: &Context, _: &Board) {
     alone(cx, &mut || {
         let [mut retracted, here, mut awaited] = [9, 1, 2].map(job);
         assert!(retracted.retract() && !retracted.run_here(cx));
-        assert_eq!((retracted.try_take(), DROPS.get()), (Some(Err(TaskError::Abandoned)), 1));
+        assert_eq!((retracted.try_wait(), DROPS.get()), (Some(Err(TaskError::Abandoned)), 1));
         assert!(here.run_here(cx) && !here.run_here(cx) && !here.retract());
         assert_eq!((awaited.wait(cx), LOG.get()), (Ok(()), 12));
     });

@@ -42,7 +42,7 @@ fn a_task_runs_after_its_prerequisites_and_gives_its_result(cx: &Context, _: &Bo
         let first = [(); 4].map(|()| TASKS.task().after(&start).spawn(cx, |_| LOG.add(1)).unwrap());
         let mut last = TASKS.task().after(&first).spawn(cx, |_| LOG.get()).unwrap();
         assert_eq!(last.wait(&cx.timeout(MOMENT)), Err(WaitError::TimedOut.into()));
-        assert_eq!((LOG.get(), last.try_take()), (0, None));
+        assert_eq!((LOG.get(), last.try_wait()), (0, None));
         start.fire();
         assert_eq!((last.wait(cx), last.wait(cx)), (Ok(4), Err(TaskError::Taken)));
     });
@@ -165,7 +165,7 @@ fn a_handle_outlasts_the_reuse_of_its_slot(cx: &Context, _: &Board) {
         for _ in 0..5_000 {
             let mut task = TASKS.try_spawn(|_| ()).unwrap();
             assert!(taken.is_complete() && shared.is_complete() && !task.is_complete());
-            assert!(task.run_here(cx) && task.try_take() == Some(Ok(())));
+            assert!(task.run_here(cx) && task.try_wait() == Some(Ok(())));
         }
     });
 }
@@ -253,7 +253,7 @@ fn a_preempted_worker_holds_up_nobody(cx: &Context, _: &Board) {
         for _ in 0..40 {
             cx.sleep(MOMENT).unwrap();
             let mut task = TASKS.try_spawn(|_| 1).unwrap();
-            assert!(task.run_here(cx) && task.try_take() == Some(Ok(1)));
+            assert!(task.run_here(cx) && task.try_wait() == Some(Ok(1)));
         }
     });
     alone(cx, &mut || TASKS.shut_down(cx, Backlog::Abandon).unwrap());
