@@ -64,7 +64,7 @@ impl<T: ?Sized> Mutex<T> {
     /// See [`LockError`]. `body` is dropped uncalled, so let it borrow what must not be lost.
     #[inline]
     pub fn lock<R>(&self, cx: &Context, body: impl FnOnce(&mut T) -> R) -> Result<R, LockError> {
-        let held = cx.wait(&mut Acquire::new(&self.raw, cx))?.ok_or(LockError::Reentered)?;
+        let held = cx.wait(&mut Acquire::new(&self.raw, cx))?.ok_or(LockError::Deadlock)?;
         Ok(self.lend(held, body))
     }
 
@@ -105,7 +105,7 @@ pub enum LockError {
     /// The wait ended early.
     Wait(WaitError),
     /// The calling thread holds it already.
-    Reentered,
+    Deadlock,
 }
 
 impl From<WaitError> for LockError {
@@ -118,7 +118,7 @@ impl fmt::Display for LockError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Wait(error) => error.fmt(f),
-            Self::Reentered => {
+            Self::Deadlock => {
                 f.write_str("this thread holds the mutex: pass the data down instead")
             }
         }

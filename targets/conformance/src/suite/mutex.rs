@@ -31,7 +31,7 @@ fn real_time(level: u8) -> Config {
 fn locking_twice_is_an_error(cx: &Context, _: &Board) {
     let mutex = Mutex::new(());
     let again = |(): &mut ()| (mutex.lock(cx, |()| ()), mutex.try_lock(cx, |()| ()));
-    assert_eq!(mutex.lock(cx, again), Ok((Err(LockError::Reentered), None)));
+    assert_eq!(mutex.lock(cx, again), Ok((Err(LockError::Deadlock), None)));
     assert_eq!(mutex.try_lock(cx, |()| 1), Some(1));
 }
 
