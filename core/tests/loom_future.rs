@@ -183,7 +183,7 @@ fn spawn<T: Send>(
     future: impl Future<Output = T> + Send + 'static,
 ) -> (&'static SchedulerView, Task<T>) {
     let tasks: &SchedulerView = leak(Scheduler::<1>::new());
-    (tasks, tasks.spawn_async(leak(Coroutines::<1, 512>::new()), future).unwrap())
+    (tasks, tasks.spawn_future(leak(Coroutines::<1, 512>::new()), future).unwrap())
 }
 
 /// Runs a worker on the calling thread, until it ends or its deadline passes.
@@ -260,7 +260,7 @@ fn a_sleeping_worker_takes_over_a_timer_that_another_thread_set() {
         let (tasks, gate) = (leak(Scheduler::<1>::new()), leak(Notify::new()));
         let open = tasks.keep_open();
         let nap = async move { (sleep(SOON).await, drop(open)).1 };
-        let task = tasks.spawn_async(leak(Coroutines::<1, 512>::new()), nap).unwrap();
+        let task = tasks.spawn_future(leak(Coroutines::<1, 512>::new()), nap).unwrap();
         let worker = attached(move |cx| {
             let mut worker = tasks.worker();
             worker.init(cx).unwrap();

@@ -86,8 +86,8 @@ fn spawn_coroutine(_: &Context, rng: &mut Rng, parcel: Parcel) -> Option<Awaited
         parcel
     };
     let spawned = match rng.u8(..4) {
-        0 => NAMED.spawn_async(&FUTURES, life),
-        _ => TASKS.spawn_async(&FUTURES, life),
+        0 => NAMED.spawn_future(&FUTURES, life),
+        _ => TASKS.spawn_future(&FUTURES, life),
     };
     let (task, is_stopped) = (accepted(ticket, spawned)?, rng.u8(..4) == 0);
     if is_stopped {

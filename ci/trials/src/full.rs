@@ -63,7 +63,7 @@ pub fn a_full_arena_hands_each_closure_back(cx: &Context) {
         assert_eq!(handed_back(POOL.try_spawn(gives(4)), full)(cx), 4);
         assert_eq!(handed_back(NAMED.try_spawn(with_state(5)), full)(&mut 0, cx), 5);
         assert_eq!(handed_back(PIPE.try_spawn(with_state(6)), full)(&mut 0, cx), 6);
-        let future = handed_back(TASKS.spawn_async(&FUTURES, async { 7 }), full);
+        let future = handed_back(TASKS.spawn_future(&FUTURES, async { 7 }), full);
         assert_eq!((cx.block_on(future), TASKS.trigger().map(drop)), (Ok(7), Err(full)));
         // No thread could make room, so this does not wait.
         assert_eq!(handed_back(TASKS.spawn(cx, gives(8)), full)(cx), 8);
@@ -74,7 +74,7 @@ pub fn a_full_arena_hands_each_closure_back(cx: &Context) {
         let later: [Task<u32>; 3] = [
             POOL.try_spawn(gives(0)).unwrap(),
             PIPE.try_spawn(with_state(1)).unwrap(),
-            TASKS.spawn_async(&FUTURES, async { 2 }).unwrap(),
+            TASKS.spawn_future(&FUTURES, async { 2 }).unwrap(),
         ];
         assert_eq!(later.map(|mut task| task.wait(cx)), [0, 1, 2].map(Ok));
         assert_eq!(TASKS.slots_in_use(), 0);
@@ -88,8 +88,8 @@ pub fn a_full_pool_graph_or_store_of_futures_hands_the_work_back(cx: &Context) {
 
     let mut job = POOL.try_spawn(gives(1)).unwrap();
     assert_eq!(handed_back(POOL.try_spawn(gives(2)), Refusal::Full)(cx), 2);
-    let mut coroutine = TASKS.spawn_async(&FUTURES, async { 3 }).unwrap();
-    let future = handed_back(TASKS.spawn_async(&FUTURES, async { 4 }), Refusal::Full);
+    let mut coroutine = TASKS.spawn_future(&FUTURES, async { 3 }).unwrap();
+    let future = handed_back(TASKS.spawn_future(&FUTURES, async { 4 }), Refusal::Full);
     assert_eq!((job.wait(cx), coroutine.wait(cx), cx.block_on(future)), (Ok(1), Ok(3), Ok(4)));
     assert_eq!(TASKS.slots_in_use(), 0);
 

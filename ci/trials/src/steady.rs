@@ -87,7 +87,7 @@ pub fn tasks_and_coroutines_allocate_nothing_after_start_up(cx: &Context) {
             let piped = PIPE.task().after(loaded).spawn(cx, |_, _| ()).unwrap().completion();
             let count = |count: &mut u32, _: &Context| std::mem::replace(count, *count + 1);
             let mut counted = NAMED.task().after(piped).spawn(cx, count).unwrap();
-            let awaiting = TASKS.spawn_async(&FUTURES, async move {
+            let awaiting = TASKS.spawn_future(&FUTURES, async move {
                 future::sleep(MOMENT).await;
                 counted.wait_async().await
             });

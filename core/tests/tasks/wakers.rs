@@ -36,7 +36,7 @@ fn waiting_for_a_coroutine_of_this_thread_is_an_error() {
     watched(|cx| {
         let named = leak(Named::<()>::new(scheduler::<4>()));
         let wait = || {
-            let mut begun = named.spawn_async(&FUTURES, pending::<()>()).unwrap();
+            let mut begun = named.spawn_future(&FUTURES, pending::<()>()).unwrap();
             assert_eq!(named.process_until_idle(cx, &mut ()), Ok(1));
             begun.wait(&cx.timeout(PATIENCE))
         };
@@ -58,8 +58,8 @@ fn the_last_timer_rings_while_the_one_before_keeps_a_worker() {
                 sleep(Duration::from_millis(60)).await;
                 ring.send(())
             };
-            tasks.spawn_async(&FUTURES, last).unwrap();
-            let mut slow = tasks.spawn_async(&FUTURES, slow).unwrap();
+            tasks.spawn_future(&FUTURES, last).unwrap();
+            let mut slow = tasks.spawn_future(&FUTURES, slow).unwrap();
             cx.select(&*slow).unwrap().unwrap();
             assert_eq!(slow.wait(cx), Ok(Ok(())));
         });
@@ -102,7 +102,7 @@ fn a_waker_that_panics_ends_the_program_and_not_just_a_worker() {
             let set = move |_: &mut task::Context| {
                 timer.as_mut().poll(&mut task::Context::from_waker(&waker))
             };
-            tasks.spawn_async(&FUTURES, std::future::poll_fn(set)).unwrap();
+            tasks.spawn_future(&FUTURES, std::future::poll_fn(set)).unwrap();
             while tasks.worker_count() != 0 {
                 cx.sleep(Duration::from_millis(1)).unwrap();
             }

@@ -59,7 +59,7 @@ fn main(cx: &Context) -> u8 {
     // With one beat for all, a worker wakes once a millisecond however many there are.
     let first = Instant::after(Duration::from_millis(5));
     for id in 0..sources {
-        TASKS.spawn_async(&SENSORS, sensor(id, first, reports.clone())).expect("there is room");
+        TASKS.spawn_future(&SENSORS, sensor(id, first, reports.clone())).expect("there is room");
     }
     drop(reports);
     let interrupted = CTRL_C.wait(&cx.until(first + Duration::from_millis(millis.into()))).is_ok();

@@ -104,7 +104,7 @@ fn ours<const N: usize, const BYTES: usize>(
                 while beat.wait_async().await != 0 && source.read() {}
                 std::future::pending::<()>().await;
             };
-            tasks.spawn_async(futures, source).expect("there is room");
+            tasks.spawn_future(futures, source).expect("there is room");
         }
         during();
         threads.stop(cx).expect("they end");
@@ -291,8 +291,8 @@ fn exchange(bench: &mut Bench) {
                 count
             };
             Sample::time(|| {
-                TASKS.spawn_async(&FUTURES, echo).expect("there is room");
-                let mut lead = TASKS.spawn_async(&FUTURES, lead).expect("there is room");
+                TASKS.spawn_future(&FUTURES, echo).expect("there is room");
+                let mut lead = TASKS.spawn_future(&FUTURES, lead).expect("there is room");
                 cx.block_on(lead.wait_async()).expect("nothing stops it").expect("it ends")
             })
         };

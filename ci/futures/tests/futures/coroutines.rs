@@ -54,7 +54,7 @@ fn assert_dropped((held, tasks): (Arc<()>, [Task<()>; 4])) {
 fn the_stop_of_the_last_worker_drops_them() {
     run(|cx| {
         let (tasks, futures, mut workers) = scheduler(cx, 2);
-        let endless = spawn_endless(cx, |future| tasks.spawn_async(futures, future).unwrap());
+        let endless = spawn_endless(cx, |future| tasks.spawn_future(futures, future).unwrap());
         workers.pop();
         assert_eq!(Arc::strong_count(&endless.0), 5);
         workers.pop();
@@ -69,7 +69,7 @@ fn each_kind_of_shutdown_drops_them() {
         for backlog in [Some(Backlog::Drain), Some(Backlog::Abandon), None] {
             let (tasks, futures, mut workers) = scheduler(cx, 2);
             let open = tasks.keep_open();
-            let endless = spawn_endless(cx, |future| tasks.spawn_async(futures, future).unwrap());
+            let endless = spawn_endless(cx, |future| tasks.spawn_future(futures, future).unwrap());
             match backlog {
                 Some(backlog) => tasks.shut_down(cx, backlog).unwrap(),
                 None => drop(open),
@@ -85,7 +85,8 @@ fn one_that_keeps_the_scheduler_open_runs_to_its_end() {
     run(|cx| {
         let (tasks, futures, mut workers) = scheduler(cx, 1);
         let open = tasks.keep_open();
-        let task = tasks.spawn_async(futures, async { (sleep(MOMENT).await, drop(open)) }).unwrap();
+        let task =
+            tasks.spawn_future(futures, async { (sleep(MOMENT).await, drop(open)) }).unwrap();
         workers[0].join(cx).unwrap();
         assert_eq!(task.outcome(), Some(Ok(())));
     });
@@ -95,7 +96,7 @@ fn one_that_keeps_the_scheduler_open_runs_to_its_end() {
 fn its_handle_stops_one() {
     run(|cx| {
         let (tasks, futures, _workers) = scheduler(cx, 1);
-        let mut endless = spawn_endless(cx, |future| tasks.spawn_async(futures, future).unwrap());
+        let mut endless = spawn_endless(cx, |future| tasks.spawn_future(futures, future).unwrap());
         for task in &mut endless.1 {
             task.stop();
             assert_eq!(cx.block_on(task.wait_async()), Ok(Err(TaskError::Abandoned)));
@@ -112,14 +113,14 @@ fn a_named_thread_alone_polls_and_drops_its_own() {
         let thread = start(cx, named.thread(|| ()));
         let here = || threadbare::thread::current().unwrap().id;
         let visit = async move { [here(), (sleep(MOMENT).await, here()).1] };
-        assert_eq!(named.spawn_async(futures, visit).unwrap().wait(cx), Ok([thread.id(); 2]));
+        assert_eq!(named.spawn_future(futures, visit).unwrap().wait(cx), Ok([thread.id(); 2]));
 
-        let others = tasks.spawn_async(futures, pending::<()>()).unwrap();
-        let endless = spawn_endless(cx, |future| named.spawn_async(futures, future).unwrap());
+        let others = tasks.spawn_future(futures, pending::<()>()).unwrap();
+        let endless = spawn_endless(cx, |future| named.spawn_future(futures, future).unwrap());
         drop(thread);
         assert_dropped(endless);
         assert!(!others.is_complete());
-        assert_eq!(named.spawn_async(futures, async {}).unwrap_err().cause, Refusal::Closed);
+        assert_eq!(named.spawn_future(futures, async {}).unwrap_err().cause, Refusal::Closed);
     });
 }
 
@@ -133,7 +134,7 @@ fn a_restart_finds_every_channel_end_given_back() {
             let worker = start(cx, tasks.worker());
             let (tx, mut rx) = channel.split().unwrap();
             let sink = async move { while rx.recv_async().await.is_ok() {} };
-            let task = tasks.spawn_async(futures, sink).unwrap();
+            let task = tasks.spawn_future(futures, sink).unwrap();
             (0..3).for_each(|_| tx.send(cx, 0).unwrap());
             let sender = thread::spawn(move || run(|cx| while tx.send(cx, 0).is_ok() {}));
             drop(worker);
@@ -150,7 +151,7 @@ fn they_have_prerequisites_and_dependants() {
         let (gate, log) = (tasks.trigger().unwrap(), leak(Mutex::new(String::new())));
         let note = |text| log.lock().unwrap().push_str(text);
         let middle = async move { (note("b"), sleep(MOMENT).await, note("c")) };
-        let middle = tasks.task().after(gate.completion()).spawn_async(futures, middle).unwrap();
+        let middle = tasks.task().after(gate.completion()).spawn_future(futures, middle).unwrap();
         let mut last = tasks.task().after(&middle).spawn(cx, move |_| note("d")).unwrap();
         note("a");
         gate.fire();
@@ -167,7 +168,7 @@ fn of_those_due_together_the_urgent_go_first() {
         let (due, log) = (Instant::after(50 * MOMENT), leak(Mutex::new(Vec::new())));
         for priority in [Background, Normal, High] {
             let note = async move { (sleep_until(due).await, log.lock().unwrap().push(priority)) };
-            tasks.task().priority(priority).spawn_async(futures, note).unwrap();
+            tasks.task().priority(priority).spawn_future(futures, note).unwrap();
         }
         let _worker = start(cx, tasks.worker());
         eventually(cx, || log.lock().unwrap().len() == 3);
@@ -183,8 +184,8 @@ fn full_storage_hands_the_future_back_and_is_reused() {
         let answer = |number: u32| async move { number };
         let mut waiting = answer(0);
         for number in 0..100 {
-            let mut task = tasks.spawn_async(futures, waiting).unwrap();
-            let refused = tasks.spawn_async(futures, answer(number + 1)).unwrap_err();
+            let mut task = tasks.spawn_future(futures, waiting).unwrap();
+            let refused = tasks.spawn_future(futures, answer(number + 1)).unwrap_err();
             assert_eq!((refused.cause, task.wait(cx)), (Refusal::Full, Ok(number)));
             waiting = refused.work;
         }
@@ -203,12 +204,18 @@ fn a_panic_in_a_poll_or_a_drop_ends_that_one_alone() {
         let (tasks, _, _workers) = scheduler(cx, 1);
         let futures = leak(Coroutines::<1, 256>::new());
         let in_poll = async { (sleep(MOMENT).await, drop(Bomb)) };
-        assert_eq!(tasks.spawn_async(futures, in_poll).unwrap().wait(cx), Err(TaskError::Panicked));
+        assert_eq!(
+            tasks.spawn_future(futures, in_poll).unwrap().wait(cx),
+            Err(TaskError::Panicked)
+        );
 
         let bomb = Bomb;
         let in_drop = poll_fn(move |_| Poll::Ready(size_of_val(&bomb)));
-        assert_eq!(tasks.spawn_async(futures, in_drop).unwrap().wait(cx), Err(TaskError::Panicked));
-        assert_eq!(tasks.spawn_async(futures, async { 1 }).unwrap().wait(cx), Ok(1));
+        assert_eq!(
+            tasks.spawn_future(futures, in_drop).unwrap().wait(cx),
+            Err(TaskError::Panicked)
+        );
+        assert_eq!(tasks.spawn_future(futures, async { 1 }).unwrap().wait(cx), Ok(1));
     });
 }
 
@@ -217,7 +224,7 @@ fn a_stale_waker_runs_nothing_twice() {
     run(|cx| {
         let tasks: &threadbare::task::SchedulerView = leak(threadbare::task::Scheduler::<1>::new());
         let own = poll_fn(|task| Poll::Ready(task.waker().clone()));
-        let stale = tasks.spawn_async(leak(Futures::new()), own).unwrap().wait(cx).unwrap();
+        let stale = tasks.spawn_future(leak(Futures::new()), own).unwrap().wait(cx).unwrap();
         stale.wake_by_ref();
         assert_eq!(tasks.process_until_idle(cx), Ok(0));
         tasks.spawn(cx, |_| ()).unwrap();

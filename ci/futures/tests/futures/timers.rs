@@ -33,7 +33,7 @@ fn thousands_of_timers_all_end_and_none_early() {
                 }
                 on_time
             };
-            TASKS.spawn_async(&FUTURES, naps).unwrap()
+            TASKS.spawn_future(&FUTURES, naps).unwrap()
         };
         for mut task in (0..COUNT as u64).map(spawn).collect::<Vec<_>>() {
             assert_eq!(cx.block_on(task.wait_async()), Ok(Ok(true)));
@@ -53,7 +53,7 @@ fn timers_behind_a_combinators_wakers_are_rung() {
     run(|cx| {
         assert_eq!(cx.block_on(naps()), Ok(6));
         let (tasks, futures, _workers) = scheduler(cx, 1);
-        assert_eq!(tasks.spawn_async(futures, naps()).unwrap().wait(cx), Ok(6));
+        assert_eq!(tasks.spawn_future(futures, naps()).unwrap().wait(cx), Ok(6));
     });
 }
 
@@ -82,7 +82,7 @@ fn coroutines_that_are_due_together_spread_to_idle_workers() {
                 run(|cx| eventually(cx, || holding.load(SeqCst) == count));
             };
             for mut task in Vec::from_iter(
-                (0..count as u32).map(|index| tasks.spawn_async(futures, hog(index)).unwrap()),
+                (0..count as u32).map(|index| tasks.spawn_future(futures, hog(index)).unwrap()),
             ) {
                 assert_eq!(cx.block_on(task.wait_async()), Ok(Ok(())));
             }
@@ -103,7 +103,7 @@ fn a_worker_in_a_long_task_holds_no_timer_up() {
                 }
                 ticked.set();
             };
-            tasks.spawn_async(futures, beat).unwrap();
+            tasks.spawn_future(futures, beat).unwrap();
             let mut long = tasks.spawn(cx, |cx| ticked.wait(cx)).unwrap();
             assert_eq!(cx.block_on(long.wait_async()), Ok(Ok(Ok(()))));
         }
@@ -115,7 +115,7 @@ fn the_only_worker_rings_the_timer_that_its_task_waits_for() {
     run(|cx| {
         let (tasks, futures, _workers) = scheduler(cx, 1);
         let nested =
-            |cx: &threadbare::Context| tasks.spawn_async(futures, sleep(MOMENT)).unwrap().wait(cx);
+            |cx: &threadbare::Context| tasks.spawn_future(futures, sleep(MOMENT)).unwrap().wait(cx);
         let mut task = tasks.spawn(cx, nested).unwrap();
         assert_eq!(cx.block_on(task.wait_async()), Ok(Ok(Ok(()))));
     });
@@ -130,7 +130,7 @@ fn sleeping_coroutines_cost_no_wake_ups() {
         let (tasks, futures, _workers) = scheduler(cx, 1);
         let here = |_: &threadbare::Context| Box::new(fs::canonicalize("/proc/thread-self"));
         for _ in 0..10 {
-            tasks.spawn_async(futures, sleep(Duration::from_secs(3600))).unwrap();
+            tasks.spawn_future(futures, sleep(Duration::from_secs(3600))).unwrap();
         }
         let mut worker = tasks.spawn(cx, here).unwrap();
         let status = cx.block_on(worker.wait_async()).unwrap().unwrap().unwrap().join("status");

@@ -66,7 +66,7 @@ fn a_coroutine_and_a_tokio_task_await_each_other() {
     run(|cx| {
         let (tasks, futures, _workers) = scheduler(cx, 1);
         let (tx, rx) = tokio::sync::oneshot::channel();
-        let mut task = tasks.spawn_async(futures, async { rx.await.unwrap_or(0) + 1 }).unwrap();
+        let mut task = tasks.spawn_future(futures, async { rx.await.unwrap_or(0) + 1 }).unwrap();
         let result = on_tokio(async move {
             tx.send(41).unwrap();
             task.wait_async().await

@@ -95,8 +95,8 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
     }
 }
 
-/// Declares `spawn_async` on a target and on its builder.
-macro_rules! spawn_async {
+/// Declares `spawn_future` on a target and on its builder.
+macro_rules! spawn_future {
     ([$($generics:tt)*] $target:ty) => {
         impl<After: Completions, $($generics)*> Builder<$target, After> {
             /// Spawns a future as a coroutine: see [`Coroutines`]. Legal in an interrupt handler.
@@ -104,7 +104,7 @@ macro_rules! spawn_async {
             /// # Errors
             ///
             /// See [`Refusal`]. It is `Full` also if `storage` is. The future is handed back.
-            pub fn spawn_async<F, const COUNT: usize, const BYTES: usize>(
+            pub fn spawn_future<F, const COUNT: usize, const BYTES: usize>(
                 self,
                 storage: &'static Coroutines<COUNT, BYTES>,
                 future: F,
@@ -123,7 +123,7 @@ macro_rules! spawn_async {
             /// # Errors
             ///
             /// See [`Refusal`]. It is `Full` also if `storage` is. The future is handed back.
-            pub fn spawn_async<F, const COUNT: usize, const BYTES: usize>(
+            pub fn spawn_future<F, const COUNT: usize, const BYTES: usize>(
                 &'static self,
                 storage: &'static Coroutines<COUNT, BYTES>,
                 future: F,
@@ -136,8 +136,8 @@ macro_rules! spawn_async {
         }
     };
 }
-spawn_async!([] SchedulerView);
-spawn_async!([S: 'static] Named<S>);
+spawn_future!([] SchedulerView);
+spawn_future!([S: 'static] Named<S>);
 
 impl Completion {
     /// [`wait`](Self::wait) as a future. It runs no tasks, so some thread must.

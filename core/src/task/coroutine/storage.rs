@@ -10,7 +10,7 @@ use crate::{
 /// Room for `COUNT` futures of at most `BYTES` each, to run as coroutines. Make it a `static`: it
 /// starts as all zeros.
 ///
-/// `spawn_async` moves a future here and gives a [`Task`](super::super::Task), which takes one of the
+/// `spawn_future` moves a future here and gives a [`Task`](super::super::Task), which takes one of the
 /// scheduler's slots as any does. A coroutine is dropped at its next `await` by a shutdown, by the
 /// stop of the last worker or of its named thread, and by [`Task::stop`](super::super::Task::stop).
 ///
@@ -30,7 +30,7 @@ use crate::{
 ///
 /// threadbare::attach("main", |cx| {
 ///     let _threads = Threads::start(cx, TASKS.workers(None))?;
-///     let mut answer = TASKS.spawn_async(&FUTURES, async {
+///     let mut answer = TASKS.spawn_future(&FUTURES, async {
 ///         sleep(Duration::from_millis(1)).await;
 ///         42
 ///     })?;
@@ -48,7 +48,7 @@ use crate::{
 /// static TASKS: Scheduler<1> = Scheduler::new();
 /// static FUTURES: Coroutines<1, 64> = Coroutines::new();
 /// let large = [1_u8; 100];
-/// TASKS.spawn_async(&FUTURES, async move { large.len() }).unwrap();
+/// TASKS.spawn_future(&FUTURES, async move { large.len() }).unwrap();
 /// ```
 pub struct Coroutines<const COUNT: usize, const BYTES: usize> {
     pub(super) vacancies: Vacancies,

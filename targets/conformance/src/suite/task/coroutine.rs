@@ -37,16 +37,16 @@ async fn tick_for_ever(_held: CountsDrop<'static>) {
 
 fn a_wait_runs_one_with_no_workers(cx: &Context, _: &Board) {
     let start = Instant::now();
-    let mut task = TASKS.spawn_async(&FUTURES, async { (sleep(MOMENT).await, 7).1 }).unwrap();
+    let mut task = TASKS.spawn_future(&FUTURES, async { (sleep(MOMENT).await, 7).1 }).unwrap();
     assert_eq!(task.wait(cx), Ok(7));
     assert!(start.elapsed() >= MOMENT);
 }
 
 fn a_main_loop_runs_them_and_drops_them(cx: &Context, _: &Board) {
     let main_loop = || {
-        NAMED.spawn_async(&FUTURES, tick_for_ever(CountsDrop(&DROPS))).unwrap();
+        NAMED.spawn_future(&FUTURES, tick_for_ever(CountsDrop(&DROPS))).unwrap();
         let quit = async { (sleep(5 * MOMENT).await, NAMED.request_return()).1 };
-        TASKS.spawn_async(&FUTURES, quit).unwrap();
+        TASKS.spawn_future(&FUTURES, quit).unwrap();
         NAMED.process_until_return(cx, &mut 0).unwrap();
         eventually(cx, &|| NAMED.process_until_idle(cx, &mut 0).is_ok() && TICKS.get() > 0);
         assert_eq!(DROPS.get(), 0);
@@ -59,9 +59,9 @@ fn a_main_loop_runs_them_and_drops_them(cx: &Context, _: &Board) {
 fn a_shutdown_drops_them(cx: &Context, _: &Board) {
     for backlog in [Backlog::Drain, Backlog::Abandon] {
         let idle = |held: CountsDrop<'static>| async move { (pending::<()>().await, drop(held)).1 };
-        let started = TASKS.spawn_async(&FUTURES, idle(CountsDrop(&DROPS))).unwrap();
+        let started = TASKS.spawn_future(&FUTURES, idle(CountsDrop(&DROPS))).unwrap();
         assert_eq!(TASKS.process_until_idle(cx), Ok(1));
-        let queued = TASKS.spawn_async(&FUTURES, idle(CountsDrop(&DROPS))).unwrap();
+        let queued = TASKS.spawn_future(&FUTURES, idle(CountsDrop(&DROPS))).unwrap();
         TASKS.shut_down(cx, backlog).unwrap();
         assert_eq!([started.outcome(), queued.outcome()], [Some(Err(TaskError::Abandoned)); 2]);
         assert_eq!(DROPS.take(), 2);
@@ -71,7 +71,7 @@ fn a_shutdown_drops_them(cx: &Context, _: &Board) {
 fn a_worker_runs_them_until_it_is_stopped(cx: &Context, _: &Board) {
     let worker = WORKERS[0].spawn(cx, "worker", TASKS.worker()).unwrap();
     for _ in 0..2 {
-        TASKS.spawn_async(&FUTURES, tick_for_ever(CountsDrop(&DROPS))).unwrap();
+        TASKS.spawn_future(&FUTURES, tick_for_ever(CountsDrop(&DROPS))).unwrap();
     }
     eventually(cx, &|| TICKS.get() >= 10);
     worker.stop();
@@ -87,6 +87,6 @@ fn a_handler_wakes_one(cx: &Context, board: &Board) {
             TICK.wait_async().await;
         }
     };
-    let mut task = TASKS.spawn_async(&FUTURES, listen).unwrap();
+    let mut task = TASKS.spawn_future(&FUTURES, listen).unwrap();
     with_timer(board, Duration::from_micros(300), || TICK.set(), || task.wait(cx)).unwrap();
 }
