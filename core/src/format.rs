@@ -8,7 +8,7 @@ use crate::{
     channel::{SendError, TrySendError},
     layout::{Layout, StartError},
     queue::{Full, list::Linked},
-    task::Refused,
+    task,
     thread::{JoinError, Runnable, SpawnError},
 };
 
@@ -42,9 +42,9 @@ impl<T> Format for SendError<T> {
     }
 }
 
-impl<F> Format for Refused<F> {
+impl<F> Format for task::SpawnError<F> {
     fn format(&self, f: Formatter<'_>) {
-        write!(f, "Refused({}, ..)", self.cause);
+        write!(f, "SpawnError({}, ..)", self.cause);
     }
 }
 

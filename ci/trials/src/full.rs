@@ -6,7 +6,7 @@ use threadbare::{
     Context, WaitError,
     channel::{SendError, TrySendError, lanes, mpsc, spsc},
     sync::Semaphore,
-    task::{Coroutines, Graph, Named, Pipe, Pool, Refusal, Refused, Scheduler, Task},
+    task::{Coroutines, Graph, Named, Pipe, Pool, Refusal, Scheduler, SpawnError, Task},
 };
 
 /// Fills a channel of three, and has each way of sending refused. A box that is lost or dropped
@@ -36,7 +36,7 @@ pub fn a_full_channel_hands_each_item_back(cx: &Context) {
 }
 
 #[track_caller]
-fn handed_back<T, F>(spawned: Result<T, Refused<F>>, cause: Refusal) -> F {
+fn handed_back<T, F>(spawned: Result<T, SpawnError<F>>, cause: Refusal) -> F {
     let refused = spawned.map(drop).unwrap_err();
     assert_eq!(refused.cause, cause);
     refused.work

@@ -3,7 +3,7 @@
 use core::{fmt, marker::PhantomData, mem::needs_drop};
 
 use super::{
-    Completions, Refused, SchedulerView, Task, TaskPriority,
+    Completions, SchedulerView, SpawnError, Task, TaskPriority,
     completions::Both,
     inbox::{MAIN, UNHURRIED},
     ready::{NORMAL, PRIORITIES},
@@ -87,7 +87,7 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
         cx: Option<&Context>,
         work: F,
         call: Call,
-    ) -> Result<Task<T>, Refused<F>> {
+    ) -> Result<Task<T>, SpawnError<F>> {
         match self.route.open(&self.after, cx) {
             Ok(slot) => {
                 // SAFETY: the slot is ours until it is launched.
@@ -100,7 +100,7 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
                 // SAFETY: the caller's promise.
                 Ok(unsafe { Task::new(Held { scheduler: self.route.scheduler, slot }) })
             }
-            Err(cause) => Err(Refused { cause, work }),
+            Err(cause) => Err(SpawnError { cause, work }),
         }
     }
 }
@@ -162,7 +162,7 @@ macro_rules! spawners {
                 self,
                 cx: &Context,
                 work: F,
-            ) -> Result<$crate::task::Task<T>, $crate::task::Refused<F>>
+            ) -> Result<$crate::task::Task<T>, $crate::task::SpawnError<F>>
             where
                 F: FnOnce($($arguments)*) -> T + Send + 'static,
                 T: Send + 'static,
@@ -180,7 +180,7 @@ macro_rules! spawners {
             pub fn try_spawn<F, T>(
                 self,
                 work: F,
-            ) -> Result<$crate::task::Task<T>, $crate::task::Refused<F>>
+            ) -> Result<$crate::task::Task<T>, $crate::task::SpawnError<F>>
             where
                 F: FnOnce($($arguments)*) -> T + Send + 'static,
                 T: Send + 'static,
@@ -201,7 +201,7 @@ macro_rules! spawners {
                 &'static self,
                 cx: &Context,
                 work: F,
-            ) -> Result<$crate::task::Task<T>, $crate::task::Refused<F>>
+            ) -> Result<$crate::task::Task<T>, $crate::task::SpawnError<F>>
             where
                 F: FnOnce($($arguments)*) -> T + Send + 'static,
                 T: Send + 'static,
@@ -218,7 +218,7 @@ macro_rules! spawners {
             pub fn try_spawn<F, T>(
                 &'static self,
                 work: F,
-            ) -> Result<$crate::task::Task<T>, $crate::task::Refused<F>>
+            ) -> Result<$crate::task::Task<T>, $crate::task::SpawnError<F>>
             where
                 F: FnOnce($($arguments)*) -> T + Send + 'static,
                 T: Send + 'static,

@@ -90,33 +90,33 @@ impl Error for Refusal {}
 
 /// A task was not spawned.
 #[non_exhaustive]
-pub struct Refused<F> {
+pub struct SpawnError<F> {
     /// Why.
     pub cause: Refusal,
     /// The closure, handed back.
     pub work: F,
 }
 
-impl<F> Refused<F> {
+impl<F> SpawnError<F> {
     /// The closure or future that was refused.
     pub fn into_inner(self) -> F {
         self.work
     }
 }
 
-impl<F> fmt::Debug for Refused<F> {
+impl<F> fmt::Debug for SpawnError<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Refused").field("cause", &self.cause).finish_non_exhaustive()
+        f.debug_struct("SpawnError").field("cause", &self.cause).finish_non_exhaustive()
     }
 }
 
-impl<F> fmt::Display for Refused<F> {
+impl<F> fmt::Display for SpawnError<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.cause.fmt(f)
     }
 }
 
-impl<F> Error for Refused<F> {}
+impl<F> Error for SpawnError<F> {}
 
 /// Why a thread cannot run a scheduler's tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

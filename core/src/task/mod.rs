@@ -141,7 +141,7 @@ pub use completions::{Completes, Completions};
 #[cfg(feature = "async")]
 pub use coroutine::Coroutines;
 pub use crew::{Backlog, MAX_WORKERS};
-pub use error::{AttachError, Refusal, Refused, TaskError};
+pub use error::{AttachError, Refusal, SpawnError, TaskError};
 pub use graph::{Graph, GraphError, NodeId};
 pub use handle::{Completion, Task, Trigger};
 pub use help::MAX_NESTING;

@@ -7,7 +7,7 @@ use core::{
 
 use super::{
     super::{
-        Builder, Completion, Completions, Named, Refusal, Refused, SchedulerView, Slot, Task,
+        Builder, Completion, Completions, Named, Refusal, SchedulerView, Slot, SpawnError, Task,
         TaskError, TaskPriority,
         builder::{fill, run},
         scheduler::Held,
@@ -62,12 +62,12 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
         self,
         storage: &'static Coroutines<COUNT, BYTES>,
         work: F,
-    ) -> Result<Task<F::Output>, Refused<F>>
+    ) -> Result<Task<F::Output>, SpawnError<F>>
     where
         F: Future<Output: Send> + Send + 'static,
     {
         let Some(place) = storage.take::<F>() else {
-            return Err(Refused { cause: Refusal::Full, work });
+            return Err(SpawnError { cause: Refusal::Full, work });
         };
         let (scheduler, vacancies) = (self.route.scheduler, &storage.vacancies);
         let urgent = self.route.lane == TaskPriority::High as u8;
@@ -89,7 +89,7 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
             },
             Err(cause) => {
                 drop(Vacate(header));
-                Err(Refused { cause, work })
+                Err(SpawnError { cause, work })
             }
         }
     }
@@ -108,7 +108,7 @@ macro_rules! spawn_future {
                 self,
                 storage: &'static Coroutines<COUNT, BYTES>,
                 future: F,
-            ) -> Result<Task<F::Output>, Refused<F>>
+            ) -> Result<Task<F::Output>, SpawnError<F>>
             where
                 F: Future<Output: Send> + Send + 'static,
             {
@@ -127,7 +127,7 @@ macro_rules! spawn_future {
                 &'static self,
                 storage: &'static Coroutines<COUNT, BYTES>,
                 future: F,
-            ) -> Result<Task<F::Output>, Refused<F>>
+            ) -> Result<Task<F::Output>, SpawnError<F>>
             where
                 F: Future<Output: Send> + Send + 'static,
             {

@@ -125,13 +125,13 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
     ///
     /// If it has `TASKS` tasks already. The closure is handed back.
     #[inline]
-    pub fn add<F>(&mut self, name: &'static str, work: F) -> Result<NodeId, super::Refused<F>>
+    pub fn add<F>(&mut self, name: &'static str, work: F) -> Result<NodeId, super::SpawnError<F>>
     where
         F: FnMut(&D, &Context) + Send + 'a,
     {
         let id = NodeId(self.nodes.len() as u32);
         if self.nodes.is_full() {
-            return Err(super::Refused { cause: super::Refusal::Full, work });
+            return Err(super::SpawnError { cause: super::Refusal::Full, work });
         }
         self.roots = None;
         _ = self.nodes.push(Node::new::<D, F>(name, work));
