@@ -41,7 +41,7 @@ impl fmt::Display for TaskError {
             Self::Panicked => "the task panicked",
             Self::Abandoned => "the task, or one that it needed, was abandoned or failed",
             Self::Deadlock => {
-                "the wait could never end: use `after` or `complete_after`, or `Named::wait` for \
+                "the wait could never end: use `after` or `complete_after`, or `Named::wait_all` for \
                  tasks of this thread"
             }
             Self::TooDeep => "waits are nested too deep: use `after` or `complete_after`",

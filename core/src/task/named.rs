@@ -43,7 +43,7 @@ use crate::{
 ///     GAME.attach(cx, || {
 ///         let loaded = TASKS.spawn(cx, |_| ())?;
 ///         let added = GAME.task().after(&loaded).spawn(cx, |world, _| world.push(7))?;
-///         Ok::<(), Box<dyn std::error::Error>>(GAME.wait(cx, &mut world, &added)?)
+///         Ok::<(), Box<dyn std::error::Error>>(GAME.wait_all(cx, &mut world, &added)?)
 ///     })??;
 ///     assert_eq!(world, [7]);
 ///     Ok::<(), Box<dyn std::error::Error>>(())
@@ -191,7 +191,7 @@ impl<S: 'static> Named<S> {
     /// # Errors
     ///
     /// As there. Inside a task, needing a later one of the same queue is a [`TaskError::Deadlock`].
-    pub fn wait(
+    pub fn wait_all(
         &'static self,
         cx: &Context,
         state: &mut S,

@@ -76,7 +76,7 @@ fn a_wait_runs_its_queue_only_as_far_as_it_needs(cx: &Context, _: &Board) {
             NAMED.task().local().try_spawn(append(9)).unwrap();
             let mut dependant = TASKS.task().after(second).try_spawn(|_| ()).unwrap();
             assert_eq!(dependant.wait(cx), Err(TaskError::Deadlock));
-            assert_eq!((NAMED.wait(cx, digits, dependant), *digits), (Ok(()), 12));
+            assert_eq!((NAMED.wait_all(cx, digits, dependant), *digits), (Ok(()), 12));
         });
     });
 }
@@ -86,8 +86,10 @@ fn a_wait_for_a_later_task_of_the_queue_is_an_error(cx: &Context, _: &Board) {
         attached(cx, &mut |digits| {
             let outer = NAMED.try_spawn(|digits, cx| {
                 let later = NAMED.try_spawn(append(3)).unwrap();
-                assert_eq!(NAMED.wait(cx, digits, later), Err(TaskError::Deadlock));
-                NAMED.wait(cx, digits, NAMED.task().local().try_spawn(append(1)).unwrap()).unwrap();
+                assert_eq!(NAMED.wait_all(cx, digits, later), Err(TaskError::Deadlock));
+                NAMED
+                    .wait_all(cx, digits, NAMED.task().local().try_spawn(append(1)).unwrap())
+                    .unwrap();
                 NAMED.task().local().try_spawn(append(2)).unwrap();
                 NAMED.process_until_idle(cx, digits)
             });
@@ -149,7 +151,7 @@ fn a_waiter_runs_what_the_awaited_task_waits_for(cx: &Context, _: &Board) {
     with_workers(cx, 1, &mut || {
         attached(cx, &mut |digits| {
             let task = TASKS.spawn(cx, |cx| NAMED.try_spawn(append(4)).unwrap().wait(cx)).unwrap();
-            assert_eq!((NAMED.wait(cx, digits, task), *digits), (Ok(()), 4));
+            assert_eq!((NAMED.wait_all(cx, digits, task), *digits), (Ok(()), 4));
         });
     });
 }
