@@ -12,10 +12,9 @@ pub fn steps() -> Vec<Step> {
         Step::check("rustfmt", || cargo("fmt", &["--all", "--check"])),
         Step::check("clippy", || clippy(&["--workspace"])),
         Step::check("clippy-alloc", || clippy(&["--package=threadbare", ALLOC])),
-        Step::check("rustdoc", || {
-            let mut doc = workspace::cargo("doc");
-            doc.args(["--workspace", "--lib", "--no-deps", ALLOC]);
-            process::cargo(doc.env("RUSTDOCFLAGS", "-D warnings"))
+        Step::check("rustdoc", || rustdoc(&["--workspace", ALLOC])),
+        Step::check("rustdoc-all-features", || {
+            rustdoc(&["--package=threadbare", "--all-features"])
         }),
         // `frame` would turn on the feature `trace` for all. It is tested with that feature.
         Step::suite("tests", || {
@@ -38,6 +37,11 @@ fn cargo(subcommand: &str, args: &[&str]) -> Result<String> {
 
 fn clippy(args: &[&str]) -> Result<String> {
     cargo("clippy", &[args, &["--all-targets", "--", "-D", "warnings"]].concat())
+}
+
+fn rustdoc(args: &[&str]) -> Result<String> {
+    let mut doc = workspace::cargo("doc");
+    process::cargo(doc.args(["--lib", "--no-deps"]).args(args).env("RUSTDOCFLAGS", "-D warnings"))
 }
 
 fn loom(subcommand: &str, models: &[&str], args: &[&str]) -> Result<String> {

@@ -7,6 +7,7 @@ use crate::wait::WaitError;
 /// Why waiting for tasks, or processing them, did not succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum TaskError {
     /// The wait ended early. The task goes on, and can be waited for again.
     Wait(WaitError),
@@ -57,6 +58,7 @@ impl Error for TaskError {}
 /// Why the scheduler did not take something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum Refusal {
     /// There is no free slot, or the pool is at its limit. From a blocking call, it means that no
     /// thread is left to make room, or that for a second nothing has been able to run.
@@ -121,6 +123,7 @@ impl<F> Error for SpawnError<F> {}
 /// Why a thread cannot run a scheduler's tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum AttachError {
     /// A thread is attached under that name already.
     InUse,

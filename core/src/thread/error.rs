@@ -42,6 +42,7 @@ impl<R: Runnable> Error for SpawnError<R> {}
 /// Why a thread did not start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum SpawnCause<E> {
     /// `init` returned this error.
     Init(E),

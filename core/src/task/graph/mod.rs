@@ -72,6 +72,7 @@ impl NodeId {
 /// What is wrong with a [`Graph`], or went wrong in its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum GraphError {
     /// It has `EDGES` dependencies already.
     TooManyEdges,
