@@ -105,7 +105,15 @@ pub fn stop(cx: &Context, entries: &mut [&mut dyn Entry]) -> Result<(), Shutdown
 /// Joins each thread as it ends. Any fixed order could wait for a consumer whose channel only
 /// closes when a later runnable is dropped.
 pub fn join(cx: &Context, entries: &mut [&mut dyn Entry]) -> Result<(), ShutdownError> {
-    let mut threads = Threads::new(entries);
+    join_each(cx, Threads::new(entries), |_| ())
+}
+
+/// Calls `prompt` before each wait.
+fn join_each(
+    cx: &Context,
+    mut threads: Threads<'_, '_>,
+    prompt: impl Fn(&Threads<'_, '_>),
+) -> Result<(), ShutdownError> {
     for (_, thread) in threads.alive() {
         thread.check_joinable().map_err(|cause| ShutdownError { thread: thread.name(), cause })?;
     }
@@ -113,6 +121,7 @@ pub fn join(cx: &Context, entries: &mut [&mut dyn Entry]) -> Result<(), Shutdown
         let Some(thread) = threads.alive().next().map(|(_, last)| last.name()) else {
             return threads.result();
         };
+        prompt(&threads);
         let step = match cx.wait_slowly(&mut threads) {
             Err(error) => Err(ShutdownError { thread, cause: error.into() }),
             Ok(place) => match threads.thread_mut(place).is_some_and(Owned::advance) {
@@ -130,12 +139,16 @@ pub fn drain(
     entries: &mut [&mut dyn Entry],
     options: &[Options],
 ) -> Result<(), ShutdownError> {
-    for ((at, _), thread) in Threads::new(entries).alive() {
-        if options.get(at).is_some_and(|options| options.source) {
-            thread.token().stop();
+    let is_source =
+        |&((at, _), _): &(Place, &Owned<'_>)| options.get(at).is_some_and(|it| it.source);
+    let threads = Threads::new(entries);
+    threads.alive().filter(is_source).for_each(|(_, thread)| thread.token().stop());
+    // A scheduler's threads have no channel whose closing would end them.
+    join_each(cx, threads, |threads| {
+        if !threads.alive().any(|thread| is_source(&thread)) {
+            threads.alive().take(1).for_each(|(_, last)| last.request_drain());
         }
-    }
-    join(cx, entries)
+    })
 }
 
 /// Prints a line for each thread.

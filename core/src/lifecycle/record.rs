@@ -107,7 +107,7 @@ impl Record {
     /// Whether a reading of the word is of the thread `id`.
     ///
     /// A claim stores the whole id before anyone can name the new thread, and a claim in progress
-    /// has other low bits. So only a claim 2^22 threads later, caught in that instant, could pass.
+    /// has other low bits. So only a claim 2^21 threads later, caught in that instant, could pass.
     fn is_of(&self, word: Word, id: ThreadId) -> bool {
         word.may_be_of(id) && self.id() == id
     }
@@ -215,10 +215,18 @@ impl Record {
 
     /// Asks the slot's thread to suspend or resume, and wakes it to do so, unless it is stopped.
     pub(crate) fn request_suspension(&self, suspend: bool) {
+        self.nudge(Word::SUSPEND, suspend);
+    }
+
+    /// Tells the slot's thread that nothing in its layout will bring it more work.
+    pub(crate) fn request_drain(&self) {
+        self.nudge(Word::DRAINING, true);
+    }
+
+    fn nudge(&self, flag: usize, set: bool) {
         let request = |word: Word| {
             let nudge = if word.has(Word::LISTENING) { Word::NUDGED } else { 0 };
-            (word.has(Word::SUSPEND) != suspend && !word.has(Word::STOP))
-                .then_some(word.0 ^ Word::SUSPEND | nudge)
+            (word.has(flag) != set && !word.has(Word::STOP)).then_some(word.0 ^ flag | nudge)
         };
         if self.update(request).is_ok_and(|old| old.has(Word::LISTENING) && !old.has(Word::NUDGED))
         {

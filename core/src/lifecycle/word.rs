@@ -70,7 +70,8 @@ impl Word {
     pub(crate) const STOP: usize = 1 << 3;
     /// Suspension was requested. Never set with `STOP`, or shielded calls would heed it for ever.
     pub(crate) const SUSPEND: usize = 1 << 4;
-    /// `SUSPEND` changed. Whoever sets it owes a token, which the thread counts as it clears it.
+    /// `SUSPEND` or `DRAINING` changed. Whoever sets it owes a token, which the thread counts as it
+    /// clears it.
     pub(crate) const NUDGED: usize = 1 << 5;
     /// The thread is attached to the port, and will collect the tokens that it is owed.
     pub(super) const LISTENING: usize = 1 << 6;
@@ -80,7 +81,9 @@ impl Word {
     pub(crate) const DETACHED: usize = 1 << 8;
     /// A scope holds the slot, whether or not a thread is in it.
     pub(crate) const SCOPED: usize = 1 << 9;
-    const ID_SHIFT: u32 = 10;
+    /// Its layout is draining, and has joined the sources and every thread declared after it.
+    pub(crate) const DRAINING: usize = 1 << 10;
+    const ID_SHIFT: u32 = 11;
 
     pub(super) fn starting(id: ThreadId) -> Self {
         Self(id.get() << Self::ID_SHIFT | State::Starting as usize)

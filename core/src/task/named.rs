@@ -10,6 +10,7 @@ use super::{
     inbox::{Inbox, MAIN, Visit},
     ready::Cursors,
     run::frames,
+    shutdown::Cue,
     slot::{Slot, Target},
     worker::process,
 };
@@ -138,6 +139,7 @@ impl<S: 'static> Named<S> {
             term: self.inbox.scheduler.crew.term(),
             stands_in: frames(cx).next().is_none(),
             cursors: Cursors::default(),
+            cue: Cue::deaf(),
         })
     }
 
@@ -236,6 +238,7 @@ struct Host<'a> {
     /// Whether it runs the workers' tasks when there are no workers.
     stands_in: bool,
     cursors: Cursors,
+    cue: Cue<'a>,
 }
 
 enum Job {
@@ -292,6 +295,7 @@ impl Operation for Host<'_> {
         if asked || self.inbox.scheduler.crew.term() != self.term {
             return Some(None);
         }
+        self.cue.heed(self.inbox.scheduler);
         #[cfg(feature = "async")]
         self.timers().ring();
         self.next().map(Some)
@@ -344,7 +348,7 @@ impl<S, Seed: Send> Runnable for NamedThread<S, Seed> {
         let mut state = (self.make)(seed);
         if let (Ok(host), Some(term)) = (self.named.lend(cx, &mut state), self.term) {
             // Stop is the only error, and the ordinary way to end.
-            _ = Host { term, ..host }.serve();
+            _ = Host { term, cue: Cue::new(cx), ..host }.serve();
         }
     }
 

@@ -10,16 +10,17 @@ use super::{
 };
 use crate::{
     atomic::{Ordering::*, fence},
+    lifecycle::{Record, Word},
     wait::Context,
 };
 
 /// Keeps a scheduler's threads going, as a sender keeps a channel open. It dereferences to the
 /// scheduler.
 ///
-/// Give one to each runnable where tasks originate. Once the last is dropped and every task is
-/// complete, the workers, the pools' threads and the named threads end by themselves. So the
-/// layout's `drain` loses no task. A thread that starts after that end belongs to the scheduler's
-/// next use, so declare those runnables after the scheduler's threads.
+/// Once the last is dropped and every task is complete, the workers, the pools' threads and the
+/// named threads end by themselves. A layout's `drain` ends them so too, after the threads that are
+/// declared behind them: give one of these to any other thread that spawns tasks. A thread that
+/// starts after that end belongs to the scheduler's next use.
 #[derive(Debug)]
 #[must_use = "dropping the last one ends the scheduler's threads"]
 pub struct KeepOpen(&'static SchedulerView);
@@ -49,16 +50,45 @@ impl Drop for KeepOpen {
     fn drop(&mut self) {
         // AcqRel: the last sees the tasks of all.
         if self.0.keepers.fetch_sub(1, AcqRel) == 1 {
-            self.0.crew.close(Backlog::Drain);
-            #[cfg(feature = "async")]
-            self.0.wake_coroutines();
-            self.0.stir();
-            self.0.settle();
+            self.0.begin_drain();
+        }
+    }
+}
+
+/// Lets a scheduler's thread hear, once, that its layout's drain has come to it.
+pub(super) struct Cue<'a>(Option<&'a Record>);
+
+impl<'a> Cue<'a> {
+    pub(super) fn new(cx: &Context<'a>) -> Self {
+        Self(Some(cx.record))
+    }
+
+    /// For a thread that hears nothing, as it is not there for the scheduler alone.
+    pub(super) fn deaf() -> Self {
+        Self(None)
+    }
+
+    /// Begins the drain if it is due, unless a [`KeepOpen`] will.
+    #[inline]
+    pub(super) fn heed(&mut self, scheduler: &'static SchedulerView) {
+        if self.0.take_if(|record| record.word().has(Word::DRAINING)).is_some()
+            && scheduler.keepers.load(Relaxed) == 0
+        {
+            scheduler.begin_drain();
         }
     }
 }
 
 impl SchedulerView {
+    #[cold]
+    fn begin_drain(&'static self) {
+        self.crew.close(Backlog::Drain);
+        #[cfg(feature = "async")]
+        self.wake_coroutines();
+        self.stir();
+        self.settle();
+    }
+
     /// Ties the end of the scheduler's threads to a value: see [`KeepOpen`].
     pub fn keep_open(&'static self) -> KeepOpen {
         if self.keepers.fetch_add(1, Relaxed) == 0 {

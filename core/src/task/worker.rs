@@ -10,6 +10,7 @@ use super::{
     fork::Hunger,
     ready::{ALL_LANES, Cursors, POOL_LANES, WORKER_LANES},
     run::frames,
+    shutdown::Cue,
     slot::{Slot, Target},
 };
 use crate::{
@@ -103,6 +104,7 @@ impl Worker {
             worker: self,
             duty,
             cursors: Cursors::default(),
+            cue: if duty.place.is_some() { Cue::new(cx) } else { Cue::deaf() },
             #[cfg(feature = "async")]
             watch: (duty.place.is_some() && self.pool.is_none()).then(|| Watch::new(scheduler, cx)),
         };
@@ -179,6 +181,7 @@ struct Search<'a> {
     worker: &'a Worker,
     duty: Duty,
     cursors: Cursors,
+    cue: Cue<'a>,
     #[cfg(feature = "async")]
     watch: Option<Watch<'a>>,
 }
@@ -194,6 +197,7 @@ impl Operation for Search<'_> {
         if worker.terms() != self.duty.terms {
             return Some(None);
         }
+        self.cue.heed(scheduler);
         let crew = worker.crew();
         if self.duty.place.is_none() && !crew.is_empty() && !crew.is_abandoning() {
             // A thread that shuts down leaves the draining to the workers, if there are any.

@@ -46,6 +46,10 @@ impl<'a> Owned<'a> {
         StopToken::new(self.record)
     }
 
+    pub(crate) fn request_drain(&self) {
+        self.record.request_drain();
+    }
+
     pub(crate) fn name(&self) -> Name {
         // SAFETY: we hold the handle.
         unsafe { self.record.name() }

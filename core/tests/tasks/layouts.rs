@@ -26,7 +26,9 @@ static POOL: Pool = Pool::new(&TASKS, 4);
 static TALLY: Named<Tally> = Named::new(&TASKS);
 
 /// Until it is stopped, sends work through the pool and a worker to the named thread.
-struct Source(KeepOpen);
+struct Source {
+    _open: Option<KeepOpen>,
+}
 
 impl Runnable for Source {
     type Output = u32;
@@ -37,7 +39,7 @@ impl Runnable for Source {
         while cx.checkpoint().is_ok() {
             let cx = &cx.shielded();
             let job = POOL.spawn(cx, |_| ()).unwrap();
-            let task = self.0.task().after(job).spawn(cx, |_| ()).unwrap();
+            let task = TASKS.task().after(job).spawn(cx, |_| ()).unwrap();
             TALLY.task().after(task).spawn(cx, |tally, _| tally.fetch_add(1, Relaxed)).unwrap();
             sent += 1;
         }
@@ -57,12 +59,13 @@ threadbare::layout! {
 #[test]
 fn a_layout_drains_every_task_and_starts_again() {
     watched(|cx| {
-        for (workers, pool) in
-            [(None, 2), (Some(0), 0), (Some(0), 1), (Some(8), 1), (Some(20), 2)].repeat(4)
-        {
+        let crews = [(None, 2), (Some(0), 0), (Some(0), 1), (Some(8), 1), (Some(20), 2)];
+        for (round, (workers, pool)) in crews.repeat(4).into_iter().enumerate() {
             let count = Arc::new(AtomicU32::new(0));
-            let (tally, source) =
-                (TALLY.thread_with(count.clone(), Rc::new), Source(TASKS.keep_open()));
+            let (tally, source) = (
+                TALLY.thread_with(count.clone(), Rc::new),
+                Source { _open: (round % 2 == 0).then(|| TASKS.keep_open()) },
+            );
             let mut threads =
                 Threads::start(cx, TASKS.workers(workers), POOL.workers(pool), tally, source)
                     .unwrap();

@@ -73,11 +73,9 @@ fn main(cx: &Context) -> u8 {
 
     let (returns, free_packets) = FREE_PACKETS.split().expect("this is the only run");
     let (requests, inbox) = REQUESTS.split().expect("this is the only run");
-    // The workers and the named threads end once this is gone and their tasks are done.
-    let tasks = TASKS.keep_open();
     let mut threads = Threads::start(
         cx,
-        tasks.workers(options.workers.or_else(cores_left_over)),
+        TASKS.workers(options.workers.or_else(cores_left_over)),
         STATS.thread(Stats::default),
         RHI.thread_with(returns, Rhi::new),
         RENDER.thread(Renderer::new),
@@ -96,7 +94,6 @@ fn main(cx: &Context) -> u8 {
     }
     let mut times = STATS.spawn(cx, |stats, _| stats.summary()).expect("it is running");
     let mut screen = RHI.spawn(cx, |rhi, _| rhi.take_screen()).expect("it is running");
-    drop(tasks);
     threads.drain(cx).expect("no thread panics");
 
     let screen = screen.wait(cx).expect("a drain runs every task");
