@@ -1,7 +1,7 @@
 //! Memory barriers, as the port supplies them.
 //!
 //! threadbare's own types need none. These are for memory shared with C code, another processor or
-//! a device. [`Barrier`](threadbare_platform::Barrier) lists each architecture's instructions.
+//! a device. [`Barrier`] lists each architecture's instructions.
 //!
 //! ```
 //! # threadbare::port!(threadbare_std::Std);

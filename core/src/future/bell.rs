@@ -81,6 +81,7 @@ pub(super) struct Listener {
 }
 
 impl Listener {
+    #[cfg_attr(loom, allow(clippy::modulo_one, reason = "the models have one bell"))]
     pub(super) fn new(cx: &Context) -> Self {
         let first = cx.record.id().get() % COUNT;
         let bell = |step: usize| &BELLS[(first + step) % COUNT].0;
