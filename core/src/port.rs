@@ -39,6 +39,16 @@ unsafe impl<T: Copy> Sync for Locked<T> {}
 // SAFETY: as above.
 unsafe impl<T: Copy> Send for Locked<T> {}
 
+/// Counts as a write, so that a model objects to a holder of the lock who comes too late.
+#[cfg(loom)]
+impl<T> Drop for Locked<T> {
+    fn drop(&mut self) {
+        if !loom::thread::panicking() {
+            self.0.with_mut(|_| ());
+        }
+    }
+}
+
 impl<T: Copy> Locked<T> {
     const_fn! {
         pub(crate) const fn new(value: T) -> Self {

@@ -273,3 +273,34 @@ fn a_sleeping_worker_takes_over_a_timer_that_another_thread_set() {
         assert_eq!(task.outcome(), Some(Ok(())));
     });
 }
+
+#[test]
+fn a_bell_passes_from_one_thread_to_the_next() {
+    check(1, |_| {
+        let first = attached(|cx| cx.timeout(SOON).block_on(pending::<()>()));
+        let next = attached(|cx| cx.block_on(woken_by_a_thread()));
+        assert_eq!(
+            (first.join().unwrap(), next.join().unwrap()),
+            (Err(WaitError::TimedOut), Ok(1))
+        );
+    });
+}
+
+#[test]
+fn a_drain_ends_a_coroutine_that_another_thread_is_starting() {
+    check(2, |cx| {
+        let tasks: &SchedulerView = leak(Scheduler::<2>::new());
+        // The trigger keeps the drain from ending first.
+        let (open, _trigger) = (tasks.keep_open(), tasks.trigger().unwrap());
+        let starter = attached(|cx| {
+            let storage = leak(Coroutines::<1, 512>::new());
+            let coroutine = tasks.spawn_async(storage, pending::<()>()).unwrap();
+            tasks.process_until_idle(cx).unwrap();
+            coroutine
+        });
+        drop(open);
+        let coroutine = starter.join().unwrap();
+        tasks.process_until_idle(cx).unwrap();
+        assert!(coroutine.is_complete());
+    });
+}

@@ -3,6 +3,7 @@
 #![cfg(loom)]
 
 mod model;
+mod task_races;
 
 use loom::thread::JoinHandle;
 use model::{Data, attached, bare, check, interruptions, leak};
@@ -166,7 +167,7 @@ fn a_result_is_dropped_once_as_its_handle_goes() {
 
 #[test]
 fn a_waiter_runs_what_a_task_holds_its_completion_for() {
-    check(2, |cx| {
+    check(3, |cx| {
         let (tasks, data) = (scheduler::<3>(), leak(Data::default()));
         let parent =
             |cx: &Context| tasks.complete_after(cx, tasks.try_spawn(|_| data.add(1)).unwrap());

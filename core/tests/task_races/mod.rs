@@ -1,0 +1,256 @@
+//! Models of the scheduler in which stop and timeout race each wait, and in which a thread reads
+//! with no fence of its own. Loom's `SeqCst` fences order so much that they hide weaker orderings.
+
+use threadbare::{
+    WaitError,
+    task::{KeepOpen, Refusal, Trigger},
+};
+
+use super::*;
+
+#[test]
+fn an_interrupted_waiter_loses_no_result() {
+    for interrupt in interruptions() {
+        check(1, move |cx| {
+            let tasks = scheduler::<1>();
+            let mut task = tasks.try_spawn(|_| 7).unwrap();
+            let thief = attached(|cx| tasks.process_until_idle(cx));
+            let result = interrupt(cx, &mut |cx| task.wait(cx));
+            assert_eq!(result.or_else(|_| task.wait(&cx.shielded())), Ok(7));
+            thief.join().unwrap().unwrap();
+        });
+    }
+}
+
+#[test]
+fn an_interrupted_spawner_spawns_or_gets_its_closure_back() {
+    for interrupt in interruptions() {
+        check(2, move |cx| {
+            let (tasks, data) = (scheduler::<1>(), leak(Data::default()));
+            // A spawner waits only if some thread serves the scheduler.
+            let mut worker = tasks.worker();
+            attached(move |cx| worker.init(cx).unwrap()).join().unwrap();
+            let trigger = tasks.trigger().unwrap();
+            let freer = bare(|| drop(trigger));
+            let add = |_: &Context| data.add(1);
+            match interrupt(cx, &mut |cx| tasks.spawn(cx, add)) {
+                Ok(task) => assert!(task.run_here(cx)),
+                Err(refused) => {
+                    // In a model, the time in which a wait is judged to be in vain passes at once.
+                    assert!(matches!(refused.cause, Refusal::Wait(_) | Refusal::Full));
+                    (refused.work)(cx);
+                }
+            }
+            freer.join().unwrap();
+            assert_eq!((data.get(), tasks.slots_in_use()), (1, 0));
+        });
+    }
+}
+
+#[test]
+fn an_interrupted_worker_passes_its_wake_up_on() {
+    for interrupt in interruptions() {
+        check(1, move |cx| {
+            let (tasks, ran) = (scheduler::<1>(), leak(Event::auto_reset()));
+            let mut worker = tasks.worker();
+            worker.init(cx).unwrap();
+            let open = tasks.keep_open();
+            let patient = start(cx, tasks.worker());
+            let poster = bare(|| drop(tasks.try_spawn(|_| ran.set()).unwrap()));
+            interrupt(cx, &mut |cx| worker.run(cx));
+            // Before `exit`, which would wake everybody.
+            ran.wait(&cx.shielded()).unwrap();
+            poster.join().unwrap();
+            worker.exit(cx);
+            drop(open);
+            patient.join().unwrap();
+        });
+    }
+}
+
+#[test]
+fn an_interrupted_named_thread_keeps_its_task() {
+    for interrupt in interruptions() {
+        check(2, move |cx| {
+            let (named, mut runs) = (leak(Named::<u32>::new(scheduler::<1>())), 0);
+            let serve = || {
+                let poster = bare(|| drop(named.try_spawn(|runs, _| *runs += 1).unwrap()));
+                let ended = interrupt(cx, &mut |cx| named.process_until_return(cx, &mut runs));
+                assert!(matches!(ended, Err(TaskError::Wait(_))));
+                poster.join().unwrap();
+                named.process_until_idle(&cx.shielded(), &mut runs).unwrap();
+            };
+            named.attach(cx, serve).unwrap();
+            assert_eq!(runs, 1);
+        });
+    }
+}
+
+#[test]
+fn an_interrupted_shutdown_goes_on() {
+    for interrupt in interruptions() {
+        check(1, move |cx| {
+            let (tasks, data) = (scheduler::<1>(), leak(Data::default()));
+            let (open, worker) = (tasks.keep_open(), start(cx, tasks.worker()));
+            tasks.try_spawn(|_| data.add(1)).unwrap();
+            // A stop can come before it has begun.
+            let ended = interrupt(cx, &mut |cx| tasks.shut_down(cx, Backlog::Drain));
+            let _open = (ended != Err(WaitError::Stopped.into())).then_some(open);
+            worker.join().unwrap();
+            assert_eq!(data.get(), 1);
+        });
+    }
+}
+
+#[test]
+fn a_request_to_return_publishes() {
+    check(2, |_| {
+        let (named, data) = (leak(Named::<()>::new(scheduler::<1>())), leak(Data::default()));
+        let host = attached(|cx| {
+            named.attach(cx, || named.process_until_return(cx, &mut ()).map(|()| data.get()))
+        });
+        data.add(1);
+        named.request_return();
+        assert_eq!(host.join().unwrap(), Ok(Ok(1)));
+    });
+}
+
+#[test]
+fn a_name_passes_from_one_thread_to_the_next() {
+    check(2, |cx| {
+        let (named, data) = (leak(Named::<()>::new(scheduler::<1>())), leak(Data::default()));
+        let add = |cx: &Context| u32::from(named.attach(cx, || data.add(1)).is_ok());
+        let other = attached(add);
+        assert_eq!(add(cx) + other.join().unwrap(), data.get());
+    });
+}
+
+/// Checks that a drain counts the trigger that `race` makes while it drops the keeper.
+fn drain_counts_a_trigger(race: fn(KeepOpen) -> Trigger) {
+    check(2, move |cx| {
+        let tasks = scheduler::<3>();
+        // It runs only at the end, and returns at once if its term is over by then.
+        let mut worker = tasks.worker();
+        worker.init(cx).unwrap();
+        let trigger = race(tasks.keep_open());
+        let last = tasks.task().after(&trigger).try_spawn(|_| ()).unwrap();
+        trigger.fire();
+        worker.run(cx);
+        assert!(last.is_complete());
+    });
+}
+
+#[test]
+fn the_last_keeper_counts_a_trigger_that_another_made() {
+    drain_counts_a_trigger(|open| {
+        let (other, earlier) = (open.clone(), open.trigger().unwrap());
+        let firer = bare(move || earlier.fire());
+        let maker = bare(move || other.trigger().unwrap());
+        drop(open);
+        firer.join().unwrap();
+        maker.join().unwrap()
+    });
+}
+
+#[test]
+fn a_thread_that_ends_a_task_counts_a_trigger_made_before_the_drain() {
+    drain_counts_a_trigger(|open| {
+        let earlier = open.trigger().unwrap();
+        let firer = bare(move || earlier.fire());
+        let trigger = open.trigger().unwrap();
+        drop(open);
+        firer.join().unwrap();
+        trigger
+    });
+}
+
+#[test]
+fn a_drain_counts_a_trigger_made_before_another_thread_ended_the_last_task() {
+    drain_counts_a_trigger(|open| {
+        let (tasks, earlier) = (open.scheduler(), open.trigger().unwrap());
+        let relay = bare(move || (tasks.trigger().unwrap(), earlier.fire()).0);
+        drop(open);
+        relay.join().unwrap()
+    });
+}
+
+#[test]
+fn a_slot_is_reused_only_after_its_result_has_been_taken() {
+    check(2, |cx| {
+        let tasks = scheduler::<1>();
+        let mut task = tasks.try_spawn(|_| 7).unwrap();
+        let completion = task.completion();
+        assert!(task.run_here(cx));
+        let threads = [
+            bare(move || assert_eq!(task.try_take(), Some(Ok(7)))),
+            bare(move || drop(completion)),
+            bare(move || drop(tasks.try_spawn(|_| 8))),
+        ];
+        threads.into_iter().for_each(|thread| thread.join().unwrap());
+    });
+}
+
+#[test]
+fn a_dependant_that_is_added_as_its_trigger_fires_hides_no_other() {
+    check(2, |cx| {
+        let tasks = scheduler::<3>();
+        let trigger = leak(tasks.trigger().unwrap());
+        let depend = move || drop(tasks.task().after(trigger).try_spawn(|_| ()).unwrap());
+        depend();
+        [bare(depend), bare(|| trigger.fire())].into_iter().for_each(|it| it.join().unwrap());
+        assert_eq!(tasks.process_until_idle(cx), Ok(2));
+    });
+}
+
+/// The slots have been used, so a stale look at the other task finds it complete.
+#[test]
+fn a_pipe_s_task_waits_for_one_that_another_thread_is_spawning() {
+    check(2, |cx| {
+        let tasks = scheduler::<2>();
+        drop([(); 2].map(|()| tasks.trigger().unwrap()));
+        let pipe = leak(Pipe::new(tasks, ()));
+        let alone = |(): &mut (), cx: &Context| assert_eq!(tasks.process_until_idle(cx), Ok(0));
+        let spawners = [(); 2].map(|()| bare(move || drop(pipe.try_spawn(alone).unwrap())));
+        spawners.into_iter().for_each(|spawner| spawner.join().unwrap());
+        assert_eq!(tasks.process_until_idle(cx), Ok(2));
+    });
+}
+
+#[test]
+fn a_search_sees_the_pool_of_a_job_that_it_has_not_claimed() {
+    check(2, |_| {
+        let tasks = scheduler::<1>();
+        let searcher = attached(|cx| tasks.process_until_idle(cx));
+        leak(Pool::new(tasks, 1)).try_spawn(|_| ()).unwrap();
+        searcher.join().unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_waiter_never_follows_an_edge_to_a_slot_that_a_third_thread_reused() {
+    check(2, |cx| {
+        let tasks = scheduler::<2>();
+        let trigger = tasks.trigger().unwrap();
+        let mut task = tasks.task().after(&trigger).try_spawn(|_| ()).unwrap();
+        let firer = bare(move || trigger.fire());
+        let third = bare(|| tasks.try_spawn(|_| ()));
+        task.wait(cx).unwrap();
+        assert!(third.join().unwrap().iter().all(|unrelated| !unrelated.is_complete()));
+        firer.join().unwrap();
+    });
+}
+
+#[test]
+fn a_thread_inside_a_graph_takes_a_task_that_another_made_ready() {
+    check(2, |cx| {
+        let (tasks, data) = (scheduler::<4>(), Data::default());
+        let mut graph: Graph<Data, 4, 2> = Graph::new();
+        graph.add("apart", |_, _| ()).unwrap();
+        let top = graph.add("top", |data, _| data.add(1)).unwrap();
+        for _ in 0..2 {
+            let side = graph.add("side", |data, _| assert_eq!(data.get(), 1)).unwrap();
+            graph.order(top, side).unwrap();
+        }
+        with_worker(cx, tasks, || graph.run(cx, tasks, &data).unwrap());
+    });
+}
