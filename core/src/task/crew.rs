@@ -29,6 +29,8 @@ pub(super) fn take_bit(word: &AtomicUsize, count: usize) -> Option<usize> {
     let lowest = |taken: usize| taken.trailing_ones() as usize;
     // Acquire: pairs with the release of the bit, so that its last owner is done.
     let take = |taken| (lowest(taken) < count).then(|| taken | 1 << lowest(taken));
+    // UNMODELLED Acquire: fences order all but the last owner's final swaps, and loom never
+    // reorders a swap.
     word.fetch_update(Acquire, Relaxed, take).ok().map(lowest)
 }
 
@@ -76,6 +78,7 @@ impl Crew {
     }
 
     pub(super) fn leave(&self, place: usize) {
+        // UNMODELLED Release: as in `take_bit`.
         self.members.fetch_and(!(1 << place), Release);
     }
 
@@ -112,7 +115,8 @@ impl Crew {
 
     /// Asks for the term to end once the work has, and returns it.
     pub(super) fn close(&self, backlog: Backlog) -> Term {
-        Term(self.term.fetch_or(backlog as usize, AcqRel) & !Self::CLOSING)
+        // Release: pairs with `end_term`. It acquires nothing, as the caller only compares the term.
+        Term(self.term.fetch_or(backlog as usize, Release) & !Self::CLOSING)
     }
 
     /// Withdraws a request to drain.
@@ -136,7 +140,10 @@ impl Crew {
         let next = |term: usize| {
             (term & Self::CLOSING != 0 && is_over()).then(|| (term | Self::CLOSING).wrapping_add(1))
         };
-        // Acquire: pairs with `close`, so that the work submitted before it counts.
-        self.term.fetch_update(AcqRel, Acquire, next).is_ok()
+        // Acquire: pairs with `close`, so that the work submitted before it counts. That is read
+        // before the swap, which need only release, to pair with `term`.
+        // UNMODELLED Release: it matters only if the last task, this swap and the wait for it are
+        // on three threads, between fences. No model can afford that many preemptions.
+        self.term.fetch_update(Release, Acquire, next).is_ok()
     }
 }

@@ -15,7 +15,7 @@ use super::{
     slot::{Slot, Target, WAIT_EDGE},
 };
 use crate::{
-    atomic::{Ordering::*, fence},
+    atomic::Ordering::*,
     park::Parker,
     port::must_block,
     wait::{Context, Link, Operation, WaitError},
@@ -140,11 +140,11 @@ impl Helper<'_> {
     fn sit_down(&mut self) -> Option<Step> {
         let Some(mut need) = Need::new(self.scheduler, self.cx, self.goal.lent.map(|lent| lent.0))
         else {
+            // No fence as in `Need::mark`: we act on these marks only by sleeping, and the wait
+            // routine fences and attempts again before that.
             for slot in self.slots().flatten() {
                 slot.wanted.fetch_or(STANDING, Relaxed);
             }
-            // As in `Need::mark`.
-            fence(SeqCst);
             // The seats may all be this thread's own, further out.
             let hopeless = self.goal.until != Until::Joined && frames(self.cx).next().is_some();
             return hopeless.then_some(Step::Over(Err(TaskError::TooDeep)));

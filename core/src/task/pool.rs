@@ -132,6 +132,8 @@ impl Pool {
 
     fn leave(&self) -> usize {
         // Release: pairs with `settle`.
+        // UNMODELLED Release: loom lets the fence below order us before every later fence, and the
+        // reader has one.
         let before = self.jobs.fetch_sub(1, Release);
         // Pairs with the fence after closing: we see the request, or it sees the count.
         fence(SeqCst);
@@ -141,6 +143,7 @@ impl Pool {
 
     /// Ends the threads' term, after the caller's fence, if it is closing and has no jobs.
     pub(super) fn settle(&self) {
+        // UNMODELLED Acquire: as for the `Release` of `end_term`, which hands on what this sees.
         if self.crew.end_term(|| self.jobs.load(Acquire) == 0) {
             self.scheduler.idlers.wake(usize::MAX);
         }

@@ -73,6 +73,7 @@ impl Seats {
 
     pub(super) fn leave(&self, bit: usize) {
         // Release: pairs with `take`.
+        // UNMODELLED Release: as in `take_bit`.
         if self.taken.fetch_and(!bit, Release) == STANDING - 1 {
             self.standing.wake(usize::MAX);
         }

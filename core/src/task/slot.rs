@@ -107,6 +107,7 @@ impl SlotPtr {
     #[inline]
     pub(super) fn get(&self) -> Option<&'static Slot> {
         // SAFETY: only `'static` slots are stored.
+        // UNMODELLED Acquire: each reader in a model also acquires by a hold, a claim or a fence.
         unsafe { self.0.load(Acquire).as_ref() }
     }
 
@@ -127,7 +128,8 @@ impl SlotPtr {
         old: Option<&'static Slot>,
         new: Option<&'static Slot>,
     ) -> bool {
-        self.0.compare_exchange(Self::raw(old), Self::raw(new), AcqRel, Acquire).is_ok()
+        // Release: pairs with `swap`. It acquires nothing, as the caller holds `old` already.
+        self.0.compare_exchange(Self::raw(old), Self::raw(new), Release, Relaxed).is_ok()
     }
 }
 
@@ -294,14 +296,16 @@ impl Slot {
     /// Says that the room holds a result, and returns whether a handle will see to it.
     #[inline]
     pub(super) fn offer_value(&self) -> bool {
-        // AcqRel: pairs with `give_up_value`.
-        self.holds.fetch_or(Self::VALUE, AcqRel) & Self::HANDLE != 0
+        // Release: pairs with `give_up_value`. A handle that went first never touched the room, so
+        // there is nothing to acquire from it.
+        self.holds.fetch_or(Self::VALUE, Release) & Self::HANDLE != 0
     }
 
     /// Says that the handle is going, and returns whether it must see to a result.
     #[inline]
     pub(super) fn give_up_value(&self) -> bool {
-        self.holds.fetch_and(!Self::HANDLE, AcqRel) & Self::VALUE != 0
+        // Acquire: pairs with `offer_value`.
+        self.holds.fetch_and(!Self::HANDLE, Acquire) & Self::VALUE != 0
     }
 
     /// Counts one more arrival to come. The caller's own has yet to.
@@ -393,8 +397,9 @@ impl Slot {
             edge.next.store(newest, Relaxed);
             Self::decode(newest).is_none().then_some(tagged)
         };
-        // Pairs with `close`: it sees the edge, or we see the prerequisite's work.
-        let closed = prerequisite.dependants.fetch_update(AcqRel, Acquire, push).err()?;
+        // Pairs with `close`: it sees the edge, or we see the prerequisite's work. A swap that
+        // succeeds need not acquire, as we do not follow the list.
+        let closed = prerequisite.dependants.fetch_update(Release, Acquire, push).err()?;
         edge.prerequisite.set(None);
         Self::decode(closed)
     }

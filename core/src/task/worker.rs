@@ -239,6 +239,7 @@ impl Operation for Search<'_> {
     fn pass_on(&self) {
         let (worker, crew) = (self.worker, self.worker.crew());
         // Pairs with the fence of a worker that goes to sleep after our waker passed it over.
+        // UNMODELLED SeqCst, fence: in a model, our waker's claim has shown us that worker already.
         crate::atomic::fence(SeqCst);
         if crew.has_sleepers() && worker.scheduler.has_ready(worker.lanes()) {
             crew.wake_one();

@@ -191,6 +191,8 @@ impl SchedulerView {
     pub(super) fn hand_over(&self) {
         if self.timers.alarms.are_unwatched() && self.crew.len() > 1 {
             // Pairs with the fence of a worker that goes to sleep: we see it, or it sees the timer.
+            // UNMODELLED SeqCst, fence: it takes two workers, a timer and a long task, and in a
+            // model the port's lock orders the sleeper after the timer.
             fence(SeqCst);
             self.crew.wake_one();
         }

@@ -96,12 +96,15 @@ impl Run<'_> {
     fn take_part<'s>(&'s self, cx: &Context, scope: &'s Scope<'s, '_>) {
         let own = Progress::new();
         // Acquire and Release: one leader's writes to the progress come before the next's.
+        // UNMODELLED Acquire: it only keeps a panic from naming the wrong task, and models do not
+        // unwind.
         let leads = !self.has_leader.swap(true, Acquire);
         let progress = if leads { &self.leader } else { &own };
         while catch(|| self.drain(cx, scope, progress)).is_none() {
             self.panicked.fetch_min(progress.current.load(Relaxed), Relaxed);
         }
         if leads {
+            // UNMODELLED Release: as above.
             self.has_leader.store(false, Release);
         }
     }
@@ -169,13 +172,16 @@ impl Run<'_> {
         });
         // Pairs with the fence of a thread that takes up the offer: it sees these nodes, or we see
         // that there is no offer.
+        // UNMODELLED SeqCst, fence: without it only help is lost, as we go on to run them
+        // ourselves.
         fence(SeqCst);
         self.offer(scope);
     }
 
     fn pop<'s>(&'s self, scope: &'s Scope<'s, '_>) -> Option<u32> {
         let mut below = NONE;
-        let top = self.ready.fetch_update(Acquire, Acquire, |top| {
+        // Acquire: pairs with `push`. The swap needs none, as it takes the very node that was read.
+        let top = self.ready.fetch_update(Relaxed, Acquire, |top| {
             below = self.nodes.get(top as usize)?.below.load(Relaxed);
             Some(below)
         });
@@ -191,6 +197,7 @@ impl Run<'_> {
             let join_in = move |cx: &Context| {
                 let stays_out = self.leader_races();
                 self.on_offer.store(false, Relaxed);
+                // UNMODELLED SeqCst, fence: as in `push`.
                 fence(SeqCst);
                 if !stays_out {
                     self.take_part(cx, scope);

@@ -146,7 +146,7 @@ impl Alarms {
         let [watcher, deputy] = self.posts.each_ref().map(|it| it.get(lock).unwrap_or(Self::END));
         self.unwatched.store(first.is_some_and(|due| due < watcher.min(deputy)), Ordering::Relaxed);
         let hint = |due: Instant| due.as_nanos().saturating_add(1).try_into().unwrap_or(1);
-        // Release: pairs with `is_empty`. This is the last touch by a thread that cancels.
+        // Release: pairs with `may_be_due`. This is the last touch by a thread that cancels.
         self.soonest.store(first.map_or(0, hint), Ordering::Release);
         first
     }
@@ -196,8 +196,8 @@ impl Alarms {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        // Acquire: pairs with `publish`.
-        self.soonest.load(Ordering::Acquire) == 0
+        // Relaxed: callers go on to take the lock or to do nothing. Alarms end with `ring_at`.
+        self.soonest.load(Ordering::Relaxed) == 0
     }
 
     /// When the first alarm is due.
@@ -209,7 +209,7 @@ impl Alarms {
     /// False only if no alarm is due at `now`.
     #[inline]
     pub(crate) fn may_be_due(&self, now: Instant) -> bool {
-        // Acquire: as in `is_empty`.
+        // Acquire: pairs with `publish`, so that the alarms can go once there are none.
         let soonest = self.soonest.load(Ordering::Acquire).checked_sub(1);
         soonest.is_some_and(|soonest| now.as_nanos() >= soonest as u64)
     }
