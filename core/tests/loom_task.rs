@@ -268,3 +268,14 @@ fn a_graph_s_last_task_sees_both_sides() {
         });
     });
 }
+
+#[test]
+fn abandoning_races_a_task_that_makes_a_trigger() {
+    check(2, |cx| {
+        let tasks = scheduler::<2>();
+        let task = tasks.try_spawn(|_| std::mem::forget(tasks.trigger())).unwrap();
+        let runner = attached(move |cx| task.run_here(cx));
+        tasks.shut_down(cx, Backlog::Abandon).unwrap();
+        runner.join().unwrap();
+    });
+}
