@@ -182,7 +182,7 @@ fn a_slot_is_reused_only_after_its_result_has_been_taken() {
         let completion = task.completion();
         assert!(task.run_here(cx));
         let threads = [
-            bare(move || assert_eq!(task.try_take(), Some(Ok(7)))),
+            bare(move || assert_eq!(task.try_wait(), Some(Ok(7)))),
             bare(move || drop(completion)),
             bare(move || drop(tasks.try_spawn(|_| 8))),
         ];
