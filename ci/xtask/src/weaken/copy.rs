@@ -21,6 +21,9 @@ pub fn make(copy: &Path) -> Result<Vec<Site>> {
             let file = path.to_string_lossy();
             bytes = sites::rewrite(&file, str::from_utf8(&bytes)?, &mut sites)?.into();
         }
+        if path == Path::new("core/src/lib.rs") {
+            bytes.splice(..0, *b"#![allow(unused_imports)] ");
+        }
         if path == Path::new("core/src/atomic.rs") {
             bytes.extend(
                 concat!("pub(crate) mod switch {\n", include_str!("switch.rs"), "}\n").bytes(),
