@@ -112,6 +112,8 @@ impl Drop for Listener {
     fn drop(&mut self) {
         if self.owns {
             // Release: pairs with `new`.
+            // UNMODELLED Release: the wait's fence has released all but our last swap of the cell,
+            // and loom never reorders a swap.
             self.bell.taken.store(false, Ordering::Release);
         }
     }

@@ -1,10 +1,7 @@
 //! Models of the scheduler in which stop and timeout race each wait, and in which a thread reads
 //! with no fence of its own. Loom's `SeqCst` fences order so much that they hide weaker orderings.
 
-use threadbare::{
-    WaitError,
-    task::{KeepOpen, Refusal, Trigger},
-};
+use threadbare::{WaitError, task::Refusal};
 
 use super::*;
 
@@ -125,53 +122,29 @@ fn a_name_passes_from_one_thread_to_the_next() {
     });
 }
 
-/// Checks that a drain counts the trigger that `race` makes while it drops the keeper.
-fn drain_counts_a_trigger(race: fn(KeepOpen) -> Trigger) {
-    check(2, move |cx| {
-        let tasks = scheduler::<3>();
-        // It runs only at the end, and returns at once if its term is over by then.
-        let mut worker = tasks.worker();
-        worker.init(cx).unwrap();
-        let trigger = race(tasks.keep_open());
-        let last = tasks.task().after(&trigger).try_spawn(|_| ()).unwrap();
-        trigger.fire();
-        worker.run(cx);
-        assert!(last.is_complete());
-    });
-}
-
+/// Two keepers and a trigger hold up the drain. Threads let go of all but one, and the caller of
+/// that, inside a scope, whose slot it has opened with no fence.
 #[test]
-fn the_last_keeper_counts_a_trigger_that_another_made() {
-    drain_counts_a_trigger(|open| {
-        let (other, earlier) = (open.clone(), open.trigger().unwrap());
-        let firer = bare(move || earlier.fire());
-        let maker = bare(move || other.trigger().unwrap());
-        drop(open);
-        firer.join().unwrap();
-        maker.join().unwrap()
-    });
-}
-
-#[test]
-fn a_thread_that_ends_a_task_counts_a_trigger_made_before_the_drain() {
-    drain_counts_a_trigger(|open| {
-        let earlier = open.trigger().unwrap();
-        let firer = bare(move || earlier.fire());
-        let trigger = open.trigger().unwrap();
-        drop(open);
-        firer.join().unwrap();
-        trigger
-    });
-}
-
-#[test]
-fn a_drain_counts_a_trigger_made_before_another_thread_ended_the_last_task() {
-    drain_counts_a_trigger(|open| {
-        let (tasks, earlier) = (open.scheduler(), open.trigger().unwrap());
-        let relay = bare(move || (tasks.trigger().unwrap(), earlier.fire()).0);
-        drop(open);
-        relay.join().unwrap()
-    });
+fn a_drain_counts_a_scope_that_began_before_the_last_keeper_or_task_went() {
+    for own in 0..2 {
+        check(2, move |cx| {
+            let tasks = scheduler::<3>();
+            // It runs only at the end, and returns at once if its term is over by then.
+            let mut worker = tasks.worker();
+            worker.init(cx).unwrap();
+            let mut holds: Vec<Box<dyn Send>> = vec![Box::new(tasks.trigger().unwrap())];
+            holds.extend([(); 2].map(|()| Box::new(tasks.keep_open()) as _));
+            let own = holds.remove(own);
+            let others = Vec::from_iter(holds.into_iter().map(|hold| bare(|| drop(hold))));
+            let last = tasks.scope(cx, |_| {
+                drop(own);
+                others.into_iter().for_each(|other| other.join().unwrap());
+                tasks.try_spawn(|_| ()).unwrap()
+            });
+            worker.run(cx);
+            assert!(last.is_complete());
+        });
+    }
 }
 
 #[test]
