@@ -1,8 +1,11 @@
 //! The checks of the `frame` example.
 
-use std::fs;
+#[path = "../../../examples/frame/tests/reference/mod.rs"]
+mod reference;
 
-use anyhow::{Context, Result, ensure};
+use std::{fs::File, io::BufReader};
+
+use anyhow::{Result, ensure};
 
 use crate::{board::Board, boards, examples, step::Step};
 
@@ -12,21 +15,19 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
     fits.then(|| Step::check("frame", || same_picture(board)).on(board)).into_iter().collect()
 }
 
-/// The example's own test holds this machine's picture to a serial loop's.
+/// Holds the checksum and the saved image to those of a serial loop.
 fn same_picture(board: &Board) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let draw = |board: &Board, workers: &[&str]| -> Result<_> {
-        let image = folder.path().join("last.png").display().to_string();
-        let args = [&["--frames", "20", "--image", &image], workers].concat();
-        let text = examples::run(board, "frame", &args)?.expect(0, &["frames 20", " p99 "])?;
-        let checksum = text.lines().find(|line| line.starts_with("checksum "));
-        Ok((checksum.context("it printed no checksum")?.to_owned(), fs::read(image)?))
-    };
-    let (expected, image) = draw(&boards::STD, &[])?;
+    let image = folder.path().join("last.png").display().to_string();
+    let (checksum, pixels) = reference::last_of(20);
     for workers in [&[][..], &["--workers", "0"], &["--workers", "2"]] {
-        let drawn = draw(board, workers)?;
-        ensure!(drawn.0 == expected, "{workers:?}: {} is not this machine's {expected}", drawn.0);
-        ensure!(drawn.1 == image, "{workers:?}: the image differs from this machine's");
+        let args = [&["--frames", "20", "--image", &image], workers].concat();
+        examples::run(board, "frame", &args)?.expect(0, &["frames 20", " p99 ", &checksum])?;
+        let mut decoder = png::Decoder::new(BufReader::new(File::open(&image)?));
+        decoder.ignore_checksums(false);
+        let mut saved = vec![0; pixels.len()];
+        decoder.read_info()?.next_frame(&mut saved)?;
+        ensure!(saved == pixels, "{workers:?}: the image is not the serial loop's");
     }
     examples::run(board, "frame", &["--workers", "9"])?.expect(2, &["from 0 to 8"]).map(drop)
 }

@@ -2,13 +2,17 @@
 
 use anyhow::Result;
 
-use crate::{loom, process, step::Step, workspace};
+use crate::{
+    loom, process,
+    step::{Lane, Step},
+    workspace,
+};
 
 const ALLOC: &str = "--features=threadbare/alloc,threadbare/embedded-hal,threadbare/embedded-io";
 const PLATFORM_MODELS: &[&str] = &["--package=threadbare-platform", "--lib"];
 
 pub fn steps() -> Vec<Step> {
-    vec![
+    let mut steps = vec![
         Step::check("rustfmt", || cargo("fmt", &["--all", "--check"])),
         Step::check("clippy", || clippy(&["--workspace"])),
         Step::check("clippy-alloc", || clippy(&["--package=threadbare", ALLOC])),
@@ -24,11 +28,15 @@ pub fn steps() -> Vec<Step> {
             cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])
         }),
         Step::suite("manual", || cargo("test", &["--package=manual", "--doc", "--features=pages"])),
+    ];
+    let models = [
         Step::check("loom-clippy", || loom("clippy", loom::CORE, &["--", "-D", "warnings"])),
         Step::suite("loom", || loom("test", loom::CORE, &["--no-fail-fast"])),
         Step::suite("loom-plain", || loom("test", loom::PLAIN, &[])),
         Step::suite("loom-platform", || loom("test", PLATFORM_MODELS, &["models"])),
-    ]
+    ];
+    steps.extend(models.map(|step| step.in_lane(Lane::Models)));
+    steps
 }
 
 fn cargo(subcommand: &str, args: &[&str]) -> Result<String> {

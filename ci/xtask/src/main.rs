@@ -89,8 +89,8 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run { example, on, limit, args } => run(&example, on, limit, args),
-        Task::Test(choice) => test::run(test::all_steps(), choice),
-        Task::Verify { choice, effort } => test::run(verify::steps(effort), choice),
+        Task::Test(choice) => test::run(test::all_steps(), choice, 3),
+        Task::Verify { choice, effort } => test::run(verify::steps(effort), choice, 1),
         Task::Weaken(choice) => weaken::run(choice),
         Task::Timeline { on, file } => diagnostics::draw_timeline(
             on,

@@ -1,6 +1,6 @@
 //! Installs packages from Debian and conda-forge.
 
-use std::{path::Path, process::Command};
+use std::{path::Path, process::Command, sync::Mutex};
 
 use anyhow::{Context, Result};
 
@@ -8,6 +8,9 @@ use crate::process;
 
 /// Installs those of `packages` that are missing. Without dpkg, the tools are the user's to supply.
 pub fn install(packages: &[&str]) -> Result<()> {
+    // `apt-get update` does not wait for another's lock.
+    static INSTALLING: Mutex<()> = Mutex::new(());
+    let _alone = INSTALLING.lock();
     let missing: Vec<&str> = packages.iter().copied().filter(|name| is_missing(name)).collect();
     if missing.is_empty() {
         return Ok(());

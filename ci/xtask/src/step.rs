@@ -8,17 +8,33 @@ pub struct Step {
     pub name: String,
     /// The board that must be set up first.
     pub board: Option<&'static Board>,
-    pub run: Box<dyn Fn() -> Result<Tally>>,
+    pub lane: Lane,
+    pub run: Box<dyn Fn() -> Result<Tally> + Sync>,
+}
+
+/// Steps that share what they build. Those of a lane run in order, and lanes may run side by side.
+/// The longest are listed first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lane {
+    Firmware,
+    Hosted,
+    Workspace,
+    Models,
+    Outside,
 }
 
 impl Step {
+    fn new(name: &str, run: impl Fn() -> Result<Tally> + Sync + 'static) -> Self {
+        Self { name: name.into(), board: None, lane: Lane::Workspace, run: Box::new(run) }
+    }
+
     /// A step that counts as one test.
-    pub fn check<T>(name: &str, run: impl Fn() -> Result<T> + 'static) -> Self {
-        Self { name: name.into(), board: None, run: Box::new(move || run().map(|_| Tally::PASSED)) }
+    pub fn check<T>(name: &str, run: impl Fn() -> Result<T> + Sync + 'static) -> Self {
+        Self::new(name, move || run().map(|_| Tally::PASSED))
     }
 
     /// A step that returns the output of many tests, with their summaries. At least one must pass.
-    pub fn suite(name: &str, run: impl Fn() -> Result<String> + 'static) -> Self {
+    pub fn suite(name: &str, run: impl Fn() -> Result<String> + Sync + 'static) -> Self {
         let count = move || {
             let output = run()?;
             let tally = Tally::read(&output).unwrap_or_default();
@@ -26,7 +42,7 @@ impl Step {
             ensure!(tally.passed > 0, "{output}\nno test ran");
             Ok(tally)
         };
-        Self { name: name.into(), board: None, run: Box::new(count) }
+        Self::new(name, count)
     }
 
     /// Counts it as skipped, and not as failed, if `obstacle` gives a reason.
@@ -43,6 +59,11 @@ impl Step {
 
     /// Makes it one of a board's steps.
     pub fn on(self, board: &'static Board) -> Self {
-        Self { name: format!("{}/{}", board.name, self.name), board: Some(board), ..self }
+        let lane = if board.is_firmware() { Lane::Firmware } else { Lane::Hosted };
+        Self { name: format!("{}/{}", board.name, self.name), board: Some(board), lane, ..self }
+    }
+
+    pub fn in_lane(self, lane: Lane) -> Self {
+        Self { lane, ..self }
     }
 }

@@ -1,13 +1,23 @@
 //! `cargo xtask test`: chooses the steps, runs them and counts.
 
-use std::{collections::HashMap, process::ExitCode, time::Instant};
+use std::{
+    collections::HashMap,
+    process::ExitCode,
+    sync::{Mutex, OnceLock},
+    thread,
+    time::Instant,
+};
 
 use anyhow::{Result, ensure};
 
 use crate::{
-    bare, barriers, board::Board, boards, diagnostics, examples, features, frame, freertos,
-    futures, host, hosted, installs, measure, meter, programs, report::Tally, step::Step, sweep,
-    verify,
+    bare, barriers,
+    board::Board,
+    boards, diagnostics, examples, features, frame, freertos, futures, host, hosted, installs,
+    measure, meter, programs,
+    report::Tally,
+    step::{Lane, Step},
+    sweep, verify,
 };
 
 pub fn all_steps() -> Vec<Step> {
@@ -25,9 +35,8 @@ pub fn all_steps() -> Vec<Step> {
     steps.extend(sweep::steps());
     steps.extend(diagnostics::steps());
     steps.extend(hosted::steps());
-    steps.extend(programs::steps());
-    steps.extend(installs::steps());
-    steps.extend(features::steps());
+    let outside = [programs::steps(), installs::steps(), features::steps()];
+    steps.extend(outside.into_iter().flatten().map(|step| step.in_lane(Lane::Outside)));
     steps.extend(verify::quick_steps());
     steps
 }
@@ -45,7 +54,12 @@ pub struct Choice {
     list: bool,
 }
 
-pub fn run(mut steps: Vec<Step>, Choice { filters, on, list }: Choice) -> Result<ExitCode> {
+/// Runs the chosen steps: in order if `at_once` is 1, or else that many lanes side by side.
+pub fn run(
+    mut steps: Vec<Step>,
+    Choice { filters, on, list }: Choice,
+    at_once: usize,
+) -> Result<ExitCode> {
     if !on.is_empty() {
         steps.retain(|step| step.board.is_some_and(|its| on.iter().any(|on| on.name == its.name)));
     }
@@ -59,30 +73,27 @@ pub fn run(mut steps: Vec<Step>, Choice { filters, on, list }: Choice) -> Result
     }
 
     let began = Instant::now();
-    let mut is_ready = HashMap::new();
+    let boards = steps.iter().filter_map(|step| step.board);
+    let is_ready: HashMap<_, _> = boards.map(|board| (board.name, OnceLock::new())).collect();
+    let is_ready = |board: &Board| *is_ready[board.name].get_or_init(|| set_up(board));
+    if at_once > 1 {
+        steps.sort_by_key(|step| step.lane);
+    }
+    let lanes = Mutex::new(steps.chunk_by(|a, b| a.lane == b.lane));
+    let work = || -> Vec<_> {
+        let steps = std::iter::from_fn(|| lanes.lock().ok()?.next()).flatten();
+        steps.map(|step| (step, run_step(step, step.board.is_none_or(is_ready)))).collect()
+    };
+    let outcomes: Vec<_> = thread::scope(|scope| {
+        let workers = Vec::from_iter((0..at_once).map(|_| scope.spawn(work)));
+        workers.into_iter().flat_map(|worker| worker.join().expect("a step panicked")).collect()
+    });
+
     let mut total = Tally::default();
     let mut unsuccessful = Vec::new();
-    for step in &steps {
-        let ready = step
-            .board
-            .is_none_or(|board| *is_ready.entry(board.name).or_insert_with(|| set_up(board)));
-        let began = Instant::now();
-        let (verdict, tally) = match ready.then(&step.run) {
-            Some(Ok(Tally::SKIPPED)) => ("skipped", Tally::SKIPPED),
-            Some(Ok(tally)) => ("ok", tally),
-            Some(Err(error)) => {
-                let output = format!("{error:#}");
-                println!("{output}");
-                let tally = Tally::read(&output).unwrap_or_default();
-                ("FAILED", Tally { failed: tally.failed.max(1), ..tally })
-            }
-            None => ("SKIPPED", Tally::SKIPPED),
-        };
-        let counts =
-            if tally.passed + tally.failed > 1 { format!("  ({tally})") } else { "".into() };
-        print(verdict, &step.name, began, &counts);
+    for (step, (is_success, tally)) in outcomes {
         total += tally;
-        if !matches!(verdict, "ok" | "skipped") {
+        if !is_success {
             unsuccessful.push(step.name.as_str());
         }
     }
@@ -93,6 +104,25 @@ pub fn run(mut steps: Vec<Step>, Choice { filters, on, list }: Choice) -> Result
     }
     println!("{total}");
     Ok(if unsuccessful.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Returns whether the run can still succeed, and the step's counts.
+fn run_step(step: &Step, is_ready: bool) -> (bool, Tally) {
+    let began = Instant::now();
+    let (verdict, tally) = match is_ready.then(&step.run) {
+        Some(Ok(Tally::SKIPPED)) => ("skipped", Tally::SKIPPED),
+        Some(Ok(tally)) => ("ok", tally),
+        Some(Err(error)) => {
+            let output = format!("{error:#}");
+            println!("{output}");
+            let tally = Tally::read(&output).unwrap_or_default();
+            ("FAILED", Tally { failed: tally.failed.max(1), ..tally })
+        }
+        None => ("SKIPPED", Tally::SKIPPED),
+    };
+    let counts = if tally.passed + tally.failed > 1 { format!("  ({tally})") } else { "".into() };
+    print(verdict, &step.name, began, &counts);
+    (matches!(verdict, "ok" | "skipped"), tally)
 }
 
 fn set_up(board: &Board) -> bool {

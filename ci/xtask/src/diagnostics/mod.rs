@@ -17,7 +17,7 @@ use crate::{
     board::Board,
     boards::{FREERTOS_M3, STD},
     examples, firmware, loom, packages, process,
-    step::Step,
+    step::{Lane, Step},
     workspace,
 };
 
@@ -48,7 +48,8 @@ pub fn steps() -> Vec<Step> {
         Step::suite("trace-loom", || {
             let mut cargo = loom::cargo("test", &workspace::target_dir()?.join("loom"));
             process::cargo(cargo.args(loom::TRACE))
-        }),
+        })
+        .in_lane(Lane::Models),
         Step::check("trace-off", nothing_is_linked).on(&FREERTOS_M3),
     ];
     for board in [&STD, &FREERTOS_M3] {
