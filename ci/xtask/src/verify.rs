@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::{
-    board::Board,
-    boards::{BARE_A53, PTHREAD, STD},
+    board::{Board, Runner},
+    boards::{BARE_A53, PTHREAD, PTHREAD_ARMV7, STD},
     loom, process, sanitize,
     step::Step,
     workspace,
@@ -29,6 +29,7 @@ pub struct Effort {
 pub fn steps(effort: Effort) -> Vec<Step> {
     let began = Instant::now();
     let mut steps = vec![Step::check("cycles", cycles)];
+    steps.push(Step::suite("counts-wrap", counts_wrap).on(&PTHREAD_ARMV7));
     steps.extend(sanitize::steps());
     for board in [&STD, &PTHREAD, &BARE_A53] {
         let run = move || soak(board, effort.soak, effort.seed).map(|text| print!("{text}"));
@@ -52,6 +53,17 @@ fn cycles() -> Result<()> {
     let is_kept = |line: &&str| line.contains("Running") || line.starts_with("stop to exit");
     text.lines().filter(is_kept).for_each(|line| println!("{}", line.trim()));
     Ok(())
+}
+
+/// The queues' own tests, which take their counts past the end of a word, where that has 32 bits.
+fn counts_wrap() -> Result<String> {
+    let board = Board { features: &[], ..PTHREAD_ARMV7 };
+    let (Some(target), Runner::Emulator(runner)) = (board.target, board.runner) else {
+        bail!("{} has no emulator", board.name);
+    };
+    let mut cargo = board.cargo("test")?;
+    cargo.arg(format!("--config=target.{target}.runner='{runner}'"));
+    process::cargo(cargo.args(["--package=threadbare", "--lib", "queue::"]))
 }
 
 fn soak(board: &Board, seconds: u64, seed: u64) -> Result<String> {
