@@ -22,6 +22,7 @@ tests! {
     a_shutdown_drops_them [],
     a_worker_runs_them_until_it_is_stopped [Threads],
     a_handler_wakes_one [Interrupts],
+    a_handler_spawns_and_stops_them_and_ends_the_main_loop [Interrupts],
 }
 
 static FUTURES: Coroutines<2, { if usize::BITS == 32 { 96 } else { 160 } }> = Coroutines::new();
@@ -89,4 +90,24 @@ fn a_handler_wakes_one(cx: &Context, board: &Board) {
     };
     let mut task = TASKS.spawn_future(&FUTURES, listen).unwrap();
     with_timer(board, Duration::from_micros(300), || TICK.set(), || task.wait(cx)).unwrap();
+}
+
+fn a_handler_spawns_and_stops_them_and_ends_the_main_loop(cx: &Context, board: &Board) {
+    static CALLS: Count = Count::new();
+    fn handler() {
+        if CALLS.get() == 0 {
+            let gate = TASKS.trigger().unwrap();
+            NAMED.task().after(&gate).spawn_future(&FUTURES, async { TICKS.add(1) }).unwrap();
+            NAMED.spawn_future(&FUTURES, tick_for_ever(CountsDrop(&DROPS))).unwrap().stop();
+            gate.fire();
+            CALLS.add(1);
+        } else if TICKS.get() != 0 && DROPS.get() != 0 {
+            NAMED.request_return();
+        }
+    }
+
+    let main_loop =
+        || with_timer(board, MOMENT, handler, || NAMED.process_until_return(cx, &mut 0));
+    assert_eq!(NAMED.attach(cx, main_loop), Ok(Ok(())));
+    assert_eq!((CALLS.take(), TICKS.take(), DROPS.take(), TASKS.slots_in_use()), (1, 1, 1, 0));
 }

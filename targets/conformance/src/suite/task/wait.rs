@@ -2,6 +2,7 @@
 
 use threadbare::{
     Context, Selected, WaitError,
+    sync::Mutex,
     task::{Backlog, Completion, MAX_NESTING, Pipe, Refusal, TaskError},
     thread,
 };
@@ -32,7 +33,8 @@ fn a_wait_runs_no_unrelated_task(cx: &Context, _: &Board) {
         let (_, first, _) = (logger(9), logger(1), logger(9));
         TASKS.task().after(&first).try_spawn(|_| log(9)).unwrap();
         let mut needed = TASKS.task().after(first).try_spawn(|_| log(2)).unwrap();
-        needed.wait(cx).unwrap();
+        // The others could want this lock, for all the waiter knows.
+        Mutex::new(()).lock(cx, |()| needed.wait(cx)).unwrap().unwrap();
         TASKS.scope(cx, |scope| scope.spawn(cx, |_| log(3)));
         assert_eq!(LOG.get(), 123);
         assert_eq!((TASKS.process_until_idle(cx), LOG.get()), (Ok(3), 123_999));
