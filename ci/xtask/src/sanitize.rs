@@ -32,8 +32,10 @@ const SANITIZERS: [Sanitizer; 2] = [
     Sanitizer { name: "thread", rebuilds_std: true, finds: &[("race", "data race")] },
 ];
 
-const CONFORMANCE: [&str; 2] =
-    ["threadbare-conformance/alloc", "threadbare-conformance/alloc,board/pthread,trace"];
+const CONFORMANCE: [&str; 2] = [
+    "threadbare-conformance/alloc,threadbare-conformance/async",
+    "threadbare-conformance/alloc,threadbare-conformance/async,board/pthread,trace",
+];
 const SOAK: [&str; 2] = ["", "board/pthread,threadbare/trace"];
 
 pub fn steps() -> Vec<Step> {
