@@ -1,6 +1,6 @@
 //! A thread's name.
 
-use core::fmt;
+use core::{cell::Cell, fmt};
 
 /// A thread's name: any text, and a number if it is one of several alike, as in `worker-3`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,47 +36,49 @@ impl Name {
     /// A NUL follows it in `buffer`, unless that is empty. A long name is cut on a character
     /// boundary and keeps the digits that it ends in. A NUL inside it becomes `?`.
     pub fn shorten(&self, buffer: &mut [u8]) -> usize {
-        let text = self.text.as_bytes();
-        let mut digits = [0; 6];
-        let (head, tail) = match self.number {
-            Some(number) => (text, suffix(number, &mut digits)),
-            None => {
-                let stem = text.iter().rposition(|byte| !byte.is_ascii_digit());
-                text.split_at_checked(stem.map_or(0, |last| last + 1)).unwrap_or((text, &[]))
+        let buffer = Cell::from_mut(buffer).as_slice_of_cells();
+        // The NUL and the digits go at the end first, which shows how much room is left.
+        let mut room = buffer.len();
+        let mut prepend = |byte| {
+            if let Some(last) = buffer.get(room.wrapping_sub(1)) {
+                last.set(byte);
+                room -= 1;
             }
         };
-        let room = buffer.len().saturating_sub(1);
-        let mut kept = room.saturating_sub(tail.len()).min(head.len());
-        while !self.text.is_char_boundary(kept) {
+        prepend(0);
+        let mut head = self.text.as_bytes();
+        if let Some(mut number) = self.number {
+            // By hand, since firmware may not want to link `core::fmt`.
+            loop {
+                prepend(b'0' + (number % 10) as u8);
+                number /= 10;
+                if number == 0 {
+                    break prepend(b'-');
+                }
+            }
+        } else {
+            while let &[ref rest @ .., digit @ b'0'..=b'9'] = head {
+                prepend(digit);
+                head = rest;
+            }
+        }
+
+        let mut kept = room.min(head.len());
+        let is_inside_character = |&byte: &u8| byte & 0xc0 == 0x80;
+        while head.get(kept).is_some_and(is_inside_character) {
             kept -= 1;
         }
-        let tail = tail.iter().skip(tail.len().saturating_sub(room));
-
-        let mut length = 0;
-        for (to, &byte) in buffer.iter_mut().zip(head.iter().take(kept).chain(tail)) {
-            *to = if byte == 0 { b'?' } else { byte };
-            length += 1;
+        let gap = room - kept;
+        for (index, to) in buffer.iter().enumerate() {
+            let Some(moved) = buffer.get(index + gap) else { break };
+            to.set(match head.get(index).filter(|_| index < kept) {
+                Some(0) => b'?',
+                Some(&byte) => byte,
+                None => moved.get(),
+            });
         }
-        if let Some(end) = buffer.get_mut(length) {
-            *end = 0;
-        }
-        length
+        (buffer.len() - gap).saturating_sub(1)
     }
-}
-
-/// Spells `-number` without `core::fmt`, which firmware may not want to link.
-fn suffix(mut number: u16, digits: &mut [u8; 6]) -> &[u8] {
-    let mut start = digits.len();
-    for (index, digit) in digits.iter_mut().enumerate().rev() {
-        start = index;
-        if number == 0 && index < 5 {
-            *digit = b'-';
-            break;
-        }
-        *digit = b'0' + (number % 10) as u8;
-        number /= 10;
-    }
-    digits.get(start..).unwrap_or_default()
 }
 
 impl From<&'static str> for Name {

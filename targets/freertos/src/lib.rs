@@ -101,8 +101,8 @@ pub unsafe fn start<const BYTES: usize>(
     let (memory, priority) = (stack.memory(), settings::NORMAL_PRIORITY);
     // SAFETY: the caller's promise.
     unsafe {
-        if let Err(error) = task::create(memory, "main".into(), priority, enter, main as _) {
-            return error;
+        if task::create(memory, "main".into(), priority, enter, main as _).is_none() {
+            return PortError::StackSize;
         }
         kernel::start_scheduler();
     }

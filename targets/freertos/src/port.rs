@@ -68,8 +68,8 @@ unsafe impl Port for FreeRtos {
         thread.kind.store(kind as u8, Relaxed);
         let argument = ptr::from_ref(spawn).cast_mut().cast();
         // SAFETY: the caller gives us the memory, and keeps `spawn` until the entry is called.
-        let task = unsafe { task::create(spawn.memory, spawn.name, level, task::run, argument) }?;
-        thread.task.store(task, Relaxed);
+        let task = unsafe { task::create(spawn.memory, spawn.name, level, task::run, argument) };
+        thread.task.store(task.ok_or(Error::StackSize)?.as_ptr(), Relaxed);
         Ok(())
     }
 

@@ -40,13 +40,11 @@ pub fn to_kernel(priority: Priority) -> Result<(Kind, u32), Error> {
 /// The priority of a task at `level`, whose `Kind` is `kind`.
 #[inline]
 pub fn from_kernel(kind: u8, level: u32) -> Priority {
-    let step = level as i32 - NORMAL;
-    if kind == Kind::RoundRobin as u8 {
-        Priority::RoundRobin(level as u8)
-    } else if kind == Kind::Named as u8 && step.abs() <= 2 {
-        Priority::from_step(step)
-    } else {
-        Priority::Fifo(level as u8)
+    let named = Priority::NAMED.get((level as i32 - NORMAL + 2) as usize);
+    match named {
+        Some(&named) if kind == Kind::Named as u8 => named,
+        _ if kind == Kind::RoundRobin as u8 => Priority::RoundRobin(level as u8),
+        _ => Priority::Fifo(level as u8),
     }
 }
 

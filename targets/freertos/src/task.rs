@@ -10,7 +10,7 @@ use core::{
     sync::atomic::{AtomicPtr, Ordering::Relaxed},
 };
 
-use threadbare_platform::{Error, Name, REGISTER_BYTES, Spawn};
+use threadbare_platform::{Name, REGISTER_BYTES, Spawn};
 
 use crate::{
     kernel::{self, FOREVER, Task},
@@ -38,7 +38,7 @@ const _: () = assert!(
     )
 );
 
-/// Creates a task in `memory`, and returns it.
+/// Creates a task in `memory`, and returns it, unless the kernel cannot take a stack of that size.
 ///
 /// # Safety
 ///
@@ -50,12 +50,12 @@ pub unsafe fn create(
     priority: u32,
     entry: unsafe extern "C" fn(*mut c_void) -> !,
     argument: *mut c_void,
-) -> Result<Task, Error> {
+) -> Option<NonNull<c_void>> {
     let stack_bytes = (memory.len() - size_of::<Control>()) & !(align_of::<Control>() - 1);
     let words = stack_bytes / WORD_BYTES as usize;
     let least = MIN_STACK_WORDS as usize + REGISTER_BYTES / WORD_BYTES as usize;
     if !(least..=MAX_STACK_WORDS as usize).contains(&words) {
-        return Err(Error::StackSize);
+        return None;
     }
     let mut buffer = [0; NAME_BYTES as usize];
     name.shorten(&mut buffer);
@@ -68,7 +68,7 @@ pub unsafe fn create(
         (&raw mut (*task.cast::<Control>()).joiner).write(AtomicPtr::default());
         let name = buffer.as_ptr().cast();
         kernel::create(entry, name, words as u32, argument, priority, stack, task);
-        Ok(task)
+        NonNull::new(task)
     }
 }
 
