@@ -118,6 +118,19 @@ impl Lease {
 /// One end's share of a [`Lease`]. It is the end's last field, so that it is dropped last.
 pub(crate) struct Hold<'a>(Ref<'a, Lease>);
 
+impl Hold<'_> {
+    /// The second hold, without the read-modify-write of a clone.
+    ///
+    /// # Safety
+    ///
+    /// This is the lease's only hold.
+    #[inline]
+    pub(crate) unsafe fn second(&self) -> Self {
+        self.0.ends.set(2);
+        Self(self.0)
+    }
+}
+
 impl Clone for Hold<'_> {
     #[inline]
     fn clone(&self) -> Self {

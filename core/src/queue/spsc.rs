@@ -116,13 +116,13 @@ pub(crate) fn with_extra<'a, T, X>(
 
 /// # Safety
 ///
-/// `hold` is the first of the lease that goes with `rings`.
+/// `hold` is the first and only one of the lease that goes with `rings`.
 #[inline]
 unsafe fn ends<'a, T>(rings: Rings<'a, T>, hold: Hold<'a>) -> Ends<'a, T> {
     // SAFETY: the lease shows that all earlier ends have been dropped.
     unsafe {
         let ring = rings.get(0);
-        (Producer::new(ring, hold.clone()), Consumer { reader: Reader::new(ring), _hold: hold })
+        (Producer::new(ring, hold.second()), Consumer { reader: Reader::new(ring), _hold: hold })
     }
 }
 

@@ -46,9 +46,9 @@ impl<'a, T> Reader<'a, T> {
         // Acquire pairs with `Claim::fill`.
         let ready = ring.slot(head).ready.load(Acquire);
         if ready && self.place.first_held == 0 {
+            self.place.head = ring.after(head);
             // SAFETY: the slot was seen ready.
             let item = unsafe { take(&ring, ring.slot(head)) };
-            self.place.head = self.ring.after(head);
             release(ring.slot(head), head, 0);
             return Some(item);
         }

@@ -25,8 +25,12 @@ use core::{marker::PhantomData, mem::MaybeUninit, ops::Deref, ptr::NonNull};
 #[cfg(feature = "stats")]
 use crate::queue::gauge::Gauge;
 use crate::{
-    atomic::{AtomicU8, AtomicUsize, Ordering::*, PlainBool, UnsafeCell, const_fn},
-    queue::{Full, lease::Ref, pad::Padded},
+    atomic::{AtomicU8, AtomicUsize, Ordering::*, PlainBool, UnsafeCell, const_fn, fence},
+    queue::{
+        Full,
+        lease::Ref,
+        pad::{CACHED, Padded},
+    },
 };
 
 /// In the tail: pushes are refused. No `turn` has it, so no slot looks free.
@@ -116,8 +120,8 @@ pub(crate) struct Ring<'a, T> {
     items: PhantomData<&'a Slot<T>>,
     /// How many bits of a position lie below the index.
     shift: u32,
-    /// 1 in a position's index.
-    step: usize,
+    /// The bits of a position's index. As a number, it is -1 in the index.
+    index_bits: usize,
     /// The least position of the last slot.
     last: usize,
 }
@@ -147,8 +151,8 @@ impl<'a, T> Ring<'a, T> {
     #[inline(always)]
     fn from_parts(tail: Ref<'a, Tail>, slots: NonNull<Slot<T>>, capacity: usize) -> Self {
         let shift = ((capacity - 1) | 1).leading_zeros();
-        let (step, last) = (1 << shift, (capacity - 1) << shift);
-        Self { tail, slots, items: PhantomData, shift, step, last }
+        let (index_bits, last) = (usize::MAX << shift, (capacity - 1) << shift);
+        Self { tail, slots, items: PhantomData, shift, index_bits, last }
     }
 
     #[inline]
@@ -181,10 +185,10 @@ impl<'a, T> Ring<'a, T> {
     #[inline(always)]
     pub(super) fn after(&self, position: usize) -> usize {
         if position < self.last {
-            return position + self.step;
+            return position.wrapping_sub(self.index_bits);
         }
         core::hint::cold_path();
-        position.wrapping_add(LAP.into()) & (self.step - 1)
+        position.wrapping_add(LAP.into()) & !self.index_bits
     }
 
     /// A raw queue is never closed.
@@ -213,8 +217,17 @@ impl<'a, T> Ring<'a, T> {
         let slot = self.slot(tail);
         // Acquire pairs with the consumer's freeing of the slot. Release pairs with its look at the
         // tail: before it steps over this slot, it sees every push that returned before ours began.
-        let claimed = slot.turn.load(Acquire) == tail as u8
-            && self.tail.compare_exchange_weak(tail, self.after(tail), Release, Relaxed).is_ok();
+        let claimed = if CACHED {
+            slot.turn.load(Acquire) == tail as u8
+                && self.tail.compare_exchange_weak(tail, self.after(tail), Release, Relaxed).is_ok()
+        } else {
+            slot.turn.load(Relaxed) == tail as u8 && {
+                // On a microcontroller each of the two is a barrier, and this one serves as both.
+                // UNMODELLED Acquire, Release, fence: the models run the weaker form above.
+                fence(AcqRel);
+                self.tail.compare_exchange_weak(tail, self.after(tail), Relaxed, Relaxed).is_ok()
+            }
+        };
         if !claimed {
             return Err(tail);
         }

@@ -56,13 +56,18 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     }
 
     /// Moves on from a limit that has been reached.
+    #[inline(always)]
+    fn move_on(&mut self) {
+        if self.count == self.limit {
+            self.limit = self.count.wrapping_add(self.enter_group());
+        }
+    }
+
+    /// From the limit, finds the group of the next slot, and returns how many slots are left in it.
     ///
     /// No address here depends on a load of the other side's count, so misses can overlap.
     #[inline(always)]
-    fn move_on(&mut self) {
-        if self.count != self.limit {
-            return;
-        }
+    fn enter_group(&mut self) -> usize {
         let capacity = self.ring.capacity;
         let mut left = self.lap.wrapping_add(capacity).wrapping_sub(self.count);
         // Without caches, a reader's limit is always the end of the lap.
@@ -82,8 +87,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
                 self.base.wrapping_byte_add(Layout::<T>::STRIDE).wrapping_sub(Layout::<T>::SLOTS);
         }
         #[allow(clippy::unnecessary_min_or_max, reason = "only without caches is it unnecessary")]
-        let left = left.min(Layout::<T>::SLOTS);
-        self.limit = self.count.wrapping_add(left);
+        left.min(Layout::<T>::SLOTS)
     }
 
     /// How far this side may go, by the other's count in this group.
@@ -116,7 +120,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         }
         let count = self.count;
         if count == self.limit {
-            let run = self.run();
+            let run = self.enter_group().min(self.allowance());
             self.limit = count.wrapping_add(run);
             if run == 0 {
                 return None;
@@ -176,6 +180,10 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// How many slots this side can use now, counting no further once it has `enough`.
     #[inline]
     fn available(&self, enough: usize) -> usize {
+        if !CACHED {
+            // The one group's count covers the whole ring.
+            return self.allowance();
+        }
         let (mut scout, mut total) = (Self { ..*self }, 0);
         loop {
             let run = scout.run();

@@ -88,9 +88,10 @@ impl<T, const N: usize> Drop for Memory<T, N> {
 }
 
 /// A view of one ring, whatever its capacity.
+#[repr(C)] // The capacity is first, to be loaded together with a cursor's `lap`.
 pub(crate) struct Ring<'a, T> {
-    start: NonNull<Bookmarks>,
     capacity: usize,
+    start: NonNull<Bookmarks>,
     items: PhantomData<&'a Slot<T>>,
 }
 
