@@ -8,7 +8,7 @@ use super::{
     pace::{self, Pace},
 };
 use crate::{
-    park::Parker,
+    park::WaitCell,
     queue::lease::Ref,
     wait::{Context, Operation, Waitable},
 };
@@ -102,16 +102,17 @@ impl<'a, C: Source> Receiver<'a, C> {
             self.pace.count_item();
             return Ok(item);
         }
+        core::hint::cold_path();
         self.recv_slowly(cx)
     }
 
-    #[cold]
+    /// Not `#[cold]`, which would compile it for size: each wake-up comes through here.
     #[inline(never)]
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
         if self.pace.should_hold_back() {
             pace::hold_back(cx, self.capacity());
         }
-        Ok(cx.wait_here(&mut self.operation())??)
+        Ok(cx.wait_here(&mut self.operation(), true)??)
     }
 
     /// Takes the next item, if there is one now.
@@ -284,15 +285,10 @@ impl<C: Source, I: Target<C>> Operation for Receive<'_, '_, C, I> {
         }
     }
 
-    #[inline]
-    unsafe fn register(&self, (): &(), parker: Parker) {
-        // SAFETY: we have the only receiver to ourselves, and the caller promises the rest.
-        unsafe { self.receiver.link.receiver.register(parker) }
-    }
-
-    #[inline]
-    unsafe fn unregister(&self, (): &()) -> u32 {
-        self.receiver.link.receiver.unregister()
+    /// We have the only receiver to ourselves.
+    #[inline(always)]
+    fn cell(&self) -> Option<&WaitCell> {
+        Some(&self.receiver.link.receiver)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::{Closed, SendError, TrySendError, pace};
 use crate::{
-    park::Parker,
+    park::{Parker, WaitCell},
     queue::debug_without_items,
-    wait::{Context, Operation, Waitable},
+    wait::{Context, Operation, WaitError, Waitable},
 };
 
 /// A reference to a sender, as the wait routine needs it.
@@ -26,6 +26,12 @@ pub trait Sink {
     fn put_slice(&mut self, items: &[Self::Item]) -> Result<usize, Closed>
     where
         Self::Item: Copy;
+
+    /// As `Operation::cell`.
+    #[inline(always)]
+    fn cell(&self) -> Option<&WaitCell> {
+        None
+    }
 
     /// # Safety
     ///
@@ -96,6 +102,11 @@ impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
         self.cargo.load(&mut self.sink)
     }
 
+    #[inline(always)]
+    fn cell(&self) -> Option<&WaitCell> {
+        self.sink.cell()
+    }
+
     #[inline]
     unsafe fn register(&self, link: &S::Link, parker: Parker) {
         // SAFETY: the caller's promise.
@@ -126,19 +137,24 @@ pub(super) fn send<S: Sink>(
             Err(error) => item = error.into_inner(),
         }
     }
-    send_slowly(sink, cx, item)
+    send_slowly(sink, cx, item).map_err(|(error, item)| match error {
+        Some(error) => SendError::Wait(error, item),
+        None => SendError::Closed(item),
+    })
 }
 
+/// It fails with `None` if the channel is closed. Unlike a `SendError`, a pair can go in registers.
 #[cold]
 #[inline(never)]
-fn send_slowly<S: Sink>(sink: S, cx: &Context, item: S::Item) -> Result<(), SendError<S::Item>> {
+fn send_slowly<S: Sink>(
+    sink: S,
+    cx: &Context,
+    item: S::Item,
+) -> Result<(), (Option<WaitError>, S::Item)> {
     pace::hold_back(cx, sink.slots());
     let mut cargo = Some(item);
-    match (cx.wait_here(&mut Offer { sink, cargo: &mut cargo }), cargo) {
-        (_, None) => Ok(()),
-        (Ok(_), Some(item)) => Err(SendError::Closed(item)),
-        (Err(error), Some(item)) => Err(SendError::Wait(error, item)),
-    }
+    let error = cx.wait_here(&mut Offer { sink, cargo: &mut cargo }, false).err();
+    cargo.map_or(Ok(()), |item| Err((error, item)))
 }
 
 #[inline]

@@ -38,7 +38,7 @@ use super::{
 };
 use crate::{
     atomic::const_fn,
-    park::Parker,
+    park::{Parker, WaitCell},
     queue::{
         Full, debug_without_items,
         lease::Ref,
@@ -248,6 +248,11 @@ impl<T> Sink for &mut Sender<'_, T> {
         T: Copy,
     {
         self.try_send_slice(items)
+    }
+
+    #[inline(always)]
+    fn cell(&self) -> Option<&WaitCell> {
+        Some(&self.room.sender)
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use threadbare_platform::{Name, bound};
 use super::{JoinError, StopToken, payload::Work};
 use crate::{
     lifecycle::{Record, State, Word},
-    park::Parker,
+    park::WaitCell,
     port::catch,
     wait::{Context, Local, Operation, WaitError},
 };
@@ -105,7 +105,7 @@ impl<'a> Owned<'a> {
     #[inline(never)]
     pub(super) fn wait(&mut self, cx: &Context) -> Result<(), WaitError> {
         loop {
-            cx.wait_here(&mut &*self)?;
+            cx.wait_here(&mut &*self, false)?;
             if self.advance() {
                 self.beyond = State::Stopping;
                 return Ok(());
@@ -196,12 +196,9 @@ impl Operation for &Owned<'_> {
         self.has_news().then_some(())
     }
 
-    unsafe fn register(&self, (): &(), parker: Parker) {
-        // SAFETY: there is one `Owned`, and only code that borrows it mutably waits on it.
-        unsafe { self.record.joiner.register(parker) }
-    }
-
-    unsafe fn unregister(&self, (): &()) -> u32 {
-        self.record.joiner.unregister()
+    /// There is one `Owned`, and only code that borrows it mutably waits on it.
+    #[inline(always)]
+    fn cell(&self) -> Option<&WaitCell> {
+        Some(&self.record.joiner)
     }
 }

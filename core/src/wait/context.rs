@@ -4,7 +4,7 @@ use core::{fmt, time::Duration};
 
 use threadbare_platform::Instant;
 
-use super::{Local, WaitError};
+use super::{Local, WaitError, deadline::Deadline};
 use crate::lifecycle::{Record, Word};
 
 /// A thread's right to block: its wake-up, its stop flag and an optional deadline.
@@ -42,13 +42,14 @@ use crate::lifecycle::{Record, Word};
 /// }
 /// ```
 #[derive(Clone)]
+#[repr(C)] // Keeps `record` and `heeds` together, for one instruction to load.
 pub struct Context<'t> {
-    pub(crate) local: &'t Local<'t>,
     /// The same as `local.record`, one load nearer.
     pub(crate) record: &'t Record,
     /// The flags that take a call off its fast path. `STOP` is among them unless shielded.
     pub(super) heeds: usize,
-    pub(super) deadline: Option<Instant>,
+    pub(crate) local: &'t Local<'t>,
+    deadline: Option<Deadline>,
 }
 
 impl<'t> Context<'t> {
@@ -70,7 +71,7 @@ impl<'t> Context<'t> {
     #[must_use]
     #[inline]
     pub fn until(&self, deadline: Instant) -> Self {
-        Self { deadline: earliest(self.deadline, Some(deadline)), ..*self }
+        Self { deadline: earliest(self.deadline(), Some(deadline)).map(Deadline::new), ..*self }
     }
 
     /// A context whose waits ignore stop, to flush or to hand something back. It keeps the deadline.
@@ -89,7 +90,7 @@ impl<'t> Context<'t> {
     /// When this context's waits time out.
     #[inline]
     pub fn deadline(&self) -> Option<Instant> {
-        self.deadline
+        self.deadline.map(|deadline| deadline.instant)
     }
 
     /// Whether this context's waits end in [`WaitError::Stopped`]. Never, if it is shielded.
@@ -126,11 +127,23 @@ impl<'t> Context<'t> {
 
     #[inline]
     pub(crate) fn has_expired(&self) -> bool {
-        #[inline(never)]
-        fn has_come(deadline: &Instant) -> bool {
-            Instant::now() >= *deadline
+        self.deadline.is_some_and(Deadline::has_come)
+    }
+
+    /// Sleeps until a token, the deadline or `due`, or for no reason. Returns the tokens received.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here, and the caller counts the result.
+    #[inline(always)]
+    pub(super) unsafe fn park(&self, due: Option<Instant>) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match due.map_or(self.deadline, |due| self.until(due).deadline) {
+                Some(deadline) => deadline.park(self.local),
+                None => self.local.take_tokens(None),
+            }
         }
-        self.deadline.as_ref().is_some_and(has_come)
     }
 }
 
@@ -148,7 +161,7 @@ impl fmt::Debug for Context<'_> {
         f.debug_struct("Context")
             .field("thread", &self.record.id())
             .field("stopped", &self.is_stopped())
-            .field("deadline", &self.deadline)
+            .field("deadline", &self.deadline())
             .finish()
     }
 }

@@ -21,6 +21,8 @@ pub(crate) struct Local<'t> {
     owed: Cell<u32>,
     /// Waits that have spun since the last long spin, up to [`LONG_SPIN`].
     savings: Cell<u8>,
+    /// Until this reading of the clock, in nanoseconds, it sleeps rather than yields.
+    crowded_until: Cell<u64>,
     /// The innermost binding of a thread-local.
     pub(crate) bindings: Cell<*const ()>,
     pub(crate) tasks: TaskLocal,
@@ -34,7 +36,25 @@ pub(crate) struct Local<'t> {
     pub(super) parks: Cell<u32>,
 }
 
-impl Local<'_> {
+impl<'t> Local<'t> {
+    #[inline(never)]
+    fn new(record: &'t Record) -> Self {
+        Self {
+            record,
+            owed: Cell::new(0),
+            savings: Cell::new(0),
+            crowded_until: Cell::new(0),
+            bindings: Cell::new(ptr::null()),
+            tasks: TaskLocal::new(),
+            #[cfg(feature = "trace")]
+            pen: crate::probe::session::Pen::new(),
+            #[cfg(feature = "async")]
+            turn: Cell::new(ptr::null()),
+            #[cfg(feature = "async")]
+            parks: Cell::new(0),
+        }
+    }
+
     /// Runs `body` as the thread of a claimed record, and then waits out every waker.
     ///
     /// # Safety
@@ -49,19 +69,7 @@ impl Local<'_> {
             }
         }
 
-        let local = Local {
-            record,
-            owed: Cell::new(0),
-            savings: Cell::new(0),
-            bindings: Cell::new(ptr::null()),
-            tasks: TaskLocal::default(),
-            #[cfg(feature = "trace")]
-            pen: crate::probe::session::Pen::new(),
-            #[cfg(feature = "async")]
-            turn: Cell::new(ptr::null()),
-            #[cfg(feature = "async")]
-            parks: Cell::new(0),
-        };
+        let local = Local::new(record);
         // SAFETY: the caller's promise. `leave` clears the pointer before `local` goes.
         unsafe { local.enter() };
         let attached = Attached(&local);
@@ -126,6 +134,26 @@ impl Local<'_> {
         }
         self.savings.set(0);
         bound::spins().saturating_mul(LONG_SPIN.into())
+    }
+
+    /// Yields, and returns whether to do so again.
+    ///
+    /// A thread that has yielded cannot be woken, so beside a busy one it loses a whole time slice.
+    /// After that it keeps from yielding for long enough to make the loss small.
+    pub(super) fn give_way(&self) -> bool {
+        const SLICE_NANOS: u64 = 1_000_000;
+        const PAUSE_NANOS: u64 = 100 * SLICE_NANOS;
+        let before = Instant::now().as_nanos();
+        if before < self.crowded_until.get() {
+            return false;
+        }
+        bound::yield_now();
+        let after = Instant::now().as_nanos();
+        let was_prompt = after - before < SLICE_NANOS;
+        if !was_prompt {
+            self.crowded_until.set(after.saturating_add(PAUSE_NANOS));
+        }
+        was_prompt
     }
 
     /// Counts tokens that wakers have committed to.

@@ -3,8 +3,10 @@
 #[cfg(feature = "async")]
 mod alarm;
 mod context;
+mod deadline;
 #[cfg(feature = "embedded-hal")]
 mod delay;
+mod doze;
 mod list;
 mod local;
 mod on_stop;
@@ -43,6 +45,7 @@ pub(crate) type Alarm = ();
 /// Why a wait ended early. It has consumed nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(u32)] // A word beside a word-sized item, so that a 32-bit processor returns both in registers.
 pub enum WaitError {
     /// The waiting thread has been asked to stop.
     Stopped,

@@ -1,12 +1,13 @@
 //! The one wait routine.
 
+use core::mem;
+
 use threadbare_platform::{Instant, bound};
 
-use super::{Context, Local, WaitError, context::earliest};
+use super::{Context, WaitError, doze::Stage};
 use crate::{
-    atomic::{Ordering, fence, spin_loop},
-    lifecycle::Word,
-    park::Parker,
+    atomic::spin_loop,
+    park::{Parker, WaitCell},
     port::must_block,
 };
 
@@ -43,21 +44,33 @@ pub trait Operation {
         self.attempt()
     }
 
-    /// Leaves `parker` where wakers look. The default suits what needs no waker.
+    /// The cell in which it sleeps, if it needs no other place and has no `due`. It is the same each
+    /// time, and has no other waiter while this operation exists.
+    #[inline(always)]
+    fn cell(&self) -> Option<&WaitCell> {
+        None
+    }
+
+    /// Leaves `parker` where wakers look. The default suits what has a `cell`, or needs no waker.
     ///
     /// # Safety
     ///
     /// `unregister` follows with the same link, which does not move in between, and the parker's
     /// thread counts its result. A future that is leaked never unregisters, and its link stays.
-    unsafe fn register(&self, _link: &Self::Link, _parker: Parker) {}
+    #[inline]
+    unsafe fn register(&self, _link: &Self::Link, parker: Parker) {
+        // SAFETY: the caller's promise, and that of `cell`.
+        self.cell().inspect(|cell| unsafe { cell.register(parker) });
+    }
 
     /// Takes the parker back, and returns how many wakers claimed it first.
     ///
     /// # Safety
     ///
     /// Called once after each `register`.
+    #[inline]
     unsafe fn unregister(&self, _link: &Self::Link) -> u32 {
-        0
+        self.cell().map_or(0, WaitCell::unregister)
     }
 
     /// Wakes another waiter if one could succeed now. A waiter that was registered calls this as it
@@ -76,16 +89,60 @@ pub trait Operation {
     }
 }
 
-/// A wait in progress. However it ends, it passes on a wake-up that it may have absorbed.
+/// A wait in progress. However it ends, it takes its parker back, and passes on a wake-up that it may
+/// have absorbed.
 struct Waiting<'a, O: Operation> {
+    cx: &'a Context<'a>,
     operation: &'a mut O,
+    link: &'a O::Link,
+    stage: Stage,
     was_registered: bool,
 }
 
+/// Takes a step of `doze` at the place where a [`Waiting`] sleeps.
+macro_rules! at_place {
+    ($waiting:ident.$step:ident()) => {
+        match $waiting.operation.cell() {
+            Some(cell) => $waiting.cx.$step(cell),
+            None => $waiting.cx.$step((&*$waiting.operation, $waiting.link)),
+        }
+    };
+}
+
 impl<O: Operation> Waiting<'_, O> {
+    /// Takes the next step towards sleep, after an attempt that failed.
+    #[inline(always)]
+    fn doze(&mut self) -> Result<(), WaitError> {
+        match self.stage {
+            Stage::Awake => {
+                // SAFETY: the link stays until this is dropped, which withdraws.
+                self.stage = unsafe { at_place!(self.enrol()) };
+                self.was_registered |= self.stage != Stage::Expired;
+                Ok(())
+            }
+            Stage::Registered => {
+                #[cfg(feature = "stats")]
+                let _asleep =
+                    bound::can_block().then(|| self.cx.local.asleep(self.operation.subject()));
+                self.stage = Stage::Awake;
+                // SAFETY: `enrol` registered it there.
+                unsafe { at_place!(self.sleep_at()) }
+            }
+            Stage::Expired => Err(WaitError::TimedOut),
+        }
+    }
+
+    #[inline(always)]
+    fn withdraw(&mut self) {
+        if mem::replace(&mut self.stage, Stage::Awake) == Stage::Registered {
+            // SAFETY: `enrol` registered it there.
+            unsafe { at_place!(self.withdraw()) }
+        }
+    }
+
     #[inline(always)]
     fn pass_on(&mut self) {
-        if core::mem::take(&mut self.was_registered) {
+        if mem::take(&mut self.was_registered) {
             self.operation.pass_on();
         }
     }
@@ -94,34 +151,9 @@ impl<O: Operation> Waiting<'_, O> {
 impl<O: Operation> Drop for Waiting<'_, O> {
     #[inline(always)]
     fn drop(&mut self) {
+        self.withdraw();
         self.pass_on();
     }
-}
-
-/// A parker where wakers look. Dropping this takes it back, even on a panic.
-struct Registration<'a, O: Operation> {
-    operation: &'a mut O,
-    link: &'a O::Link,
-    local: &'a Local<'a>,
-    /// The tokens that the thread has taken meanwhile.
-    received: u32,
-}
-
-impl<O: Operation> Drop for Registration<'_, O> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        // SAFETY: once, after `register`.
-        let claims = unsafe { self.operation.unregister(self.link) };
-        if claims != self.received {
-            core::hint::cold_path();
-            self.local.expect(claims.wrapping_sub(self.received));
-        }
-    }
-}
-
-/// Lets the compiler choose between speed and one copy, where `attempt` itself is always inlined.
-fn attempt<O: Operation>(operation: &mut O) -> Option<O::Output> {
-    operation.attempt()
 }
 
 impl Context<'_> {
@@ -156,16 +188,19 @@ impl Context<'_> {
         &self,
         operation: &mut O,
     ) -> Result<O::Output, WaitError> {
-        self.wait_here(operation)
+        self.wait_here(operation, false)
     }
 
     /// The body of [`wait_slowly`](Self::wait_slowly), for a caller that is out of line itself.
+    /// If an attempt `has_failed` just now, it leaves out its own first.
     #[inline(always)]
     pub(crate) fn wait_here<O: Operation>(
         &self,
         operation: &mut O,
+        mut has_failed: bool,
     ) -> Result<O::Output, WaitError> {
-        let mut waiting = Waiting { operation, was_registered: false };
+        let (link, stage) = (&O::Link::default(), Stage::Awake);
+        let mut waiting = Waiting { cx: self, operation, link, stage, was_registered: false };
         let spins = if O::SPINS { bound::spins() } else { 0 };
         #[cfg(feature = "async")]
         let spins = if waiting.operation.is_imminent() { spins } else { 0 };
@@ -174,78 +209,37 @@ impl Context<'_> {
             self.local.save_up();
         }
         let mut yields = if spins == 0 { 0 } else { O::YIELDS };
-        let mut expired = false;
         loop {
-            if self.needs_attention() {
+            // While it is registered, whatever needs attention also ends the sleep.
+            if self.needs_attention() && waiting.stage != Stage::Registered {
                 waiting.pass_on();
                 self.attend()?;
             }
-            if let Some(output) = attempt(waiting.operation) {
+            #[cfg(feature = "async")]
+            let parks = self.local.parks.get();
+            if !mem::take(&mut has_failed)
+                && let Some(output) = waiting.operation.attempt()
+            {
                 return Ok(output);
-            } else if expired {
-                return Err(WaitError::TimedOut);
-            } else if spins > 0 {
+            }
+            // It may have run a stop hook or a waker that slept, and so took the token meant for us.
+            #[cfg(feature = "async")]
+            if waiting.stage == Stage::Registered && self.local.parks.get() != parks {
+                waiting.withdraw();
+                continue;
+            }
+            if spins > 0 {
                 spins -= 1;
                 spin_loop();
                 if spins == 0 {
                     spins = self.local.long_spin();
                 }
-            } else if self.has_expired() {
-                // One more attempt, so that what was ready by the deadline is never a timeout.
-                expired = true;
-            } else if yields > 0 {
-                yields = if self.local.tasks.give_way() { yields - 1 } else { 0 };
+            } else if yields > 0 && !self.has_expired() {
+                yields = if self.local.give_way() { yields - 1 } else { 0 };
                 spins = bound::spins() / 4;
             } else {
-                waiting.was_registered = true;
-                if let Some(output) = self.sleep_once(waiting.operation)? {
-                    return Ok(output);
-                }
+                waiting.doze()?;
             }
         }
-    }
-
-    /// Registers, looks again, and sleeps unless there is something to do.
-    #[inline(always)]
-    fn sleep_once<O: Operation>(&self, operation: &mut O) -> Result<Option<O::Output>, WaitError> {
-        let link = &O::Link::default();
-        // SAFETY: the link stays until the registration is dropped, which unregisters and counts.
-        unsafe { operation.register(link, self.record.parker()) };
-        let mut registration = Registration { operation, link, local: self.local, received: 0 };
-        // Pairs with the waker's fence: it sees our parker, or this attempt sees its change.
-        fence(Ordering::SeqCst);
-        // A suspension that is new comes with a nudge. An old one waits until blocking is legal.
-        if self.record.hints_at(self.heeds & !Word::SUSPEND) {
-            return Ok(None);
-        }
-        #[cfg(feature = "async")]
-        let parks = self.local.parks.get();
-        let output = attempt(registration.operation);
-        // It may have run a stop hook or a waker that slept, and so took the token meant for us.
-        #[cfg(feature = "async")]
-        if self.local.parks.get() != parks {
-            return Ok(output);
-        }
-        if output.is_none() {
-            if !bound::can_block() {
-                return Err(WaitError::CannotBlock);
-            }
-            #[cfg(feature = "stats")]
-            let _asleep = self.local.asleep(registration.operation.subject());
-            // SAFETY: just checked. A stop or suspension since our check has sent a token.
-            registration.received = unsafe { self.park(registration.operation.due()) };
-        }
-        Ok(output)
-    }
-
-    /// Sleeps until a token, the deadline or `due`, or for no reason. Returns the tokens received.
-    ///
-    /// # Safety
-    ///
-    /// Blocking is legal here, and the caller counts the result.
-    #[inline(never)]
-    unsafe fn park(&self, due: Option<Instant>) -> u32 {
-        // SAFETY: the caller's promise.
-        unsafe { self.local.take_tokens(earliest(self.deadline, due)) }
     }
 }

@@ -1,8 +1,6 @@
 //! What the scheduler keeps for each thread.
 
-use core::cell::Cell;
-
-use threadbare_platform::{Instant, bound};
+use core::{cell::Cell, hint::black_box, ptr};
 
 use crate::queue::pad::CACHED;
 
@@ -38,30 +36,16 @@ pub(crate) struct TaskLocal {
     /// Set for a coroutine that begins a run of those whose timers are due by this time.
     #[cfg(feature = "async")]
     pub(crate) run: Cell<Option<threadbare_platform::Instant>>,
-    /// Until this reading of the clock, in nanoseconds, it sleeps rather than yields.
-    crowded_until: Cell<u64>,
     /// Most recently timed first.
     pub(crate) short_loops: [Cell<ShortLoop>; if CACHED { 4 } else { 0 }],
 }
 
 impl TaskLocal {
-    /// Yields, and returns whether to do so again.
-    ///
-    /// A thread that has yielded cannot be woken, so beside a busy one it loses a whole time slice.
-    /// After that it keeps from yielding for long enough to make the loss small.
-    pub(super) fn give_way(&self) -> bool {
-        const SLICE_NANOS: u64 = 1_000_000;
-        const PAUSE_NANOS: u64 = 100 * SLICE_NANOS;
-        let before = Instant::now().as_nanos();
-        if before < self.crowded_until.get() {
-            return false;
-        }
-        bound::yield_now();
-        let after = Instant::now().as_nanos();
-        let was_prompt = after - before < SLICE_NANOS;
-        if !was_prompt {
-            self.crowded_until.set(after.saturating_add(PAUSE_NANOS));
-        }
-        was_prompt
+    #[inline]
+    pub(super) fn new() -> Self {
+        // Opaque, or all of this is cleared by a routine that firmware would link for nothing else.
+        let null = black_box(ptr::null());
+        let [frame, serves, pool, scope] = [null; 4].map(Cell::new);
+        Self { frame, serves, pool, scope, ..Self::default() }
     }
 }

@@ -1,0 +1,148 @@
+//! The steps by which a wait that cannot succeed yet goes to sleep.
+//!
+//! They never attempt the operation, so all waits on a [`WaitCell`] can share one copy of them.
+//! They have no `#[inline]`, which lets the build's optimisation level choose between that and speed.
+
+use core::{hint, mem};
+
+use threadbare_platform::{Instant, bound};
+
+use super::{Context, Operation, WaitError};
+use crate::{
+    atomic::{Ordering, fence},
+    lifecycle::Word,
+    park::{Parker, WaitCell},
+};
+
+/// How far a wait had got when it made its last attempt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)] // As `WaitError`.
+pub(super) enum Stage {
+    /// No waker knows of it.
+    Awake,
+    /// Its parker is where wakers look, so it may sleep if the attempt fails.
+    Registered,
+    /// The deadline has passed, so the attempt is the last.
+    Expired,
+}
+
+/// Where a wait leaves its parker. Each method has the contract of [`Operation`]'s.
+pub(super) trait Place: Copy {
+    unsafe fn leave(self, parker: Parker);
+    unsafe fn retrieve(self) -> u32;
+    fn due(self) -> Option<Instant> {
+        None
+    }
+}
+
+impl Place for &WaitCell {
+    #[inline(always)]
+    unsafe fn leave(self, parker: Parker) {
+        // SAFETY: the caller's promise, and that of `Operation::cell`.
+        unsafe { self.register(parker) }
+    }
+
+    #[inline(always)]
+    unsafe fn retrieve(self) -> u32 {
+        self.unregister()
+    }
+}
+
+impl<O: Operation> Place for (&O, &O::Link) {
+    #[inline(always)]
+    unsafe fn leave(self, parker: Parker) {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.register(self.1, parker) }
+    }
+
+    #[inline(always)]
+    unsafe fn retrieve(self) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.unregister(self.1) }
+    }
+
+    #[inline(always)]
+    fn due(self) -> Option<Instant> {
+        self.0.due()
+    }
+}
+
+impl Context<'_> {
+    /// Follows an attempt that failed while `Awake`, and returns the stage for the next.
+    ///
+    /// # Safety
+    ///
+    /// After `Registered`, `sleep_at` or `withdraw` follows, with the same place.
+    pub(super) unsafe fn enrol(&self, place: impl Place) -> Stage {
+        // One more attempt, so that what was ready by the deadline is never a timeout.
+        if self.has_expired() {
+            return Stage::Expired;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { place.leave(self.record.parker()) };
+        // Pairs with the waker's fence: it sees our parker, or the next attempt sees its change.
+        fence(Ordering::SeqCst);
+        // A suspension that is new comes with a nudge. An old one waits until blocking is legal.
+        if self.record.hints_at(self.heeds & !Word::SUSPEND) {
+            // SAFETY: it has just registered.
+            unsafe { self.withdraw(place) };
+            return Stage::Awake;
+        }
+        Stage::Registered
+    }
+
+    /// Follows an attempt that failed while `Registered`: sleeps, and withdraws.
+    ///
+    /// # Safety
+    ///
+    /// As for `withdraw`.
+    pub(super) unsafe fn sleep_at(&self, place: impl Place) -> Result<(), WaitError> {
+        /// Withdraws after an error, or a panic of the port.
+        struct Sleepless<'a, P: Place>(&'a Context<'a>, P);
+        impl<P: Place> Drop for Sleepless<'_, P> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                // SAFETY: the caller's promise.
+                unsafe { self.0.withdraw(self.1) }
+            }
+        }
+
+        let sleepless = Sleepless(self, place);
+        if !bound::can_block() {
+            return Err(WaitError::CannotBlock);
+        }
+        // SAFETY: just checked. A stop or suspension since `enrol` looked has sent a token.
+        let received = unsafe { self.park(place.due()) };
+        mem::forget(sleepless);
+        // SAFETY: the caller's promise.
+        unsafe { self.settle(place, received) };
+        Ok(())
+    }
+
+    /// Takes the parker back without sleeping.
+    ///
+    /// # Safety
+    ///
+    /// The wait is `Registered` at `place`, and is `Awake` afterwards.
+    #[cold]
+    #[inline(never)]
+    pub(super) unsafe fn withdraw(&self, place: impl Place) {
+        // SAFETY: the caller's promise.
+        unsafe { self.settle(place, 0) }
+    }
+
+    /// Takes the parker back, and counts the tokens that wakers owe beyond those `received`.
+    ///
+    /// # Safety
+    ///
+    /// As for `withdraw`.
+    #[inline(always)]
+    unsafe fn settle(&self, place: impl Place, received: u32) {
+        // SAFETY: the caller's promise.
+        let claims = unsafe { place.retrieve() };
+        if claims != received {
+            hint::cold_path();
+            self.local.expect(claims.wrapping_sub(received));
+        }
+    }
+}
