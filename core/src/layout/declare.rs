@@ -107,9 +107,10 @@ macro_rules! layout {
                     cx: &$crate::Context,
                     $($field: impl ::core::convert::Into<<$entry as __private::Declared>::Runnables>,)+
                 ) -> ::core::result::Result<Self, $crate::layout::StartError<Self>> {
-                    use ::core::result::Result::{Err, Ok};
+                    use ::core::{convert::AsMut, result::Result::{Err, Ok}};
 
-                    $(let $field = &mut <$entry as __private::Declared>::seat($field.into());)+
+                    $(let mut $field = <$entry as __private::Declared>::seat($field.into());)+
+                    let mut error = ::core::option::Option::None;
                     let started = Ok(())$(.and_then(|()| {
                         const __OPTIONS: $crate::layout::Options = __ENTRIES[__Index::$field as usize];
                         const __COUNT: usize = <$entry as __private::Declared>::SLOTS;
@@ -119,14 +120,20 @@ macro_rules! layout {
                         >;
                         static __SLOTS: [__Slot; __COUNT] = [const { __Slot::new() }; __COUNT];
                         let options = (&__OPTIONS, <$entry as __private::Declared>::NUMBERED);
-                        __private::start(cx, $field, &__SLOTS, options, __InitError::$field)
+                        let seats = AsMut::as_mut(&mut $field);
+                        __private::start(cx, seats, &__SLOTS, options, __InitError::$field, &mut error)
                     }))+;
-                    if let Err((thread, cause)) = started {
-                        $crate::__in_reverse!($({ __private::undo($field); })+);
-                        let runnables = ($(<$entry as __private::Declared>::runnables($field),)+);
-                        return Err($crate::layout::StartError { thread, cause, runnables });
-                    }
-                    Ok(Self { $($field: <$entry as __private::Declared>::handles($field),)+ })
+                    let result = if let Err((thread, refusal)) = started {
+                        $crate::__in_reverse!($({ __private::undo(AsMut::as_mut(&mut $field)); })+);
+                        let runnables = ($(<$entry as __private::Declared>::runnables(&mut $field),)+);
+                        let cause = refusal.map_init(|()| error.unwrap());
+                        Err($crate::layout::StartError { thread, cause, runnables })
+                    } else {
+                        Ok(Self { $($field: <$entry as __private::Declared>::handles(&mut $field),)+ })
+                    };
+                    // The seats are empty, which the compiler cannot see.
+                    $(::core::mem::forget($field);)+
+                    result
                 }
 
                 /// Stops and joins the threads in reverse. If the wait ends early, all that are left

@@ -1,12 +1,12 @@
 //! Starting a layout, all or nothing.
 
-use core::{array, slice};
+use core::{array, mem, slice};
 
 use threadbare_platform::Name;
 
 use super::{Group, Options, entry::Entry};
 use crate::{
-    thread::{Info, JoinHandle, Runnable, Slot, SpawnCause},
+    thread::{Hand, Info, JoinHandle, Refusal, Runnable, Slot},
     wait::Context,
 };
 
@@ -23,6 +23,12 @@ impl<R: Runnable> Seat<R> {
     }
 }
 
+impl<R: Runnable> AsMut<[Self]> for Seat<R> {
+    fn as_mut(&mut self) -> &mut [Self] {
+        slice::from_mut(self)
+    }
+}
+
 /// The type that an entry is declared with.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a thread of a layout",
@@ -35,8 +41,8 @@ pub trait Declared {
     type Runnables;
     /// The field of the layout.
     type Handles: Entry;
-    /// An array of `SLOTS` seats.
-    type Seats;
+    /// `SLOTS` seats.
+    type Seats: AsMut<[Seat<Self::Runnable>]>;
     /// The most threads that it has.
     const SLOTS: usize;
     /// Whether its threads' names have numbers.
@@ -61,19 +67,19 @@ impl<R: Runnable + 'static> Declared for R {
     type Runnable = R;
     type Runnables = R;
     type Handles = JoinHandle<'static, R>;
-    type Seats = [Seat<R>; 1];
+    type Seats = Seat<R>;
     const SLOTS: usize = 1;
     const NUMBERED: bool = false;
 
     fn seat(runnable: R) -> Self::Seats {
-        [Seat::new(Some(runnable))]
+        Seat::new(Some(runnable))
     }
 
-    fn handles([seat]: &mut Self::Seats) -> Self::Handles {
+    fn handles(seat: &mut Self::Seats) -> Self::Handles {
         seat.started.take().unwrap()
     }
 
-    fn runnables([seat]: &mut Self::Seats) -> R {
+    fn runnables(seat: &mut Self::Seats) -> R {
         seat.waiting.take().unwrap()
     }
 
@@ -114,7 +120,8 @@ impl<R: Runnable + 'static, const N: usize> Declared for [R; N] {
     }
 }
 
-/// Starts an entry's threads in order. `variant` wraps the error of an `init`.
+/// Starts an entry's threads in order. It leaves the error of an `init` in `error`, wrapped by
+/// `variant`.
 #[inline(never)]
 pub fn start<R: Runnable + 'static, E, const STACK: usize, const ROOM: usize>(
     cx: &Context,
@@ -122,15 +129,23 @@ pub fn start<R: Runnable + 'static, E, const STACK: usize, const ROOM: usize>(
     slots: &'static [Slot<STACK, ROOM>],
     (options, numbered): (&Options, bool),
     variant: fn(R::Error) -> E,
-) -> Result<(), (Name, SpawnCause<E>)> {
+    error: &mut Option<E>,
+) -> Result<(), (Name, Refusal)> {
     for (number, (seat, slot)) in seats.iter_mut().zip(slots).enumerate() {
         if seat.waiting.is_none() {
             break;
         }
         let config = options.config();
         let config = if numbered { config.numbered(number as u16) } else { config };
-        let started = slot.spawn_from(cx, &config, &mut seat.waiting);
-        seat.started = Some(started.map_err(|cause| (config.name, cause.map_init(variant)))?);
+        let mut own = None;
+        match slot.spawn_from(cx, &config, Hand { runnable: &mut seat.waiting, error: &mut own }) {
+            // A seat with a runnable has no handle to drop.
+            Ok(handle) => mem::forget(seat.started.replace(handle)),
+            Err(refusal) => {
+                *error = own.map(variant);
+                return Err((config.name, refusal));
+            }
+        }
     }
     Ok(())
 }

@@ -120,6 +120,7 @@ impl Settings {
 /// `describe`: then the settings are set, and the kernel's thread is there until `Stopped`.
 impl Record {
     /// Records the request, straight after the claim.
+    #[inline(never)]
     pub(crate) fn describe(&self, asked: &Config, stack: usize) {
         let settings = Settings {
             asked: *asked,

@@ -1,6 +1,6 @@
 //! The bits of the lifecycle word.
 
-use core::{fmt, num::NonZeroUsize};
+use core::fmt;
 
 use crate::atomic::{GlobalUsize, Ordering};
 
@@ -35,21 +35,22 @@ impl fmt::Display for State {
 /// A number that each spawned or attached thread gets. None repeats within `usize::MAX` threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct ThreadId(NonZeroUsize);
+pub struct ThreadId(usize);
 
 impl ThreadId {
     pub(super) fn next() -> Self {
         static LAST: GlobalUsize = GlobalUsize::new(0);
-        Self::from_raw(LAST.fetch_add(1, Ordering::Relaxed).wrapping_add(1))
+        // Never 0, which an idle record has.
+        Self(LAST.fetch_add(1, Ordering::Relaxed).saturating_add(1))
     }
 
     pub(super) fn from_raw(id: usize) -> Self {
-        Self(NonZeroUsize::new(id).unwrap_or(NonZeroUsize::MAX))
+        Self(id)
     }
 
     /// The number.
     pub const fn get(self) -> usize {
-        self.0.get()
+        self.0
     }
 }
 

@@ -6,6 +6,7 @@ use threadbare_platform::{Affinity, Priority};
 
 use super::{
     Info, JoinError, Owned, PortError, Runnable, State, StopToken, ThreadId, payload::Payload,
+    spawn::take_whole,
 };
 use crate::{
     lifecycle::{Record, Word},
@@ -131,7 +132,7 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     pub fn join(&mut self, cx: &Context) -> Result<Joined<R>, JoinError> {
         let mut hand = None;
         let output = self.join_into(cx, Some(&mut hand))?;
-        hand.map(|runnable| Joined { output, runnable }).ok_or(JoinError::Panicked)
+        Ok(Joined { output, runnable: take_whole(&mut hand) })
     }
 
     /// Joins, and moves the runnable to `hand` or drops it.
@@ -140,11 +141,12 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
         cx: &Context,
         hand: Option<&mut Option<R>>,
     ) -> Result<R::Output, JoinError> {
-        // SAFETY: after a join that succeeds, `vacate` takes the `Owned` away.
-        unsafe {
+        // SAFETY: after a join that succeeds, `take` makes this the last use.
+        let output = unsafe {
             self.owned.as_mut().ok_or(JoinError::AlreadyJoined)?.wait_and_join(cx)?;
-            self.vacate(hand).ok_or(JoinError::Panicked)
-        }
+            Payload::vacate(self.payload, self.owned.take().unwrap_unchecked(), hand)
+        };
+        output.ok_or(JoinError::Panicked)
     }
 
     /// The result of a thread that its layout has joined, the first time that it is asked for.
@@ -168,24 +170,13 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// Stops the thread. Unless waiting for it could hang, joins it and moves the runnable to `hand`
     /// or drops it.
     pub(crate) fn recall(&mut self, hand: Option<&mut Option<R>>) {
-        let Some(owned) = &self.owned else { return };
-        // SAFETY: the thread runs on this payload, and either way the `Owned` goes.
+        let Some(owned) = self.owned.take() else { return };
+        // SAFETY: the thread runs on this payload, and `take` makes this the last use.
         unsafe {
             if owned.recall(self.payload) {
-                self.vacate(hand);
-            } else {
-                self.owned = None;
+                Payload::vacate(self.payload, owned, hand);
             }
         }
-    }
-
-    /// # Safety
-    ///
-    /// The thread has been joined.
-    #[inline]
-    unsafe fn vacate(&mut self, hand: Option<&mut Option<R>>) -> Option<R::Output> {
-        // SAFETY: the caller's promise, and `take` makes this the only time.
-        unsafe { Payload::vacate(self.payload, self.owned.take()?, hand) }
     }
 }
 

@@ -13,7 +13,7 @@ use threadbare_platform::{CONTROL_BYTES, HOSTED};
 use super::{
     Config, IntoRunnable, JoinHandle, Owned, PortError, Runnable, SpawnCause, SpawnError,
     payload::Payload,
-    spawn::{Site, claim, hand_over, spawn},
+    spawn::{Refusal, Site, claim, hand_over, spawn},
 };
 use crate::{
     atomic::{GlobalPtr, Ordering},
@@ -86,7 +86,7 @@ unsafe fn free(record: &Record) {
 }
 
 /// Claims a pooled record, freeing the memory of each detached thread that has ended.
-fn claim_pooled<E>(cx: &Context) -> Result<(&'static Pooled, Owned<'static>), SpawnCause<E>> {
+fn claim_pooled(cx: &Context) -> Result<(&'static Pooled, Owned<'static>), Refusal> {
     loop {
         let mut claimed = None;
         for pooled in pool() {
@@ -131,13 +131,13 @@ impl HeapSlot {
         config: impl Into<Config>,
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
-        hand_over(config.into(), runnable.into_runnable(), |config, hand| {
+        hand_over(&config.into(), &mut Some(runnable.into_runnable()), |config, hand| {
             // SAFETY: the runnable is `'static`, and the memory is freed only after a join.
             unsafe { spawn(cx, self.site(cx, Layout::new::<Payload<R>>())?, config, hand) }
         })
     }
 
-    fn site<E>(self, cx: &Context, payload: Layout) -> Result<Site<'static>, SpawnCause<E>> {
+    fn site(self, cx: &Context, payload: Layout) -> Result<Site<'static>, Refusal> {
         let memory = if HOSTED { 0 } else { self.stack.saturating_add(CONTROL_BYTES) };
         // One more byte keeps the allocation from being empty.
         let (layout, offset) = Layout::from_size_align(memory.saturating_add(1), 8)

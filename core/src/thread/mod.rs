@@ -46,11 +46,14 @@ pub use handle::{JoinHandle, Joined};
 #[cfg(feature = "alloc")]
 pub use heap::HeapSlot;
 pub use local_key::LocalKey;
-pub(crate) use owned::Owned;
 pub use runnable::{Closure, IntoRunnable, Runnable};
 pub use scope::{Scope, scope};
 pub use slot::{Slot, room_for};
 pub use threadbare_platform::{Capabilities, Error as PortError};
 pub use token::StopToken;
+pub(crate) use {
+    owned::Owned,
+    spawn::{Hand, Refusal},
+};
 
 pub use crate::lifecycle::{Config, Info, State, ThreadId};

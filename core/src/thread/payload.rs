@@ -1,6 +1,6 @@
 //! The part of a thread that depends on the runnable's type.
 
-use core::ptr::NonNull;
+use core::ptr::{self, NonNull};
 
 use super::{Owned, Runnable, State};
 use crate::{port::catch, wait::Context};
@@ -13,7 +13,8 @@ pub(super) struct Payload<R: Runnable> {
 }
 
 impl<R: Runnable> Payload<R> {
-    /// Moves the runnable to `hand` or drops it in place, frees the slot, and returns the result.
+    /// Moves the runnable to `hand`, which is empty, or drops it in place. Frees the slot, and
+    /// returns the result.
     ///
     /// # Safety
     ///
@@ -38,7 +39,7 @@ impl<R: Runnable> Payload<R> {
             let runnable = &raw mut (*payload.as_ptr()).runnable;
             let output = (&raw const (*payload.as_ptr()).output).read();
             match hand {
-                Some(hand) => *hand = Some(runnable.read()),
+                Some(hand) => ptr::write(hand, Some(runnable.read())),
                 None => runnable.drop_in_place(),
             }
             output

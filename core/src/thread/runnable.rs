@@ -79,8 +79,8 @@ impl<F: FnOnce(&Context) -> T + Send, T: Send> Runnable for Closure<F> {
     ///
     /// If it has run before.
     fn run(&mut self, cx: &Context) -> T {
-        let Some(body) = self.0.take() else { panic!("a closure runs only once: make another") };
-        body(cx)
+        assert!(self.0.is_some(), "a closure runs only once: make another");
+        super::spawn::take_whole(&mut self.0)(cx)
     }
 }
 

@@ -120,7 +120,7 @@ impl<'scope> Scope<'scope, '_> {
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'scope, R>, SpawnError<R>> {
         let () = super::slot::Fits::<R, ROOM>::CHECKED;
-        hand_over(config.into(), runnable.into_runnable(), |config, hand| {
+        hand_over(&config.into(), &mut Some(runnable.into_runnable()), |config, hand| {
             let record = &slot.record;
             // SAFETY: each slot in the list is borrowed for `'scope`.
             let is_held = unsafe { held(self.newest.get()) }.any(|held| ptr::eq(held, record));

@@ -5,9 +5,9 @@ use core::{cell::UnsafeCell, fmt, mem::MaybeUninit, ptr::NonNull};
 use threadbare_platform::Stack;
 
 use super::{
-    Config, IntoRunnable, JoinHandle, Owned, Runnable, SpawnCause, SpawnError, State,
+    Config, IntoRunnable, JoinHandle, Owned, Runnable, SpawnError, State,
     payload::Payload,
-    spawn::{Site, claim, hand_over, spawn},
+    spawn::{Hand, Refusal, Site, claim, hand_over, spawn},
 };
 use crate::{
     atomic::const_fn,
@@ -81,7 +81,7 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
     ///
     /// # Errors
     ///
-    /// See [`SpawnCause`]. The runnable is handed back.
+    /// See [`SpawnCause`](super::SpawnCause). The runnable is handed back.
     pub fn spawn<R: Runnable + 'static, K>(
         &'static self,
         cx: &Context,
@@ -89,7 +89,7 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
         let () = Fits::<R, ROOM>::CHECKED;
-        hand_over(config.into(), runnable.into_runnable(), |config, hand| {
+        hand_over(&config.into(), &mut Some(runnable.into_runnable()), |config, hand| {
             self.spawn_from(cx, config, hand)
         })
     }
@@ -99,8 +99,8 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
         &'static self,
         cx: &Context,
         config: &Config,
-        hand: &mut Option<R>,
-    ) -> Result<JoinHandle<'static, R>, SpawnCause<R::Error>> {
+        hand: Hand<R>,
+    ) -> Result<JoinHandle<'static, R>, Refusal> {
         let site = self.site::<R>(claim(cx, &self.record, Claim::Unscoped)?);
         // SAFETY: the slot and the runnable are `'static`.
         unsafe { spawn(cx, site, config, hand) }

@@ -1,6 +1,10 @@
 //! Starting a thread, and the life that it leads.
 
-use core::{cell::Cell, mem::MaybeUninit, ptr::NonNull};
+use core::{
+    cell::Cell,
+    mem::MaybeUninit,
+    ptr::{self, NonNull},
+};
 
 use threadbare_platform::{Spawn, bound};
 
@@ -10,7 +14,7 @@ use super::{
 };
 use crate::{
     lifecycle::{Claim, Record},
-    port::{catch, must_block},
+    port::catch,
     wait::{Context, Local, WaitError},
 };
 
@@ -23,12 +27,34 @@ pub(super) struct Site<'a> {
     pub(super) memory: NonNull<[MaybeUninit<u8>]>,
 }
 
+/// Why a spawn failed. An error of `init` is in the [`Hand`].
+pub(crate) type Refusal = SpawnCause<()>;
+
+/// What a spawner holds. Passing the runnable by value, and back in an error, would put several
+/// copies of it on the spawner's stack.
+pub(crate) struct Hand<'h, R: Runnable> {
+    /// The spawn takes it, or leaves it here.
+    pub(crate) runnable: &'h mut Option<R>,
+    pub(crate) error: &'h mut Option<R::Error>,
+}
+
+/// `take().unwrap()` as one copy. That would copy a tag inside the value apart from the rest.
+#[inline(always)]
+pub(super) fn take_whole<T>(place: &mut Option<T>) -> T {
+    // SAFETY: the original is overwritten without being dropped.
+    unsafe {
+        let value = ptr::read(place.as_ref().unwrap());
+        ptr::write(place, None);
+        value
+    }
+}
+
 /// Claims a record for a thread that `cx` is about to spawn.
-pub(super) fn claim<'a, E>(
+pub(super) fn claim<'a>(
     cx: &Context,
     record: &'a Record,
     claim: Claim,
-) -> Result<Owned<'a>, SpawnCause<E>> {
+) -> Result<Owned<'a>, Refusal> {
     cx.checkpoint().map_err(SpawnCause::Wait)?;
     if !bound::can_block() {
         return Err(SpawnCause::Wait(WaitError::CannotBlock));
@@ -45,25 +71,25 @@ struct Launch<'a> {
     work: NonNull<dyn Work + 'a>,
     /// An `Option` for the error of `init`.
     error: *mut (),
-    failure: Cell<Option<SpawnCause<()>>>,
+    outcome: Cell<Result<(), Refusal>>,
 }
 
-/// Gives the public shape to a spawn that takes its runnable from an `Option`.
+/// Gives the public shape to a spawn that takes its runnable from a [`Hand`].
+#[inline(never)]
 pub(super) fn hand_over<'a, R: Runnable>(
-    config: Config,
-    runnable: R,
-    spawn: impl FnOnce(&Config, &mut Option<R>) -> Result<JoinHandle<'a, R>, SpawnCause<R::Error>>,
+    config: &Config,
+    runnable: &mut Option<R>,
+    spawn: impl FnOnce(&Config, Hand<R>) -> Result<JoinHandle<'a, R>, Refusal>,
 ) -> Result<JoinHandle<'a, R>, SpawnError<R>> {
-    let mut hand = Some(runnable);
-    spawn(&config, &mut hand).map_err(|cause| SpawnError {
+    let mut error = None;
+    spawn(config, Hand { runnable, error: &mut error }).map_err(|refusal| SpawnError {
         thread: config.name,
-        cause,
-        runnable: hand.take().unwrap(),
+        cause: refusal.map_init(|()| error.unwrap()),
+        runnable: take_whole(runnable),
     })
 }
 
-/// Starts the runnable in `hand` at a site, or puts it back. Passing it by value, and back in an
-/// error, would put several copies of it on the spawner's stack.
+/// Starts the runnable in `hand` at a site, or puts it back.
 ///
 /// # Safety
 ///
@@ -72,18 +98,21 @@ pub(super) unsafe fn spawn<'a, R: Runnable>(
     cx: &Context,
     mut site: Site<'a>,
     config: &Config,
-    hand: &mut Option<R>,
-) -> Result<JoinHandle<'a, R>, SpawnCause<R::Error>> {
+    hand: Hand<R>,
+) -> Result<JoinHandle<'a, R>, Refusal> {
     let payload = site.room.cast::<Payload<R>>();
-    let mut error = None::<R::Error>;
     // SAFETY: the claim makes the room ours, and after a failure the payload is ours again.
     unsafe {
-        payload.write(Payload { runnable: hand.take().unwrap(), output: None });
-        match start(cx, &mut site, config, payload, (&raw mut error).cast()) {
+        // Straight from one place to the other, with no copy on the stack.
+        (&raw mut (*payload.as_ptr()).runnable)
+            .copy_from_nonoverlapping(hand.runnable.as_ref().unwrap(), 1);
+        ptr::write(hand.runnable, None);
+        (&raw mut (*payload.as_ptr()).output).write(None);
+        match start(cx, &mut site, config, payload, ptr::from_mut(hand.error).cast()) {
             Ok(()) => Ok(JoinHandle::new(site.owned, payload)),
-            Err(cause) => {
-                Payload::vacate(payload, site.owned, Some(hand));
-                Err(cause.map_init(|()| error.unwrap()))
+            Err(refusal) => {
+                Payload::vacate(payload, site.owned, Some(hand.runnable));
+                Err(refusal)
             }
         }
     }
@@ -104,12 +133,12 @@ unsafe fn start(
     config: &Config,
     work: NonNull<dyn Work + '_>,
     error: *mut (),
-) -> Result<(), SpawnCause<()>> {
+) -> Result<(), Refusal> {
     let (&mut Site { stack, memory, ref mut owned, .. }, &Config { name, priority, affinity }) =
         (site, config);
     let record = owned.record;
     record.describe(config, stack);
-    let launch = Launch { record, config, work, error, failure: Cell::new(None) };
+    let launch = Launch { record, config, work, error, outcome: Cell::new(Ok(())) };
     let argument = (&raw const launch).cast();
     let request = Spawn { name, stack, memory, priority, affinity, entry: live, argument };
     // SAFETY: `claim` checked that blocking is legal, and we stay until the entry has been called.
@@ -123,16 +152,12 @@ unsafe fn start(
     let waited = owned.wait(cx);
     if waited.is_err() {
         owned.token().stop();
-        owned.wait(&cx.uninterruptible()).unwrap_or_else(|_| must_block());
+    } else if launch.outcome.get().is_ok() {
+        return Ok(());
     }
-    let cause = match (waited, launch.failure.get()) {
-        (Ok(()), None) => return Ok(()),
-        (Ok(()), Some(cause)) => cause,
-        (Err(error), _) => SpawnCause::Wait(error),
-    };
     // SAFETY: the thread has failed or been stopped, and blocking is legal.
     unsafe { owned.join() };
-    Err(cause)
+    waited.map_err(SpawnCause::Wait).and(launch.outcome.get())
 }
 
 /// A thread's whole life.
@@ -152,7 +177,7 @@ unsafe fn live(launch: *const ()) {
         // `Starting`, and the spawner does not look at the launch until we are not.
         unsafe {
             if let Err(cause) = prepare(cx, &*launch) {
-                return (*launch).failure.set(Some(cause));
+                return (*launch).outcome.set(Err(cause));
             }
             record.enter(State::Running);
             record.joiner.wake();
@@ -176,7 +201,7 @@ unsafe fn live(launch: *const ()) {
 /// # Safety
 ///
 /// The caller is attached as the launched thread, and is `Starting`.
-unsafe fn prepare(cx: &Context, launch: &Launch<'_>) -> Result<(), SpawnCause<()>> {
+unsafe fn prepare(cx: &Context, launch: &Launch<'_>) -> Result<(), Refusal> {
     let &Launch { record, config, mut work, error, .. } = launch;
     // SAFETY: the caller's promise, and the spawner's that `error` suits `work`.
     unsafe {
