@@ -37,17 +37,17 @@ const ELSEWHERE: f64 = 0.9;
 
 /// Each case, with its goal and its budget in the build `m3`.
 const CASES: [(&str, f64, f64); 11] = [
-    ("spsc", 1.35, 30.),
-    ("mpsc", 1.3, 50.),
-    ("channel", 3.0, 58.),
-    ("isr_send", 2.0, 21.),
-    ("isr_wake", 1.1, 261.),
-    ("pingpong", 1.2, 666.),
-    ("channel.mpsc", ELSEWHERE, 81.),
-    ("isr_send.mpsc", ELSEWHERE, 31.),
-    ("isr_send.cell", ELSEWHERE, 35.),
-    ("isr_wake.mpsc", ELSEWHERE, 293.),
-    ("pingpong.mpsc", ELSEWHERE, 798.),
+    ("spsc", 1.35, 29.),
+    ("mpsc", 1.3, 46.),
+    ("channel", 3.0, 52.),
+    ("isr_send", 2.0, 20.),
+    ("isr_wake", 1.1, 252.),
+    ("pingpong", 1.2, 642.),
+    ("channel.mpsc", ELSEWHERE, 76.),
+    ("isr_send.mpsc", ELSEWHERE, 29.),
+    ("isr_send.cell", ELSEWHERE, 34.),
+    ("isr_wake.mpsc", ELSEWHERE, 287.),
+    ("pingpong.mpsc", ELSEWHERE, 742.),
 ];
 
 pub fn run(build: &Build) -> Result<Vec<Row>> {

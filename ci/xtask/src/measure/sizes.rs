@@ -11,7 +11,7 @@ pub const GROUP: &str = "size";
 const EXTRA_FLASH: f64 = 3072.;
 
 /// Each way to write the program, with its budget of extra flash.
-const PROGRAMS: [(&str, f64); 2] = [("slot", 4160.), ("layout", 6528.)];
+const PROGRAMS: [(&str, f64); 2] = [("slot", EXTRA_FLASH), ("layout", 4256.)];
 
 /// The goal and the budget, beyond the stack, the kernel's control block and the runnable.
 const BYTES_A_THREAD: f64 = 64.;
