@@ -24,11 +24,15 @@ pub fn commit(cx: &Context, fault: &str) {
 fn race(cx: &Context) {
     static DATA: AtomicU32 = AtomicU32::new(0);
     static READY: AtomicBool = AtomicBool::new(false);
+    static GO: AtomicBool = AtomicBool::new(false);
     let _writer = SLOT.spawn(cx, "writer", |_: &Context| {
+        // Or it could end before `spawn` returns, which would order the write.
+        eventually(|| GO.load(Relaxed));
         // SAFETY: none. This is the fault.
         unsafe { DATA.as_ptr().write_volatile(1) };
         READY.store(true, Relaxed);
     });
+    GO.store(true, Relaxed);
     eventually(|| READY.load(Relaxed));
     // SAFETY: none.
     unsafe { DATA.as_ptr().read_volatile() };
