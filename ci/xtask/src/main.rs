@@ -4,6 +4,7 @@ mod bare;
 mod barriers;
 mod board;
 mod boards;
+mod chart;
 mod diagnostics;
 mod examples;
 mod features;
@@ -78,11 +79,14 @@ enum Task {
     },
     /// Runs the benchmarks beside their peers
     Bench {
-        /// Runs only the cases whose names contain this
+        /// Runs only the cases whose names start with one of these, split at commas
         filter: Option<String>,
         /// Also writes the results to this file
         #[arg(long, value_name = "FILE")]
         json: Option<PathBuf>,
+        /// Also draws the ratios in this SVG file
+        #[arg(long, value_name = "FILE")]
+        chart: Option<PathBuf>,
     },
 }
 
@@ -96,7 +100,7 @@ fn main() -> ExitCode {
             on,
             &file.unwrap_or_else(|| workspace::root().join("docs/timeline.svg")),
         ),
-        Task::Bench { filter, json } => bench(filter, json),
+        Task::Bench { filter, json, chart } => bench(filter, json, chart),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
@@ -128,7 +132,11 @@ fn run(example: &str, board: &Board, limit: u64, mut args: Vec<String>) -> Resul
     Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
-fn bench(filter: Option<String>, json: Option<PathBuf>) -> Result<ExitCode> {
+fn bench(
+    filter: Option<String>,
+    json: Option<PathBuf>,
+    chart: Option<PathBuf>,
+) -> Result<ExitCode> {
     let prefixes: Vec<_> = filter.as_deref().unwrap_or_default().split(',').collect();
     let mut rows: Vec<serde_json::Value> = Vec::new();
     // The other cases are of the default features, so those of `trace` and `async` are built apart.
@@ -149,6 +157,7 @@ fn bench(filter: Option<String>, json: Option<PathBuf>) -> Result<ExitCode> {
         rows.append(&mut serde_json::from_slice(&fs::read(results)?)?);
     }
     rows.extend(measure::bench(&prefixes)?.iter().map(measure::Row::json));
+    chart.map_or(Ok(()), |file| chart::draw(&rows, &file))?;
     if let Some(json) = json {
         fs::write(&json, serde_json::to_string_pretty(&rows)? + "\n")
             .with_context(|| format!("cannot write {}", json.display()))?;
