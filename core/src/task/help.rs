@@ -237,7 +237,8 @@ impl Operation for Helper<'_> {
 }
 
 impl Helper<'_> {
-    fn run(&mut self) -> Result<(), TaskError> {
+    /// Tasks run with the `caller`'s context, which heeds stop even where this wait does not.
+    fn run(&mut self, caller: &Context) -> Result<(), TaskError> {
         let (scheduler, cx) = (self.scheduler, self.cx);
         loop {
             if cx.has_expired() {
@@ -254,12 +255,12 @@ impl Helper<'_> {
                         chains && need.is_some_and(|need| need.includes(slot)) && self.may_run(slot)
                     };
                     // SAFETY: `attempt` claimed it.
-                    unsafe { scheduler.execute_chain(cx, slot, &suit) };
+                    unsafe { scheduler.execute_chain(caller, slot, &suit) };
                 }
                 Step::RunQueue(slot) => {
                     if let Some((inbox, state)) = self.goal.lent {
                         // SAFETY: the promise of `help`'s caller.
-                        unsafe { inbox.run_up_to(cx, slot, state) };
+                        unsafe { inbox.run_up_to(caller, slot, state) };
                     }
                 }
             }
@@ -273,7 +274,13 @@ impl SchedulerView {
     /// # Safety
     ///
     /// If a state is lent, the caller is that named thread and has the state to itself.
-    pub(super) unsafe fn help(&'static self, cx: &Context, goal: &Goal) -> Result<(), TaskError> {
+    pub(super) unsafe fn help(
+        &'static self,
+        caller: &Context,
+        goal: &Goal,
+    ) -> Result<(), TaskError> {
+        let cx =
+            &if goal.until == Until::Joined { caller.uninterruptible() } else { caller.clone() };
         let depth = frames(cx).count();
         let mut helper = Helper {
             scheduler: self,
@@ -291,7 +298,7 @@ impl SchedulerView {
         if depth >= MAX_NESTING && goal.until != Until::Joined && helper.awaited().is_some() {
             return Err(TaskError::TooDeep);
         }
-        let result = helper.run();
+        let result = helper.run(caller);
         helper.inside.inspect(|inside| inside.edges[WAIT_EDGE].prerequisite.set(None));
         helper.need.iter_mut().for_each(|need| need.leaves_marks |= result.is_err());
         result
@@ -301,7 +308,7 @@ impl SchedulerView {
     pub(super) fn help_to_the_end(&'static self, cx: &Context, slot: &'static Slot) {
         let goal = Goal { until: Until::Joined, count: 1, slot: &|_| Some(slot), lent: None };
         // SAFETY: nothing is lent.
-        if slot.outcome().is_none() && unsafe { self.help(&cx.uninterruptible(), &goal) }.is_err() {
+        if slot.outcome().is_none() && unsafe { self.help(cx, &goal) }.is_err() {
             must_block();
         }
     }

@@ -92,7 +92,7 @@ impl SchedulerView {
         }
         let runs = slot.start() && !self.abandons(slot);
         // SAFETY: the caller's promise.
-        let run = || unsafe { call(slot, runs.then_some((&Context::new(cx.local), state))) };
+        let run = || unsafe { call(slot, runs.then_some((&cx.unhurried(), state))) };
         let (returned, held) = self.inside(cx, slot, run);
         match (runs, returned, held) {
             (true, true, Some(held)) => {

@@ -84,7 +84,13 @@ impl<'t> Context<'t> {
     /// A context whose waits nothing ends early, for those that guard borrowed data.
     #[inline]
     pub(crate) fn uninterruptible(&self) -> Self {
-        Self { deadline: None, ..self.shielded() }
+        self.shielded().unhurried()
+    }
+
+    /// The same context without its deadline.
+    #[inline]
+    pub(crate) fn unhurried(&self) -> Self {
+        Self { deadline: None, ..*self }
     }
 
     /// When this context's waits time out.

@@ -152,3 +152,18 @@ fn workers_wake_once_for_a_task_and_never_without_one() {
         });
     });
 }
+
+#[test]
+fn a_stopped_thread_can_flush_through_tasks_that_it_runs_itself() {
+    watched(|cx| {
+        let tasks = scheduler::<4>();
+        cx.stop_token().stop();
+        let shielded = &cx.shielded();
+        let mut flush = tasks.spawn(shielded, |cx| cx.sleep(Duration::from_millis(1))).unwrap();
+        assert_eq!(flush.wait(shielded), Ok(Ok(())));
+
+        // A fork waits to its end whatever happens, yet its parts must still see the stop.
+        let sees_stop = |cx: &Context| cx.is_stopped();
+        assert_eq!(tasks.join(cx, sees_stop, sees_stop), (true, true));
+    });
+}
