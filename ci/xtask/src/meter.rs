@@ -54,13 +54,13 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
 }
 
 fn meter(board: &Board, path: &str) -> Result<Outcome> {
-    packages::install(&["alsa-utils", "sox"])?;
     let mut args = [path.to_owned()];
     let _decoded = decode_for(board, &mut args)?;
     examples::run(board, "meter", &[&args[0]])
 }
 
 fn levels(board: &Board) -> Result<String> {
+    packages::install(&["alsa-utils"])?;
     meter(board, SPEECH)?.expect(0, &["priority high (got", SPEECH_LEVELS])?;
     let triangle = "samples 48000\npeak -6.02 dBFS\nrms -10.78 dBFS\n";
     examples::run(board, "meter", &[])?.expect(0, &[triangle])
@@ -68,7 +68,7 @@ fn levels(board: &Board) -> Result<String> {
 
 /// Saves the recording in each common way, and holds the meter to sox's reading of each.
 fn encodings(board: &Board) -> Result<()> {
-    meter(board, SPEECH)?;
+    packages::install(&["alsa-utils", "sox"])?;
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("saved äs.wav").display().to_string();
     for (options, channels) in [
@@ -130,13 +130,12 @@ fn bad_files(board: &Board) -> Result<()> {
 /// Interrupts the meter in the midst of a file of eleven hours, which takes no room on the disk.
 fn ctrl_c(board: &Board) -> Result<()> {
     const LENGTH: u32 = 2_000_000_000;
-    meter(board, SPEECH)?;
+    let program = examples::build(board, "meter")?;
     let file = NamedTempFile::new()?;
     fs::write(&file, wav_file(1, 8, LENGTH, &[]))?;
     File::options().write(true).open(&file)?.set_len(u64::from(LENGTH) + 44)?;
 
-    let mut command =
-        board.command(&board.artifact("meter")?, &[file.path().display().to_string()]);
+    let mut command = board.command(&program, &[file.path().display().to_string()]);
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let mut lines = BufReader::new(child.stdout.take().context("no pipe")?).lines();
     lines.next().context("the meter printed no layout")??;
