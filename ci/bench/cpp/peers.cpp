@@ -3,7 +3,7 @@
 // peers (oneTBB|Taskflow) (spawn|link|rerun|rebuilt) THREADS REPEATS [CALLER'S-CORE OTHERS'-CORE]
 //
 // Reads the number of tasks, and for each its steps of work and its prerequisites, counted. Prints
-// the nanoseconds that all repeats took, and the checksum.
+// the nanoseconds that all repeats took, by the wall clock and of CPU time, and the checksum.
 
 #include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/global_control.h>
@@ -14,6 +14,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <deque>
 #include <filesystem>
 #include <iostream>
@@ -50,6 +51,16 @@ void pin() {
     CPU_SET(cores[thread != gettid()], &set);
     sched_setaffinity(thread, sizeof set, &set);
   }
+}
+
+// The same as `cpu_time` on the Rust side.
+int64_t cpu_time() {
+  timespec time{};
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task")) {
+    clock_gettime(~std::stoi(entry.path().filename()) << 3 | 0b110, &time);
+  }
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
 class Tbb {
@@ -138,12 +149,14 @@ void measure(Peer&& peer, const std::string& mode, int repeats) {
   pin();
   once();
   for (size_t task = 0; task < steps.size(); ++task) cells[task] = 0;
+  int64_t cpu = -cpu_time();
   auto start = std::chrono::steady_clock::now();
   for (int repeat = 0; repeat < repeats; ++repeat) once();
   std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
+  cpu += cpu_time();
   uint64_t checksum = 0;
   for (size_t task = 0; task < steps.size(); ++task) checksum += cells[task];
-  std::cout << elapsed.count() << ' ' << checksum << '\n';
+  std::cout << elapsed.count() << ' ' << cpu << ' ' << checksum << '\n';
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ pub fn steps() -> Vec<Step> {
     let embassy =
         || firmware::run(&BARE_M3, &firmware::build(&BARE_M3, "embassy")?, &[])?.success();
     let clippy = || {
-        let bench = ["--package=bench", "--features=async", "--", "-D", "warnings"];
+        let bench = ["--package=bench", "--features=async,std-port", "--", "-D", "warnings"];
         process::cargo(workspace::cargo("clippy").args(bench))
     };
     let mut steps =

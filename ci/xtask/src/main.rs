@@ -2,9 +2,9 @@
 
 mod bare;
 mod barriers;
+mod bench;
 mod board;
 mod boards;
-mod chart;
 mod diagnostics;
 mod examples;
 mod features;
@@ -19,7 +19,6 @@ mod loom;
 mod measure;
 mod meter;
 mod packages;
-mod peers;
 mod process;
 mod programs;
 mod report;
@@ -33,7 +32,7 @@ mod weaken;
 mod windows;
 mod workspace;
 
-use std::{fs, path::PathBuf, process::ExitCode, time::Duration};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -78,16 +77,7 @@ enum Task {
         file: Option<PathBuf>,
     },
     /// Runs the benchmarks beside their peers
-    Bench {
-        /// Runs only the cases whose names start with one of these, split at commas
-        filter: Option<String>,
-        /// Also writes the results to this file
-        #[arg(long, value_name = "FILE")]
-        json: Option<PathBuf>,
-        /// Also draws the ratios in this SVG file
-        #[arg(long, value_name = "FILE")]
-        chart: Option<PathBuf>,
-    },
+    Bench(bench::Choice),
 }
 
 fn main() -> ExitCode {
@@ -100,7 +90,7 @@ fn main() -> ExitCode {
             on,
             &file.unwrap_or_else(|| workspace::root().join("docs/timeline.svg")),
         ),
-        Task::Bench { filter, json, chart } => bench(filter, json, chart),
+        Task::Bench(choice) => bench::run(choice),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
@@ -130,37 +120,4 @@ fn run(example: &str, board: &Board, limit: u64, mut args: Vec<String>) -> Resul
     };
     let code = status.code().with_context(|| format!("`{example}` ended by {status}"))?;
     Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
-}
-
-fn bench(
-    filter: Option<String>,
-    json: Option<PathBuf>,
-    chart: Option<PathBuf>,
-) -> Result<ExitCode> {
-    let prefixes: Vec<_> = filter.as_deref().unwrap_or_default().split(',').collect();
-    let mut rows: Vec<serde_json::Value> = Vec::new();
-    // The other cases are of the default features, so those of `trace` and `async` are built apart.
-    let traces = |prefix: &&str| prefix.starts_with("trace");
-    let awaits = |prefix: &&str| prefix.contains("sensors");
-    let is_plain = |prefix| !measure::owns(prefix) && !traces(&prefix) && !awaits(&prefix);
-    let builds = [
-        ("", prefixes.iter().copied().any(is_plain)),
-        ("async", filter.is_none() || prefixes.iter().any(awaits)),
-        ("trace", filter.is_none() || prefixes.iter().any(traces)),
-    ];
-    for (features, _) in builds.into_iter().filter(|&(_, is_wanted)| is_wanted) {
-        let results = tempfile::NamedTempFile::new()?;
-        let mut cargo = workspace::cargo("run");
-        cargo.args(["--release", "--package", "bench", "--features", features, "--"]).args(&filter);
-        cargo.env("THREADBARE_CPP_PEERS", peers::build()?);
-        process::run(cargo.arg("--json").arg(results.path()))?;
-        rows.append(&mut serde_json::from_slice(&fs::read(results)?)?);
-    }
-    rows.extend(measure::bench(&prefixes)?.iter().map(measure::Row::json));
-    chart.map_or(Ok(()), |file| chart::draw(&rows, &file))?;
-    if let Some(json) = json {
-        fs::write(&json, serde_json::to_string_pretty(&rows)? + "\n")
-            .with_context(|| format!("cannot write {}", json.display()))?;
-    }
-    Ok(ExitCode::SUCCESS)
 }

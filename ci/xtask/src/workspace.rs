@@ -83,6 +83,13 @@ pub fn examples() -> Result<Vec<String>> {
         .collect())
 }
 
+/// Cargo's description of each binary of a package.
+pub fn binaries(package: &str) -> Result<Vec<&'static Value>> {
+    let packages = items(&members()?["packages"]).filter(|each| each["name"] == package);
+    let targets = packages.flat_map(|package| items(&package["targets"]));
+    Ok(targets.filter(|target| target["kind"][0] == "bin").collect())
+}
+
 /// Cargo's description of each package that is meant for a registry.
 pub fn published() -> Result<Vec<&'static Value>> {
     Ok(items(&members()?["packages"]).filter(|package| package["publish"].is_null()).collect())

@@ -5,6 +5,7 @@ use std::sync::{
     mpsc,
 };
 
+use bench::Bench;
 use crossbeam_utils::CachePadded;
 use threadbare::{
     Context,
@@ -13,7 +14,6 @@ use threadbare::{
 };
 
 use super::{FORTE, TASKS, Threads, dag::Step, on_new_thread, repeat};
-use crate::harness::Bench;
 
 const COUNT: u64 = 20_000;
 

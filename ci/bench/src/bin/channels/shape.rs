@@ -1,13 +1,12 @@
 //! Unusual items, capacities and placements, as `shape.FAMILY.SHAPE`.
 
-use super::{
-    channel, mpsc, spsc,
+use bench::{
+    Bench, Case, Placement,
     traffic::{Item, Traffic},
 };
-use crate::harness::{Bench, Case, Placement};
 
-/// No shape should be far behind the best peer.
-const GOAL: f64 = 0.9;
+use crate::stream;
+
 const USUAL: Traffic = Traffic::new(1 << 16, 2);
 
 pub fn cases(bench: &mut Bench) {
@@ -22,11 +21,8 @@ pub fn cases(bench: &mut Bench) {
     let alone = Traffic { placement: Placement::OneCore, ..USUAL };
     families::<u64>(bench, "1cpu", alone);
     let trips = Traffic { items: 1 << 9, producers: 1, ..alone };
-    if let Some(case) = channel::pingpong(bench, "shape.channel.pingpong.1cpu", trips) {
-        case.goal(GOAL).run();
-    }
-    if let Some(case) = spsc::batch::<u8>(bench, "shape.spsc.batch.1B", Traffic::new(1 << 20, 1)) {
-        case.goal(GOAL).run();
+    if let Some(case) = stream::pingpong(bench, "shape.channel.pingpong.1cpu", trips) {
+        case.run();
     }
 }
 
@@ -36,15 +32,12 @@ fn families<T: Item>(bench: &mut Bench, shape: &str, traffic: Traffic) {
     let single = Traffic { producers: 1, ..traffic };
     let usual_producers = traffic.producers == USUAL.producers;
     let families = [
-        ("spsc", spsc::stream::<T> as Begin, single, usual_producers),
-        ("mpsc", mpsc::shared::<T>, traffic, true),
-        ("lanes", mpsc::lanes::<T>, traffic, traffic.capacity >= traffic.producers),
-        ("channel.spsc", channel::single::<T>, single, usual_producers),
-        ("channel.mpsc", channel::shared::<T>, traffic, true),
+        ("channel.spsc", stream::single::<T> as Begin, single, usual_producers),
+        ("channel.mpsc", stream::shared::<T>, traffic, true),
     ];
     for (family, begin, traffic, applies) in families {
         if applies && let Some(case) = begin(bench, &format!("shape.{family}.{shape}"), traffic) {
-            case.goal(GOAL).run();
+            case.run();
         }
     }
 }

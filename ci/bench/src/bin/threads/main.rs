@@ -6,9 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use bench::{Bench, Sample, attached};
 use threadbare::{Context, thread::Slot};
-
-use crate::harness::{Bench, Sample};
 
 /// What threadbare gives a thread on a host at the least, and so what the peer asks for.
 const STACK: usize = 256 * 1024;
@@ -21,9 +20,11 @@ fn builder() -> thread::Builder {
     thread::Builder::new().name("bench".into()).stack_size(STACK)
 }
 
-pub fn cases(bench: &mut Bench) {
-    spawn(bench);
-    stop(bench);
+fn main() -> std::process::ExitCode {
+    bench::main(|bench| {
+        spawn(bench);
+        stop(bench);
+    })
 }
 
 fn spawn(bench: &mut Bench) {
@@ -45,25 +46,23 @@ fn spawn(bench: &mut Bench) {
     };
     case.goal(1.2)
         .work(THREADS, "thread", THREADS)
-        .ours(|| threadbare::attach("bench", ours).expect("a thread can block"))
+        .ours(|| attached(ours))
         .peer("std", || Sample::time(|| (0..THREADS).map(cycle).sum::<u64>()))
         .run();
 }
 
 fn stop(bench: &mut Bench) {
-    const THREADS: u64 = 50;
+    const THREADS: u64 = 200;
 
     /// Times only what each `start` returns, which stops and joins its thread.
     fn stops<F: FnOnce() -> u64>(start: impl Fn() -> F) -> Sample {
-        let mut total = Sample { elapsed: Duration::ZERO, checksum: 0 };
-        for _ in 0..THREADS {
+        Sample::each(THREADS, || {
             let stop = start();
             thread::sleep(SETTLE);
             let before = Instant::now();
-            total.checksum += stop();
-            total.elapsed += before.elapsed();
-        }
-        total
+            let checksum = stop();
+            (before.elapsed(), checksum)
+        })
     }
 
     let Some(case) = bench.case("thread.stop") else { return };
@@ -93,7 +92,7 @@ fn stop(bench: &mut Bench) {
     };
     case.goal(0.95)
         .work(THREADS, "thread", THREADS)
-        .ours(|| threadbare::attach("bench", ours).expect("a thread can block"))
+        .ours(|| attached(ours))
         .peer("flag and condvar", || stops(condvar))
         .run();
 }

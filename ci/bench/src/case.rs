@@ -1,43 +1,10 @@
 //! Runs each case's contenders in interleaved rounds, and compares their medians.
-//!
-//! ```text
-//! if let Some(case) = bench.case("spsc.stream") {
-//!     case.goal(1.5).work(ITEMS, "item", SUM).ours(|| ours()).peer("rtrb", || rtrb()).run();
-//! }
-//! ```
 
-mod child;
-mod cores;
-mod report;
-
-use std::time::{Duration, Instant};
-
-use cores::Distance;
-pub use cores::{Job, Placement, race};
-use report::{Outcome, Series};
-
-/// One timed run of a contender.
-#[derive(Clone, Copy, Debug)]
-pub struct Sample {
-    pub elapsed: Duration,
-    /// Shows that the work was done. It must be what [`Case::work`] was told.
-    pub checksum: u64,
-}
-
-impl Sample {
-    /// Times `work`, which returns its checksum, on the calling thread.
-    pub fn time(work: impl FnOnce() -> u64) -> Self {
-        let start = Instant::now();
-        let checksum = work();
-        Self { elapsed: start.elapsed(), checksum }
-    }
-
-    /// A sample of something other than time, for a case that names its [`unit`](Case::unit).
-    #[cfg(feature = "async")]
-    pub fn amount(amount: u64, checksum: u64) -> Self {
-        Self { elapsed: Duration::from_nanos(amount), checksum }
-    }
-}
+use crate::{
+    SHAPE_GOAL, Sample, child,
+    cores::Distance,
+    report::{Outcome, Role, Series},
+};
 
 /// One invocation: which cases to run, and their outcomes so far.
 pub struct Bench {
@@ -59,15 +26,11 @@ impl Bench {
         };
         child::isolated_case().map_or(wanted, |only| only == name).then(|| Case {
             bench: self,
-            outcome: Outcome { case: name.into(), ..Outcome::default() },
+            outcome: Outcome { case: name.into(), goal: SHAPE_GOAL, ..Outcome::default() },
             operations: 1,
             checksum: 0,
             contenders: Vec::new(),
         })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.outcomes.is_empty()
     }
 
     pub fn json(&self) -> String {
@@ -89,14 +52,13 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// The least ratio wanted of the best peer's cost to ours.
+    /// The least ratio wanted of the best peer's cost to ours, if not [`SHAPE_GOAL`].
     pub fn goal(mut self, ratio: f64) -> Self {
         self.outcome.goal = ratio;
         self
     }
 
     /// The most nanoseconds that an operation of ours may take, whatever the peers do.
-    #[cfg(any(feature = "async", feature = "trace"))]
     pub fn limit(mut self, nanos: f64) -> Self {
         self.outcome.limit = Some(nanos);
         self
@@ -109,18 +71,17 @@ impl<'a> Case<'a> {
     }
 
     /// Replaces the unit that [`work`](Self::work) gave.
-    #[cfg(feature = "async")]
     pub fn unit(mut self, unit: &str) -> Self {
         self.outcome.unit = unit.into();
         self
     }
 
     pub fn ours(self, sample: impl FnMut() -> Sample + 'a) -> Self {
-        self.add(report::Role::Ours, "threadbare", Box::new(sample))
+        self.add(Role::Ours, "threadbare", Box::new(sample))
     }
 
     pub fn peer(self, name: &str, sample: impl FnMut() -> Sample + 'a) -> Self {
-        self.add(report::Role::Peer, name, Box::new(sample))
+        self.add(Role::Peer, name, Box::new(sample))
     }
 
     /// A peer whose threads cannot be stopped, so that each sample needs a process of its own. A
@@ -132,11 +93,11 @@ impl<'a> Case<'a> {
 
     /// A floor or a baseline: shown beside the others, and left out of the ratio.
     pub fn reference(self, name: &str, sample: impl FnMut() -> Sample + 'a) -> Self {
-        self.add(report::Role::Reference, name, Box::new(sample))
+        self.add(Role::Reference, name, Box::new(sample))
     }
 
-    fn add(mut self, role: report::Role, name: &str, contender: Contender<'a>) -> Self {
-        self.outcome.series.push(Series { role, name: name.into(), costs: Vec::new() });
+    fn add(mut self, role: Role, name: &str, contender: Contender<'a>) -> Self {
+        self.outcome.series.push(Series::new(role, name));
         self.contenders.push(contender);
         self
     }
@@ -153,16 +114,22 @@ impl<'a> Case<'a> {
         for round in 0..=self.bench.rounds as usize {
             for index in (0..count).map(|turn| (turn + round) % count) {
                 let series = &mut self.outcome.series[index];
-                let Sample { elapsed, checksum } = self.contenders[index]();
+                let sample = self.contenders[index]();
                 let (case, name) = (&self.outcome.case, &series.name);
-                assert_eq!(checksum, self.checksum, "{case}: the checksum of {name} is wrong");
+                assert_eq!(
+                    sample.checksum, self.checksum,
+                    "{case}: the checksum of {name} is wrong"
+                );
                 let after = Distance::probe();
                 if round > 0 {
-                    let cost = elapsed.as_secs_f64() * 1e9 / self.operations as f64;
-                    series.costs.push(((before == after).then_some(after), cost));
+                    series.record((before == after).then_some(after), sample, self.operations);
                 }
                 before = after;
             }
+        }
+        if cfg!(feature = "std-port") {
+            self.outcome.case.insert_str(0, "shape.std.");
+            self.outcome.goal = SHAPE_GOAL;
         }
         print!("{}", self.outcome);
         self.bench.outcomes.push(self.outcome);

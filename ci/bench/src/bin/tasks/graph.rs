@@ -2,13 +2,13 @@
 
 use std::sync::atomic::AtomicU64;
 
+use bench::Bench;
 use threadbare::task::Graph;
 
 use super::{
     TASKS, Threads,
     dag::{self, Dag},
 };
-use crate::harness::Bench;
 
 pub fn cases(bench: &mut Bench, all: Threads) {
     scope(bench, "task.spawn", 3.0, all, || dag::loose(100_000, 0, 2));

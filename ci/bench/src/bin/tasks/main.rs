@@ -6,14 +6,13 @@ mod fork;
 mod graph;
 mod spawned;
 
-use std::{thread::available_parallelism, time::Instant};
+use std::thread::available_parallelism;
 
+use bench::{Bench, Sample, Stopwatch, attached};
 use threadbare::{
     Context,
     task::{Scheduler, Worker},
 };
-
-use crate::harness::{Bench, Sample};
 
 static TASKS: Scheduler<1024> = Scheduler::new();
 static FORTE: forte::ThreadPool = forte::ThreadPool::new();
@@ -27,7 +26,11 @@ threadbare::layout! {
     }
 }
 
-pub fn cases(bench: &mut Bench) {
+fn main() -> std::process::ExitCode {
+    bench::main(cases)
+}
+
+fn cases(bench: &mut Bench) {
     let pair = Threads { count: 2, others_on: Some(1) };
     graph::cases(bench, pair);
     fork::cases(bench, pair);
@@ -62,10 +65,7 @@ impl Threads {
     fn pin(self) {
         #[cfg(target_os = "linux")]
         if let Some([ours, theirs]) = self.cores() {
-            let threads = std::fs::read_dir("/proc/self/task").expect("it lists the threads");
-            let ids =
-                threads.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-            for id in ids.filter(|&id: &i32| id.cast_unsigned() != std::process::id()) {
+            for id in bench::thread_ids().filter(|id| id.cast_unsigned() != std::process::id()) {
                 // SAFETY: zeros are an empty set, and the size is the set's.
                 unsafe {
                     let mut set = std::mem::zeroed();
@@ -77,12 +77,12 @@ impl Threads {
     }
 
     fn ours(self, body: impl FnOnce(&Context) -> Sample + Send) -> Sample {
-        let attached = |cx: &Context| {
+        let session = |cx: &Context| {
             let _workers = Workers::start(cx, TASKS.workers(self.count - 1)).expect("they start");
             self.pin();
             body(cx)
         };
-        on_new_thread(|| threadbare::attach("bench", attached).expect("a thread can block"))
+        on_new_thread(|| attached(session))
     }
 
     fn rayon(self, body: impl FnOnce() -> Sample + Send) -> Sample {
@@ -115,7 +115,7 @@ fn on_new_thread(body: impl FnOnce() -> Sample + Send) -> Sample {
 /// Times `repeats` of some work after one that is not timed. The checksum is the last one's.
 fn repeat(repeats: u64, mut work: impl FnMut() -> u64) -> Sample {
     let mut checksum = work();
-    let start = Instant::now();
+    let stopwatch = Stopwatch::start();
     (0..repeats).for_each(|_| checksum = work());
-    Sample { elapsed: start.elapsed(), checksum }
+    stopwatch.stop(checksum)
 }

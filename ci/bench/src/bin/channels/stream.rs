@@ -1,4 +1,4 @@
-//! Blocking channels.
+//! Streams and round trips.
 
 use std::{
     hint::black_box,
@@ -6,16 +6,14 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::*, fence},
 };
 
+use bench::{
+    Bench, Case, Sample, attached,
+    traffic::{Item, Overwrite, Traffic, one},
+};
 use threadbare::{
     Context,
     channel::{lanes, mpsc, spsc},
 };
-
-use super::{
-    mpsc::Overwrite,
-    traffic::{Item, Traffic, one},
-};
-use crate::harness::{Bench, Case, Sample};
 
 /// Gives a case each peer as `$work(make, send, receive)`, where `make()` returns a new channel's
 /// ends, and `$crossfire` is the flavour of crossfire to use.
@@ -105,10 +103,6 @@ fn floor(traffic: Traffic) -> Sample {
         number % traffic.share()
     };
     Sample::time(|| (0..traffic.total()).map(send).sum())
-}
-
-fn attached<R>(body: impl FnOnce(&Context) -> R) -> R {
-    threadbare::attach("bench", body).expect("a thread can block")
 }
 
 /// Sends all items, and receives until the channel closes.

@@ -3,11 +3,11 @@
 use std::{
     process::Command,
     sync::atomic::{AtomicU32, AtomicU64, Ordering::*},
-    time::Instant,
 };
 
+use bench::{Case, Sample};
+
 use super::Threads;
-use crate::harness::{Case, Sample};
 
 /// Names the program that `cargo xtask bench` builds from `cpp/peers.cpp`.
 const CPP_PEERS: &str = "THREADBARE_CPP_PEERS";
@@ -59,11 +59,9 @@ impl Dag {
     pub fn time(&self, mut run: impl FnMut()) -> Sample {
         run();
         self.cells.iter().for_each(|cell| cell.store(0, Relaxed));
-        let start = Instant::now();
-        (0..self.repeats).for_each(|_| run());
-        let elapsed = start.elapsed();
+        let timed = Sample::time(|| ((0..self.repeats).for_each(|_| run()), 0).1);
         let checksum = self.cells.iter().map(|cell| cell.load(Relaxed)).fold(0, u64::wrapping_add);
-        Sample { elapsed, checksum }
+        Sample { checksum, ..timed }
     }
 
     fn serial(&self) -> Sample {

@@ -2,17 +2,20 @@
 
 use std::{hint::black_box, time::Instant};
 
+use bench::{Bench, Sample, attached};
 use threadbare::{
     Context,
     trace::{self, Trace},
 };
 
-use crate::harness::{Bench, Sample};
-
 const EVENTS: u64 = 100_000;
 const KEPT: usize = 1 << 15;
 
-pub fn cases(bench: &mut Bench) {
+fn main() -> std::process::ExitCode {
+    bench::main(event)
+}
+
+fn event(bench: &mut Bench) {
     static TRACE: Trace<1, KEPT> = Trace::new();
     let Some(case) = bench.case("trace.event") else { return };
     let ours = |cx: &Context| {
@@ -36,7 +39,7 @@ pub fn cases(bench: &mut Bench) {
     case.goal(0.9)
         .limit(30.0)
         .work(EVENTS, "event", EVENTS)
-        .ours(|| threadbare::attach("bench", ours).expect("a thread can block"))
+        .ours(|| attached(ours))
         .peer("std's clock and a Vec", by_hand)
         .run();
 }

@@ -9,14 +9,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use bench::{Bench, Sample, attached};
 use threadbare::{
     channel::spsc,
     sync::Ticker,
     task::{Coroutines, Scheduler, Worker},
 };
 use tokio::{runtime, sync::oneshot};
-
-use crate::harness::{Bench, Sample};
 
 const PERIOD: Duration = Duration::from_millis(1);
 /// Time to start every source before the first reading.
@@ -109,7 +108,7 @@ fn ours<const N: usize, const BYTES: usize>(
         during();
         threads.stop(cx).expect("they end");
     };
-    threadbare::attach("bench", session).expect("a thread can block");
+    attached(session);
 }
 
 fn tokio(sources: usize, threaded: bool, run: &'static Run, during: &mut dyn FnMut()) {
@@ -191,7 +190,7 @@ fn cpu(sources: usize, stagger: Duration, contender: Contender<'_>) -> Sample {
         wait_for(&run.read, sources as u64 * READINGS);
         elapsed = process_cpu_time() - before;
     });
-    Sample { elapsed, checksum: run.read.load(Relaxed) }
+    Sample { elapsed, checksum: run.read.load(Relaxed), ..Sample::default() }
 }
 
 /// From the request to stop, at any point in the beat, until every source has been dropped and
@@ -203,7 +202,7 @@ fn stop(sources: usize, contender: Contender<'_>) -> Sample {
         thread::sleep(LEAD);
         asked = Instant::now();
     });
-    Sample { elapsed: asked.elapsed(), checksum: run.dropped.load(Relaxed) }
+    Sample { elapsed: asked.elapsed(), checksum: run.dropped.load(Relaxed), ..Sample::default() }
 }
 
 /// What the sources add to the resident memory of a process of their own. A thread's memory in the
@@ -296,7 +295,7 @@ fn exchange(bench: &mut Bench) {
                 cx.block_on(lead.wait_async()).expect("nothing stops it").expect("it ends")
             })
         };
-        threadbare::attach("bench", session).expect("a thread can block")
+        attached(session)
     };
     let tokio = |mut builder: runtime::Builder| {
         let runtime = builder.build().expect("it starts");
@@ -329,7 +328,11 @@ fn exchange(bench: &mut Bench) {
         .run();
 }
 
-pub fn cases(bench: &mut Bench) {
+fn main() -> std::process::ExitCode {
+    bench::main(cases)
+}
+
+fn cases(bench: &mut Bench) {
     // Two cores cannot wake many more threads than this at 1 kHz.
     const FEW: usize = 100;
     const MANY: usize = 1000;

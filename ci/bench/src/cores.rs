@@ -13,7 +13,7 @@ use std::{
 use core_affinity::CoreId;
 use crossbeam_utils::CachePadded;
 
-use super::Sample;
+use crate::{Sample, sample::thread_cpu_time};
 
 /// Read before any thread is pinned.
 static CORES: LazyLock<Vec<CoreId>> =
@@ -43,7 +43,8 @@ pub fn race(placement: Placement, jobs: Vec<Job<'_>>) -> Sample {
         while absent.load(Relaxed) != 0 {
             thread::yield_now();
         }
-        (Instant::now(), job(), Instant::now())
+        let cpu = thread_cpu_time();
+        (Instant::now(), job(), Instant::now(), thread_cpu_time() - cpu)
     };
     let runs: Vec<_> = thread::scope(|scope| {
         let spawn = |(index, job)| scope.spawn(move || run(index, job));
@@ -54,8 +55,17 @@ pub fn race(placement: Placement, jobs: Vec<Job<'_>>) -> Sample {
     let end = runs.iter().map(|run| run.2).max().expect("a race has a job");
     Sample {
         elapsed: end - start,
+        cpu: Some(runs.iter().map(|run| run.3).sum()),
         checksum: runs.iter().fold(0, |sum, run| sum.wrapping_add(run.1)),
+        ..Sample::default()
     }
+}
+
+/// The kernel's id of each thread of this process.
+#[cfg(target_os = "linux")]
+pub fn thread_ids() -> impl Iterator<Item = i32> {
+    let threads = std::fs::read_dir("/proc/self/task").expect("it lists the threads");
+    threads.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
 /// Whether two cores share a cache. A hypervisor may move them at any time.

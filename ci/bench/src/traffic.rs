@@ -2,7 +2,7 @@
 
 use crossbeam_utils::Backoff;
 
-use crate::harness::{Bench, Case, Job, Placement, Sample, race};
+use crate::{Bench, Case, Job, Placement, Sample, race};
 
 /// What is sent: made from a number, of which it keeps the low bits.
 pub trait Item: Copy + Send + Sync + Unpin + 'static {
@@ -122,4 +122,15 @@ pub fn retry<R>(mut attempt: impl FnMut() -> Option<R>) -> R {
             None => backoff.snooze(),
         }
     }
+}
+
+/// Lets thingbuf reuse a slot without clearing it.
+pub struct Overwrite;
+
+impl<T: Item> thingbuf::Recycle<T> for Overwrite {
+    fn new_element(&self) -> T {
+        T::new(0)
+    }
+
+    fn recycle(&self, _: &mut T) {}
 }

@@ -2,14 +2,15 @@
 
 use std::hint::spin_loop;
 
+use bench::{
+    Bench, Case, Sample,
+    traffic::{Item, Traffic, one, retry},
+};
 use ringbuf::{
     HeapRb,
     traits::{Consumer, Producer, Split},
 };
 use threadbare::queue::spsc;
-
-use super::traffic::{Item, Traffic, one, retry};
-use crate::harness::{Bench, Case, Sample};
 
 const USUAL: Traffic = Traffic::new(1 << 20, 1);
 const SLICE: usize = 64;

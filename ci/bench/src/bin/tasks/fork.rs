@@ -2,11 +2,11 @@
 
 use std::hint::black_box;
 
+use bench::{Bench, Sample};
 use rayon::prelude::*;
 use threadbare::Context;
 
 use super::{TASKS, Threads, repeat};
-use crate::harness::{Bench, Sample};
 
 pub fn cases(bench: &mut Bench, all: Threads) {
     fib(bench, "fork.fib", 1.0, all, 30);
@@ -115,8 +115,8 @@ fn floats(
         // The same alignment for all, since it changes the speed of vector code.
         let aligned = items.as_ptr().align_offset(64);
         let items = &mut items[aligned..][..length];
-        let Sample { elapsed, .. } = repeat(repeats, || (pass(black_box(&mut *items)), 0).1);
-        Sample { elapsed, checksum: items.iter().map(|&item| item as u64).sum() }
+        let timed = repeat(repeats, || (pass(black_box(&mut *items)), 0).1);
+        Sample { checksum: items.iter().map(|&item| item as u64).sum(), ..timed }
     };
     let grain = if length < 1_000 { 1 } else { 4_096 };
     let rayon = |items: &mut [f32]| {

@@ -2,12 +2,13 @@
 
 use std::iter::repeat;
 
+use bench::{
+    Bench, Case,
+    traffic::{Item, Overwrite, Traffic},
+};
 use crossbeam_queue::ArrayQueue;
 use thingbuf::ThingBuf;
 use threadbare::queue::{lanes, mpsc};
-
-use super::traffic::{Item, Traffic};
-use crate::harness::{Bench, Case};
 
 pub fn cases(bench: &mut Bench) {
     let traffic = |producers| Traffic::new(1 << 18, producers);
@@ -50,15 +51,4 @@ fn peers<T: Item>(case: Case<'_>, traffic: Traffic) -> Case<'_> {
         let push = |queue: &mut &ThingBuf<T, _>, item| queue.push(item).is_ok();
         traffic.stream((repeat(queue), queue), push, |q| q.pop_ref().map(|item| *item))
     })
-}
-
-/// Lets thingbuf reuse a slot without clearing it.
-pub struct Overwrite;
-
-impl<T: Item> thingbuf::Recycle<T> for Overwrite {
-    fn new_element(&self) -> T {
-        T::new(0)
-    }
-
-    fn recycle(&self, _: &mut T) {}
 }

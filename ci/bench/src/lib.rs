@@ -1,0 +1,65 @@
+//! Times threadbare beside its peers. Each binary is a family of cases, and this is what they share.
+//!
+//! ```text
+//! if let Some(case) = bench.case("spsc.stream") {
+//!     case.goal(1.5).work(ITEMS, "item", SUM).ours(|| ours()).peer("rtrb", || rtrb()).run();
+//! }
+//! ```
+#![allow(missing_docs, missing_debug_implementations, reason = "only its own binaries use it")]
+
+mod case;
+mod child;
+mod cores;
+mod report;
+mod sample;
+pub mod traffic;
+
+use std::{path::PathBuf, process::ExitCode};
+
+pub use case::{Bench, Case};
+use clap::{Command, arg, value_parser};
+#[cfg(target_os = "linux")]
+pub use cores::thread_ids;
+pub use cores::{Job, Placement, race};
+pub use sample::{Sample, Stopwatch};
+use threadbare::Context;
+
+#[cfg(not(feature = "std-port"))]
+threadbare::port!(threadbare_pthread::Pthread);
+#[cfg(feature = "std-port")]
+threadbare::port!(threadbare_std::Std);
+
+/// The goal of every case named `shape.*`: none should be far behind the best peer.
+pub const SHAPE_GOAL: f64 = 0.9;
+
+/// Gives the calling thread a context.
+pub fn attached<R>(body: impl FnOnce(&Context) -> R) -> R {
+    threadbare::attach("bench", body).expect("a thread can block")
+}
+
+/// Runs those of `cases` that the command line asks for.
+pub fn main(cases: impl FnOnce(&mut Bench)) -> ExitCode {
+    let arguments = Command::new("bench")
+        .about("Times threadbare beside its peers. A ratio above 1 means that it is ahead.")
+        .arg(arg!([FILTER] "Runs the cases whose names start with one of these, split at commas; \
+                            `shape` runs the unusual shapes"))
+        .arg(
+            arg!(--json <FILE> "Also writes the results here").value_parser(value_parser!(PathBuf)),
+        )
+        .arg(
+            arg!(--rounds <N> "Samples for each contender")
+                .value_parser(value_parser!(u32).range(1..))
+                .default_value("15"),
+        )
+        .get_matches();
+    let filter = arguments.get_one::<String>("FILTER").map_or("", String::as_str);
+    let mut bench = Bench::new(filter, *arguments.get_one("rounds").expect("it has a default"));
+    cases(&mut bench);
+    if let Some(path) = arguments.get_one::<PathBuf>("json")
+        && let Err(error) = std::fs::write(path, bench.json())
+    {
+        eprintln!("bench: cannot write {}: {error}", path.display());
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

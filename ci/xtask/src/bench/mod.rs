@@ -1,0 +1,84 @@
+//! Runs the benchmarks of `ci/bench` and of the firmware.
+
+mod chart;
+mod peers;
+
+use std::{fs, path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::{measure, process, workspace};
+
+/// The usual cases on the `std` port are shapes, under this name.
+const STD_PORT: &str = "shape.std.";
+/// The binary whose cases never call a port.
+const PORTLESS: &str = "queues";
+
+#[derive(clap::Args)]
+pub struct Choice {
+    /// Runs only the cases whose names start with one of these, split at commas. Those named
+    /// `shape.*` run only when asked for
+    filter: Option<String>,
+    /// Also writes the results to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Also draws the ratios in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+}
+
+pub fn run(Choice { filter, json, chart }: Choice) -> Result<ExitCode> {
+    let filter = filter.unwrap_or_default();
+    let prefixes: Vec<_> = filter.split(',').collect();
+    let mut rows = Vec::new();
+    if !prefixes.iter().all(|prefix| measure::owns(prefix)) {
+        rows = on_host(&filter)?;
+    }
+    rows.extend(measure::bench(&prefixes)?.iter().map(measure::Row::json));
+    ensure!(!rows.is_empty(), "no case starts with `{filter}`: docs/performance.md lists them");
+    chart.map_or(Ok(()), |file| chart::draw(&rows, &file))?;
+    if let Some(json) = json {
+        fs::write(&json, serde_json::to_string_pretty(&rows)? + "\n")
+            .with_context(|| format!("cannot write {}", json.display()))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Each binary is built with just the features that it requires, since others would slow it.
+fn on_host(filter: &str) -> Result<Vec<Value>> {
+    let on_std_port: Vec<_> = filter.split(',').filter_map(without_std_port).collect();
+    let mut rows = Vec::new();
+    for binary in workspace::binaries("bench")? {
+        let name = binary["name"].as_str().context("a binary has no name")?;
+        let features = binary["required-features"][0].as_str().unwrap_or_default();
+        rows.extend(time(name, features, filter)?);
+        if !on_std_port.is_empty() && features.is_empty() && name != PORTLESS {
+            rows.extend(time(name, "std-port", &on_std_port.join(","))?);
+        }
+    }
+    Ok(rows)
+}
+
+/// The prefix of the usual cases that `prefix` asks to have run on the `std` port.
+fn without_std_port(prefix: &str) -> Option<&str> {
+    let is_all = prefix.starts_with("shape") && STD_PORT.starts_with(prefix);
+    if is_all { Some("") } else { prefix.strip_prefix(STD_PORT) }
+}
+
+fn time(binary: &str, features: &str, filter: &str) -> Result<Vec<Value>> {
+    let results = tempfile::NamedTempFile::new()?;
+    let mut cargo = workspace::cargo("run");
+    cargo.args([
+        "--quiet",
+        "--release",
+        "--package=bench",
+        "--bin",
+        binary,
+        "--features",
+        features,
+    ]);
+    cargo.env("THREADBARE_CPP_PEERS", peers::build()?);
+    process::run(cargo.args(["--", filter, "--json"]).arg(results.path()))?;
+    Ok(serde_json::from_slice(&fs::read(results)?)?)
+}
