@@ -12,7 +12,7 @@ use std::{
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::{process, workspace};
+use crate::system::{process, workspace};
 
 pub const CORE: &[&str] = &["--package=threadbare", "--test=loom*", "--features=alloc,async"];
 /// Without `async` the cell in which a channel's end sleeps is other code.

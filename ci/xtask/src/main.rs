@@ -1,43 +1,30 @@
 //! `cargo xtask`: builds, runs and tests threadbare on every board.
 
-mod bare;
-mod barriers;
-mod bench;
+// Each uses only those before it.
+mod system;
+
 mod board;
-mod boards;
-mod diagnostics;
-mod examples;
-mod features;
-mod firmware;
-mod frame;
-mod freertos;
-mod futures;
-mod host;
-mod hosted;
-mod installs;
 mod loom;
-mod measure;
-mod meter;
-mod packages;
-mod process;
-mod programs;
-mod report;
-mod sanitize;
+
 mod step;
-mod sweep;
-mod sysroot;
-mod test;
+
+mod measure;
 mod verify;
+
+mod bench;
+mod checks;
+mod run;
 mod weaken;
-mod windows;
-mod workspace;
 
-use std::{path::PathBuf, process::ExitCode, time::Duration};
+use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
-use crate::board::{Board, Runner};
+use crate::{
+    board::{Board, table},
+    step::runner,
+    system::{process, workspace},
+};
 
 /// Builds, runs and tests threadbare on every board, and installs what that needs.
 #[derive(Parser)]
@@ -48,7 +35,7 @@ enum Task {
         /// The example's name
         example: String,
         /// The board
-        #[arg(long, value_name = "BOARD", value_parser = boards::parser(), default_value = "std")]
+        #[arg(long, value_name = "BOARD", value_parser = table::parser(), default_value = "std")]
         on: &'static Board,
         /// The seconds after which an emulator is stopped
         #[arg(long, value_name = "SECONDS", default_value_t = process::LIMIT.as_secs())]
@@ -58,11 +45,11 @@ enum Task {
         args: Vec<String>,
     },
     /// Lints everything, and runs all tests on all boards
-    Test(test::Choice),
+    Test(runner::Choice),
     /// Runs the long checks: deeper models, sanitizers, 100,000 threads in turn, and the soak
     Verify {
         #[command(flatten)]
-        choice: test::Choice,
+        choice: runner::Choice,
         #[command(flatten)]
         effort: verify::Effort,
     },
@@ -71,7 +58,7 @@ enum Task {
     /// Traces the example `frame`, and draws one frame's timeline
     Timeline {
         /// The board
-        #[arg(long, value_name = "BOARD", value_parser = boards::parser(), default_value = "std")]
+        #[arg(long, value_name = "BOARD", value_parser = table::parser(), default_value = "std")]
         on: &'static Board,
         /// The SVG file to write [default: docs/timeline.svg]
         file: Option<PathBuf>,
@@ -82,11 +69,11 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
-        Task::Run { example, on, limit, args } => run(&example, on, limit, args),
-        Task::Test(choice) => test::run(test::all_steps(), choice, 3),
-        Task::Verify { choice, effort } => test::run(verify::steps(effort), choice, 1),
+        Task::Run { example, on, limit, args } => run::run(&example, on, limit, args),
+        Task::Test(choice) => runner::run(checks::steps(), choice, 3),
+        Task::Verify { choice, effort } => runner::run(verify::steps(effort), choice, 1),
         Task::Weaken(choice) => weaken::run(choice),
-        Task::Timeline { on, file } => diagnostics::draw_timeline(
+        Task::Timeline { on, file } => checks::draw_timeline(
             on,
             &file.unwrap_or_else(|| workspace::root().join("docs/timeline.svg")),
         ),
@@ -96,28 +83,4 @@ fn main() -> ExitCode {
         eprintln!("error: {error:#}");
         ExitCode::FAILURE
     })
-}
-
-fn run(example: &str, board: &Board, limit: u64, mut args: Vec<String>) -> Result<ExitCode> {
-    let examples = workspace::examples()?;
-    ensure!(
-        examples.iter().any(|name| name == example),
-        "no example is named `{example}`: choose among {}",
-        examples.join(", ")
-    );
-    let _decoded = if example == "meter" { meter::decode_for(board, &mut args)? } else { None };
-    let board = &if example == "frame" { diagnostics::with_run_time(board) } else { *board };
-    board.set_up()?;
-    process::run(board.cargo("build")?.args(["--package", example]))?;
-    let mut command = board.command(&board.artifact(example)?, &args);
-    if !board.is_firmware() {
-        // Ctrl-C reaches the example too. Wait for it to stop, and pass on its exit code.
-        ctrlc::set_handler(|| ())?;
-    }
-    let status = match board.runner {
-        Runner::Native => command.status().context("cannot start the example")?,
-        _ => process::limited(&mut command, Duration::from_secs(limit))?,
-    };
-    let code = status.code().with_context(|| format!("`{example}` ended by {status}"))?;
-    Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
 }

@@ -8,7 +8,10 @@ use std::{fs, path::PathBuf, process::ExitCode};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::{measure, process, workspace};
+use crate::{
+    measure,
+    system::{process, workspace},
+};
 
 /// The usual cases on the `std` port are shapes, under this name.
 const STD_PORT: &str = "shape.std.";

@@ -4,7 +4,7 @@ use std::{env, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result};
 
-use crate::{packages, process, workspace};
+use crate::system::{packages, process, workspace};
 
 const TASKFLOW: &str = "taskflow=4.0.0";
 

@@ -6,9 +6,11 @@ use anyhow::{Context, Result};
 
 use super::{Row, shipping};
 use crate::{
-    board::Board,
-    boards::{FREERTOS_M0, FREERTOS_M3},
-    firmware, process, workspace,
+    board::{
+        Board, firmware,
+        table::{FREERTOS_M0, FREERTOS_M3},
+    },
+    system::{process, workspace},
 };
 
 /// One way to compile the Rust side. The kernel is always at `-O2`.

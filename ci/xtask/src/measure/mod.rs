@@ -8,7 +8,10 @@ use std::{fmt, process::Command};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use crate::{board::Board, boards::FREERTOS_M3, firmware, step::Step};
+use crate::{
+    board::{Board, firmware, table::FREERTOS_M3},
+    step::Step,
+};
 
 /// One case: what it costs us, and what it costs others.
 pub struct Row {

@@ -3,7 +3,10 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{Row, shipping};
-use crate::{boards::FREERTOS_M3, firmware, process};
+use crate::{
+    board::{firmware, table::FREERTOS_M3},
+    system::process,
+};
 
 pub const GROUP: &str = "size";
 

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use anyhow::Result;
 
 use super::sites::{self, Site};
-use crate::workspace::{self, files};
+use crate::system::workspace::{self, files};
 
 /// Brings the copy up to date, and returns its sites.
 pub fn make(copy: &Path) -> Result<Vec<Site>> {

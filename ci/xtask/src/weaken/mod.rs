@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use self::{model::Model, sites::MARK};
-use crate::{loom, workspace};
+use crate::{loom, system::workspace};
 
 /// What to weaken.
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use crate::{loom, process};
+use crate::{loom, system::process};
 
 pub struct Model {
     pub test: loom::Test,

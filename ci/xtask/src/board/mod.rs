@@ -1,0 +1,158 @@
+//! What a board is, and how to build and start a program for one.
+
+pub mod examples;
+pub mod firmware;
+pub mod table;
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::Result;
+
+use crate::system::{
+    packages,
+    process::{self, Outcome},
+    sysroot, wine, workspace,
+};
+
+/// A target, a port and a way to run programs.
+#[derive(Clone, Copy)]
+pub struct Board {
+    pub name: &'static str,
+    /// Rust's name for the target, unless it is this machine.
+    pub target: Option<&'static str>,
+    /// The features that make `examples/board` this board.
+    pub features: &'static [&'static str],
+    /// The Debian packages that building and running need.
+    pub packages: &'static [&'static str],
+    /// The linker, unless it is rustc's default.
+    pub linker: Option<&'static str>,
+    /// FreeRTOS's port for the processor, as folders of the kernel's `portable`. The first holds
+    /// its sources.
+    pub freertos: &'static [&'static str],
+    /// Flags for C code. They can override the settings in `FreeRTOSConfig.h`.
+    pub cflags: &'static str,
+    /// Whether its port can spawn threads, as most examples need.
+    pub has_threads: bool,
+    /// Whether its RAM is too small for `frame`, and for the examples with the feature `async`.
+    pub is_tiny: bool,
+    pub runner: Runner,
+}
+
+/// How a board's programs are started.
+#[derive(Clone, Copy)]
+pub enum Runner {
+    Native,
+    /// By this command, followed by the program and its arguments.
+    Emulator(&'static str),
+    /// As firmware, by this QEMU system emulator, with semihosting.
+    Machine(&'static str),
+}
+
+impl Board {
+    /// Installs what this machine lacks for the board.
+    pub fn set_up(&self) -> Result<()> {
+        packages::install(self.packages)?;
+        if self.is_windows() {
+            wine::set_up()?;
+        }
+        self.target.map_or(Ok(()), |target| sysroot::provide(target, self.linker).map(drop))
+    }
+
+    pub fn is_firmware(&self) -> bool {
+        matches!(self.runner, Runner::Machine(_))
+    }
+
+    fn is_windows(&self) -> bool {
+        self.target == Some(sysroot::WINDOWS)
+    }
+
+    fn profile(&self) -> &'static str {
+        if self.is_firmware() { "firmware" } else { "release" }
+    }
+
+    /// A Cargo command for this board. One of the packages it is given must depend on `board`.
+    pub fn cargo(&self, subcommand: &str) -> Result<Command> {
+        let mut cargo = workspace::cargo(subcommand);
+        cargo.args(["--profile", self.profile()]);
+        cargo.args(self.features.iter().map(|feature| format!("--features=board/{feature}")));
+        let Some(target) = self.target else { return Ok(cargo) };
+
+        let mut flags = Vec::new();
+        if let Some(sysroot) = sysroot::provide(target, self.linker)? {
+            flags.extend(["--sysroot".into(), sysroot.into()]);
+        }
+        flags.extend(self.linker.map(|linker| format!("-Clinker={linker}").into()));
+        if self.is_firmware() {
+            flags.push("-Clink-arg=-Tboard.x".into());
+        }
+        cargo.args(["--target", target]);
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", rustc_build_sysroot::encode_rustflags(&flags));
+        cargo.env(format!("CFLAGS_{}", target.replace('-', "_")), self.cflags);
+
+        if !self.freertos.is_empty() {
+            cargo.env("THREADBARE_FREERTOS_INCLUDE", env::join_paths(self.freertos_include()?)?);
+            cargo.env("THREADBARE_FREERTOS_KERNEL", workspace::freertos_kernel()?);
+        }
+        Ok(cargo)
+    }
+
+    /// The folders of FreeRTOS's headers, that of `FreeRTOSConfig.h` first.
+    pub fn freertos_include(&self) -> Result<Vec<PathBuf>> {
+        let kernel = workspace::freertos_kernel()?;
+        let mut folders =
+            vec![workspace::root().join("examples/board/freertos"), kernel.join("include")];
+        folders.extend(self.freertos.iter().map(|port| kernel.join("portable").join(port)));
+        Ok(folders)
+    }
+
+    /// Where [`cargo`](Self::cargo) leaves a program or a library's file.
+    pub fn artifact(&self, name: &str) -> Result<PathBuf> {
+        let target = workspace::target_dir()?.join(self.target.unwrap_or_default());
+        let suffix = if self.is_windows() { "exe" } else { "" };
+        Ok(target.join(self.profile()).join(name).with_added_extension(suffix))
+    }
+
+    /// Runs a program that has been built, within the time limit, and keeps its output.
+    pub fn capture(&self, name: &str, args: &[&str]) -> Result<Outcome> {
+        process::capture(&mut self.command(&self.artifact(name)?, args), process::LIMIT)
+    }
+
+    /// The command that runs a program on this board.
+    pub fn command(&self, program: &Path, args: &[impl AsRef<str>]) -> Command {
+        let args = args.iter().map(AsRef::as_ref);
+        let mut command = match self.runner {
+            Runner::Native => Command::new(program),
+            Runner::Emulator(line) | Runner::Machine(line) => {
+                let mut words = line.split_whitespace();
+                let mut command = Command::new(words.next().unwrap_or_default());
+                command.args(words);
+                command
+            }
+        };
+        match self.runner {
+            Runner::Native => command.args(args),
+            Runner::Emulator(_) => command.arg(program).args(args),
+            Runner::Machine(_) => command
+                .args(["-display", "none", "-monitor", "none", "-serial", "none"])
+                .args(["-semihosting-config", &semihosting(args), "-kernel"])
+                .arg(program)
+                .stdin(Stdio::null()),
+        };
+        if self.is_windows() {
+            command.envs(wine::environment());
+        }
+        command
+    }
+}
+
+/// QEMU joins the arguments with spaces, so `examples/board` takes them percent-encoded. A comma
+/// is doubled for QEMU's own parser.
+fn semihosting<'a>(args: impl Iterator<Item = &'a str>) -> String {
+    args.fold("enable=on,target=native,arg=firmware".into(), |config, arg| {
+        config + ",arg=" + &arg.replace('%', "%25").replace(' ', "%20").replace(',', ",,")
+    })
+}

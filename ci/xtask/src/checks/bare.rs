@@ -1,0 +1,25 @@
+//! The steps that only boards with no kernel have.
+
+use crate::{
+    board::{
+        Board, firmware,
+        table::{BARE_A53, BARE_M3},
+    },
+    step::Step,
+};
+
+pub fn steps() -> Vec<Step> {
+    let suite = |board: &'static Board, program| {
+        let run = move || firmware::run(board, &firmware::build(board, program)?, &[])?.success();
+        Step::suite(program, run).on(board)
+    };
+    let overflow = || {
+        firmware::run(&BARE_A53, &firmware::build(&BARE_A53, "cores")?, &["overflow"])?
+            .expect(101, &["thread 'deep' overflowed its stack"])
+    };
+    vec![
+        suite(&BARE_M3, "main-loop"),
+        suite(&BARE_A53, "cores"),
+        Step::check("stack-overflow", overflow).on(&BARE_A53),
+    ]
+}

@@ -1,0 +1,82 @@
+//! The steps that only FreeRTOS has.
+
+mod mixed;
+mod settings;
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::{
+    board::{
+        Board, examples,
+        table::{FREERTOS_M0, FREERTOS_M3, FREERTOS_M4F, FREERTOS_RV32},
+    },
+    step::Step,
+    system::process::{self, Outcome},
+};
+
+pub fn steps(board: &'static Board) -> Vec<Step> {
+    if board.freertos.is_empty() {
+        return Vec::new();
+    }
+    let mut steps = vec![
+        Step::check("kernel-clippy", || {
+            process::cargo(cargo(board, "clippy")?.args(["--", "-D", "warnings"]))
+        }),
+        Step::suite("kernel", || run(board, &[])?.success()),
+        Step::check("stack-overflow", || {
+            run(board, &["overflow"])?.expect(101, &["thread 'greedy' overflowed its stack"])
+        }),
+    ];
+    if board.name == FREERTOS_M0.name {
+        steps.push(Step::suite("conformance-tasks", || {
+            examples::run(board, "conformance-tasks", &[])?.success()
+        }));
+        steps.push(Step::suite("atomic-polyfill", || {
+            let board = Board { features: &["freertos-m0", "atomic-polyfill"], ..*board };
+            examples::run(&board, "conformance", &[])?.success()
+        }));
+    }
+    if board.name == FREERTOS_M3.name {
+        steps.extend([
+            Step::suite("timeouts-32-bit", || timeouts("-DconfigTICK_RATE_HZ=100")),
+            Step::suite("timeouts-16-bit", || {
+                timeouts(
+                    "-DconfigTICK_RATE_HZ=100 \
+                     -DconfigTICK_TYPE_WIDTH_IN_BITS=TICK_TYPE_WIDTH_16_BITS",
+                )
+            }),
+            Step::check("missing-settings", || settings::missing_settings(board, settings::NEEDED)),
+            Step::check("c-firmware", mixed::run),
+            Step::check("large-control-block", settings::large_control_block),
+            Step::check("smp-compiles", settings::smp_compiles),
+        ]);
+    }
+    if board.name == FREERTOS_M4F.name {
+        steps.push(Step::check("unsound-port", settings::cortex_m7_r0p1_is_refused));
+    }
+    if board.name == FREERTOS_RV32.name {
+        steps.push(Step::check("missing-settings", || {
+            settings::missing_settings(board, settings::NEEDED_ON_RISC_V)
+        }));
+    }
+    steps.into_iter().map(|step| step.on(board)).collect()
+}
+
+const TESTS: &str = "freertos-tests";
+
+fn cargo(board: &Board, subcommand: &str) -> Result<Command> {
+    let mut cargo = board.cargo(subcommand)?;
+    cargo.args(["--package", TESTS, "--features=firmware"]);
+    Ok(cargo)
+}
+
+fn run(board: &Board, args: &[&str]) -> Result<Outcome> {
+    process::cargo(&mut cargo(board, "build")?)?;
+    board.capture(TESTS, args)
+}
+
+fn timeouts(cflags: &'static str) -> Result<String> {
+    run(&Board { cflags, ..FREERTOS_M3 }, &["timeouts"])?.success()
+}

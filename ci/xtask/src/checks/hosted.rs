@@ -1,0 +1,115 @@
+//! The steps that only ports on an operating system have.
+
+use std::{fs, process::Command};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    board::{
+        Board, examples,
+        table::{PTHREAD, STD, WINDOWS},
+    },
+    step::Step,
+    system::{process, sysroot, wine, workspace},
+};
+
+/// Systems whose programs cannot be linked or run here.
+static CHECKED: [Board; 3] = [
+    Board { name: "macos", target: Some("aarch64-apple-darwin"), ..STD },
+    Board { name: "ios", target: Some("aarch64-apple-ios"), ..STD },
+    Board { name: "android", target: Some("aarch64-linux-android"), ..STD },
+];
+
+const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
+
+pub fn steps() -> Vec<Step> {
+    let mut steps = Vec::new();
+    for board in [&STD, &PTHREAD] {
+        steps.push(Step::suite("conformance-unprivileged", || unprivileged(board)).on(board));
+        let fifo = Step::suite("conformance-fifo", || one_core_fifo(board));
+        steps.push(fifo.unless(lacks_real_time).on(board));
+    }
+    steps.extend([
+        Step::suite("conformance-no-std", no_std).on(&PTHREAD),
+        Step::suite("os-tests", windows_tests).on(&WINDOWS),
+        Step::suite("third-party-port", third_party_port),
+    ]);
+    steps.extend(CHECKED.iter().map(|board| Step::check("type-check", || check(board)).on(board)));
+    steps
+}
+
+/// Root runs the suite as `nobody`, from a folder which that user can reach.
+fn unprivileged(board: &Board) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    let program = folder.path().join("conformance");
+    fs::copy(examples::build(board, "conformance")?, &program)?;
+    process::run(Command::new("chmod").args(["-R", "a+rX"]).arg(folder.path()))?;
+    let mut command = Command::new("prlimit");
+    command.args(["--nice=0", "--rtprio=0"]).current_dir(folder.path());
+    if process::is_root() {
+        command.args(["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]);
+    }
+    process::capture(command.arg(program), process::LIMIT)?.success()
+}
+
+fn fifo() -> Command {
+    let mut chrt = Command::new("chrt");
+    chrt.args(["--fifo", "10"]);
+    chrt
+}
+
+fn lacks_real_time() -> Option<&'static str> {
+    let is_denied = fifo().arg("true").output().is_ok_and(|output| !output.status.success());
+    is_denied.then_some("this user may not use SCHED_FIFO")
+}
+
+/// Here nothing preempts a thread but a more urgent one, so a wait that spins never ends.
+fn one_core_fifo(board: &Board) -> Result<String> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let last =
+        cores.and_then(|cores| cores.trim().rsplit([',', '-']).next()).context("no cores")?;
+    let mut command = fifo();
+    command.args(["taskset", "--cpu-list", last]).arg(examples::build(board, "conformance")?);
+    process::capture(&mut command, process::LIMIT)?.success()
+}
+
+fn no_std() -> Result<String> {
+    let cargo = |subcommand| {
+        let mut cargo = workspace::cargo(subcommand);
+        cargo.args(["--package=no-std-linux", "--features=aborting", "--profile=firmware"]);
+        cargo
+    };
+    process::cargo(cargo("clippy").args(DENY_WARNINGS))?;
+    process::cargo(&mut cargo("build"))?;
+    let program = workspace::target_dir()?.join("firmware/no-std-linux");
+    process::capture(&mut Command::new(program), process::LIMIT)?.success()
+}
+
+fn windows_tests() -> Result<String> {
+    const TEST: [&str; 2] = ["--package=os-tests", "--test=windows"];
+    process::cargo(WINDOWS.cargo("clippy")?.args(TEST).args(DENY_WARNINGS))?;
+    let mut test = WINDOWS.cargo("test")?;
+    test.args(TEST).arg(format!("--config=target.{}.runner='wine'", sysroot::WINDOWS));
+    process::cargo(test.envs(wine::environment()))
+}
+
+fn third_party_port() -> Result<String> {
+    let folder = workspace::root().join("ci/third-party-port");
+    // It gets the versions that the workspace has settled on, and so shares their builds.
+    fs::copy(workspace::root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    let cargo = |subcommand, args: &[&str]| {
+        let mut cargo = workspace::cargo(subcommand);
+        cargo.current_dir(&folder).env("CARGO_TARGET_DIR", workspace::target_dir()?);
+        process::cargo(cargo.args(args))
+    };
+    cargo("fmt", &["--check"])?;
+    cargo("clippy", &[&["--all-targets"], &DENY_WARNINGS[..]].concat())?;
+    cargo("test", &["--test=conformance"])
+}
+
+fn check(board: &Board) -> Result<String> {
+    let mut clippy = board.cargo("clippy")?;
+    clippy.args(["--package=threadbare-std", "--package=threadbare-pthread", "--all-features"]);
+    process::cargo(clippy.args(DENY_WARNINGS))
+}

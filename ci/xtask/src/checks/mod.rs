@@ -1,0 +1,45 @@
+//! The steps of `cargo xtask test`.
+
+mod bare;
+mod barriers;
+mod diagnostics;
+mod everywhere;
+mod features;
+mod frame;
+mod freertos;
+mod futures;
+mod host;
+mod hosted;
+mod installs;
+mod meter;
+mod programs;
+mod sweep;
+
+pub use self::diagnostics::draw_timeline;
+use crate::{
+    board::table,
+    measure,
+    step::{Lane, Step},
+    verify,
+};
+
+pub fn steps() -> Vec<Step> {
+    let mut steps = host::steps();
+    for board in table::ALL {
+        steps.extend(everywhere::steps(board));
+        steps.extend(meter::steps(board));
+        steps.extend(frame::steps(board));
+        steps.extend(freertos::steps(board));
+    }
+    steps.extend(bare::steps());
+    steps.extend(futures::steps());
+    steps.extend(barriers::steps());
+    steps.extend(measure::steps());
+    steps.extend(sweep::steps());
+    steps.extend(diagnostics::steps());
+    steps.extend(hosted::steps());
+    let outside = [programs::steps(), installs::steps(), features::steps()];
+    steps.extend(outside.into_iter().flatten().map(|step| step.in_lane(Lane::Outside)));
+    steps.extend(verify::quick_steps());
+    steps
+}

@@ -1,0 +1,7 @@
+//! This machine: its programs, its packages, its compiler, and the checkout.
+
+pub mod packages;
+pub mod process;
+pub mod sysroot;
+pub mod wine;
+pub mod workspace;
