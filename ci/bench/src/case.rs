@@ -1,5 +1,7 @@
 //! Runs each case's contenders in interleaved rounds, and compares their medians.
 
+use std::time::{Duration, Instant};
+
 use crate::{
     SHAPE_GOAL, Sample, child,
     cores::Distance,
@@ -10,12 +12,13 @@ use crate::{
 pub struct Bench {
     filter: String,
     rounds: u32,
+    patience: Duration,
     outcomes: Vec<Outcome>,
 }
 
 impl Bench {
-    pub fn new(filter: &str, rounds: u32) -> Self {
-        Self { filter: filter.into(), rounds, outcomes: Vec::new() }
+    pub fn new(filter: &str, rounds: u32, patience: Duration) -> Self {
+        Self { filter: filter.into(), rounds, patience, outcomes: Vec::new() }
     }
 
     /// Begins a case, unless it is filtered out. Those named `shape.*` run only when asked for.
@@ -108,6 +111,26 @@ impl<'a> Case<'a> {
     ///
     /// If a contender's checksum is wrong.
     pub fn run(mut self) {
+        let is_shape = self.outcome.case.starts_with("shape.");
+        self.measure();
+        let end = Instant::now() + if is_shape { Duration::ZERO } else { self.bench.patience };
+        while Instant::now() < end && !Distance::BOTH.iter().all(|&at| self.outcome.has_seen(at)) {
+            if self.outcome.has_seen(Distance::probe()) {
+                // A hypervisor moves cores as they wake.
+                std::thread::sleep(Duration::from_millis(1));
+            } else {
+                self.measure();
+            }
+        }
+        if cfg!(feature = "std-port") {
+            self.outcome.case.insert_str(0, "shape.std.");
+            self.outcome.goal = SHAPE_GOAL;
+        }
+        print!("{}", self.outcome);
+        self.bench.outcomes.push(self.outcome);
+    }
+
+    fn measure(&mut self) {
         let count = self.contenders.len();
         let mut before = Distance::probe();
         // Round 0 warms up, and each round starts with another contender.
@@ -127,11 +150,5 @@ impl<'a> Case<'a> {
                 before = after;
             }
         }
-        if cfg!(feature = "std-port") {
-            self.outcome.case.insert_str(0, "shape.std.");
-            self.outcome.goal = SHAPE_GOAL;
-        }
-        print!("{}", self.outcome);
-        self.bench.outcomes.push(self.outcome);
     }
 }

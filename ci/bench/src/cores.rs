@@ -76,6 +76,7 @@ pub enum Distance {
 }
 
 impl Distance {
+    pub const BOTH: [Self; 2] = [Self::Near, Self::Far];
     /// A cache line's round trip takes at least this many nanoseconds between far cores.
     const FAR: u128 = 220;
 

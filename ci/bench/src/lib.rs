@@ -14,7 +14,7 @@ mod report;
 mod sample;
 pub mod traffic;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 pub use case::{Bench, Case};
 use clap::{Command, arg, value_parser};
@@ -51,9 +51,17 @@ pub fn main(cases: impl FnOnce(&mut Bench)) -> ExitCode {
                 .value_parser(value_parser!(u32).range(1..))
                 .default_value("15"),
         )
+        .arg(
+            arg!(--patience <SECONDS> "How long each usual case waits for the cores to move to the \
+                                       distance that it has not seen")
+                .value_parser(value_parser!(u32))
+                .default_value("0"),
+        )
         .get_matches();
     let filter = arguments.get_one::<String>("FILTER").map_or("", String::as_str);
-    let mut bench = Bench::new(filter, *arguments.get_one("rounds").expect("it has a default"));
+    let [rounds, patience] =
+        ["rounds", "patience"].map(|name| *arguments.get_one(name).expect("it has a default"));
+    let mut bench = Bench::new(filter, rounds, Duration::from_secs(u64::from(patience)));
     cases(&mut bench);
     if let Some(path) = arguments.get_one::<PathBuf>("json")
         && let Err(error) = std::fs::write(path, bench.json())

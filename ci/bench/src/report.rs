@@ -112,10 +112,14 @@ impl Outcome {
         Some(Comparison { distance, ours: best(Role::Ours)?, peer: best(Role::Peer)? })
     }
 
+    pub fn has_seen(&self, distance: Distance) -> bool {
+        self.compare(Some(distance)).is_some()
+    }
+
     /// One for each distance seen, or else one over all samples. The worst is first.
     fn comparisons(&self) -> Vec<Comparison<'_>> {
-        let distances = [Distance::Near, Distance::Far];
-        let mut all: Vec<_> = distances.into_iter().filter_map(|d| self.compare(Some(d))).collect();
+        let mut all: Vec<_> =
+            Distance::BOTH.into_iter().filter_map(|d| self.compare(Some(d))).collect();
         if all.is_empty() {
             all.push(self.compare(None).expect("a case has `ours` and a `peer`"));
         }
@@ -124,7 +128,9 @@ impl Outcome {
     }
 
     pub fn json(&self) -> serde_json::Value {
-        let worst = &self.comparisons()[0];
+        let comparisons = self.comparisons();
+        let (worst, cores) =
+            (&comparisons[0], Vec::from_iter(comparisons.iter().map(Comparison::label)));
         let Comparison { distance, ours, peer } = *worst;
         serde_json::json!({
             "case": self.case,
@@ -134,7 +140,7 @@ impl Outcome {
             "unit": self.unit,
             "ratio": worst.ratio(),
             "goal": self.goal,
-            "cores": worst.label(),
+            "cores": cores.join(", "),
             "ours_cpu": ours.0.cpu(distance),
             "peer_cpu": peer.0.cpu(distance),
             "ours_tail": ours.0.tail(),

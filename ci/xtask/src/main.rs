@@ -65,6 +65,11 @@ enum Task {
     },
     /// Runs the benchmarks beside their peers
     Bench(bench::Choice),
+    /// Puts the results of `bench --all --json FILE` into docs/performance.md and its chart
+    Figures {
+        /// The results
+        file: PathBuf,
+    },
 }
 
 fn main() -> ExitCode {
@@ -78,6 +83,7 @@ fn main() -> ExitCode {
             &file.unwrap_or_else(|| workspace::root().join("docs/timeline.svg")),
         ),
         Task::Bench(choice) => bench::run(choice),
+        Task::Figures { file } => bench::page::update(&file),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

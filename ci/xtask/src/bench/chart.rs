@@ -1,8 +1,8 @@
 //! Draws the ratios of a benchmark run.
 
-use std::{fmt::Write, fs, path::Path};
+use std::fmt::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 
 const ROW: usize = 18;
@@ -15,8 +15,8 @@ fn x(ratio: f64) -> f64 {
 }
 
 /// A bar for each row that has a goal, on a logarithmic scale, with a tick at the goal.
-pub fn draw(rows: &[Value], file: &Path) -> Result<()> {
-    let rows = rows.iter().filter_map(|row| {
+pub fn draw<'a>(rows: impl Iterator<Item = &'a Value>) -> Result<String> {
+    let rows = rows.filter_map(|row| {
         Some((row["case"].as_str()?, row["ratio"].as_f64()?, row["goal"].as_f64()?))
     });
     let (mut bars, mut y) = (String::new(), 2 * ROW);
@@ -32,12 +32,11 @@ pub fn draw(rows: &[Value], file: &Path) -> Result<()> {
         )?;
         y += ROW;
     }
-    let svg = format!(
+    Ok(format!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 700 {y}' width='700' \
          font-family='sans-serif' font-size='12'>\n<rect width='700' height='{y}' fill='white'/>\n\
          <text x='8' y='18'>The best peer's cost over ours, on a log scale. A tick marks the goal, \
          and orange is short of it.</text>\n\
          <path d='M{EVEN} 28V{y}' stroke='grey'/>\n{bars}</svg>\n"
-    );
-    fs::write(file, svg).with_context(|| format!("cannot write {}", file.display()))
+    ))
 }

@@ -1,6 +1,7 @@
 //! Runs the benchmarks of `ci/bench` and of the firmware.
 
 mod chart;
+pub mod page;
 mod peers;
 
 use std::{fs, path::PathBuf, process::ExitCode};
@@ -26,21 +27,23 @@ pub struct Choice {
     /// Also writes the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// Also draws the ratios in this SVG file
-    #[arg(long, value_name = "FILE")]
-    chart: Option<PathBuf>,
+    /// Runs every case, the shapes included
+    #[arg(long, conflicts_with = "filter")]
+    all: bool,
+    /// How long each usual case waits for the cores to move to the distance that it has not seen
+    #[arg(long, value_name = "SECONDS", default_value_t = 0)]
+    patience: u32,
 }
 
-pub fn run(Choice { filter, json, chart }: Choice) -> Result<ExitCode> {
-    let filter = filter.unwrap_or_default();
+pub fn run(Choice { filter, json, all, patience }: Choice) -> Result<ExitCode> {
+    let filter = if all { ",shape".into() } else { filter.unwrap_or_default() };
     let prefixes: Vec<_> = filter.split(',').collect();
     let mut rows = Vec::new();
     if !prefixes.iter().all(|prefix| measure::owns(prefix)) {
-        rows = on_host(&filter)?;
+        rows = on_host(&filter, patience)?;
     }
     rows.extend(measure::bench(&prefixes)?.iter().map(measure::Row::json));
     ensure!(!rows.is_empty(), "no case starts with `{filter}`: docs/performance.md lists them");
-    chart.map_or(Ok(()), |file| chart::draw(&rows, &file))?;
     if let Some(json) = json {
         fs::write(&json, serde_json::to_string_pretty(&rows)? + "\n")
             .with_context(|| format!("cannot write {}", json.display()))?;
@@ -49,15 +52,15 @@ pub fn run(Choice { filter, json, chart }: Choice) -> Result<ExitCode> {
 }
 
 /// Each binary is built with just the features that it requires, since others would slow it.
-fn on_host(filter: &str) -> Result<Vec<Value>> {
+fn on_host(filter: &str, patience: u32) -> Result<Vec<Value>> {
     let on_std_port: Vec<_> = filter.split(',').filter_map(without_std_port).collect();
     let mut rows = Vec::new();
     for binary in workspace::binaries("bench")? {
         let name = binary["name"].as_str().context("a binary has no name")?;
         let features = binary["required-features"][0].as_str().unwrap_or_default();
-        rows.extend(time(name, features, filter)?);
+        rows.extend(time(name, features, filter, patience)?);
         if !on_std_port.is_empty() && features.is_empty() && name != PORTLESS {
-            rows.extend(time(name, "std-port", &on_std_port.join(","))?);
+            rows.extend(time(name, "std-port", &on_std_port.join(","), 0)?);
         }
     }
     Ok(rows)
@@ -69,7 +72,7 @@ fn without_std_port(prefix: &str) -> Option<&str> {
     if is_all { Some("") } else { prefix.strip_prefix(STD_PORT) }
 }
 
-fn time(binary: &str, features: &str, filter: &str) -> Result<Vec<Value>> {
+fn time(binary: &str, features: &str, filter: &str, patience: u32) -> Result<Vec<Value>> {
     let results = tempfile::NamedTempFile::new()?;
     let mut cargo = workspace::cargo("run");
     cargo.args([
@@ -82,6 +85,7 @@ fn time(binary: &str, features: &str, filter: &str) -> Result<Vec<Value>> {
         features,
     ]);
     cargo.env("THREADBARE_CPP_PEERS", peers::build()?);
-    process::run(cargo.args(["--", filter, "--json"]).arg(results.path()))?;
+    cargo.args(["--", filter, "--patience", &patience.to_string()]);
+    process::run(cargo.arg("--json").arg(results.path()))?;
     Ok(serde_json::from_slice(&fs::read(results)?)?)
 }

@@ -1,0 +1,136 @@
+//! `cargo xtask figures`: puts a run's results into the tables and the chart of the manual.
+//!
+//! A table's first heading says which rows it has. The other headings say what goes in each column,
+//! and a column that is not a figure is left as it was written.
+
+use std::{collections::BTreeMap, fs, path::Path, process::ExitCode};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::chart;
+use crate::system::workspace;
+
+pub fn update(results: &Path) -> Result<ExitCode> {
+    let read = |file: &Path| {
+        fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))
+    };
+    let rows: Vec<Value> = serde_json::from_str(&read(results)?)
+        .with_context(|| format!("{} is not from `bench --json`", results.display()))?;
+    let docs = workspace::root().join("docs");
+    let (page, named) = fill(&read(&docs.join("performance.md"))?, &rows)?;
+    fs::write(docs.join("performance.md"), page)?;
+    let is_speed = |row: &&Value| row["unit"] != "bytes";
+    fs::write(docs.join("speed.svg"), chart::draw(named.into_iter().filter(is_speed))?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Returns the page, and the rows that it names itself.
+fn fill<'a>(page: &str, rows: &'a [Value]) -> Result<(String, Vec<&'a Value>)> {
+    let (mut blocks, mut named) = (Vec::new(), Vec::new());
+    for block in page.trim_end().split("\n\n") {
+        let mut lines = block.lines().map(|line| line.trim_matches('|').split('|').map(str::trim));
+        let headings: Vec<_> = lines.next().into_iter().flatten().collect();
+        let others = rows.iter().filter(|row| !named.contains(row));
+        let body: Vec<Vec<String>> = match headings.first() {
+            Some(&"Case") => {
+                let mut body = Vec::new();
+                for written in lines.skip(1).map(Vec::from_iter) {
+                    let name = written[0].trim_matches('`');
+                    let row = rows.iter().find(|row| row["case"] == name).with_context(|| {
+                        format!("the results lack `{name}`: make them with `bench --all`")
+                    })?;
+                    named.extend((!named.contains(&row)).then_some(row));
+                    let cell = |(heading, text)| figure(heading, row).unwrap_or(String::from(text));
+                    body.push(headings.iter().copied().zip(written).map(cell).collect());
+                }
+                body
+            }
+            Some(&"Family") => families(others),
+            Some(&"Shape") => {
+                let mut behind: Vec<_> = others.filter(|row| ratio(row) < 0.995).collect();
+                behind.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+                let cells =
+                    |row| headings.iter().map(move |it| figure(it, row).unwrap_or_default());
+                behind.into_iter().map(|row| cells(row).collect()).collect()
+            }
+            _ => {
+                blocks.push(block.to_owned());
+                continue;
+            }
+        };
+        let body = body.iter().map(|cells| format!("| {} |", cells.join(" | ")));
+        blocks.push(Vec::from_iter(block.lines().take(2).map(String::from).chain(body)).join("\n"));
+    }
+    Ok((blocks.join("\n\n") + "\n", named))
+}
+
+fn ratio(row: &Value) -> f64 {
+    row["ratio"].as_f64().unwrap_or(f64::NAN)
+}
+
+/// For each first word of a shape's name: how many there are, and the worst, median and best ratio.
+fn families<'a>(rows: impl Iterator<Item = &'a Value>) -> Vec<Vec<String>> {
+    let mut families = BTreeMap::<_, Vec<_>>::new();
+    for row in rows {
+        let name = row["case"].as_str().unwrap_or_default().trim_start_matches("shape.");
+        families.entry(name.split('.').next().unwrap_or(name)).or_default().push(ratio(row));
+    }
+    let cells = |(name, mut ratios): (&str, Vec<f64>)| {
+        ratios.sort_by(f64::total_cmp);
+        let count = ratios.len();
+        let spread = [0, (count - 1) / 2, count - 1].map(|at| format!("{:.2}", ratios[at]));
+        [format!("`{name}`"), count.to_string()].into_iter().chain(spread).collect()
+    };
+    families.into_iter().map(cells).collect()
+}
+
+/// What stands under `heading`, if that is a figure.
+fn figure(heading: &str, row: &Value) -> Option<String> {
+    let text = |key| row[key].as_str().unwrap_or_default();
+    let amount = |value: &Value| value.as_f64().map_or("".into(), |it| amount(it, text("unit")));
+    let list = |values: &mut dyn Iterator<Item = &Value>| {
+        Vec::from_iter(values.filter(|value| !value.is_null()).map(amount)).join(", ")
+    };
+    Some(match heading {
+        "Shape" => format!("`{}`", text("case").trim_start_matches("shape.")),
+        "Ours" => amount(&row["ours"]),
+        "Best peer" => format!("{}: {}", text("peer"), amount(&row["peer_cost"])),
+        "Ratio" if Some(ratio(row)) < row["goal"].as_f64() => format!("**{:.2}**", ratio(row)),
+        "Ratio" => format!("{:.2}", ratio(row)),
+        "Goal" => row["goal"].as_f64()?.to_string(),
+        "CPU time" => list(&mut [&row["ours_cpu"], &row["peer_cpu"]].into_iter()),
+        "Our tail" => list(&mut workspace::items(&row["ours_tail"])),
+        "Its tail" => list(&mut workspace::items(&row["peer_tail"])),
+        "Cores" => text("cores").into(),
+        _ => return None,
+    })
+}
+
+/// Times to three digits, and counts whole.
+fn amount(value: f64, unit: &str) -> String {
+    let (value, unit) = match value {
+        _ if !unit.starts_with("ns") => return format!("{value:.0}"),
+        ..999.5 => (value, "ns"),
+        ..999_500. => (value / 1e3, "µs"),
+        _ => (value / 1e6, "ms"),
+    };
+    let decimals = usize::from(value < 9.995) + usize::from(value < 99.95);
+    format!("{value:.decimals$} {unit}")
+}
+
+#[test]
+fn figures_are_replaced_and_words_are_kept() {
+    let row = |case, ours: f64| serde_json::json!({ "case": case, "ours": ours, "ratio": 1000. / ours, "unit": "ns/item", "goal": 0.9 });
+    let rows = [row("a", 2.5), row("shape.b.1", 2000.), row("shape.b.2", 500.)];
+    let page = |bodies: [&str; 3]| {
+        let heads =
+            ["| Case | Work | Ours |\n| - |", "| Family |\n| - |", "| Shape | Ratio |\n| - |"];
+        format!("Text\n\n{}\n", [0, 1, 2].map(|at| [heads[at], bodies[at]].join("\n")).join("\n\n"))
+    };
+    let old = page(["| `a` | Words | 9 ns |", "| `gone` |", "| `gone` | 0.1 |"]);
+    let new =
+        ["| `a` | Words | 2.50 ns |", "| `b` | 2 | 0.50 | 0.50 | 2.00 |", "| `b.1` | **0.50** |"];
+    assert_eq!(fill(&old, &rows).unwrap(), (page(new), vec![&rows[0]]));
+    assert!(fill(&old, &rows[1..]).is_err());
+}
