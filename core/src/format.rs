@@ -70,7 +70,7 @@ impl Format for JoinError {
             Self::AlreadyJoined => write!(f, "AlreadyJoined"),
         }
         #[cfg(feature = "stats")]
-        if *self == Self::Wait(crate::WaitError::TimedOut) {
+        if *self == Self::Wait(crate::wait::WaitError::TimedOut) {
             for thread in crate::lifecycle::readings().filter(|thread| thread.is_straggler()) {
                 let (name, state) = (thread.info.asked.name, thread.info.state);
                 write!(f, "; still alive: `{}` ({}, {})", name, state, thread.activity);

@@ -74,7 +74,7 @@ impl Source {
             process::run(&mut tar)?;
             for file in ["LICENSE-APACHE", "LICENSE-MIT", "README.md"] {
                 let packed = fs::read(source.folder.join(&stem).join(file)).ok();
-                let original = fs::read(workspace::root().join(file))?;
+                let original = fs::read(workspace::root().join("core").join(file))?;
                 ensure!(packed == Some(original), "the package {name} lacks {file}");
             }
             source.patches += &format!("{name} = {{ path = '../{stem}' }}\n");
