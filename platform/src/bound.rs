@@ -28,11 +28,25 @@ impl Native {
 /// threadbare::port!(threadbare_pthread::Pthread);
 /// ```
 ///
+/// A port that relies on the program for something that it cannot check, as those for FreeRTOS and
+/// a bare Cortex-M do, is bound with `unsafe`. Its documentation says what that promises.
+///
+/// ```text
+/// // SAFETY: only the first core calls threadbare.
+/// threadbare::port!(unsafe threadbare_cortex_m::CortexM<Ticks>);
+/// ```
+///
 /// With none or with two, the build fails on symbols named `threadbare_needs_exactly_one_port_macro__*`.
 #[macro_export]
 macro_rules! port {
-    ($port:ty) => {
+    (unsafe $port:ty) => {
         $crate::__port_calls!(__port_export $port);
+    };
+    ($port:ty) => {
+        const _: () = if let ::core::option::Option::Some(text) = <$port as $crate::Port>::CONDITION {
+            ::core::panic!("{}", text)
+        };
+        $crate::port!(unsafe $port);
     };
 }
 
@@ -66,6 +80,7 @@ macro_rules! __port_calls {
             on_thread {
                 fn spawn(spawn: &$crate::Spawn) -> ::core::result::Result<(), $crate::Error>;
                 fn join();
+                fn join_until(deadline: $crate::Instant) -> bool;
                 fn attach();
                 fn configure(priority: $crate::Priority, affinity: &$crate::Affinity)
                     -> ::core::result::Result<(), $crate::Error>;

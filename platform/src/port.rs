@@ -23,6 +23,11 @@ pub unsafe trait Port {
     /// attached thread leaves. Any thread may do either.
     type Thread: Default + Send + Sync;
 
+    /// What the program must keep to for the port to be sound, where the port cannot check it. A
+    /// port that has such a condition is bound with `port!(unsafe ..)`, and this text is the error
+    /// without that word.
+    const CONDITION: Option<&'static str> = None;
+
     /// What this target can do.
     fn capabilities() -> Capabilities;
 
@@ -49,6 +54,21 @@ pub unsafe trait Port {
     ///
     /// Called once after a successful `spawn`, by another thread, where blocking is legal.
     unsafe fn join(thread: &Self::Thread) {}
+
+    /// As [`join`](Self::join), unless [`now`](Self::now) reaches the deadline first. After `false`
+    /// the thread is still to be joined.
+    ///
+    /// Only a thread that is about to return from its entry is waited for, but it may be starved.
+    /// The default then overshoots the deadline.
+    ///
+    /// # Safety
+    ///
+    /// As for `join`, which `true` stands for.
+    unsafe fn join_until(thread: &Self::Thread, deadline: Instant) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { Self::join(thread) };
+        true
+    }
 
     /// Makes `thread` stand for the calling thread, whoever created it. It has no tokens yet.
     ///
@@ -176,7 +196,8 @@ pub unsafe trait Port {
     ///
     /// # Safety
     ///
-    /// As for [`set_priority`](Self::set_priority).
+    /// `thread` has attached. Where [`HOSTED`](crate::HOSTED), its entry has not returned; elsewhere
+    /// it may even have been joined, and its memory is as the kernel left it.
     unsafe fn priority(thread: &Self::Thread) -> Priority {
         Priority::Normal
     }
@@ -194,7 +215,7 @@ pub unsafe trait Port {
     ///
     /// # Safety
     ///
-    /// As for [`set_priority`](Self::set_priority).
+    /// As for [`priority`](Self::priority).
     unsafe fn affinity(thread: &Self::Thread) -> CoreSet {
         Self::cores()
     }
