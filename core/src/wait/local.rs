@@ -4,14 +4,11 @@ use core::{cell::Cell, ptr};
 
 use threadbare_platform::{Instant, bound};
 
-use super::tasks::TaskLocal;
+use super::{spin::Habits, tasks::TaskLocal};
 use crate::{
     lifecycle::{Record, Word},
     port::must_block,
 };
-
-/// A long spin is this many of the port's allowances: about what a sleeping thread takes to wake.
-const LONG_SPIN: u8 = 32;
 
 /// A thread's private state, from when it attaches to the port until it leaves.
 #[derive(Debug)]
@@ -19,10 +16,7 @@ pub(crate) struct Local<'t> {
     pub(crate) record: &'t Record,
     /// Tokens that wakers owe, less those received. It wraps: one can arrive before it is counted.
     owed: Cell<u32>,
-    /// Waits that have spun since the last long spin, up to [`LONG_SPIN`].
-    savings: Cell<u8>,
-    /// Until this reading of the clock, in nanoseconds, it sleeps rather than yields.
-    crowded_until: Cell<u64>,
+    pub(super) habits: Habits,
     /// The innermost binding of a thread-local.
     pub(crate) bindings: Cell<*const ()>,
     pub(crate) tasks: TaskLocal,
@@ -42,8 +36,7 @@ impl<'t> Local<'t> {
         Self {
             record,
             owed: Cell::new(0),
-            savings: Cell::new(0),
-            crowded_until: Cell::new(0),
+            habits: Habits::default(),
             bindings: Cell::new(ptr::null()),
             tasks: TaskLocal::new(),
             #[cfg(feature = "trace")]
@@ -114,46 +107,6 @@ impl<'t> Local<'t> {
     pub(crate) unsafe fn with_current<T>(body: impl FnOnce(Option<&Local<'_>>) -> T) -> T {
         // SAFETY: `run` set the pointer, further up this thread's stack.
         body(unsafe { bound::current().cast::<Local<'_>>().as_ref() })
-    }
-
-    /// Counts a wait that spins towards the next long spin.
-    #[inline]
-    pub(super) fn save_up(&self) {
-        self.savings.set((self.savings.get() + 1).min(LONG_SPIN));
-    }
-
-    /// The hints of a long spin if one has been saved up for, or else 0.
-    ///
-    /// Once one of two threads that answer each other has slept, each answer comes too late for the
-    /// other's spin, and they would go on sleeping. One long spin ends that. Having to save up for it
-    /// keeps the cost at one more allowance for each wait.
-    #[inline]
-    pub(super) fn long_spin(&self) -> u32 {
-        if self.savings.get() < LONG_SPIN {
-            return 0;
-        }
-        self.savings.set(0);
-        bound::spins().saturating_mul(LONG_SPIN.into())
-    }
-
-    /// Yields, and returns whether to do so again.
-    ///
-    /// A thread that has yielded cannot be woken, so beside a busy one it loses a whole time slice.
-    /// After that it keeps from yielding for long enough to make the loss small.
-    pub(super) fn give_way(&self) -> bool {
-        const SLICE_NANOS: u64 = 1_000_000;
-        const PAUSE_NANOS: u64 = 100 * SLICE_NANOS;
-        let before = Instant::now().as_nanos();
-        if before < self.crowded_until.get() {
-            return false;
-        }
-        bound::yield_now();
-        let after = Instant::now().as_nanos();
-        let was_prompt = after - before < SLICE_NANOS;
-        if !was_prompt {
-            self.crowded_until.set(after.saturating_add(PAUSE_NANOS));
-        }
-        was_prompt
     }
 
     /// Counts tokens that wakers have committed to.

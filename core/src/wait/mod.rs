@@ -15,6 +15,7 @@ mod probes;
 mod routine;
 mod select;
 mod sleep;
+mod spin;
 mod tasks;
 #[cfg(feature = "async")]
 mod turn;

@@ -2,11 +2,10 @@
 
 use core::mem;
 
-use threadbare_platform::{Instant, bound};
+use threadbare_platform::Instant;
 
-use super::{Context, WaitError, doze::Stage};
+use super::{Context, WaitError, doze::Stage, spin::Spin};
 use crate::{
-    atomic::spin_loop,
     park::{Parker, WaitCell},
     port::must_block,
 };
@@ -123,7 +122,7 @@ impl<O: Operation> Waiting<'_, O> {
             Stage::Registered => {
                 #[cfg(feature = "stats")]
                 let _asleep =
-                    bound::can_block().then(|| self.cx.local.asleep(self.operation.subject()));
+                    threadbare_platform::bound::can_block().then(|| self.cx.local.asleep(self.operation.subject()));
                 self.stage = Stage::Awake;
                 // SAFETY: `enrol` registered it there.
                 unsafe { at_place!(self.sleep_at()) }
@@ -173,15 +172,6 @@ impl Context<'_> {
         self.uninterruptible().wait_slowly(operation).unwrap_or_else(|_| must_block())
     }
 
-    /// Spins for `hints` before a wait, looking at nothing. At most twice the port's allowance, so
-    /// not at all on one core.
-    #[inline]
-    pub(crate) fn hold_back(&self, hints: usize) {
-        if !self.needs_attention() {
-            (0..hints.min(2 * bound::spins() as usize)).for_each(|_| spin_loop());
-        }
-    }
-
     /// [`wait`](Self::wait) without its inlined first attempt.
     #[inline(never)]
     pub(crate) fn wait_slowly<O: Operation>(
@@ -201,14 +191,10 @@ impl Context<'_> {
     ) -> Result<O::Output, WaitError> {
         let (link, stage) = (&O::Link::default(), Stage::Awake);
         let mut waiting = Waiting { cx: self, operation, link, stage, was_registered: false };
-        let spins = if O::SPINS { bound::spins() } else { 0 };
+        let spins = O::SPINS;
         #[cfg(feature = "async")]
-        let spins = if waiting.operation.is_imminent() { spins } else { 0 };
-        let mut spins = if spins == 0 || self.has_expired() { 0 } else { spins };
-        if spins != 0 {
-            self.local.save_up();
-        }
-        let mut yields = if spins == 0 { 0 } else { O::YIELDS };
+        let spins = spins && waiting.operation.is_imminent();
+        let mut spin = Spin::new(spins, O::YIELDS);
         loop {
             // While it is registered, whatever needs attention also ends the sleep.
             if self.needs_attention() && waiting.stage != Stage::Registered {
@@ -220,6 +206,7 @@ impl Context<'_> {
             if !mem::take(&mut has_failed)
                 && let Some(output) = waiting.operation.attempt()
             {
+                spin.succeed(self);
                 return Ok(output);
             }
             // It may have run a stop hook or a waker that slept, and so took the token meant for us.
@@ -228,16 +215,7 @@ impl Context<'_> {
                 waiting.withdraw();
                 continue;
             }
-            if spins > 0 {
-                spins -= 1;
-                spin_loop();
-                if spins == 0 {
-                    spins = self.local.long_spin();
-                }
-            } else if yields > 0 && !self.has_expired() {
-                yields = if self.local.give_way() { yields - 1 } else { 0 };
-                spins = bound::spins() / 4;
-            } else {
+            if !spin.pause(self) {
                 waiting.doze()?;
             }
         }

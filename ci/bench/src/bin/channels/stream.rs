@@ -1,181 +1,148 @@
-//! Streams and round trips.
+//! Streams and round trips, through each form of send and receive.
 
 use std::{
     hint::black_box,
-    iter::repeat,
-    sync::atomic::{AtomicU64, Ordering::*, fence},
+    sync::atomic::{AtomicU64, Ordering::*},
 };
 
 use bench::{
     Bench, Case, Sample, attached,
-    traffic::{Item, Overwrite, Traffic, one},
+    traffic::{Item, Traffic},
 };
-use threadbare::{
-    Context,
-    channel::{lanes, mpsc, spsc},
-};
+use threadbare::Context;
 
-/// Gives a case each peer as `$work(make, send, receive)`, where `make()` returns a new channel's
-/// ends, and `$crossfire` is the flavour of crossfire to use.
-macro_rules! peers {
-    ($case:expr, $item:ty, $capacity:expr, $crossfire:ident, $work:expr) => {
-        peers!(@each $case, $work,
-            "std": std::sync::mpsc::sync_channel::<$item>($capacity), |rx, _| rx.recv().ok();
-            "crossbeam": crossbeam_channel::bounded::<$item>($capacity), |rx, _| rx.recv().ok();
-            "flume": flume::bounded::<$item>($capacity), |rx, _| rx.recv().ok();
-            "kanal": kanal::bounded::<$item>($capacity), |rx, _| rx.recv().ok();
-            "crossfire": crossfire::$crossfire::bounded_blocking::<$item>($capacity),
-                |rx, _| rx.recv().ok();
-            "thingbuf": thingbuf::mpsc::blocking::with_recycle::<$item, _>($capacity, Overwrite),
-                |rx, _| rx.recv_ref().map(|item| *item);
-        )
-    };
-    (@each $case:expr, $work:expr, $($name:literal: $ends:expr, $receive:expr;)*) => {
-        $case$(.peer($name, move || {
-            $work.run(|| $ends, |tx, _, item| tx.send(item).is_ok(), $receive)
-        }))*
-    };
-}
+use crate::kinds::{Kind, Lanes, Mpsc, Ours, Spsc, Work, contest};
 
 pub fn cases(bench: &mut Bench) {
-    crossfire::detect_backoff_cfg();
-    if let Some(case) = single::<u64>(bench, "channel.spsc", Traffic::new(1 << 17, 1)) {
+    let (one, two) = (Traffic::new(1 << 17, 1), Traffic::new(1 << 17, 2));
+    if let Some(case) = begin::<Spsc, u64, _>(bench, "channel.spsc", Blocking, one) {
         case.goal(1.7).run();
     }
-    let two = Traffic::new(1 << 17, 2);
-    if let Some(case) = shared::<u64>(bench, "channel.mpsc", two) {
-        case.goal(1.4).reference("claim and fence alone", || floor(two)).run();
+    if let Some(case) = begin::<Mpsc, u64, _>(bench, "channel.mpsc", Blocking, two) {
+        case.goal(1.4).reference("the claim alone", || floor(two)).run();
     }
-    if let Some(case) = two.case::<u64>(bench, "channel.lanes") {
-        let ours = move || {
-            let ends = lanes::with_capacity::<u64>(2, two.capacity / 2).expect("it is valid");
-            flow(two, ends, |tx, cx, item| tx.send(cx, item).is_ok(), |rx, cx| rx.recv(cx).ok())
-        };
-        peers!(case.goal(1.4).ours(ours), u64, two.capacity, mpsc, Shared(two)).run();
+    if let Some(case) = begin::<Lanes, u64, _>(bench, "channel.lanes", Blocking, two) {
+        case.goal(1.4).run();
     }
-    if let Some(case) = pingpong(bench, "channel.pingpong", Traffic::new(1 << 11, 1)) {
+    let trips = Traffic::new(1 << 11, 1);
+    if let Some(case) = begin::<Spsc, u64, _>(bench, "channel.pingpong", Trips, trips) {
         case.goal(2.0).run();
     }
 }
 
-pub fn single<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) -> Option<Case<'a>> {
-    let case = traffic.case::<T>(bench, name)?.ours(move || {
-        let make = || spsc::with_capacity::<T>(traffic.capacity).expect("it is valid");
-        Single(traffic).run(
-            make,
-            |tx, cx, item| tx.send(cx, item).is_ok(),
-            |rx, cx| rx.recv(cx).ok(),
-        )
-    });
-    Some(peers!(case, T, traffic.capacity, spsc, Single(traffic)))
+/// Begins a case in which `O` and its peers do the work that `form` makes of `traffic`.
+pub fn begin<'a, O: Ours<T>, T: Item, W: Work<T>>(
+    bench: &'a mut Bench,
+    name: &str,
+    form: fn(Traffic) -> W,
+    traffic: Traffic,
+) -> Option<Case<'a>> {
+    Some(contest::<O, T>(traffic.case::<T>(bench, name)?, form(traffic)))
 }
 
-pub fn shared<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) -> Option<Case<'a>> {
-    let case = traffic.case::<T>(bench, name)?.ours(move || {
-        let make = || mpsc::with_capacity::<T>(traffic.capacity).expect("it is valid");
-        Shared(traffic).run(
-            make,
-            |tx, cx, item| tx.send(cx, item).is_ok(),
-            |rx, cx| rx.recv(cx).ok(),
-        )
-    });
-    Some(peers!(case, T, traffic.capacity, mpsc, Shared(traffic)))
-}
-
-pub fn pingpong<'a>(bench: &'a mut Bench, name: &str, traffic: Traffic) -> Option<Case<'a>> {
-    let case = traffic.case::<u64>(bench, name)?.ours(move || {
-        let make = || spsc::with_capacity(traffic.capacity).expect("it is valid");
-        Trips(traffic).run(
-            make,
-            |tx, cx, item| tx.send(cx, item).is_ok(),
-            |rx, cx| rx.recv(cx).ok(),
-        )
-    });
-    Some(peers!(case, u64, traffic.capacity, spsc, Trips(traffic)))
-}
-
-/// The two locked instructions of a send that survives a stalled sender, with nothing else.
+/// The one locked instruction of a send, with nothing else.
 fn floor(traffic: Traffic) -> Sample {
     let tail = AtomicU64::new(0);
     let send = |number| {
-        _ = black_box(&tail).compare_exchange(number, number + 1, Release, Relaxed);
-        fence(SeqCst);
+        _ = black_box(&tail).compare_exchange(number, number + 1, SeqCst, Relaxed);
         number % traffic.share()
     };
     Sample::time(|| (0..traffic.total()).map(send).sum())
 }
 
-/// Sends all items, and receives until the channel closes.
-fn flow<T: Item, S: Send, R: Send>(
+/// Runs `produce` with each sender, and `consume`, on threads that have contexts.
+pub fn flow<S: Send, R: Send>(
     traffic: Traffic,
-    (senders, mut receiver): (impl IntoIterator<Item = S>, R),
-    send: impl Fn(&mut S, &Context, T) -> bool + Sync,
-    receive: impl Fn(&mut R, &Context) -> Option<T> + Send,
+    (senders, mut receiver): (Vec<S>, R),
+    produce: impl Fn(&mut S, &Context) + Sync,
+    consume: impl FnOnce(&mut R, &Context) -> u64 + Send,
 ) -> Sample {
-    let produce = |mut sender| {
-        attached(|cx| (0..traffic.share()).for_each(|n| assert!(send(&mut sender, cx, T::new(n)))));
-    };
-    traffic.run(senders, produce, move || {
-        attached(|cx| std::iter::from_fn(|| receive(&mut receiver, cx)).map(|i| i.number()).sum())
-    })
+    let produce = |mut sender| attached(|cx| produce(&mut sender, cx));
+    traffic.run(senders, produce, move || attached(|cx| consume(&mut receiver, cx)))
 }
 
-/// A stream from one sender.
-struct Single(Traffic);
+/// Sends a producer's share of the items.
+#[inline(always)]
+pub fn send_all<T: Item>(traffic: Traffic, mut send: impl FnMut(T) -> bool) {
+    (0..traffic.share()).for_each(|number| assert!(send(T::new(number))));
+}
 
-impl Single {
-    fn run<T: Item, S: Send, R: Send>(
-        self,
-        make: impl Fn() -> (S, R),
-        send: impl Fn(&mut S, &Context, T) -> bool + Sync,
-        receive: impl Fn(&mut R, &Context) -> Option<T> + Send,
-    ) -> Sample {
-        flow(self.0, one(make()), send, receive)
+/// `send`, and `recv` through an iterator.
+#[derive(Clone, Copy)]
+pub struct Blocking(pub Traffic);
+
+impl<T: Item> Work<T> for Blocking {
+    fn run<K: Kind<T>>(self) -> Sample {
+        let produce = |tx: &mut _, cx: &Context| send_all(self.0, |item| K::send(tx, cx, item));
+        flow(self.0, K::ends(self.0), produce, K::sum)
     }
 }
 
-/// A stream from clones of a sender.
-struct Shared(Traffic);
+/// Each send and each receive has a timeout of its own.
+#[derive(Clone, Copy)]
+pub struct Timed(pub Traffic);
 
-impl Shared {
-    fn run<T: Item, S: Send + Clone, R: Send>(
-        self,
-        make: impl Fn() -> (S, R),
-        send: impl Fn(&mut S, &Context, T) -> bool + Sync,
-        receive: impl Fn(&mut R, &Context) -> Option<T> + Send,
-    ) -> Sample {
-        let (sender, receiver) = make();
-        flow(self.0, (repeat(sender), receiver), send, receive)
+impl<T: Item> Work<T> for Timed {
+    fn run<K: Kind<T>>(self) -> Sample {
+        flow(
+            self.0,
+            K::ends(self.0),
+            |tx, cx| send_all(self.0, |item| K::send_timeout(tx, cx, item)),
+            |rx, cx| std::iter::from_fn(|| K::recv_timeout(rx, cx)).map(|item| item.number()).sum(),
+        )
+    }
+}
+
+/// `try_send` and `try_recv`, with the back-off that the raw queues get.
+#[derive(Clone, Copy)]
+pub struct Trying(pub Traffic);
+
+impl<T: Item> Work<T> for Trying {
+    fn run<K: Kind<T>>(self) -> Sample {
+        self.0.stream(K::ends(self.0), K::try_send, K::try_recv)
+    }
+}
+
+/// Batches of 64.
+#[derive(Clone, Copy)]
+pub struct Slices(pub Traffic);
+
+impl<T: Item> Work<T> for Slices {
+    fn run<K: Kind<T>>(self) -> Sample {
+        const BATCH: usize = 64;
+        let produce = |tx: &mut _, cx: &Context| {
+            for first in (0..self.0.share()).step_by(BATCH) {
+                let batch: [T; BATCH] = std::array::from_fn(|index| T::new(first + index as u64));
+                assert!(K::send_slice(tx, cx, &batch));
+            }
+        };
+        let mut buffer = vec![T::new(0); BATCH];
+        flow(self.0, K::ends(self.0), produce, |rx, cx| K::sum_slices(rx, cx, &mut buffer))
     }
 }
 
 /// Round trips over two channels.
-struct Trips(Traffic);
+#[derive(Clone, Copy)]
+pub struct Trips(pub Traffic);
 
-impl Trips {
-    fn run<S: Send, R: Send>(
-        self,
-        make: impl Fn() -> (S, R),
-        send: impl Fn(&mut S, &Context, u64) -> bool + Sync,
-        receive: impl Fn(&mut R, &Context) -> Option<u64> + Sync,
-    ) -> Sample {
-        let ((serve, served), (answer, answers)) = (make(), make());
-        let echo = |(mut served, mut answer)| {
-            attached(|cx| {
-                while let Some(item) = receive(&mut served, cx) {
-                    assert!(send(&mut answer, cx, item));
-                }
-            });
+impl<T: Item> Work<T> for Trips {
+    fn run<K: Kind<T>>(self) -> Sample {
+        let ends = || {
+            let (mut senders, receiver) = K::ends(self.0);
+            (senders.remove(0), receiver)
         };
-        self.0.run([(served, answer)], echo, || {
-            let (mut serve, mut answers) = (serve, answers);
-            attached(|cx| {
-                let trip = |number| {
-                    assert!(send(&mut serve, cx, number));
-                    receive(&mut answers, cx).expect("the echo answers")
-                };
-                (0..self.0.items).map(trip).sum()
-            })
+        let ((serve, served), (answer, answers)) = (ends(), ends());
+        let echo = |(served, answer): &mut _, cx: &Context| {
+            while let Some(item) = K::recv(served, cx) {
+                assert!(K::send(answer, cx, item));
+            }
+        };
+        flow(self.0, (vec![(served, answer)], (serve, answers)), echo, |(serve, answers), cx| {
+            let trip = |number| {
+                assert!(K::send(serve, cx, T::new(number)));
+                K::recv(answers, cx).expect("the echo answers").number()
+            };
+            (0..self.0.items).map(trip).sum()
         })
     }
 }
