@@ -15,6 +15,33 @@ use crate::atomic::{AtomicPtr, Ordering, const_fn, fence};
 #[cfg(feature = "async")]
 use crate::waker::{Parts, Pigeonhole};
 
+/// Whether a `SeqCst` read-modify-write and a `SeqCst` load cost no more than weaker ones. The two
+/// then order a waker's change before its look for waiters, and save it a fence.
+const RMW_FENCES: bool = cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom)));
+
+/// The ordering of a read-modify-write that [`fence_after_rmw`] follows. It releases, at least.
+#[inline(always)]
+pub(crate) fn signalling() -> Ordering {
+    // UNMODELLED SeqCst: loom treats such an access as `AcqRel`, so the models have the fence.
+    if RMW_FENCES { Ordering::SeqCst } else { Ordering::Release }
+}
+
+/// The ordering of a waker's look for waiters.
+#[inline(always)]
+pub(crate) fn looking() -> Ordering {
+    // UNMODELLED SeqCst: as in `signalling`.
+    if RMW_FENCES { Ordering::SeqCst } else { Ordering::Relaxed }
+}
+
+/// Does the work of a waker's fence, between [`signalling`] and [`looking`].
+#[inline(always)]
+pub(crate) fn fence_after_rmw() {
+    if !RMW_FENCES {
+        // Pairs with the fence in the wait routine: we see its parker, or it sees our change.
+        fence(Ordering::SeqCst);
+    }
+}
+
 /// The means to wake one thread or future.
 #[derive(Clone, Copy, Debug)]
 pub enum Parker {
@@ -159,7 +186,7 @@ impl WaitCell {
     /// As `claim`, and returns whether there was a waiter.
     #[inline]
     pub(crate) fn try_claim(&self) -> bool {
-        NonNull::new(self.waiter.load(Ordering::Relaxed)).is_some_and(|waiter| self.take(waiter))
+        NonNull::new(self.waiter.load(looking())).is_some_and(|waiter| self.take(waiter))
     }
 
     /// [`wake`](Self::wake) with no call before the port's, for an interrupt's way to a thread. It

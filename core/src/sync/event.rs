@@ -2,7 +2,7 @@
 
 use crate::{
     atomic::{AtomicUsize, Ordering, const_fn},
-    park::Parker,
+    park::{Parker, signalling},
     wait::{Context, Link, Operation, WaitError, WaitList, Waitable},
 };
 
@@ -39,8 +39,8 @@ impl Event {
     #[inline]
     pub fn set(&self) {
         // Release: pairs with the loads and the reset that find it set.
-        self.changes.fetch_or(1, Ordering::Release);
-        self.waiters.wake(if self.manual { usize::MAX } else { 1 });
+        self.changes.fetch_or(1, signalling());
+        self.waiters.wake_after_rmw(if self.manual { usize::MAX } else { 1 });
     }
 
     /// Clears the event, and returns whether it was set.

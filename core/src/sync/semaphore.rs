@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::{
     atomic::{AtomicUsize, Ordering, const_fn},
-    park::Parker,
+    park::{Parker, signalling},
     wait::{Context, Link, Operation, WaitError, WaitList, Waitable},
 };
 
@@ -40,9 +40,9 @@ impl Semaphore {
     pub fn release(&self, count: usize) -> Result<(), TooManyPermits> {
         // Release: pairs with `try_acquire`.
         self.permits
-            .fetch_update(Ordering::Release, Ordering::Relaxed, |held| held.checked_add(count))
+            .fetch_update(signalling(), Ordering::Relaxed, |held| held.checked_add(count))
             .map_err(|_| TooManyPermits)?;
-        self.waiters.wake(count);
+        self.waiters.wake_after_rmw(count);
         Ok(())
     }
 

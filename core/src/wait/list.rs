@@ -6,7 +6,7 @@ use threadbare_platform::bound;
 
 use crate::{
     atomic::{Ordering, PlainUsize, const_fn, fence},
-    park::Parker,
+    park::{Parker, fence_after_rmw, looking},
     port::{Lock, Locked, locked},
 };
 
@@ -144,17 +144,27 @@ impl WaitList {
     pub(crate) fn wake(&self, count: usize) {
         // Pairs with the fence in the wait routine: we see its link, or it sees our change.
         fence(Ordering::SeqCst);
-        if self.len() != 0 {
-            self.claim(count);
-        }
+        self.claim_first(count);
+    }
+
+    /// As `wake`, where the change was a read-modify-write with the ordering `signalling()`.
+    #[inline]
+    pub(crate) fn wake_after_rmw(&self, count: usize) {
+        fence_after_rmw();
+        self.claim_first(count);
     }
 
     /// Wakes all that wait, after the caller's own fence.
-    #[cfg(feature = "async")]
     #[inline]
+    #[allow(dead_code, reason = "not every build has a caller")]
     pub(crate) fn claim_all(&self) {
-        if self.len() != 0 {
-            self.claim(usize::MAX);
+        self.claim_first(usize::MAX);
+    }
+
+    #[inline(always)]
+    fn claim_first(&self, count: usize) {
+        if self.length.load(looking()) != 0 {
+            self.claim(count);
         }
     }
 

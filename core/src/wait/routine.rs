@@ -121,8 +121,8 @@ impl<O: Operation> Waiting<'_, O> {
             }
             Stage::Registered => {
                 #[cfg(feature = "stats")]
-                let _asleep =
-                    threadbare_platform::bound::can_block().then(|| self.cx.local.asleep(self.operation.subject()));
+                let _asleep = threadbare_platform::bound::can_block()
+                    .then(|| self.cx.local.asleep(self.operation.subject()));
                 self.stage = Stage::Awake;
                 // SAFETY: `enrol` registered it there.
                 unsafe { at_place!(self.sleep_at()) }

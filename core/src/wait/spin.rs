@@ -140,7 +140,8 @@ impl Spin {
     /// Takes note that the last attempt succeeded.
     #[inline(always)]
     pub(super) fn succeed(&self, cx: &Context) {
-        if let (Some(lessons), true, None) = (cx.local.habits.0.first(), self.has_begun, self.yields)
+        if let (Some(lessons), true, None) =
+            (cx.local.habits.0.first(), self.has_begun, self.yields)
         {
             match self.phase {
                 Phase::Short | Phase::Long => lessons.spins.clear(),
@@ -157,7 +158,9 @@ impl Spin {
             _ if cx.has_expired() => Phase::Over,
             None if is_first => self.spin(Phase::Short, bound::spins()),
             None => Phase::Over,
-            Some(lessons) if is_first && (self.yields.is_some() || lessons.spins.is_worth_a_try()) => {
+            Some(lessons)
+                if is_first && (self.yields.is_some() || lessons.spins.is_worth_a_try()) =>
+            {
                 lessons.savings.set((lessons.savings.get() + 1).min(LONG_SPIN));
                 self.spin(Phase::Short, bound::spins())
             }

@@ -30,7 +30,12 @@ pub fn cases(bench: &mut Bench) {
 
     let tight = Traffic { capacity: 7, items: 1 << 11, ..USUAL };
     kinds::<[u64; 128], _>(bench, "1024B.7slots", Blocking, tight);
-    kinds::<u64, _>(bench, "7slots.1cpu", Blocking, Traffic { placement: ALONE.placement, ..tight });
+    kinds::<u64, _>(
+        bench,
+        "7slots.1cpu",
+        Blocking,
+        Traffic { placement: ALONE.placement, ..tight },
+    );
     many::<u64, _>(bench, "16p.7slots", Blocking, Traffic { producers: 16, ..tight });
     many::<u64, _>(bench, "16p.1cpu", Blocking, Traffic { producers: 16, ..ALONE });
 
@@ -43,7 +48,12 @@ pub fn cases(bench: &mut Bench) {
 
     let trips = Traffic::new(1 << 9, 1);
     run::<Mpsc, u64, _>(bench, "pingpong.mpsc", Trips, trips);
-    run::<Spsc, u64, _>(bench, "pingpong.1cpu", Trips, Traffic { placement: ALONE.placement, ..trips });
+    run::<Spsc, u64, _>(
+        bench,
+        "pingpong.1cpu",
+        Trips,
+        Traffic { placement: ALONE.placement, ..trips },
+    );
 }
 
 fn kinds<T: Item, W: Work<T>>(bench: &mut Bench, shape: &str, form: fn(Traffic) -> W, it: Traffic) {

@@ -120,7 +120,9 @@ impl Crowd {
     fn run(self, operation: impl Fn(u64, &Context) + Sync) -> Sample {
         let (share, operation) = (self.operations / self.threads, &operation);
         let job = |thread| -> Job<'_> {
-            Box::new(move || attached(|cx| (0..share).map(|_| operation(thread, cx)).count() as u64))
+            Box::new(move || {
+                attached(|cx| (0..share).map(|_| operation(thread, cx)).count() as u64)
+            })
         };
         race(self.placement, (0..self.threads).map(job).collect())
     }
@@ -138,8 +140,8 @@ pub fn cases(bench: &mut Bench) {
     signal_cases::<Event>(bench, "event");
     signal_cases::<Semaphore>(bench, "semaphore");
     for (shape, crowd) in CROWDS {
-        for (suffix, steps) in [("", 0), (".busy", 50)] {
-            let crowd = Crowd { operations: crowd.operations / (1 + steps / 16).next_power_of_two(), ..crowd };
+        for (suffix, steps, fewer) in [("", 0, 1), (".busy", 50, 4)] {
+            let crowd = Crowd { operations: crowd.operations / fewer, ..crowd };
             if let Some(case) = crowd.case(bench, &format!("shape.mutex.{shape}{suffix}"), "lock") {
                 mutexes(case, crowd, steps);
             }

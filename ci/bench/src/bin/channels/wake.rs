@@ -25,7 +25,8 @@ struct Bursts {
     costs_cpu: bool,
 }
 
-const SINGLE: Bursts = Bursts { count: 100, items: 1, placement: Placement::Spread, costs_cpu: false };
+const SINGLE: Bursts =
+    Bursts { count: 100, items: 1, placement: Placement::Spread, costs_cpu: false };
 const PAUSE: Duration = Duration::from_micros(150);
 
 pub fn cases(bench: &mut Bench) {
