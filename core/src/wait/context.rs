@@ -2,7 +2,10 @@
 
 use core::{fmt, time::Duration};
 
-use threadbare_platform::Instant;
+use threadbare_platform::{
+    Instant,
+    bound::{self, Native},
+};
 
 use super::{Local, WaitError, deadline::Deadline};
 use crate::lifecycle::{Record, Word};
@@ -134,6 +137,26 @@ impl<'t> Context<'t> {
     #[inline]
     pub(crate) fn has_expired(&self) -> bool {
         self.deadline.is_some_and(Deadline::has_come)
+    }
+
+    /// Joins the kernel's thread, unless the deadline comes first.
+    ///
+    /// # Safety
+    ///
+    /// As for `Port::join_until`.
+    #[inline]
+    #[allow(dead_code, reason = "not every build has a caller")]
+    pub(crate) unsafe fn join(&self, thread: &Native) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.deadline {
+                Some(deadline) => deadline.join(thread),
+                None => {
+                    bound::join(thread);
+                    true
+                }
+            }
+        }
     }
 
     /// Sleeps until a token, the deadline or `due`, or for no reason. Returns the tokens received.

@@ -2,7 +2,10 @@
 
 use core::hint;
 
-use threadbare_platform::Instant;
+use threadbare_platform::{
+    Instant,
+    bound::{self, Native},
+};
 
 use super::Local;
 
@@ -17,6 +20,7 @@ pub(super) struct Deadline {
 struct Clock {
     has_come: fn(Instant) -> bool,
     park: unsafe fn(&Local<'_>, Instant) -> u32,
+    join: unsafe fn(&Native, Instant) -> bool,
 }
 
 impl Deadline {
@@ -26,6 +30,7 @@ impl Deadline {
             has_come: |instant| Instant::now() >= instant,
             // SAFETY: only `Deadline::park` calls it, with the same contract.
             park: |local, instant| unsafe { local.take_tokens(Some(instant)) },
+            join: bound::join_until,
         };
         Self { instant, clock: &CLOCK }
     }
@@ -44,5 +49,14 @@ impl Deadline {
         hint::cold_path();
         // SAFETY: the caller's promise.
         unsafe { (self.clock.park)(local, self.instant) }
+    }
+
+    /// # Safety
+    ///
+    /// As for `Port::join_until`.
+    #[inline]
+    pub(super) unsafe fn join(self, thread: &Native) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { (self.clock.join)(thread, self.instant) }
     }
 }
