@@ -233,6 +233,12 @@ impl<'a, T> Reader<'a, T> {
         self.find_ready().is_none()
     }
 
+    /// Whether every push whose claim is in sight has been popped.
+    #[allow(dead_code, reason = "a channel is about to use it")]
+    pub(crate) fn is_settled(&self) -> bool {
+        self.place.first_held == 0 && self.ring.tail.load(Relaxed) & !CLOSED == self.place.head
+    }
+
     /// Whether the ring is closed, and every push that began has been popped.
     pub(crate) fn is_finished(&self) -> bool {
         self.place.first_held == 0 && self.ring.tail.load(Relaxed) == self.place.head | CLOSED

@@ -33,6 +33,9 @@ use crate::{
     },
 };
 
+/// Whether a claim is `SeqCst`.
+const X86: bool = cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom)));
+
 /// In the tail: pushes are refused. No `turn` has it, so no slot looks free.
 pub(super) const CLOSED: usize = 1;
 /// In a `turn`: the slot belongs to a push of an earlier lap.
@@ -218,8 +221,10 @@ impl<'a, T> Ring<'a, T> {
         // Acquire pairs with the consumer's freeing of the slot. Release pairs with its look at the
         // tail: before it steps over this slot, it sees every push that returned before ours began.
         let claimed = if CACHED {
+            // UNMODELLED SeqCst: it is the same instruction there, and saves a channel its fence.
+            let order = if X86 { SeqCst } else { Release };
             slot.turn.load(Acquire) == tail as u8
-                && self.tail.compare_exchange_weak(tail, self.after(tail), Release, Relaxed).is_ok()
+                && self.tail.compare_exchange_weak(tail, self.after(tail), order, Relaxed).is_ok()
         } else {
             slot.turn.load(Relaxed) == tail as u8 && {
                 // On a microcontroller each of the two is a barrier, and this one serves as both.
