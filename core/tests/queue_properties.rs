@@ -56,6 +56,7 @@ items! {
     [u8; 7]: |n| [n as u8; 7],
     (u8, u32): |n| (n as u8, n as u32),
     [u8; 9]: |n| [n as u8; 9],
+    [u8; 57]: |n| [n as u8; 57],
     [u32; 256]: |n| [n as u32; 256],
     Aligned: Aligned,
 }
@@ -216,6 +217,7 @@ proptest! {
         check::<u8, 63>(&sessions);
         check::<[u8; 7], 17>(&sessions);
         check::<[u8; 9], 4>(&sessions);
+        check::<[u8; 57], 9>(&sessions);
         check::<[u32; 256], 3>(&sessions);
         check::<Aligned, 3>(&sessions);
     }
@@ -231,6 +233,7 @@ proptest! {
         }
         check::<()>(&sessions.concat(), capacity);
         check::<u8>(&sessions.concat(), capacity);
+        check::<[u8; 57]>(&sessions.concat(), capacity);
         check::<Aligned>(&sessions.concat(), capacity);
     }
 

@@ -192,10 +192,10 @@ impl<'a, T> Consumer<'a, T> {
     #[inline(always)]
     fn len_of(&self, lane: usize, enough: usize) -> usize {
         if lane == self.lane {
-            return self.reader.len(enough);
+            return self.reader.available(enough);
         }
         // SAFETY: the lane exists, and has no reader.
-        unsafe { Reader::len_of(self.lanes.get(lane), enough) }
+        unsafe { Reader::available_in(self.lanes.get(lane), enough) }
     }
 
     /// Gives the turn to the next lane that has an item.

@@ -3,8 +3,9 @@
 use core::ops::Deref;
 
 /// Whether this architecture comes with caches and several cores. Such processors have 64-bit
-/// atomics, even the 32-bit ones, and microcontrollers do not.
-pub(crate) const CACHED: bool = cfg!(target_has_atomic = "64");
+/// atomics, even the 32-bit ones, and microcontrollers do not. With `--cfg uncached`, tests and
+/// models on a host run what a microcontroller would.
+pub(crate) const CACHED: bool = cfg!(all(target_has_atomic = "64", not(uncached)));
 
 /// How many spin hints one side can spend before the other has worked through half of `capacity`.
 #[inline]

@@ -146,7 +146,13 @@ impl<'a, T> Producer<'a, T> {
     #[inline(always)]
     #[doc(alias = "Enqueue")]
     pub fn push(&mut self, item: T) -> Result<(), Full<T>> {
-        self.writer.push(item)
+        self.writer.push(item, |item| item)
+    }
+
+    /// Finds a slot, and only then calls `make` for the item. Hands `make` back if there is no room.
+    #[inline(always)]
+    pub fn push_with<F: FnOnce() -> T>(&mut self, make: F) -> Result<(), Full<F>> {
+        self.writer.push(make, |make| make())
     }
 
     /// Adds as many of the first `items` as fit, and returns their number.
@@ -163,12 +169,12 @@ impl<'a, T> Producer<'a, T> {
     ///
     /// Where there are caches, it looks at each free cache line, unlike [`has_room`](Self::has_room).
     pub fn room(&self) -> usize {
-        self.writer.room(usize::MAX)
+        self.writer.available(usize::MAX)
     }
 
     /// Whether `items` more can be pushed now.
     pub fn has_room(&self, items: usize) -> bool {
-        self.writer.room(items) >= items
+        self.writer.available(items) >= items
     }
 
     /// Whether a push would be refused now.
@@ -222,12 +228,12 @@ impl<T> Consumer<'_, T> {
     ///
     /// Where there are caches, it looks at each filled cache line, unlike [`has`](Self::has).
     pub fn len(&self) -> usize {
-        self.reader.len(usize::MAX)
+        self.reader.available(usize::MAX)
     }
 
     /// Whether `items` can be popped now.
     pub fn has(&self, items: usize) -> bool {
-        self.reader.len(items) >= items
+        self.reader.available(items) >= items
     }
 
     /// Whether a pop would find nothing now.

@@ -3,12 +3,12 @@
 use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use core::{marker::PhantomData, ptr::NonNull};
 
-use super::{Bookmarks, MAX_CAPACITY, Memory, Ring, Rings, Slot, cursor};
+use super::{MAX_CAPACITY, Memory, Ring, Rings, Slot, form, sides};
 use crate::queue::CapacityError;
 
 /// What `[Memory<T, N>; COUNT]` is, with both numbers chosen at run time.
 pub(crate) struct Buffer<T> {
-    start: NonNull<Bookmarks>,
+    start: NonNull<u8>,
     count: usize,
     capacity: usize,
     layout: Layout,
@@ -24,11 +24,13 @@ impl<T> Buffer<T> {
         }
         let allocate = || {
             let align = align_of::<Memory<T, 1>>();
-            let bytes = super::Layout::<T>::bytes(capacity)?.checked_add(Ring::<T>::GROUPS)?;
+            // Zeroed memory is no ring in a model.
+            let body = form::bytes::<T>(capacity).filter(|_| !cfg!(loom))?;
+            let bytes = body.checked_add(Ring::<T>::BODY)?;
             let stride = bytes.checked_next_multiple_of(align)?;
             let layout = Layout::from_size_align(stride.checked_mul(count)?, align).ok()?;
-            // SAFETY: the bookmarks give it a size. All zeros is an empty ring.
-            let start = NonNull::new(unsafe { alloc_zeroed(layout) })?.cast();
+            // SAFETY: no body is empty. All zeros is an empty ring.
+            let start = NonNull::new(unsafe { alloc_zeroed(layout) })?;
             Some(Self { start, count, capacity, layout, items: PhantomData })
         };
         allocate().ok_or(CapacityError::TooLarge)
@@ -44,8 +46,8 @@ impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
         // SAFETY: the last end drops the buffer, which `new` allocated with this layout.
         unsafe {
-            (0..self.count).for_each(|index| cursor::clear(self.rings().get(index)));
-            dealloc(self.start.as_ptr().cast(), self.layout);
+            (0..self.count).for_each(|index| sides::clear(self.rings().get(index)));
+            dealloc(self.start.as_ptr(), self.layout);
         }
     }
 }

@@ -1,79 +1,54 @@
-//! The single-producer ring behind the SPSC queue and the lanes.
+//! The single-producer ring behind the SPSC queue and the lanes: its memory, and views of that.
 //!
-//! Each side counts the items that it has moved. The slots are divided into *groups*, and a group
-//! begins with both sides' counts as of their last move in it. Each count has one writer, and they
-//! wrap freely, as only their differences matter.
-//!
-//! Where there are caches, a group is one cache line. An item and the news of it then travel
-//! together, and no line is touched by every push. On a microcontroller the ring is one group.
+//! It has one form for processors with caches and one for microcontrollers. Each gives a `Body` to
+//! hold the slots, and a `Cursor` that takes one side through them.
 
 #[cfg(feature = "alloc")]
 mod buffer;
-mod cursor;
-#[cfg_attr(target_has_atomic = "64", path = "lines.rs")]
-#[cfg_attr(not(target_has_atomic = "64"), path = "flat.rs")]
-mod layout;
-#[cfg(all(test, not(loom)))]
-mod tests;
+#[cfg_attr(all(target_has_atomic = "64", not(uncached)), path = "lines/mod.rs")]
+#[cfg_attr(not(all(target_has_atomic = "64", not(uncached))), path = "flat.rs")]
+mod form;
+mod sides;
 
 use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
 #[cfg(feature = "alloc")]
 pub(crate) use self::buffer::Buffer;
-pub(crate) use self::cursor::{Reader, Writer};
-use self::layout::{Groups, Layout};
+pub(crate) use self::sides::{Reader, Writer};
 #[cfg(feature = "stats")]
-use super::gauge::Gauge;
-use super::pad::Padded;
-use crate::atomic::{PlainU32, PlainUsize, UnsafeCell, const_array, const_fn};
+use super::{gauge::Gauge, pad::Padded};
+use crate::atomic::{UnsafeCell, const_fn};
 
 /// Room for one item.
 type Slot<T> = UnsafeCell<MaybeUninit<T>>;
 
-/// Which side: an index into a group's counts, and into a ring's bookmarks.
+/// Which side: an index into whatever a ring has one of for each.
 const READ: usize = 0;
 const WRITE: usize = 1;
-
-type Counts = [PlainU32; 2];
 
 /// Counts up to two laps apart must differ by less than half their range.
 pub(crate) const MAX_CAPACITY: usize = (1 << 30) - 1;
 
-/// Where a side's last cursor stopped. Only that side uses it.
-struct Bookmark {
-    count: PlainUsize,
-    /// The next slot, or [`IN_USE`].
-    index: PlainUsize,
-}
-
-type Bookmarks = Padded<[Bookmark; 2]>;
-
-/// The reader's index while a reader is out, so that one that is forgotten leaks the items.
-const IN_USE: usize = usize::MAX;
-
 /// A ring of `N` slots.
 #[repr(C)]
 pub(crate) struct Memory<T, const N: usize> {
-    bookmarks: Bookmarks,
     #[cfg(feature = "stats")]
     gauge: Padded<Gauge>,
-    groups: Groups<T, N>,
+    body: form::Body<T, N>,
     items: PhantomData<Slot<T>>,
 }
 
-// SAFETY: the counts give a slot to one side at a time, so items are moved and never shared.
+// SAFETY: a slot belongs to one side at a time, so items are moved and never shared.
 unsafe impl<T: Send, const N: usize> Sync for Memory<T, N> {}
 
 impl<T, const N: usize> Memory<T, N> {
     const_fn! {
         pub(super) const fn new() -> Self {
             const { assert!(N > 0 && N <= MAX_CAPACITY, "the capacity must be 1 to `MAX_CAPACITY`") };
-            let bookmarks = Padded(const_array![Bookmark { count: PlainUsize::new(0), index: PlainUsize::new(0) }; 2]);
             Self {
-                bookmarks,
                 #[cfg(feature = "stats")]
                 gauge: Padded(Gauge::new()),
-                groups: Groups::new(),
+                body: form::Body::new(),
                 items: PhantomData,
             }
         }
@@ -83,15 +58,15 @@ impl<T, const N: usize> Memory<T, N> {
 impl<T, const N: usize> Drop for Memory<T, N> {
     fn drop(&mut self) {
         // SAFETY: no end outlives the memory.
-        unsafe { cursor::clear(Rings::new(core::array::from_ref(self)).get(0)) }
+        unsafe { sides::clear(Rings::new(core::array::from_ref(self)).get(0)) }
     }
 }
 
 /// A view of one ring, whatever its capacity.
-#[repr(C)] // The capacity is first, to be loaded together with a cursor's `lap`.
+#[repr(C)] // The start is first, to be loaded together with what comes before it.
 pub(crate) struct Ring<'a, T> {
+    start: NonNull<u8>,
     capacity: usize,
-    start: NonNull<Bookmarks>,
     items: PhantomData<&'a Slot<T>>,
 }
 
@@ -109,37 +84,27 @@ impl<T> Clone for Ring<'_, T> {
 impl<T> Copy for Ring<'_, T> {}
 
 impl<T> Ring<'_, T> {
-    /// Where the first group begins, which is the same for every capacity.
-    const GROUPS: usize = core::mem::offset_of!(Memory<T, 1>, groups);
+    /// Where the body begins, which is the same for every capacity.
+    const BODY: usize = core::mem::offset_of!(Memory<T, 1>, body);
 
     #[inline(always)]
-    fn bookmark(&self, side: usize) -> &Bookmark {
+    fn body(self) -> NonNull<u8> {
         // SAFETY: the memory is borrowed, or is on the heap and kept by a `Hold` beside us.
-        unsafe { &self.start.as_ref()[side] }
+        unsafe { self.start.add(Self::BODY) }
     }
 
     #[cfg(feature = "stats")]
     #[inline(always)]
     fn gauge(&self) -> &Gauge {
-        // SAFETY: as in `bookmark`. It is at the same place for every capacity.
-        unsafe { self.start.byte_add(core::mem::offset_of!(Memory<T, 1>, gauge)).cast().as_ref() }
+        // SAFETY: as in `body`. The memory begins with it.
+        unsafe { self.start.cast().as_ref() }
     }
 
-    /// The counts of the group with the slot at `index`, that slot, and how many are left of the
-    /// group from there.
-    ///
-    /// # Safety
-    ///
-    /// `index` is less than the capacity.
+    /// Tells the gauge, if there is one, that a side is about to publish its move of some items.
     #[inline(always)]
-    unsafe fn locate(&self, index: usize) -> (NonNull<Counts>, NonNull<Slot<T>>, usize) {
-        let (offset, place) = Layout::<T>::locate(index);
-        let left = (self.capacity - index).min(Layout::<T>::SLOTS - place);
-        // SAFETY: the ring has that slot.
-        unsafe {
-            let group = self.start.byte_add(Self::GROUPS + offset);
-            (group.cast(), group.byte_add(Layout::<T>::HEAD).cast::<Slot<T>>().add(place), left)
-        }
+    fn record<const SIDE: usize>(self, _items: usize) {
+        #[cfg(feature = "stats")]
+        (if SIDE == WRITE { Gauge::push } else { Gauge::pop })(self.gauge(), _items);
     }
 }
 

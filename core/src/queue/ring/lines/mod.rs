@@ -1,0 +1,297 @@
+//! A ring where there are caches, in which no line is touched by every push.
+//!
+//! Each side counts the items that it has moved. The slots are divided into *groups*, and each group
+//! has both sides' counts as of their last move in it. Each count has one writer, and they wrap
+//! freely, as only their differences matter.
+
+mod layout;
+#[cfg(all(test, not(loom)))]
+mod tests;
+
+use core::{hint::cold_path, mem::offset_of, ptr::NonNull};
+
+use self::layout::{Groups, Layout};
+use super::{Ring, Slot, WRITE};
+use crate::{
+    atomic::{Ordering::*, PlainU32, PlainUsize, const_array, const_fn},
+    queue::pad::Padded,
+};
+
+/// Where a side's last cursor stopped. Only that side uses it.
+struct Bookmark {
+    count: PlainUsize,
+    /// The next slot, or [`IN_USE`].
+    index: PlainUsize,
+}
+
+/// A bookmark's index while its cursor is out, so that a reader that is forgotten leaks the items.
+const IN_USE: usize = usize::MAX;
+
+#[repr(C)]
+pub(super) struct Body<T, const N: usize> {
+    bookmarks: Padded<[Bookmark; 2]>,
+    groups: Groups<T, N>,
+}
+
+impl<T, const N: usize> Body<T, N> {
+    const_fn! {
+        pub(super) const fn new() -> Self {
+            let bookmarks = const_array![Bookmark { count: PlainUsize::new(0), index: PlainUsize::new(0) }; 2];
+            Self { bookmarks: Padded(bookmarks), groups: Groups::new() }
+        }
+    }
+}
+
+/// The bytes of a [`Body`] that a ring of `capacity` slots uses.
+#[cfg(feature = "alloc")]
+pub(super) fn bytes<T>(capacity: usize) -> Option<usize> {
+    Layout::<T>::bytes(capacity)?.checked_add(offset_of!(Body<T, 1>, groups))
+}
+
+/// One side's place in a ring. Moving an item changes only `count`.
+pub(super) struct Cursor<'a, T, const SIDE: usize> {
+    count: usize,
+    /// The count up to which this side is known to have the slots, in this group.
+    limit: usize,
+    /// Where the slot for count 0 would be if this group reached back so far.
+    base: *mut Slot<T>,
+    counts: Counts<SIDE>,
+    /// The first limit that is not simply followed by another group: one in the middle of its group,
+    /// or the end of the lap.
+    stop: usize,
+    /// What `count` was at the first slot in this lap.
+    lap: usize,
+    pub(super) ring: Ring<'a, T>,
+}
+
+/// The use of one slot, which is not yet published.
+pub(super) struct Step<T, const SIDE: usize> {
+    pub(super) slot: *mut Slot<T>,
+    counts: Counts<SIDE>,
+    count: usize,
+}
+
+/// One side's view of a group's counts.
+#[derive(Clone, Copy)]
+struct Counts<const SIDE: usize>(NonNull<PlainU32>);
+
+impl<const SIDE: usize> Counts<SIDE> {
+    #[inline(always)]
+    fn of(&self, side: usize) -> &PlainU32 {
+        // SAFETY: counts are made only for groups of a live ring.
+        unsafe { self.0.add(side).as_ref() }
+    }
+
+    /// How far beyond `count` this side may go. It is negative if the other side's count here is
+    /// from an earlier lap.
+    #[inline(always)]
+    fn allowance(&self, count: usize, capacity: usize) -> isize {
+        let lead = if SIDE == WRITE { capacity } else { 0 };
+        // Acquire pairs with the other side's `publish`: it has finished with those slots.
+        let other = self.of(1 - SIDE).load(Acquire);
+        other.wrapping_sub(count.wrapping_sub(lead) as u32).cast_signed() as isize
+    }
+}
+
+impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
+    const GROUP: usize = Layout::<T>::SLOTS;
+
+    /// # Safety
+    ///
+    /// The last cursor of this side has been saved, and is no longer used.
+    #[inline(always)]
+    pub(super) unsafe fn resume(ring: Ring<'a, T>) -> Self {
+        let bookmark = Self::bookmark(ring);
+        let (count, index) = (bookmark.count.load(Relaxed), bookmark.index.load(Relaxed));
+        bookmark.index.store(IN_USE, Relaxed);
+        // It is at its stop, so it looks before it uses either pointer.
+        let (base, counts) = (core::ptr::null_mut(), Counts(NonNull::dangling()));
+        let lap = count.wrapping_sub(index);
+        Self { count, limit: count, base, counts, stop: count, lap, ring }
+    }
+
+    #[inline(always)]
+    pub(super) fn save(&self) {
+        let bookmark = Self::bookmark(self.ring);
+        bookmark.count.store(self.count, Relaxed);
+        bookmark.index.store(self.index(), Relaxed);
+    }
+
+    /// Whether a new cursor would begin where the last one stopped.
+    pub(super) fn is_saved(ring: Ring<'a, T>) -> bool {
+        Self::bookmark(ring).index.load(Relaxed) != IN_USE
+    }
+
+    #[inline(always)]
+    fn bookmark(ring: Ring<'a, T>) -> &'a Bookmark {
+        // SAFETY: they begin the body, and no end keeps one beyond one of its own calls.
+        unsafe { ring.body().cast::<Bookmark>().add(SIDE).as_ref() }
+    }
+
+    /// The index of the next slot.
+    #[inline(always)]
+    fn index(&self) -> usize {
+        let index = self.count.wrapping_sub(self.lap);
+        if index == self.ring.capacity { 0 } else { index }
+    }
+
+    /// The counts for the slot at `index`, that slot, and how many are left of its group.
+    ///
+    /// # Safety
+    ///
+    /// `index` is less than the capacity.
+    #[inline(always)]
+    unsafe fn locate(ring: Ring<'a, T>, index: usize) -> (Counts<SIDE>, *mut Slot<T>, usize) {
+        let (counts, slot, left) = Layout::<T>::locate(ring.capacity, index);
+        // SAFETY: the ring has that slot, and its groups begin there for every capacity.
+        unsafe {
+            let groups = ring.body().add(offset_of!(Body<T, 1>, groups));
+            (Counts(groups.add(counts).cast()), groups.add(slot).cast().as_ptr(), left)
+        }
+    }
+
+    /// From the limit, takes the whole of the next group, unless that is not to be had.
+    ///
+    /// Only a branch depends on the other side's count, so one miss need not wait for the last.
+    #[inline(always)]
+    fn enter_group(&mut self) -> bool {
+        if self.count == self.stop {
+            return false;
+        }
+        // SAFETY: short of the stop, the limit ends a group, and another follows.
+        let counts = Counts(unsafe { self.counts.0.byte_add(Layout::<T>::STRIDE) });
+        let limit = self.count.wrapping_add(Self::GROUP);
+        // A short last group fails here, as no allowance in it reaches beyond the lap.
+        if counts.allowance(limit, self.ring.capacity) < 0 {
+            return false;
+        }
+        (self.counts, self.limit) = (counts, limit);
+        self.base = self.base.wrapping_byte_add(Layout::<T>::GAP);
+        true
+    }
+
+    /// From the limit, takes what there is of the next slot's group, and returns whether that is any.
+    #[inline(always)]
+    fn look(&mut self) -> bool {
+        let (count, index, capacity) = (self.count, self.index(), self.ring.capacity);
+        // SAFETY: the index is less than the capacity.
+        let (counts, slot, left) = unsafe { Self::locate(self.ring, index) };
+        let allowance = counts.allowance(count, capacity);
+        if allowance <= 0 {
+            return false;
+        }
+        (self.counts, self.base) = (counts, slot.wrapping_sub(count));
+        self.lap = count.wrapping_sub(index);
+        (self.limit, self.stop) = if allowance.cast_unsigned() < left {
+            cold_path();
+            let limit = count.wrapping_add_signed(allowance);
+            (limit, limit)
+        } else {
+            (count.wrapping_add(left), self.lap.wrapping_add(capacity))
+        };
+        true
+    }
+
+    /// The next slot, if this side can use it.
+    #[inline(always)]
+    pub(super) fn next(&mut self) -> Option<Step<T, SIDE>> {
+        let count = self.count;
+        if count == self.limit && !self.enter_group() {
+            cold_path();
+            if !self.look() {
+                return None;
+            }
+        }
+        Some(Step { slot: self.base.wrapping_add(count), counts: self.counts, count })
+    }
+
+    /// Hands the slot to the other side.
+    #[inline(always)]
+    pub(super) fn finish(&mut self, step: Step<T, SIDE>) {
+        self.count = self.publish(step.counts, step.count, 1);
+    }
+
+    /// Hands `slots` from `count` on to the other side, and returns the new count.
+    #[inline(always)]
+    fn publish(&self, counts: Counts<SIDE>, count: usize, slots: usize) -> usize {
+        self.ring.record::<SIDE>(slots);
+        let count = count.wrapping_add(slots);
+        // Release pairs with the other side's `allowance`.
+        counts.of(SIDE).store(count as u32, Release);
+        count
+    }
+
+    /// Uses up to `most` slots, and returns their number. `copy` gets each run's first slot, the
+    /// number of slots before it, and its length.
+    #[inline(always)]
+    pub(super) fn transfer(
+        &mut self,
+        most: usize,
+        copy: impl Fn(*mut Slot<T>, usize, usize),
+    ) -> usize {
+        // The bound keeps a call short however quick the other side is.
+        let (most, mut done) = (most.min(self.ring.capacity), 0);
+        // A copy, which can live in registers.
+        let mut at = Self { ..*self };
+        let take = |at: &mut Self, done: usize, length: usize| {
+            copy(at.base.wrapping_add(at.count), done, length);
+            at.count = at.publish(at.counts, at.count, length);
+            done + length
+        };
+        loop {
+            let length = at.limit.wrapping_sub(at.count).min(most - done);
+            if length != 0 {
+                done = take(&mut at, done, length);
+            }
+            // A copy of known length needs no call.
+            while most - done >= Self::GROUP && at.enter_group() {
+                done = take(&mut at, done, Self::GROUP);
+            }
+            if done == most || !(at.enter_group() || at.look()) {
+                *self = at;
+                return done;
+            }
+        }
+    }
+
+    /// How many slots this side can use now, counting no further once it has `enough`.
+    #[inline]
+    pub(super) fn available(&self, enough: usize) -> usize {
+        // SAFETY: the index is less than the capacity.
+        unsafe { Self::survey(self.ring, self.count, self.index(), enough) }
+    }
+
+    /// The same for a side that has no cursor.
+    ///
+    /// # Safety
+    ///
+    /// As for `resume`.
+    #[inline(always)]
+    pub(super) unsafe fn available_in(ring: Ring<'a, T>, enough: usize) -> usize {
+        let Bookmark { count, index } = Self::bookmark(ring);
+        // SAFETY: a saved index is less than the capacity.
+        unsafe { Self::survey(ring, count.load(Relaxed), index.load(Relaxed), enough) }
+    }
+
+    /// # Safety
+    ///
+    /// `index` is less than the capacity.
+    #[inline(always)]
+    unsafe fn survey(ring: Ring<'a, T>, count: usize, mut index: usize, enough: usize) -> usize {
+        let mut total = 0;
+        loop {
+            // SAFETY: the caller's promise, which each round keeps.
+            let (counts, _, left) = unsafe { Self::locate(ring, index) };
+            let allowance = counts.allowance(count.wrapping_add(total), ring.capacity);
+            if allowance <= 0 {
+                return total;
+            }
+            let run = left.min(allowance.cast_unsigned());
+            total += run;
+            if total >= enough {
+                return total;
+            }
+            index = if index + run == ring.capacity { 0 } else { index + run };
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The two sides of a ring, which move items through the slots that their cursors give them.
+
+use super::{READ, Ring, WRITE, form::Cursor};
+use crate::queue::Full;
+
+// SAFETY: its pointers lead into its ring, and only `&mut self` reaches an item.
+unsafe impl<T: Send, const SIDE: usize> Send for Cursor<'_, T, SIDE> {}
+// SAFETY: as above.
+unsafe impl<T: Send, const SIDE: usize> Sync for Cursor<'_, T, SIDE> {}
+
+/// The side that pushes.
+pub(crate) type Writer<'a, T> = Side<'a, T, WRITE>;
+/// The side that pops.
+pub(crate) type Reader<'a, T> = Side<'a, T, READ>;
+
+pub(crate) struct Side<'a, T, const SIDE: usize>(Cursor<'a, T, SIDE>);
+
+impl<'a, T, const SIDE: usize> Side<'a, T, SIDE> {
+    /// # Safety
+    ///
+    /// The ring's last side of this kind has been dropped.
+    #[inline(always)]
+    pub(crate) unsafe fn new(ring: Ring<'a, T>) -> Self {
+        // SAFETY: dropping it saved its cursor.
+        Self(unsafe { Cursor::resume(ring) })
+    }
+
+    /// How many items it can move now. It may count no further once there are `enough`.
+    #[inline(always)]
+    pub(crate) fn available(&self, enough: usize) -> usize {
+        self.0.available(enough)
+    }
+
+    /// The same for a ring with no side of this kind.
+    ///
+    /// # Safety
+    ///
+    /// As for `new`.
+    #[inline(always)]
+    pub(crate) unsafe fn available_in(ring: Ring<'a, T>, enough: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { Cursor::<T, SIDE>::available_in(ring, enough) }
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.0.ring.capacity
+    }
+
+    #[cfg(feature = "stats")]
+    pub(crate) fn high_water(&self) -> usize {
+        self.0.ring.gauge().most()
+    }
+}
+
+impl<T, const SIDE: usize> Drop for Side<'_, T, SIDE> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.save();
+    }
+}
+
+impl<T> Writer<'_, T> {
+    /// Pushes what `make` makes of `source`, unless there is no room.
+    #[inline(always)]
+    pub(crate) fn push<S>(&mut self, source: S, make: impl FnOnce(S) -> T) -> Result<(), Full<S>> {
+        let Some(step) = self.0.next() else { return Err(Full(source)) };
+        // SAFETY: the reader keeps out of the slot until the step is finished.
+        unsafe { (*step.slot).with_mut(|slot| slot.cast::<T>().write(make(source))) };
+        self.0.finish(step);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn push_slice(&mut self, items: &[T]) -> usize
+    where
+        T: Copy,
+    {
+        // SAFETY: the slots are ours, and `transfer` keeps within `items`.
+        self.0.transfer(items.len(), |slots, done, length| unsafe {
+            let items = items.as_ptr().add(done);
+            cfg_select! {
+                loom => (0..length).for_each(|i| (*slots.add(i)).with_mut(|to| to.cast::<T>().write(*items.add(i)))),
+                _ => items.copy_to_nonoverlapping(slots.cast(), length),
+            }
+        })
+    }
+}
+
+impl<T> Reader<'_, T> {
+    #[inline(always)]
+    pub(crate) fn peek(&mut self) -> Option<&T> {
+        let step = self.0.next()?;
+        // SAFETY: the writer has filled the slot, and keeps out of it while we are borrowed.
+        Some(unsafe { (*step.slot).with(|slot| &*slot.cast::<T>()) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn pop(&mut self) -> Option<T> {
+        let step = self.0.next()?;
+        // SAFETY: the writer has filled the slot, which we give up next.
+        let item = unsafe { (*step.slot).with(|slot| slot.cast::<T>().read()) };
+        self.0.finish(step);
+        Some(item)
+    }
+
+    #[inline]
+    pub(crate) fn pop_slice(&mut self, buffer: &mut [T]) -> usize
+    where
+        T: Copy,
+    {
+        let (most, buffer) = (buffer.len(), buffer.as_mut_ptr());
+        // SAFETY: the slots are ours, and `transfer` keeps within the buffer.
+        self.0.transfer(most, |slots, done, length| unsafe {
+            let items = buffer.add(done);
+            cfg_select! {
+                loom => (0..length).for_each(|i| (*slots.add(i)).with(|from| *items.add(i) = *from.cast::<T>())),
+                _ => items.copy_from_nonoverlapping(slots.cast(), length),
+            }
+        })
+    }
+}
+
+/// Drops the items. They leak after a destructor that panics, and may if a reader was forgotten.
+///
+/// # Safety
+///
+/// No end of the ring is used again.
+pub(super) unsafe fn clear<T>(ring: Ring<'_, T>) {
+    if core::mem::needs_drop::<T>() && Cursor::<T, READ>::is_saved(ring) {
+        // SAFETY: the last reader's place is known, and it is not used again.
+        let mut reader = unsafe { Reader::new(ring) };
+        while reader.pop().is_some() {}
+    }
+}
