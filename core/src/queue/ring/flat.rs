@@ -162,10 +162,13 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     ///
     /// As for `resume`, in the other form of ring. This one needs nothing.
     #[inline(always)]
-    pub(super) unsafe fn available_in(ring: Ring<'a, T>, _enough: usize) -> usize {
+    pub(super) unsafe fn available_in(ring: Ring<'a, T>, enough: usize) -> usize {
         let positions = Self::positions(ring);
         // Acquire pairs with the other side's `publish`.
         let ahead = positions[1 - SIDE].load(Acquire).wrapping_sub(positions[SIDE].load(Relaxed));
+        if SIDE == READ && enough == 1 {
+            return (ahead != 0).into();
+        }
         let ahead = ahead.wrapping_sub(usize::from(SIDE == WRITE));
         if ahead.cast_signed() < 0 { ahead.wrapping_add(ring.capacity + 1) } else { ahead }
     }
