@@ -128,7 +128,7 @@ unsafe fn ends<'a, T>(rings: Rings<'a, T>, hold: Hold<'a>) -> Ends<'a, T> {
 
 /// The end that pushes.
 pub struct Producer<'a, T> {
-    writer: Writer<'a, T>,
+    pub(crate) writer: Writer<'a, T>,
     _hold: Hold<'a>,
 }
 
@@ -146,13 +146,17 @@ impl<'a, T> Producer<'a, T> {
     #[inline(always)]
     #[doc(alias = "Enqueue")]
     pub fn push(&mut self, item: T) -> Result<(), Full<T>> {
-        self.writer.push(item, |item| item)
+        let Some(fill) = self.writer.claim() else { return Err(Full(item)) };
+        fill(item);
+        Ok(())
     }
 
     /// Finds a slot, and only then calls `make` for the item. Hands `make` back if there is no room.
     #[inline(always)]
     pub fn push_with<F: FnOnce() -> T>(&mut self, make: F) -> Result<(), Full<F>> {
-        self.writer.push(make, |make| make())
+        let Some(fill) = self.writer.claim() else { return Err(Full(make)) };
+        fill(make());
+        Ok(())
     }
 
     /// Adds as many of the first `items` as fit, and returns their number.

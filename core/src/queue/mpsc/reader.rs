@@ -59,6 +59,17 @@ impl<'a, T> Reader<'a, T> {
         Some(item)
     }
 
+    /// The item that the next pop returns, if it is simply at the head.
+    #[inline(always)]
+    #[allow(dead_code, reason = "a channel is about to use it")]
+    pub(crate) fn peek_head(&self) -> Option<&T> {
+        let slot = self.ring.slot(self.place.head);
+        // Acquire pairs with `Claim::fill`.
+        let is_next = slot.ready.load(Acquire) && self.place.first_held == 0;
+        // SAFETY: the slot is filled, and stays so until we pop.
+        is_next.then(|| slot.item.with(|item| unsafe { &*item.cast::<T>() }))
+    }
+
     /// Frees the slot that `search` found, once its item has been taken.
     #[cold]
     #[inline(never)]

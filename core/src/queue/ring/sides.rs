@@ -1,7 +1,6 @@
 //! The two sides of a ring, which move items through the slots that their cursors give them.
 
 use super::{READ, Ring, WRITE, form::Cursor};
-use crate::queue::Full;
 
 // SAFETY: its pointers lead into its ring, and only `&mut self` reaches an item.
 unsafe impl<T: Send, const SIDE: usize> Send for Cursor<'_, T, SIDE> {}
@@ -60,14 +59,18 @@ impl<T, const SIDE: usize> Drop for Side<'_, T, SIDE> {
 }
 
 impl<T> Writer<'_, T> {
-    /// Pushes what `make` makes of `source`, unless there is no room.
+    /// If there is room, the rest of a push. A large item then need not move before that is known.
     #[inline(always)]
-    pub(crate) fn push<S>(&mut self, source: S, make: impl FnOnce(S) -> T) -> Result<(), Full<S>> {
-        let Some(step) = self.0.next() else { return Err(Full(source)) };
-        // SAFETY: the reader keeps out of the slot until the step is finished.
-        unsafe { (*step.slot).with_mut(|slot| slot.cast::<T>().write(make(source))) };
-        self.0.finish(step);
-        Ok(())
+    pub(crate) fn claim(&mut self) -> Option<impl FnOnce(T)> {
+        let step = self.0.next()?;
+        Some(
+            #[inline(always)]
+            move |item| {
+                // SAFETY: the reader keeps out of the slot until the step is finished.
+                unsafe { (*step.slot).with_mut(|slot| slot.cast::<T>().write(item)) };
+                self.0.finish(step);
+            },
+        )
     }
 
     #[inline]

@@ -25,7 +25,8 @@ fn stream<const WORDS: usize, const N: usize>(start: usize) {
     };
     let (mut pushed, mut popped) = (0, 0);
     for round in 0..100 {
-        while writer.push(pushed, |number| [number; WORDS]).is_ok() {
+        while let Some(fill) = writer.claim() {
+            fill([pushed; WORDS]);
             pushed += 1;
         }
         assert_eq!((pushed - popped, reader.available(usize::MAX)), (N, N));
