@@ -58,13 +58,31 @@ impl<T: Copy> Locked<T> {
 
     #[inline]
     pub(crate) fn get(&self, _: &Lock) -> T {
-        // SAFETY: the lock is held, and no reference into the cell is ever made.
+        // SAFETY: the lock is held.
+        unsafe { self.get_unshared() }
+    }
+
+    /// # Safety
+    ///
+    /// The lock is held, or no other thread can be writing the cell.
+    #[inline]
+    pub(crate) unsafe fn get_unshared(&self) -> T {
+        // SAFETY: the caller's promise, and no reference into the cell is ever made.
         self.0.with(|value| unsafe { *value })
     }
 
     #[inline]
     pub(crate) fn set(&self, _: &Lock, to: T) {
-        // SAFETY: as in `get`.
+        // SAFETY: the lock is held.
+        unsafe { self.set_unshared(to) }
+    }
+
+    /// # Safety
+    ///
+    /// The lock is held, or no other thread can reach the cell.
+    #[inline]
+    pub(crate) unsafe fn set_unshared(&self, to: T) {
+        // SAFETY: the caller's promise, and no reference into the cell is ever made.
         self.0.with_mut(|value| unsafe { *value = to });
     }
 }

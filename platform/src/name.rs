@@ -1,6 +1,6 @@
 //! A thread's name.
 
-use core::{cell::Cell, fmt};
+use core::{ffi::CStr, fmt};
 
 /// A thread's name: any text, and a number if it is one of several alike, as in `worker-3`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,53 +31,50 @@ impl Name {
         self.number
     }
 
-    /// Writes the name for a kernel that limits its length, and returns how many bytes that is.
+    /// Fits the name and a NUL into `buffer`, for a kernel that limits its length.
     ///
-    /// A NUL follows it in `buffer`, unless that is empty. A long name is cut on a character
-    /// boundary and keeps the digits that it ends in. A NUL inside it becomes `?`.
-    pub fn shorten(&self, buffer: &mut [u8]) -> usize {
-        let buffer = Cell::from_mut(buffer).as_slice_of_cells();
-        // The NUL and the digits go at the end first, which shows how much room is left.
-        let mut room = buffer.len();
-        let mut prepend = |byte| {
-            if let Some(last) = buffer.get(room.wrapping_sub(1)) {
-                last.set(byte);
-                room -= 1;
+    /// A long name is cut on a character boundary and keeps the digits that it ends in. A NUL inside
+    /// it becomes `?`.
+    #[inline]
+    pub fn shorten<'b, const N: usize>(&self, buffer: &'b mut [u8; N]) -> &'b CStr {
+        // It is written backwards from the end, so that the digits come first.
+        let mut room = const { N.checked_sub(1).expect("the buffer needs room for a NUL") };
+        buffer[room] = 0;
+        let mut text = self.text.as_bytes();
+        let mut prepend = |room: &mut usize, byte| {
+            if *room != 0 {
+                *room -= 1;
+                // SAFETY: it only ever falls, from an index of the buffer.
+                unsafe { *buffer.get_unchecked_mut(*room) = byte };
             }
         };
-        prepend(0);
-        let mut head = self.text.as_bytes();
-        if let Some(mut number) = self.number {
+        if let Some(mut number) = self.number.map(u32::from) {
             // By hand, since firmware may not want to link `core::fmt`.
             loop {
-                prepend(b'0' + (number % 10) as u8);
+                prepend(&mut room, b'0' + (number % 10) as u8);
                 number /= 10;
                 if number == 0 {
-                    break prepend(b'-');
+                    break prepend(&mut room, b'-');
                 }
             }
         } else {
-            while let &[ref rest @ .., digit @ b'0'..=b'9'] = head {
-                prepend(digit);
-                head = rest;
+            while let &[ref rest @ .., digit @ b'0'..=b'9'] = text {
+                prepend(&mut room, digit);
+                text = rest;
             }
         }
-
-        let mut kept = room.min(head.len());
-        let is_inside_character = |&byte: &u8| byte & 0xc0 == 0x80;
-        while head.get(kept).is_some_and(is_inside_character) {
-            kept -= 1;
+        let mut next = 0;
+        while let &[ref rest @ .., byte] = text {
+            let is_inside_character = next & 0xc0 == 0x80;
+            if text.len() > room || is_inside_character {
+                next = byte;
+            } else {
+                prepend(&mut room, if byte == 0 { b'?' } else { byte });
+            }
+            text = rest;
         }
-        let gap = room - kept;
-        for (index, to) in buffer.iter().enumerate() {
-            let Some(moved) = buffer.get(index + gap) else { break };
-            to.set(match head.get(index).filter(|_| index < kept) {
-                Some(0) => b'?',
-                Some(&byte) => byte,
-                None => moved.get(),
-            });
-        }
-        (buffer.len() - gap).saturating_sub(1)
+        // SAFETY: `room` is an index of the buffer, whose only NUL from there on is its last byte.
+        unsafe { CStr::from_bytes_with_nul_unchecked(buffer.get_unchecked(room..)) }
     }
 }
 
@@ -128,13 +125,12 @@ mod tests {
             (Name::new("w").numbered(0), "w-0"),
             (Name::new("w").numbered(65535), "w-65535"),
             (Name::new("ääääääääää"), "äääääää"),
+            (Name::new("abc€€€€€-7"), "abc€€€7"),
             (Name::new("a\0b"), "a?b"),
             (Name::new("01234567890123456789"), "567890123456789"),
         ] {
-            let mut buffer = [0xff; 16];
-            let length = name.shorten(&mut buffer);
-            assert_eq!((str::from_utf8(&buffer[..length]), buffer[length]), (Ok(expected), 0));
+            assert_eq!(name.shorten(&mut [0xff; 16]).to_str(), Ok(expected));
         }
-        assert_eq!(Name::new("mixer").numbered(1).shorten(&mut []), 0);
+        assert_eq!(Name::new("mixer").numbered(1).shorten(&mut [0xff]), c"");
     }
 }

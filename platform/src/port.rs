@@ -298,15 +298,15 @@ pub unsafe trait Port {
 pub struct Spawn {
     /// The name to show in the kernel's tools. See [`Name::shorten`].
     pub name: Name,
+    /// The priority that the entry will ask for.
+    pub priority: Priority,
+    /// The affinity that the entry will ask for.
+    pub affinity: Affinity,
     /// The bytes of stack that the thread must be able to use.
     pub stack: usize,
     /// `stack` plus [`CONTROL_BYTES`](crate::CONTROL_BYTES) bytes, aligned to 8, for the stack and
     /// the kernel's control block. Empty where [`HOSTED`](crate::HOSTED): the system maps the stack.
     pub memory: NonNull<[MaybeUninit<u8>]>,
-    /// The priority that the entry will ask for.
-    pub priority: Priority,
-    /// The affinity that the entry will ask for.
-    pub affinity: Affinity,
     /// What the new thread calls, once. No panic of user code unwinds out of it.
     pub entry: unsafe fn(*const ()),
     /// The entry's argument.

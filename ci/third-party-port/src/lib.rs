@@ -96,9 +96,7 @@ unsafe impl Port for Semaphores {
             // SAFETY: the request is valid until its entry is called, and the name is a C string.
             unsafe {
                 let Spawn { name, entry, argument, .. } = *spawn.cast::<Spawn>();
-                let mut buffer = [0; 16];
-                name.shorten(&mut buffer);
-                libc::pthread_setname_np(libc::pthread_self(), buffer.as_ptr().cast());
+                libc::pthread_setname_np(libc::pthread_self(), name.shorten(&mut [0; 16]).as_ptr());
                 entry(argument);
             }
             ptr::null_mut()

@@ -102,38 +102,39 @@ macro_rules! layout {
             impl $layout {
                 /// Starts the threads in order, and returns after every `init`. If one fails, those
                 /// before it are stopped and joined, and all runnables are handed back.
-                #[inline(never)] // Its frame holds copies of the runnables, which the caller need not keep.
+                #[inline(always)] // So that the runnables go from where they were made to their slots.
                 $visibility fn start(
                     cx: &$crate::Context,
                     $($field: impl ::core::convert::Into<<$entry as __private::Declared>::Runnables>,)+
                 ) -> ::core::result::Result<Self, $crate::layout::StartError<Self>> {
-                    use ::core::{convert::AsMut, result::Result::{Err, Ok}};
+                    use ::core::{mem::ManuallyDrop, result::Result::{Err, Ok}};
 
-                    $(let mut $field = <$entry as __private::Declared>::seat($field.into());)+
-                    let mut error = ::core::option::Option::None;
-                    let started = Ok(())$(.and_then(|()| {
-                        const __OPTIONS: $crate::layout::Options = __ENTRIES[__Index::$field as usize];
-                        const __COUNT: usize = <$entry as __private::Declared>::SLOTS;
-                        type __Slot = $crate::thread::Slot<
-                            { __OPTIONS.stack },
-                            { $crate::thread::room_for::<<$entry as __private::Declared>::Runnable>() },
-                        >;
-                        static __SLOTS: [__Slot; __COUNT] = [const { __Slot::new() }; __COUNT];
-                        let options = (&__OPTIONS, <$entry as __private::Declared>::NUMBERED);
-                        let seats = AsMut::as_mut(&mut $field);
-                        __private::start(cx, seats, &__SLOTS, options, __InitError::$field, &mut error)
-                    }))+;
-                    let result = if let Err((thread, refusal)) = started {
-                        $crate::__in_reverse!($({ __private::undo(AsMut::as_mut(&mut $field)); })+);
-                        let runnables = ($(<$entry as __private::Declared>::runnables(&mut $field),)+);
-                        let cause = refusal.map_init(|()| error.unwrap());
-                        Err($crate::layout::StartError { thread, cause, runnables })
-                    } else {
-                        Ok(Self { $($field: <$entry as __private::Declared>::handles(&mut $field),)+ })
+                    let mut runnables = ManuallyDrop::new(($($field.into(),)+));
+                    let mut starter = __private::Starter::new();
+                    let failure = 'start: {
+                        let ($($field,)+) = &mut *runnables;
+                        $(
+                            let plans = {
+                                const __OPTIONS: $crate::layout::Options = __ENTRIES[__Index::$field as usize];
+                                const __COUNT: usize = <$entry as __private::Declared>::SLOTS;
+                                static __SLOTS: __private::Slots<$entry, { __OPTIONS.stack }, __COUNT> =
+                                    __private::Slots::new();
+                                static __PLANS: [__private::Plan<$entry>; __COUNT] = __SLOTS.plans(&__OPTIONS);
+                                &__PLANS
+                            };
+                            // SAFETY: the runnables are used again only after a failure, which drops
+                            // what has started, last first.
+                            let $field = match unsafe {
+                                <$entry as __private::Declared>::start(&mut starter, cx, plans, $field)
+                            } {
+                                Ok(started) => started,
+                                Err((thread, error)) => break 'start (thread, error.map(__InitError::$field)),
+                            };
+                        )+
+                        return Ok(Self { $($field: $field.keep(),)+ });
                     };
-                    // The seats are empty, which the compiler cannot see.
-                    $(::core::mem::forget($field);)+
-                    result
+                    // SAFETY: as above.
+                    Err(unsafe { starter.error(failure, &runnables) })
                 }
 
                 /// Stops and joins the threads in reverse. If the wait ends early, all that are left
@@ -166,6 +167,7 @@ macro_rules! layout {
             }
 
             impl ::core::ops::Drop for $layout {
+                #[inline]
                 fn drop(&mut self) {
                     $crate::__in_reverse!($({ __private::Entry::end(&mut self.$field); })+);
                 }

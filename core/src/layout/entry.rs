@@ -2,17 +2,17 @@
 
 use super::Group;
 use crate::{
-    thread::{JoinError, JoinHandle, Owned, Runnable},
+    thread::{JoinError, JoinHandle, Runnable, Spawned},
     wait::Context,
 };
 
 /// A layout's field, as shutting down sees it.
 ///
-/// Other crates cannot part a handle from its thread, whose runnable it would then take too soon:
+/// Other crates cannot reach its threads:
 ///
 /// ```compile_fail,E0624
-/// fn exchange<E: threadbare::layout::__private::Entry>(one: &mut E, other: &mut E) {
-///     core::mem::swap(one.thread_mut(0).unwrap(), other.thread_mut(0).unwrap());
+/// fn reach<E: threadbare::layout::__private::Entry>(one: &E) {
+///     one.thread(0);
 /// }
 /// ```
 #[expect(private_bounds, reason = "a bound on a public supertrait lets any crate call its methods")]
@@ -26,9 +26,9 @@ pub(crate) trait Members {
     /// How many threads it started with.
     fn count(&self) -> usize;
     /// A thread that has not been joined.
-    fn thread(&self, index: usize) -> Option<&Owned<'static>>;
-    /// The same, to wait for.
-    fn thread_mut(&mut self, index: usize) -> Option<&mut Owned<'static>>;
+    fn thread(&self, index: usize) -> Option<Spawned<'_>>;
+    /// The caller's time for all of them is up.
+    fn give_up(&mut self);
     /// Joins a thread and drops its runnable.
     fn retire(&mut self, index: usize, cx: &Context) -> Result<(), JoinError>;
 }
@@ -38,12 +38,12 @@ impl<R: Runnable> Members for JoinHandle<'static, R> {
         1
     }
 
-    fn thread(&self, _: usize) -> Option<&Owned<'static>> {
-        self.owned.as_ref()
+    fn thread(&self, _: usize) -> Option<Spawned<'_>> {
+        self.owned.thread()
     }
 
-    fn thread_mut(&mut self, _: usize) -> Option<&mut Owned<'static>> {
-        self.owned.as_mut()
+    fn give_up(&mut self) {
+        self.owned.give_up();
     }
 
     fn retire(&mut self, _: usize, cx: &Context) -> Result<(), JoinError> {
@@ -52,8 +52,9 @@ impl<R: Runnable> Members for JoinHandle<'static, R> {
 }
 
 impl<R: Runnable> Entry for JoinHandle<'static, R> {
+    #[inline(always)]
     fn end(&mut self) {
-        self.recall(None);
+        self.end();
     }
 }
 
@@ -62,12 +63,12 @@ impl<E: Members, const N: usize> Members for Group<E, N> {
         self.len()
     }
 
-    fn thread(&self, index: usize) -> Option<&Owned<'static>> {
+    fn thread(&self, index: usize) -> Option<Spawned<'_>> {
         self.get(index)?.thread(0)
     }
 
-    fn thread_mut(&mut self, index: usize) -> Option<&mut Owned<'static>> {
-        self.get_mut(index)?.thread_mut(0)
+    fn give_up(&mut self) {
+        self.iter_mut().for_each(E::give_up);
     }
 
     fn retire(&mut self, index: usize, cx: &Context) -> Result<(), JoinError> {

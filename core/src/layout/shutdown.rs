@@ -4,8 +4,9 @@ use core::fmt;
 
 use super::{Options, ShutdownError, entry::Entry};
 use crate::{
+    lifecycle::Word,
     park::Parker,
-    thread::{Info, JoinError, Owned},
+    thread::{Info, JoinError, Spawned},
     wait::{Context, Operation, WaitError},
 };
 
@@ -24,7 +25,7 @@ impl<'a, 'e> Threads<'a, 'e> {
     }
 
     /// The threads that have not been joined, last first.
-    fn alive(&self) -> impl Iterator<Item = (Place, &Owned<'static>)> {
+    fn alive(&self) -> impl Iterator<Item = (Place, Spawned<'_>)> {
         self.entries.iter().enumerate().rev().flat_map(|(at, entry)| {
             (0..entry.count())
                 .rev()
@@ -32,14 +33,16 @@ impl<'a, 'e> Threads<'a, 'e> {
         })
     }
 
-    fn thread_mut(&mut self, (at, index): Place) -> Option<&mut Owned<'static>> {
-        self.entries.get_mut(at)?.thread_mut(index)
+    /// Runs the hooks that are due, and returns whether the thread has stopped.
+    fn advance(&self, (at, index): Place, word: Word) -> bool {
+        let thread = self.entries.get(at).and_then(|entry| entry.thread(index));
+        thread.is_some_and(|thread| thread.life().advance(word))
     }
 
     /// Joins one thread. A panic is kept for the end, so that the others are still joined.
     fn retire(&mut self, cx: &Context, (at, index): Place) -> Result<(), ShutdownError> {
         let Some(entry) = self.entries.get_mut(at) else { return Ok(()) };
-        let Some(thread) = entry.thread(index).map(Owned::name) else { return Ok(()) };
+        let Some(thread) = entry.thread(index).map(Spawned::name) else { return Ok(()) };
         match entry.retire(index, cx).map_err(|cause| ShutdownError { thread, cause }) {
             Err(error) if error.cause == JoinError::Panicked => {
                 self.panicked.get_or_insert(error);
@@ -52,13 +55,7 @@ impl<'a, 'e> Threads<'a, 'e> {
     /// Once the caller's time is up, dropping the layout must not wait for any thread.
     fn give_up(&mut self, error: ShutdownError) -> ShutdownError {
         if error.cause == JoinError::Wait(WaitError::TimedOut) {
-            for entry in &mut *self.entries {
-                for index in 0..entry.count() {
-                    entry.thread_mut(index).into_iter().for_each(|thread| thread.overdue = true);
-                    #[cfg(feature = "stats")]
-                    entry.thread(index).into_iter().for_each(Owned::note_lateness);
-                }
-            }
+            self.entries.iter_mut().for_each(|entry| entry.give_up());
         }
         error
     }
@@ -70,22 +67,22 @@ impl<'a, 'e> Threads<'a, 'e> {
 
 /// Waits for news of any thread.
 impl Operation for Threads<'_, '_> {
-    type Output = Place;
+    type Output = (Place, Word);
     type Link = ();
     crate::probe::waits_on!(Layout);
 
-    fn attempt(&mut self) -> Option<Place> {
-        self.alive().find(|(_, thread)| thread.has_news()).map(|(place, _)| place)
+    fn attempt(&mut self) -> Option<Self::Output> {
+        self.alive().find_map(|(place, thread)| Some((place, thread.life().attempt()?)))
     }
 
     unsafe fn register(&self, link: &(), parker: Parker) {
         // SAFETY: the caller's promise holds for each, and we borrow them all mutably.
-        self.alive().for_each(|(_, thread)| unsafe { thread.register(link, parker) });
+        self.alive().for_each(|(_, thread)| unsafe { thread.life().register(link, parker) });
     }
 
     unsafe fn unregister(&self, link: &()) -> u32 {
         // SAFETY: as above.
-        self.alive().map(|(_, thread)| unsafe { thread.unregister(link) }).sum()
+        self.alive().map(|(_, thread)| unsafe { thread.life().unregister(link) }).sum()
     }
 }
 
@@ -94,9 +91,9 @@ pub fn stop(cx: &Context, entries: &mut [&mut dyn Entry]) -> Result<(), Shutdown
     let mut threads = Threads::new(entries);
     loop {
         let Some((place, thread)) = threads.alive().next() else { return threads.result() };
-        thread.token().stop();
+        thread.stop();
         if let Err(error) = threads.retire(cx, place) {
-            threads.alive().for_each(|(_, thread)| thread.token().stop());
+            threads.alive().for_each(|(_, thread)| thread.stop());
             return Err(threads.give_up(error));
         }
     }
@@ -124,10 +121,8 @@ fn join_each(
         prompt(&threads);
         let step = match cx.wait_slowly(&mut threads) {
             Err(error) => Err(ShutdownError { thread, cause: error.into() }),
-            Ok(place) => match threads.thread_mut(place).is_some_and(Owned::advance) {
-                true => threads.retire(cx, place),
-                false => Ok(()),
-            },
+            Ok((place, word)) if threads.advance(place, word) => threads.retire(cx, place),
+            Ok(_) => Ok(()),
         };
         step.map_err(|error| threads.give_up(error))?;
     }
@@ -140,9 +135,9 @@ pub fn drain(
     options: &[Options],
 ) -> Result<(), ShutdownError> {
     let is_source =
-        |&((at, _), _): &(Place, &Owned<'_>)| options.get(at).is_some_and(|it| it.source);
+        |&((at, _), _): &(Place, Spawned<'_>)| options.get(at).is_some_and(|it| it.source);
     let threads = Threads::new(entries);
-    threads.alive().filter(is_source).for_each(|(_, thread)| thread.token().stop());
+    threads.alive().filter(is_source).for_each(|(_, thread)| thread.stop());
     // A scheduler's threads have no channel whose closing would end them.
     join_each(cx, threads, |threads| {
         if !threads.alive().any(|thread| is_source(&thread)) {

@@ -1,31 +1,126 @@
 //! Starting a layout, all or nothing.
+#![allow(missing_debug_implementations, reason = "only the macro names these types")]
 
-use core::{array, mem, slice};
+use core::{
+    marker::PhantomData,
+    mem::{ManuallyDrop, MaybeUninit},
+    ptr::{self, NonNull},
+    slice,
+};
 
-use threadbare_platform::Name;
-
-use super::{Group, Options, entry::Entry};
+use super::{Group, Layout, Options, StartError, entry::Entry};
 use crate::{
-    thread::{Hand, Info, JoinHandle, Refusal, Runnable, Slot},
+    atomic::{const_array, const_fn},
+    thread::{self, Config, Fitted, Hand, Info, JoinHandle, Runnable},
     wait::Context,
 };
 
-/// One thread of a layout that is starting: its runnable, or its handle, or nothing.
-#[derive(Debug)]
-pub struct Seat<R: Runnable> {
-    waiting: Option<R>,
-    started: Option<JoinHandle<'static, R>>,
-}
+/// The slots of an entry that is declared as a `D`.
+pub struct Slots<D: Declared, const STACK: usize, const N: usize>([Fitted<STACK, D::Runnable>; N]);
 
-impl<R: Runnable> Seat<R> {
-    fn new(waiting: Option<R>) -> Self {
-        Self { waiting, started: None }
+impl<D: Declared, const STACK: usize, const N: usize> Slots<D, STACK, N> {
+    const_fn! {
+        /// Idle slots.
+        #[allow(clippy::new_without_default, reason = "it is for statics")]
+        pub const fn new() -> Self {
+            Self(const_array![Fitted::new(); N])
+        }
+    }
+
+    /// A plan for each slot.
+    pub const fn plans(&'static self, options: &Options) -> [Plan<D>; N] {
+        let mut plans = [const { MaybeUninit::uninit() }; N];
+        let mut number = 0;
+        while number < N {
+            let config = options.config();
+            let config = if D::NUMBERED { config.numbered(number as u16) } else { config };
+            plans[number].write(Plan::<D>(self.0[number].plan(config), PhantomData));
+            number += 1;
+        }
+        // SAFETY: each has been written.
+        unsafe { (&raw const plans).cast::<[Plan<D>; N]>().read() }
     }
 }
 
-impl<R: Runnable> AsMut<[Self]> for Seat<R> {
-    fn as_mut(&mut self) -> &mut [Self] {
-        slice::from_mut(self)
+/// How to start one thread of an entry. It is worked out as the program is built.
+pub struct Plan<D>(thread::Plan<'static>, PhantomData<fn(D) -> D>);
+
+/// Starts the threads of one layout, until one fails.
+pub struct Starter(Hand);
+
+/// The thread that did not start, and the error of its `init` if that is why.
+pub type Failure<E> = (&'static Config, Option<E>);
+
+impl Starter {
+    /// One that has started nothing.
+    #[inline(always)]
+    #[allow(clippy::new_without_default, reason = "only the macro calls it")]
+    pub fn new() -> Self {
+        Self(Hand::empty())
+    }
+
+    /// # Safety
+    ///
+    /// None has failed yet. After `Ok` the runnable has been moved out, so it must not be dropped.
+    #[inline(always)]
+    unsafe fn start<D: Declared<Runnable = R>, R: Runnable>(
+        &mut self,
+        cx: &Context,
+        Plan(plan, _): &'static Plan<D>,
+        runnable: &mut R,
+    ) -> Result<JoinHandle<'static, R>, Failure<R::Error>> {
+        let mut error = None;
+        // SAFETY: the plan is for this type of runnable, which is `'static`.
+        unsafe {
+            match thread::start(cx, plan, self.0.hold(runnable, &mut error)) {
+                true => Ok(JoinHandle::new(plan.record)),
+                false => Err((&plan.config, error)),
+            }
+        }
+    }
+
+    /// The layout's error.
+    ///
+    /// # Safety
+    ///
+    /// The failure is this one's. The runnables are all back, and are not used again.
+    #[inline(always)]
+    pub unsafe fn error<L: Layout>(
+        &self,
+        (config, error): Failure<L::InitError>,
+        runnables: &ManuallyDrop<L::Runnables>,
+    ) -> StartError<L> {
+        // SAFETY: the caller's promise.
+        let (cause, runnables) = unsafe { (self.0.cause(error), thread::take(runnables)) };
+        StartError { thread: config.name, cause, runnables }
+    }
+}
+
+/// An entry's threads, while a later entry may still fail. Dropping it stops and joins them, last
+/// first, and puts their runnables back.
+pub struct Started<'r, D: Declared> {
+    handles: ManuallyDrop<D::Handles>,
+    runnables: &'r mut D::Runnables,
+}
+
+impl<D: Declared> Started<'_, D> {
+    /// The handles, once every entry has started.
+    #[inline(always)]
+    pub fn keep(self) -> D::Handles {
+        // SAFETY: the original is never dropped.
+        unsafe { ptr::read(&*ManuallyDrop::new(self).handles) }
+    }
+}
+
+impl<D: Declared> Drop for Started<'_, D> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let (handles, runnables) =
+            (D::handles_mut(&mut self.handles), D::runnables(self.runnables));
+        for (handle, runnable) in handles.iter_mut().zip(runnables).rev() {
+            // SAFETY: this is where the thread's runnable came from.
+            unsafe { handle.owned.recall(Some(NonNull::from_mut(runnable).cast())) }
+        }
     }
 }
 
@@ -34,57 +129,81 @@ impl<R: Runnable> AsMut<[Self]> for Seat<R> {
     message = "`{Self}` cannot be a thread of a layout",
     note = "an entry is a type that implements `Runnable`, or an array of one"
 )]
-pub trait Declared {
+pub trait Declared: Sized + Sealed + 'static {
     /// What each thread runs.
     type Runnable: Runnable + 'static;
     /// The argument of `start`.
     type Runnables;
     /// The field of the layout.
     type Handles: Entry;
-    /// `SLOTS` seats.
-    type Seats: AsMut<[Seat<Self::Runnable>]>;
     /// The most threads that it has.
     const SLOTS: usize;
     /// Whether its threads' names have numbers.
     const NUMBERED: bool;
 
-    /// Seats the runnables.
-    fn seat(runnables: Self::Runnables) -> Self::Seats;
-    /// Takes the handles, once all have started.
-    fn handles(seats: &mut Self::Seats) -> Self::Handles;
-    /// Takes the runnables, while none is started.
-    fn runnables(seats: &mut Self::Seats) -> Self::Runnables;
+    /// Starts the threads in order, all or nothing.
+    ///
+    /// # Safety
+    ///
+    /// `starter` has not failed. After `Ok`, `runnables` is used or dropped only once the result has
+    /// been dropped.
+    unsafe fn start<'r>(
+        starter: &mut Starter,
+        cx: &Context,
+        plans: &'static [Plan<Self>],
+        runnables: &'r mut Self::Runnables,
+    ) -> Result<Started<'r, Self>, Failure<<Self::Runnable as Runnable>::Error>>;
+
+    /// The runnables in an argument.
+    fn runnables(runnables: &mut Self::Runnables) -> &mut [Self::Runnable];
     /// The handles in a field.
-    fn as_slice(handles: &Self::Handles) -> &[JoinHandle<'static, Self::Runnable>];
+    fn handles(handles: &Self::Handles) -> &[JoinHandle<'static, Self::Runnable>];
+    /// The same, to change.
+    fn handles_mut(handles: &mut Self::Handles) -> &mut [JoinHandle<'static, Self::Runnable>];
 
     /// The settings of the threads that have not been joined.
     fn infos(handles: &Self::Handles) -> impl Iterator<Item = Info> {
-        Self::as_slice(handles).iter().filter_map(JoinHandle::info)
+        Self::handles(handles).iter().filter_map(JoinHandle::info)
     }
 }
+
+/// Starting relies on what [`Declared`] says, so no other crate may implement it.
+pub trait Sealed {}
+
+impl<R: Runnable> Sealed for R {}
+impl<R: Runnable, const N: usize> Sealed for [R; N] {}
 
 impl<R: Runnable + 'static> Declared for R {
     type Runnable = R;
     type Runnables = R;
     type Handles = JoinHandle<'static, R>;
-    type Seats = Seat<R>;
     const SLOTS: usize = 1;
     const NUMBERED: bool = false;
 
-    fn seat(runnable: R) -> Self::Seats {
-        Seat::new(Some(runnable))
+    #[inline(always)]
+    unsafe fn start<'r>(
+        starter: &mut Starter,
+        cx: &Context,
+        plans: &'static [Plan<R>],
+        runnables: &'r mut R,
+    ) -> Result<Started<'r, R>, Failure<R::Error>> {
+        // SAFETY: the caller's promise.
+        let handle = unsafe { starter.start(cx, &plans[0], runnables) }?;
+        Ok(Started { handles: ManuallyDrop::new(handle), runnables })
     }
 
-    fn handles(seat: &mut Self::Seats) -> Self::Handles {
-        seat.started.take().unwrap()
+    #[inline(always)]
+    fn runnables(runnable: &mut R) -> &mut [R] {
+        slice::from_mut(runnable)
     }
 
-    fn runnables(seat: &mut Self::Seats) -> R {
-        seat.waiting.take().unwrap()
-    }
-
-    fn as_slice(handle: &Self::Handles) -> &[Self::Handles] {
+    fn handles(handle: &Self::Handles) -> &[Self::Handles] {
         slice::from_ref(handle)
+    }
+
+    #[inline(always)]
+    fn handles_mut(handle: &mut Self::Handles) -> &mut [Self::Handles] {
+        slice::from_mut(handle)
     }
 }
 
@@ -92,70 +211,35 @@ impl<R: Runnable + 'static, const N: usize> Declared for [R; N] {
     type Runnable = R;
     type Runnables = Group<R, N>;
     type Handles = Group<JoinHandle<'static, R>, N>;
-    type Seats = [Seat<R>; N];
     const SLOTS: usize = {
         assert!(N <= u16::MAX as usize, "a group has at most 65,535 threads");
         N
     };
     const NUMBERED: bool = true;
 
-    #[inline(never)]
-    fn seat(runnables: Group<R, N>) -> Self::Seats {
-        let mut runnables = runnables.into_iter();
-        array::from_fn(|_| Seat::new(runnables.next()))
+    unsafe fn start<'r>(
+        starter: &mut Starter,
+        cx: &Context,
+        plans: &'static [Plan<Self>],
+        runnables: &'r mut Group<R, N>,
+    ) -> Result<Started<'r, Self>, Failure<R::Error>> {
+        let mut started = Started::<Self> { handles: ManuallyDrop::default(), runnables };
+        for (runnable, plan) in started.runnables.iter_mut().zip(plans) {
+            // SAFETY: the caller's promise. There is room for as many handles as runnables.
+            unsafe { started.handles.push_unchecked(starter.start(cx, plan, runnable)?) }
+        }
+        Ok(started)
     }
 
-    #[inline(never)]
-    fn handles(seats: &mut Self::Seats) -> Self::Handles {
-        seats.iter_mut().filter_map(|seat| seat.started.take()).collect()
+    fn runnables(runnables: &mut Group<R, N>) -> &mut [R] {
+        runnables
     }
 
-    #[inline(never)]
-    fn runnables(seats: &mut Self::Seats) -> Group<R, N> {
-        seats.iter_mut().filter_map(|seat| seat.waiting.take()).collect()
-    }
-
-    fn as_slice(handles: &Self::Handles) -> &[JoinHandle<'static, R>] {
+    fn handles(handles: &Self::Handles) -> &[JoinHandle<'static, R>] {
         handles
     }
-}
 
-/// Starts an entry's threads in order. It leaves the error of an `init` in `error`, wrapped by
-/// `variant`.
-#[inline(never)]
-pub fn start<R: Runnable + 'static, E, const STACK: usize, const ROOM: usize>(
-    cx: &Context,
-    seats: &mut [Seat<R>],
-    slots: &'static [Slot<STACK, ROOM>],
-    (options, numbered): (&Options, bool),
-    variant: fn(R::Error) -> E,
-    error: &mut Option<E>,
-) -> Result<(), (Name, Refusal)> {
-    for (number, (seat, slot)) in seats.iter_mut().zip(slots).enumerate() {
-        if seat.waiting.is_none() {
-            break;
-        }
-        let config = options.config();
-        let config = if numbered { config.numbered(number as u16) } else { config };
-        let mut own = None;
-        match slot.spawn_from(cx, &config, Hand { runnable: &mut seat.waiting, error: &mut own }) {
-            // A seat with a runnable has no handle to drop.
-            Ok(handle) => mem::forget(seat.started.replace(handle)),
-            Err(refusal) => {
-                *error = own.map(variant);
-                return Err((config.name, refusal));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Stops and joins those of an entry's threads that have started, last first.
-#[inline(never)]
-pub fn undo<R: Runnable>(seats: &mut [Seat<R>]) {
-    for Seat { waiting, started } in seats.iter_mut().rev() {
-        if let Some(handle) = started {
-            handle.recall(Some(waiting));
-        }
+    fn handles_mut(handles: &mut Self::Handles) -> &mut [JoinHandle<'static, R>] {
+        handles
     }
 }

@@ -1,13 +1,22 @@
 //! A thread's stack of stop hooks.
 
-use core::ptr::{self, NonNull};
+use core::{
+    mem,
+    ptr::{self, NonNull},
+};
+
+use threadbare_platform::bound;
 
 use super::{Record, Word};
 use crate::{
-    atomic::{AtomicBool, Ordering},
+    atomic::{AtomicBool, GlobalPtr, Ordering},
     park::Parker,
     port::{Locked, locked},
 };
+
+/// [`Record::claim_and_run_hooks`], once a hook has been pushed: a program that has no hooks does not
+/// link it. Relaxed, since it is stored before `HOOKED` is set and loaded after that is seen.
+static RUN_HOOKS: GlobalPtr<()> = GlobalPtr::new(ptr::null_mut());
 
 /// A hook, in the frame of the `on_stop` call that it serves.
 pub(crate) struct Hook {
@@ -21,7 +30,7 @@ impl Hook {
     pub(crate) fn new<'a>(call: &'a mut (dyn FnMut() + Send + 'a), owner: Parker) -> Self {
         // SAFETY: this changes only the lifetime, of a pointer. `push_hook` says who may follow it.
         let call = unsafe {
-            core::mem::transmute::<NonNull<dyn FnMut() + Send + 'a>, NonNull<dyn FnMut() + Send>>(
+            mem::transmute::<NonNull<dyn FnMut() + Send + 'a>, NonNull<dyn FnMut() + Send>>(
                 NonNull::from_mut(call),
             )
         };
@@ -30,8 +39,26 @@ impl Hook {
 
     /// Whether the stopper that claimed the hook has finished with it.
     pub(crate) fn is_done(&self) -> bool {
-        // Acquire: pairs with the store in `run_hooks`.
+        // Acquire: pairs with the store in `claim_and_run_hooks`.
         self.done.load(Ordering::Acquire)
+    }
+}
+
+impl Word {
+    #[inline]
+    pub(crate) fn has_hooks_due(self) -> bool {
+        self.hook_runner().is_some()
+    }
+
+    #[inline]
+    fn hook_runner(self) -> Option<fn(&Record)> {
+        let runner = || {
+            // SAFETY: it is null, or `push_hook` has stored such a function.
+            unsafe {
+                mem::transmute::<*mut (), Option<fn(&Record)>>(RUN_HOOKS.load(Ordering::Relaxed))
+            }
+        };
+        (self.has(Self::STOP) && self.has(Self::HOOKED)).then(runner).flatten()
     }
 }
 
@@ -44,7 +71,11 @@ impl Record {
     /// `pop_hook` returns true, or else counts a token and waits until the hook is done. The
     /// closure does not unwind.
     pub(crate) unsafe fn push_hook(&self, hook: &Hook) -> bool {
-        // A stopper takes the lock after it sets the flag: we see the flag, or it sees the hook.
+        if !self.hints_at(Word::HOOKED) {
+            RUN_HOOKS.store(Self::claim_and_run_hooks as *mut (), Ordering::Relaxed);
+            _ = self.update(|word| (!word.has(Word::STOP)).then_some(word.0 | Word::HOOKED));
+        }
+        // A stopper takes the lock after it sets `STOP`: we see that, or it sees the hook.
         locked(|lock| {
             let running = !self.word().has(Word::STOP);
             if running {
@@ -66,8 +97,17 @@ impl Record {
         })
     }
 
-    /// Runs the hooks of a thread that has been asked to stop, innermost first.
-    pub(crate) fn run_hooks(&self) {
+    /// Runs the hooks that are due by a reading of the word, innermost first. An interrupt handler
+    /// leaves them to the joiner.
+    #[inline]
+    pub(crate) fn run_hooks(&self, word: Word) {
+        word.hook_runner().inspect(|run| run(self));
+    }
+
+    fn claim_and_run_hooks(&self) {
+        if !bound::can_block() {
+            return self.wake_joiner();
+        }
         while let Some(hook) = self.claim_hook() {
             // SAFETY: the claim is ours alone. The owner keeps the hook until `done`, and stays for
             // the token of our claim.
@@ -83,12 +123,19 @@ impl Record {
 
     fn claim_hook(&self) -> Option<NonNull<Hook>> {
         locked(|lock| {
-            let hook = NonNull::new(self.hooks.get(lock).cast_mut())?;
-            self.word().has(Word::STOP).then(|| {
+            // The slot may have gone to another thread since the caller looked.
+            if !self.word().has(Word::STOP) {
+                return None;
+            }
+            let hook = NonNull::new(self.hooks.get(lock).cast_mut());
+            match hook {
                 // SAFETY: a hook is alive while it is on the stack of hooks.
-                self.hooks.set(lock, unsafe { hook.as_ref() }.outer.get(lock));
-                hook
-            })
+                Some(hook) => self.hooks.set(lock, unsafe { hook.as_ref() }.outer.get(lock)),
+                None => {
+                    _ = self.update(|word| word.has(Word::STOP).then_some(word.0 & !Word::HOOKED))
+                }
+            }
+            hook
         })
     }
 }

@@ -24,6 +24,7 @@ pub(crate) use hook::Hook;
 #[cfg(feature = "stats")]
 pub(crate) use observe::{Reading, describe_stragglers, readings};
 pub(crate) use record::{Claim, Record};
+pub(crate) use settings::RawWork;
 pub use settings::{Config, Info};
 pub(crate) use word::Word;
 pub use word::{State, ThreadId};

@@ -2,9 +2,12 @@
 
 use core::{fmt, mem::MaybeUninit, ptr, ptr::NonNull};
 
-use threadbare_platform::bound::{self, Native};
+use threadbare_platform::{
+    HOSTED,
+    bound::{self, Native},
+};
 
-use super::{Hook, State, ThreadId, Word, settings::Settings};
+use super::{Hook, RawWork, State, ThreadId, Word, settings::Settings};
 use crate::{
     atomic::{AtomicPtr, AtomicUsize, Ordering, const_fn},
     park::{Parker, WaitCell},
@@ -23,6 +26,8 @@ pub(crate) struct Record {
     pub(super) hooks: Locked<*const Hook>,
     /// Set from the claim until the release.
     pub(super) settings: Locked<MaybeUninit<Settings>>,
+    /// The same, for a thread that was spawned. It does not change, so reading it takes no lock.
+    pub(super) work: Locked<MaybeUninit<RawWork>>,
     /// The next slot of the scope that holds this one.
     pub(crate) next: AtomicPtr<Record>,
     #[cfg(feature = "stats")]
@@ -50,6 +55,7 @@ impl Record {
                 joiner: WaitCell::new(),
                 hooks: Locked::new(ptr::null()),
                 settings: Locked::new(MaybeUninit::uninit()),
+                work: Locked::new(MaybeUninit::uninit()),
                 next: AtomicPtr::new(ptr::null_mut()),
                 #[cfg(feature = "stats")]
                 vitals: super::vitals::Vitals::new(),
@@ -73,7 +79,7 @@ impl Record {
     /// Changes the word, and returns what it was: `Err` if `change` declined.
     ///
     /// AcqRel: each transition publishes what its author did, and sees what earlier ones did.
-    fn update(&self, change: impl Fn(Word) -> Option<usize>) -> Result<Word, Word> {
+    pub(super) fn update(&self, change: impl Fn(Word) -> Option<usize>) -> Result<Word, Word> {
         loop {
             let word = self.word();
             if self.replace(word, change(word).ok_or(word)?) {
@@ -107,7 +113,7 @@ impl Record {
     /// Whether a reading of the word is of the thread `id`.
     ///
     /// A claim stores the whole id before anyone can name the new thread, and a claim in progress
-    /// has other low bits. So only a claim 2^21 threads later, caught in that instant, could pass.
+    /// has other low bits. So only a claim 2^19 threads later, caught in that instant, could pass.
     fn is_of(&self, word: Word, id: ThreadId) -> bool {
         word.may_be_of(id) && self.id() == id
     }
@@ -171,46 +177,51 @@ impl Record {
         u32::from(old.has(Word::STOP)) + u32::from(old.has(Word::NUDGED))
     }
 
-    /// The thread moves on to `Running` or `Stopping`.
+    /// The thread moves on to a later phase.
     pub(crate) fn enter(&self, phase: State) {
         self.change(Word::PHASE, phase as usize);
     }
 
-    /// The thread moves to `Stopped`, unless it has been detached and has yet to `clean_up`.
+    /// The thread moves to `Stopped`.
     ///
     /// # Safety
     ///
     /// Called by the thread itself.
-    pub(crate) unsafe fn finish(&self, cleaned_up: bool) -> bool {
+    pub(crate) unsafe fn finish(&self) {
         // Under the lock, so that no call on the kernel's thread is in progress or follows.
-        let finished = locked(|lock| {
-            // SAFETY: the thread is running this.
-            unsafe { self.remember_granted(lock) };
-            self.update(|word| {
-                (cleaned_up || !word.has(Word::DETACHED))
-                    .then_some(word.0 & !Word::PHASE | State::Stopped as usize)
-            })
+        locked(|lock| {
+            // A hosted kernel forgets a thread as it ends.
+            if HOSTED {
+                // SAFETY: the thread is running this.
+                unsafe { self.remember_granted(lock) };
+            }
+            self.enter(State::Stopped);
         });
-        self.joiner.wake();
-        finished.is_ok()
+        self.wake_joiner();
     }
 
-    /// The handle leaves the clean-up to the thread, unless that has already stopped.
-    pub(crate) fn detach(&self) -> bool {
-        self.update(|word| (!word.is_in(State::Stopped)).then_some(word.0 | Word::DETACHED)).is_ok()
+    #[inline(never)]
+    pub(crate) fn wake_joiner(&self) {
+        self.joiner.wake();
     }
 
     /// Latches stop, which lifts a suspension, and wakes the thread. Takes no lock and runs no user
-    /// code.
-    pub(crate) fn request_stop(&self, id: ThreadId) {
+    /// code. Returns the word as it left it.
+    pub(crate) fn request_stop(&self, id: ThreadId) -> Word {
         let latch = |word: Word| {
             (!word.has(Word::STOP) && self.is_of(word, id))
                 .then_some(word.0 & !Word::SUSPEND | Word::STOP)
         };
-        if self.update(latch).is_ok_and(|old| old.has(Word::LISTENING)) {
-            // SAFETY: `stop_listening` counts this token.
-            unsafe { self.parker().unpark() }
-        }
+        self.update(latch).map_or_else(
+            |word| word,
+            |old| {
+                if old.has(Word::LISTENING) {
+                    // SAFETY: `stop_listening` counts this token.
+                    unsafe { self.parker().unpark() }
+                }
+                Word(old.0 | Word::STOP)
+            },
+        )
     }
 
     /// Asks the slot's thread to suspend or resume, and wakes it to do so, unless it is stopped.
@@ -244,4 +255,4 @@ impl fmt::Debug for Record {
 
 #[cfg(not(feature = "async"))]
 #[cfg(not(feature = "stats"))]
-const _: () = assert!(usize::BITS > 32 || threadbare_platform::HOSTED || size_of::<Record>() <= 64);
+const _: () = assert!(usize::BITS > 32 || HOSTED || size_of::<Record>() <= 64);

@@ -1,9 +1,9 @@
 //! What a thread asked for, and what it got.
 
-use core::{fmt, mem::MaybeUninit};
+use core::{fmt, mem::MaybeUninit, ptr::NonNull};
 
 use threadbare_platform::{
-    Affinity, CoreSet, Error, Name, Priority,
+    Affinity, CoreSet, Error, HOSTED, Name, Priority,
     bound::{self, Native},
 };
 
@@ -88,12 +88,18 @@ impl fmt::Display for Info {
     }
 }
 
+/// A thread's payload and the code for it, whose types only a later module knows.
+pub(crate) type RawWork = [NonNull<()>; 2];
+
+/// Whether a thread's grants are wanted at times when the kernel cannot be asked for them.
+const REMEMBERS: bool = HOSTED || cfg!(feature = "stats");
+
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
     asked: Config,
     stack: usize,
-    /// Meaningful once the thread has stopped. Until then the kernel is asked.
-    granted: (Priority, CoreSet),
+    /// What the kernel said when it was last asked.
+    granted: [(Priority, CoreSet); REMEMBERS as usize],
     /// The thread's own rank, while it runs at one that a mutex's waiter has lent it.
     own_rank: Option<i16>,
 }
@@ -120,17 +126,34 @@ impl Settings {
 /// `describe`: then the settings are set, and the kernel's thread is there until `Stopped`.
 impl Record {
     /// Records the request, straight after the claim.
-    #[inline(never)]
-    pub(crate) fn describe(&self, asked: &Config, stack: usize) {
+    ///
+    /// # Safety
+    ///
+    /// The caller has just claimed the record, so nobody else looks at its settings.
+    #[inline]
+    pub(crate) unsafe fn describe(&self, asked: &Config, stack: usize, work: Option<RawWork>) {
         let settings = Settings {
             asked: *asked,
             stack,
-            granted: (Priority::Normal, CoreSet::EMPTY),
+            granted: [(Priority::Normal, CoreSet::EMPTY); _],
             own_rank: None,
         };
-        locked(|lock| self.settings.set(lock, MaybeUninit::new(settings)));
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.settings.set_unshared(MaybeUninit::new(settings));
+            work.inspect(|&work| self.work.set_unshared(MaybeUninit::new(work)));
+        }
         #[cfg(feature = "stats")]
         self.enlist();
+    }
+
+    /// # Safety
+    ///
+    /// See the `impl`. The thread was spawned.
+    #[inline(always)]
+    pub(crate) unsafe fn work(&self) -> RawWork {
+        // SAFETY: `describe` has set it, and nothing does again until the next claim.
+        unsafe { self.work.get_unshared().assume_init() }
     }
 
     /// # Safety
@@ -146,13 +169,18 @@ impl Record {
 
     /// # Safety
     ///
-    /// See the `impl`. The thread has not stopped.
+    /// See the `impl`. Where `HOSTED`, the thread has not stopped.
     pub(super) unsafe fn remember_granted(&self, lock: &Lock) {
         // SAFETY: the caller's promise.
-        unsafe {
-            let granted = (bound::priority(&self.native), bound::affinity(&self.native));
-            self.edit(lock, |settings| settings.granted = granted);
-        }
+        unsafe { self.edit(lock, |settings| settings.granted = [self.granted(); _]) }
+    }
+
+    /// # Safety
+    ///
+    /// As for `remember_granted`.
+    unsafe fn granted(&self) -> (Priority, CoreSet) {
+        // SAFETY: the caller's promise.
+        unsafe { (bound::priority(&self.native), bound::affinity(&self.native)) }
     }
 
     /// # Safety
@@ -170,30 +198,25 @@ impl Record {
         // SAFETY: the caller's promise. The thread cannot stop while we hold the lock.
         locked(|lock| unsafe {
             let state = self.word().state();
-            if state != State::Stopped {
+            if REMEMBERS && state != State::Stopped {
                 self.remember_granted(lock);
             }
             self.recorded(lock, state)
         })
     }
 
-    /// The settings, with what the kernel granted when it was last asked.
+    /// The settings, with what the kernel granted when it was last asked, or grants now.
     ///
     /// # Safety
     ///
-    /// `describe` has been called.
+    /// `describe` has been called. Unless grants are remembered, the thread has attached.
     #[inline(always)]
     pub(super) unsafe fn recorded(&self, lock: &Lock, state: State) -> Info {
         // SAFETY: the caller's promise.
         unsafe {
-            self.edit(lock, |&mut Settings { asked, stack, granted: (priority, cores), .. }| Info {
-                id: self.id(),
-                state,
-                stack,
-                asked,
-                priority,
-                cores,
-            })
+            let Settings { asked, stack, granted, .. } = self.settings.get(lock).assume_init();
+            let (priority, cores) = granted.first().copied().unwrap_or_else(|| self.granted());
+            Info { id: self.id(), state, stack, asked, priority, cores }
         }
     }
 

@@ -78,13 +78,18 @@ impl Word {
     pub(super) const LISTENING: usize = 1 << 6;
     /// The thread has obeyed `SUSPEND`.
     pub(crate) const HELD: usize = 1 << 7;
-    /// No handle is left, so the thread drops its runnable, and the next claim joins it.
+    /// Both have let go and the payload has been dropped, so the next claim joins the thread.
     pub(crate) const DETACHED: usize = 1 << 8;
     /// A scope holds the slot, whether or not a thread is in it.
     pub(crate) const SCOPED: usize = 1 << 9;
     /// Its layout is draining, and has joined the sources and every thread declared after it.
     pub(crate) const DRAINING: usize = 1 << 10;
-    const ID_SHIFT: u32 = 11;
+    /// The thread may have stop hooks. It is set before `STOP` or not at all, and cleared once they
+    /// have all been claimed.
+    pub(super) const HOOKED: usize = 1 << 11;
+    /// The thread has run and is done with its payload, or its handle has detached.
+    pub(crate) const LET_GO: usize = 1 << 12;
+    const ID_SHIFT: u32 = 13;
 
     pub(super) fn starting(id: ThreadId) -> Self {
         Self(id.get() << Self::ID_SHIFT | State::Starting as usize)

@@ -37,7 +37,7 @@ pub fn attach<T>(name: &'static str, body: impl FnOnce(&Context) -> T) -> Result
                 let record = &Record::new();
                 record.claim(Claim::Unscoped);
                 let _claimed = Claimed(record);
-                record.describe(&Config::new(name), 0);
+                record.describe(&Config::new(name), 0, None);
                 record.enter(State::Running);
                 Local::run(record, body)
             }

@@ -2,7 +2,7 @@
 
 use core::future::poll_fn;
 
-use super::{JoinError, JoinHandle, Joined, Runnable, attach};
+use super::{JoinError, JoinHandle, Joined, Runnable, Spawned, attach, owned::Phase};
 use crate::{
     future::poll_operation,
     park::Parker,
@@ -47,17 +47,18 @@ impl<R: Runnable> Operation for &mut JoinHandle<'_, R> {
     const SPINS: bool = false;
 
     fn attempt(&mut self) -> Option<()> {
-        let owned = self.owned.as_mut();
-        owned.is_none_or(|owned| owned.check_joinable().is_err() || owned.advance()).then_some(())
+        let thread = self.owned.thread().filter(|thread| thread.check_joinable().is_ok());
+        let is_over = |mut life: Phase<'_>| life.attempt().is_some_and(|word| life.advance(word));
+        thread.map(Spawned::life).is_none_or(is_over).then_some(())
     }
 
     unsafe fn register(&self, link: &(), parker: Parker) {
         // SAFETY: the caller's promise.
-        self.owned.as_ref().inspect(|owned| unsafe { owned.register(link, parker) });
+        self.owned.thread().inspect(|thread| unsafe { thread.life().register(link, parker) });
     }
 
     unsafe fn unregister(&self, link: &()) -> u32 {
         // SAFETY: the caller's promise.
-        self.owned.as_ref().map_or(0, |owned| unsafe { owned.unregister(link) })
+        self.owned.thread().map_or(0, |thread| unsafe { thread.life().unregister(link) })
     }
 }

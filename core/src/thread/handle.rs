@@ -1,12 +1,11 @@
 //! The owner's view of a spawned thread.
 
-use core::{fmt, marker::PhantomData, ptr::NonNull};
+use core::{fmt, marker::PhantomData};
 
 use threadbare_platform::{Affinity, Priority};
 
 use super::{
     Info, JoinError, Owned, PortError, Runnable, State, StopToken, ThreadId, payload::Payload,
-    spawn::take_whole,
 };
 use crate::{
     lifecycle::{Record, Word},
@@ -20,10 +19,7 @@ use crate::{
 #[doc(alias = "FRunnableThread", alias = "FThread")]
 #[must_use = "dropping the handle stops the thread: keep it, or call `detach`"]
 pub struct JoinHandle<'a, R: Runnable> {
-    /// `None` once the thread has been joined.
-    pub(crate) owned: Option<Owned<'a>>,
-    token: StopToken<'a>,
-    payload: NonNull<Payload<R>>,
+    pub(crate) owned: Owned<'a>,
     /// The result, after a layout has joined the thread.
     output: Option<R::Output>,
     drops: PhantomData<R>,
@@ -43,28 +39,40 @@ pub struct Joined<R: Runnable> {
     pub output: R::Output,
     /// The runnable, as `exit` left it.
     pub runnable: R,
+    #[expect(dead_code)]
+    spare: Spare,
+}
+
+/// Spare values for the tag of a `Result` or an `Option`. One that lay inside the runnable would have
+/// firmware move that in pieces.
+#[derive(Debug)]
+#[repr(u32)]
+enum Spare {
+    Values,
 }
 
 impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// # Safety
     ///
-    /// The owned thread runs on `payload`.
-    pub(super) unsafe fn new(owned: Owned<'a>, payload: NonNull<Payload<R>>) -> Self {
-        Self { token: owned.token(), owned: Some(owned), payload, output: None, drops: PhantomData }
+    /// The caller has launched an `R` in the record's slot, and makes only one.
+    #[inline(always)]
+    pub(crate) unsafe fn new(record: &'a Record) -> Self {
+        // SAFETY: the caller's promise.
+        Self { owned: unsafe { Owned::new(record) }, output: None, drops: PhantomData }
     }
 
-    fn record(&self) -> Option<&'a Record> {
-        self.owned.as_ref().map(|owned| owned.record)
+    fn record(&self) -> Option<&Record> {
+        self.owned.thread().map(|thread| thread.0)
     }
 
     /// The thread's id.
     pub fn id(&self) -> ThreadId {
-        self.token.id()
+        self.stop_token().id()
     }
 
     /// Where the thread is in its life.
     pub fn state(&self) -> State {
-        self.token.state()
+        self.stop_token().state()
     }
 
     /// The thread's name, and what it asked for and got. `None` once it has been joined.
@@ -75,12 +83,12 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
 
     /// Asks the thread to stop. See [`StopToken::stop`].
     pub fn stop(&self) {
-        self.token.stop();
+        self.stop_token().stop();
     }
 
     /// A token with which others can stop the thread.
     pub fn stop_token(&self) -> StopToken<'a> {
-        self.token
+        self.owned.token()
     }
 
     /// Asks the thread to pause at its present or next wait or checkpoint, until it is resumed or
@@ -130,23 +138,14 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// See [`JoinError`]. After a timeout, the handle is as it was.
     #[doc(alias = "WaitForCompletion")]
     pub fn join(&mut self, cx: &Context) -> Result<Joined<R>, JoinError> {
-        let mut hand = None;
-        let output = self.join_into(cx, Some(&mut hand))?;
-        Ok(Joined { output, runnable: take_whole(&mut hand) })
-    }
-
-    /// Joins, and moves the runnable to `hand` or drops it.
-    fn join_into(
-        &mut self,
-        cx: &Context,
-        hand: Option<&mut Option<R>>,
-    ) -> Result<R::Output, JoinError> {
-        // SAFETY: after a join that succeeds, `take` makes this the last use.
-        let output = unsafe {
-            self.owned.as_mut().ok_or(JoinError::AlreadyJoined)?.wait_and_join(cx)?;
-            Payload::vacate(self.payload, self.owned.take().unwrap_unchecked(), hand)
+        let thread = self.owned.join(cx)?;
+        // SAFETY: after the join the payload is ours, and whole.
+        let Payload { runnable, output } = unsafe {
+            let payload = thread.work().payload.cast::<Payload<R>>().read();
+            thread.release();
+            payload
         };
-        output.ok_or(JoinError::Panicked)
+        Ok(Joined { output: unless_panicked(output)?, runnable, spare: Spare::Values })
     }
 
     /// The result of a thread that its layout has joined, the first time that it is asked for.
@@ -157,32 +156,43 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// Lets the thread run on by itself. It drops its runnable and result as it ends, and the slot
     /// can then be used again. A scope still stops and joins it.
     pub fn detach(mut self) {
-        // SAFETY: the thread runs on this payload, and `take` makes this the last use.
-        self.owned.take().inspect(|owned| unsafe { owned.abandon(self.payload) });
+        self.owned.detach();
     }
 
     /// Joins for a layout: drops the runnable, which closes its channels, and keeps the result.
     pub(crate) fn retire(&mut self, cx: &Context) -> Result<(), JoinError> {
-        self.output = Some(self.join_into(cx, None)?);
-        Ok(())
+        let thread = self.owned.join(cx)?;
+        // SAFETY: as in `join`.
+        unsafe {
+            self.output = Payload::<R>::output(thread.work().payload).read();
+            thread.vacate(None);
+        }
+        unless_panicked(self.output.as_ref()).map(drop)
     }
 
-    /// Stops the thread. Unless waiting for it could hang, joins it and moves the runnable to `hand`
-    /// or drops it.
-    pub(crate) fn recall(&mut self, hand: Option<&mut Option<R>>) {
-        let Some(owned) = self.owned.take() else { return };
-        // SAFETY: the thread runs on this payload, and `take` makes this the last use.
-        unsafe {
-            if owned.recall(self.payload) {
-                Payload::vacate(self.payload, owned, hand);
-            }
-        }
+    /// Does to the thread what dropping the handle does.
+    #[inline(always)]
+    pub(crate) fn end(&mut self) {
+        // SAFETY: it moves the runnable nowhere.
+        unsafe { self.owned.recall(None) }
+    }
+}
+
+/// The output of a thread that has been joined.
+#[inline(always)]
+fn unless_panicked<T>(output: Option<T>) -> Result<T, JoinError> {
+    match output {
+        Some(output) => Ok(output),
+        // SAFETY: only a panic that was caught leaves none.
+        None if cfg!(panic = "abort") => unsafe { core::hint::unreachable_unchecked() },
+        None => Err(JoinError::Panicked),
     }
 }
 
 impl<R: Runnable> Drop for JoinHandle<'_, R> {
+    #[inline(always)]
     fn drop(&mut self) {
-        self.recall(None);
+        self.end();
     }
 }
 

@@ -11,9 +11,9 @@ use core::{cell::Cell, iter, ptr, ptr::NonNull};
 use threadbare_platform::{CONTROL_BYTES, HOSTED};
 
 use super::{
-    Config, IntoRunnable, JoinHandle, Owned, PortError, Runnable, SpawnCause, SpawnError,
-    payload::Payload,
-    spawn::{Refusal, Site, claim, hand_over, spawn},
+    Config, IntoRunnable, JoinHandle, PortError, Runnable, SpawnCause, SpawnError,
+    payload::{Payload, Work},
+    spawn::{Plan, Refusal, claim, hand_over, launch},
 };
 use crate::{
     atomic::{GlobalPtr, Ordering},
@@ -76,19 +76,19 @@ fn grow_pool() -> Option<()> {
 /// # Safety
 ///
 /// The caller has claimed this pooled record, and its last thread has been joined.
-unsafe fn free(record: &Record) {
+pub(super) unsafe fn free(record: &Record) {
     // The reference covers only the record, so find the entry that it came from.
     let allocation = pool().find(|pooled| ptr::eq(&pooled.record, record));
     if let Some((start, layout)) = allocation.and_then(|pooled| pooled.allocation.take()) {
-        // SAFETY: `site` allocated it so, and nothing uses it now.
+        // SAFETY: `HeapSlot::claim` allocated it so, and nothing uses it now.
         unsafe { dealloc(start.as_ptr(), layout) }
     }
 }
 
 /// Claims a pooled record, freeing the memory of each detached thread that has ended.
-fn claim_pooled(cx: &Context) -> Result<(&'static Pooled, Owned<'static>), Refusal> {
+fn claim_pooled(cx: &Context) -> Result<&'static Pooled, Refusal> {
     loop {
-        let mut claimed = None;
+        let mut claimed = None::<&Pooled>;
         for pooled in pool() {
             let word = pooled.record.word();
             let ended = word.is_in(State::Stopped) && word.has(Word::DETACHED);
@@ -96,13 +96,11 @@ fn claim_pooled(cx: &Context) -> Result<(&'static Pooled, Owned<'static>), Refus
                 continue;
             }
             match (claim(cx, &pooled.record, Claim::Unscoped), &claimed) {
-                (Ok(mut owned), _) => {
-                    owned.on_release = Some(free);
-                    if let Some((_, spare)) = claimed.replace((pooled, owned)) {
-                        // SAFETY: its claim has joined the last thread, and we made no other.
-                        unsafe { Owned::release(&spare) };
-                    }
-                }
+                // SAFETY: the claim has joined the last thread, and we made no other.
+                (Ok(()), _) => unsafe {
+                    free(&pooled.record);
+                    claimed.replace(pooled).inspect(|spare| spare.record.release());
+                },
                 (Err(SpawnCause::SlotInUse), _) | (Err(_), Some(_)) => {}
                 (Err(cause), None) => return Err(cause),
             }
@@ -131,29 +129,40 @@ impl HeapSlot {
         config: impl Into<Config>,
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
-        hand_over(&config.into(), &mut Some(runnable.into_runnable()), |config, hand| {
-            // SAFETY: the runnable is `'static`, and the memory is freed only after a join.
-            unsafe { spawn(cx, self.site(cx, Layout::new::<Payload<R>>())?, config, hand) }
-        })
+        let config = &config.into();
+        // SAFETY: the room is for `R`, which is `'static`, and is freed only after a join.
+        unsafe {
+            hand_over(config, runnable.into_runnable(), |hand| {
+                let plan = self.claim(cx, config, Layout::new::<Payload<R>>(), Work::on_heap::<R>);
+                let plan = plan.map_err(|refusal| hand.accepts(Err(refusal))).ok()?;
+                launch(cx, &plan, hand).then_some(plan.record)
+            })
+        }
     }
 
-    fn site(self, cx: &Context, payload: Layout) -> Result<Site<'static>, Refusal> {
+    fn claim(
+        self,
+        cx: &Context,
+        &config: &Config,
+        payload: Layout,
+        work: fn(NonNull<()>) -> Work,
+    ) -> Result<Plan<'static>, Refusal> {
         let memory = if HOSTED { 0 } else { self.stack.saturating_add(CONTROL_BYTES) };
         // One more byte keeps the allocation from being empty.
         let (layout, offset) = Layout::from_size_align(memory.saturating_add(1), 8)
             .and_then(|stack| stack.extend(payload))
             .map_err(|_| SpawnCause::Port(PortError::StackSize))?;
-        let (pooled, owned) = claim_pooled(cx)?;
-        // SAFETY: the claim has joined the last thread. The layout has a size, and holds the offset.
+        let Pooled { record, allocation, .. } = claim_pooled(cx)?;
+        // SAFETY: the claim is ours, with no thread. The layout has a size, and holds the offset.
         unsafe {
-            free(&pooled.record);
             let Some(start) = NonNull::new(alloc(layout)) else {
-                owned.release();
+                record.release();
                 return Err(SpawnCause::Port(PortError::Exhausted));
             };
-            pooled.allocation.set(Some((start, layout)));
+            allocation.set(Some((start, layout)));
             let memory = NonNull::slice_from_raw_parts(start.cast(), memory);
-            Ok(Site { owned, room: start.add(offset), stack: self.stack, memory })
+            let work = work(start.add(offset).cast());
+            Ok(Plan { config, record, work, stack: self.stack, memory })
         }
     }
 }

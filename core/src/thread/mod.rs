@@ -52,8 +52,10 @@ pub use slot::{Slot, room_for};
 pub use threadbare_platform::{Capabilities, Error as PortError};
 pub use token::StopToken;
 pub(crate) use {
-    owned::Owned,
-    spawn::{Hand, Refusal},
+    owned::{Owned, Spawned},
+    payload::take,
+    slot::Fitted,
+    spawn::{Hand, Plan, start},
 };
 
 pub use crate::lifecycle::{Config, Info, State, ThreadId};

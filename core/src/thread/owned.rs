@@ -1,6 +1,12 @@
 //! The part of a handle that does not depend on the runnable's type.
+//!
+//! What is out of line here takes the record and never the handle's address, so that the compiler can
+//! keep a handle in registers.
 
-use core::ptr::{self, NonNull};
+use core::{
+    mem,
+    ptr::{self, NonNull},
+};
 
 use threadbare_platform::{Name, bound};
 
@@ -8,167 +14,241 @@ use super::{JoinError, StopToken, payload::Work};
 use crate::{
     lifecycle::{Record, State, Word},
     park::WaitCell,
-    port::catch,
+    port::must_block,
     wait::{Context, Local, Operation, WaitError},
 };
 
-/// The sole right to wait for a spawned thread and to free its slot.
+/// The sole right to wait for a spawned thread and to free its slot, until it is spent.
 #[derive(Debug)]
 pub(crate) struct Owned<'a> {
-    pub(super) record: &'a Record,
-    /// Frees a heap slot's memory.
-    #[cfg(feature = "alloc")]
-    pub(super) on_release: Option<unsafe fn(&Record)>,
-    /// The phase that the owner waits for the thread to get beyond.
-    beyond: State,
-    /// A stop from an interrupt leaves its hooks to us. Later hooks run by themselves.
-    ran_hooks: bool,
+    token: StopToken<'a>,
+    hold: Hold,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Hold {
+    /// The thread has been joined or detached.
+    Spent,
+    Firm,
     /// A join timed out, so dropping the handle must not wait for ever.
-    pub(crate) overdue: bool,
+    Overdue,
 }
 
 impl<'a> Owned<'a> {
     /// # Safety
     ///
-    /// The caller has claimed the record, and makes only one.
+    /// The caller has launched the record's thread, and makes only one.
+    #[inline(always)]
     pub(super) unsafe fn new(record: &'a Record) -> Self {
-        Self {
-            record,
-            #[cfg(feature = "alloc")]
-            on_release: None,
-            beyond: State::Starting,
-            ran_hooks: false,
-            overdue: false,
+        Self { token: StopToken::new(record), hold: Hold::Firm }
+    }
+
+    #[inline(always)]
+    pub(super) fn token(&self) -> StopToken<'a> {
+        self.token
+    }
+
+    /// The thread, unless this is spent.
+    #[inline(always)]
+    pub(crate) fn thread(&self) -> Option<Spawned<'_>> {
+        (self.hold != Hold::Spent).then_some(Spawned(self.token.record))
+    }
+
+    /// The caller's time for the thread is up. Reports name it from now on.
+    #[inline]
+    pub(crate) fn give_up(&mut self) {
+        if self.hold == Hold::Firm {
+            self.hold = Hold::Overdue;
+            // SAFETY: we hold the handle.
+            #[cfg(feature = "stats")]
+            unsafe {
+                self.token.record.edit_status(|status| status.is_late = true)
+            }
         }
     }
 
-    pub(crate) fn token(&self) -> StopToken<'a> {
-        StopToken::new(self.record)
+    /// Waits for the thread to end, and joins it. The caller then empties and frees the slot.
+    #[inline(always)]
+    pub(super) fn join(&mut self, cx: &Context) -> Result<Spawned<'a>, JoinError> {
+        // SAFETY: we borrow the handle mutably, and it is spent after a success.
+        let joined = unsafe { self.thread().ok_or(JoinError::AlreadyJoined)?.join(cx) };
+        match joined {
+            Ok(()) => self.hold = Hold::Spent,
+            Err(JoinError::Wait(WaitError::TimedOut)) => self.give_up(),
+            Err(_) => {}
+        }
+        joined.map(|()| Spawned(self.token.record))
     }
 
-    pub(crate) fn request_drain(&self) {
-        self.record.request_drain();
+    /// Stops the thread. Unless waiting for it could hang, joins it and vacates the slot. Otherwise
+    /// it detaches the thread, or ends the program if the caller needs the runnable back.
+    ///
+    /// # Safety
+    ///
+    /// Any place `to` is room for the runnable.
+    #[inline(always)]
+    pub(crate) unsafe fn recall(&mut self, to: Option<NonNull<()>>) {
+        let hold = mem::replace(&mut self.hold, Hold::Spent);
+        if hold != Hold::Spent {
+            // SAFETY: this is the last use of the right, and the caller promises the rest.
+            unsafe { Spawned(self.token.record).recall(to, hold == Hold::Firm) }
+        }
     }
 
-    pub(crate) fn name(&self) -> Name {
-        // SAFETY: we hold the handle.
-        unsafe { self.record.name() }
+    /// Leaves the thread to run on by itself.
+    #[inline]
+    pub(super) fn detach(&mut self) {
+        if mem::replace(&mut self.hold, Hold::Spent) != Hold::Spent {
+            // SAFETY: this is the last use of the right.
+            unsafe { Spawned(self.token.record).let_go() }
+        }
+    }
+}
+
+/// A record whose slot has a runnable in it, for the spawner, the handle's owner or the thread.
+#[derive(Clone, Copy)]
+pub(crate) struct Spawned<'a>(pub(super) &'a Record);
+
+impl<'a> Spawned<'a> {
+    pub(crate) fn name(self) -> Name {
+        // SAFETY: it was described as the runnable went in.
+        unsafe { self.0.name() }
     }
 
-    /// Whether the caller is the thread itself. Blocking must be legal, or it cannot be known.
-    fn is_caller(&self) -> Option<bool> {
-        let is_ours = |local: &Local<'_>| ptr::eq(local.record, self.record);
-        // SAFETY: checked first.
-        bound::can_block()
-            .then(|| unsafe { Local::with_current(|local| local.is_some_and(is_ours)) })
+    #[inline(always)]
+    pub(super) fn work(self) -> Work {
+        // SAFETY: `launch` put it there.
+        unsafe { Work::from_raw(self.0.work()) }
+    }
+
+    pub(crate) fn stop(self) {
+        StopToken::new(self.0).stop();
+    }
+
+    pub(crate) fn request_drain(self) {
+        self.0.request_drain();
     }
 
     /// Whether the caller could sleep until the thread ends.
-    pub(crate) fn check_joinable(&self) -> Result<(), JoinError> {
-        match self.is_caller() {
-            None => Err(WaitError::CannotBlock.into()),
-            Some(true) => Err(JoinError::Deadlock),
-            Some(false) => Ok(()),
+    pub(crate) fn check_joinable(self) -> Result<(), JoinError> {
+        if !bound::can_block() {
+            return Err(WaitError::CannotBlock.into());
+        }
+        let is_ours = |local: &Local<'_>| ptr::eq(local.record, self.0);
+        // SAFETY: just checked.
+        match unsafe { Local::with_current(|local| local.is_some_and(is_ours)) } {
+            true => Err(JoinError::Deadlock),
+            false => Ok(()),
         }
     }
 
-    #[cfg(feature = "stats")]
-    fn awaited(&self) -> crate::probe::Wait {
-        use crate::probe::Wait::{Init, Join};
-        (if self.beyond == State::Starting { Init } else { Join })(self.name())
+    /// What is over once the thread has stopped. To wait for it, borrow the handle mutably.
+    #[inline]
+    pub(crate) fn life(self) -> Phase<'a> {
+        Phase { thread: self, phase: State::Stopping }
     }
 
-    /// Lets reports name the thread, if a join of it has timed out.
-    #[cfg(feature = "stats")]
-    pub(crate) fn note_lateness(&self) {
-        // SAFETY: we hold the handle.
-        unsafe { self.record.edit_status(|status| status.is_late |= self.overdue) }
-    }
-
-    /// Whether [`advance`](Self::advance) has something to do.
-    pub(crate) fn has_news(&self) -> bool {
-        let word = self.record.word();
-        word.is_beyond(self.beyond) || word.has(Word::STOP) && !self.ran_hooks
-    }
-
-    /// Runs the hooks that are due, and returns whether the awaited phase is over.
-    pub(crate) fn advance(&mut self) -> bool {
-        let word = self.record.word();
-        if word.has(Word::STOP) && !core::mem::replace(&mut self.ran_hooks, true) {
-            self.record.run_hooks();
-        }
-        word.is_beyond(self.beyond)
-    }
-
-    /// Waits until `init` has returned the first time that it succeeds, and from then on until the
-    /// thread has stopped.
+    /// Waits until the thread is beyond `phase`, for its spawner or its handle's mutable borrower.
     #[inline(never)]
-    pub(super) fn wait(&mut self, cx: &Context) -> Result<(), WaitError> {
+    pub(super) fn wait(self, cx: &Context, phase: State) -> Result<(), WaitError> {
+        let mut phase = Phase { thread: self, phase };
         loop {
-            cx.wait_here(&mut &*self, false)?;
-            if self.advance() {
-                self.beyond = State::Stopping;
+            let word = cx.wait_here(&mut phase, false)?;
+            if phase.advance(word) {
                 return Ok(());
             }
         }
     }
 
-    /// Sleeps until the kernel is done with the thread.
-    ///
     /// # Safety
     ///
-    /// Called once, after `check_joinable` has passed.
-    pub(super) unsafe fn join(&self) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            #[cfg(feature = "stats")]
-            let _asleep = Local::joining(self.record);
-            bound::join(&self.record.native)
-        }
-    }
-
-    /// Waits for the thread to end, and joins it.
-    ///
-    /// # Safety
-    ///
-    /// After `Ok`, nothing but `release` is called.
+    /// The caller borrows the handle mutably, and the thread has not been joined.
     #[inline(never)]
-    pub(super) unsafe fn wait_and_join(&mut self, cx: &Context) -> Result<(), JoinError> {
+    unsafe fn join(self, cx: &Context) -> Result<(), JoinError> {
         self.check_joinable()?;
-        self.wait(cx).inspect_err(|&error| {
-            self.overdue |= error == WaitError::TimedOut;
-            #[cfg(feature = "stats")]
-            self.note_lateness();
-        })?;
+        self.wait(cx, State::Stopping)?;
+        #[cfg(feature = "stats")]
+        // SAFETY: blocking is legal, and we hold the handle.
+        let _asleep = unsafe { Local::joining(self.0) };
         // SAFETY: just checked.
-        unsafe { self.join() };
+        unsafe { bound::join(&self.0.native) };
         Ok(())
     }
 
-    /// Stops the thread and joins it. If that could hang, it abandons the thread and returns false.
+    /// See [`Owned::recall`], which says whether it `may_wait`.
     ///
     /// # Safety
     ///
-    /// As for `abandon`, except that `release` follows `true`.
+    /// The thread has been created, and this is the last use of the right to it. Any place `to` is
+    /// room for the runnable.
     #[inline(never)]
-    pub(super) unsafe fn recall(&self, work: NonNull<dyn Work + '_>) -> bool {
-        self.token().stop();
-        let joins = !self.overdue && self.check_joinable().is_ok();
-        // SAFETY: just checked, and the caller promises the rest.
-        unsafe { if joins { self.join() } else { self.abandon(work) } };
-        joins
+    pub(super) unsafe fn recall(self, to: Option<NonNull<()>>, may_wait: bool) {
+        /// Vacates even if the output's destructor panics.
+        struct Vacating<'a>(Spawned<'a>, Option<NonNull<()>>);
+        impl Drop for Vacating<'_> {
+            fn drop(&mut self) {
+                // SAFETY: the thread has been joined, and the caller promises the rest.
+                unsafe { self.0.vacate(self.1) }
+            }
+        }
+
+        self.stop();
+        // SAFETY: the caller's promise, and the join follows its check. Only a thread that has run has
+        // let go.
+        unsafe {
+            if !may_wait || self.check_joinable().is_err() {
+                return if to.is_some() { must_block() } else { self.let_go() };
+            }
+            {
+                #[cfg(feature = "stats")]
+                let _asleep = Local::joining(self.0);
+                bound::join(&self.0.native);
+            }
+            let _vacating = Vacating(self, to);
+            if self.0.hints_at(Word::LET_GO) {
+                self.work().drop_output();
+            }
+        }
     }
 
-    /// Leaves the thread to drop its work, or drops that now if the thread has stopped.
+    /// Gives up a share in the payload, for a handle that detaches or a thread that has run. The
+    /// second of the two drops it.
     ///
     /// # Safety
     ///
-    /// The thread runs on `work`, and neither that nor `self` is used again.
-    pub(super) unsafe fn abandon(&self, work: NonNull<dyn Work + '_>) {
-        if !self.record.detach() {
-            // SAFETY: the thread has stopped, so the work is ours until we mark the slot.
-            catch(|| unsafe { work.drop_in_place() });
-            self.record.change(0, Word::DETACHED);
+    /// Each calls it at most once, and then leaves the payload alone.
+    #[inline(never)]
+    pub(super) unsafe fn let_go(self) {
+        if self.0.change(0, Word::LET_GO).has(Word::LET_GO) {
+            // SAFETY: the payload is whole, and ours until we mark the slot.
+            unsafe { self.work().discard() };
+            self.0.change(0, Word::DETACHED);
+        }
+    }
+
+    /// Moves the runnable `to` a place, or else drops it, and frees the slot.
+    ///
+    /// # Safety
+    ///
+    /// As for `release`. The runnable is still in the slot, and `to` is room for it.
+    #[inline(never)]
+    pub(super) unsafe fn vacate(self, to: Option<NonNull<()>>) {
+        /// Frees the slot even if the runnable's destructor panics.
+        struct Releasing<'a>(Spawned<'a>);
+        impl Drop for Releasing<'_> {
+            fn drop(&mut self) {
+                // SAFETY: the caller's promise.
+                unsafe { self.0.release() }
+            }
+        }
+
+        let (work, _releasing) = (self.work(), Releasing(self));
+        // SAFETY: the caller's promise.
+        unsafe {
+            match to {
+                Some(to) => work.relocate(work.payload, to),
+                None => work.drop_runnable(),
+            }
         }
     }
 
@@ -176,29 +256,50 @@ impl<'a> Owned<'a> {
     ///
     /// # Safety
     ///
-    /// The thread has been joined or was never made, and neither it nor `self` is used again.
-    pub(super) unsafe fn release(&self) {
+    /// The thread has been joined or was never made, and the slot is not used again.
+    #[inline]
+    pub(super) unsafe fn release(self) {
         // SAFETY: the caller's promise.
         unsafe {
             #[cfg(feature = "alloc")]
-            self.on_release.inspect(|free| free(self.record));
-            self.record.release();
+            self.work().free(self.0);
+            self.0.release();
         }
     }
 }
 
-impl Operation for &Owned<'_> {
-    type Output = ();
-    type Link = ();
-    crate::probe::waits_on!(|this| this.awaited());
+/// A phase of a thread's life, as its owner waits for the end of it. The wait also ends for stop
+/// hooks that an interrupt has left to the owner.
+pub(crate) struct Phase<'a> {
+    thread: Spawned<'a>,
+    phase: State,
+}
 
-    fn attempt(&mut self) -> Option<()> {
-        self.has_news().then_some(())
+impl Phase<'_> {
+    /// Runs the hooks that are due, and returns whether the phase is over.
+    #[inline]
+    pub(crate) fn advance(&self, word: Word) -> bool {
+        self.thread.0.run_hooks(word);
+        word.is_beyond(self.phase)
+    }
+}
+
+impl Operation for Phase<'_> {
+    type Output = Word;
+    type Link = ();
+    crate::probe::waits_on!(|this| {
+        use crate::probe::Wait::{Init, Join};
+        (if this.phase == State::Starting { Init } else { Join })(this.thread.name())
+    });
+
+    #[inline]
+    fn attempt(&mut self) -> Option<Word> {
+        let word = self.thread.0.word();
+        (word.is_beyond(self.phase) || word.has_hooks_due()).then_some(word)
     }
 
-    /// There is one `Owned`, and only code that borrows it mutably waits on it.
     #[inline(always)]
     fn cell(&self) -> Option<&WaitCell> {
-        Some(&self.record.joiner)
+        Some(&self.thread.0.joiner)
     }
 }

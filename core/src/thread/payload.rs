@@ -1,81 +1,209 @@
-//! The part of a thread that depends on the runnable's type.
+//! The part of a thread that depends on the runnable's type, and the means to handle it without
+//! that type, so that firmware has one copy of the code that starts and ends threads.
 
-use core::ptr::{self, NonNull};
+use core::{
+    mem::{ManuallyDrop, MaybeUninit},
+    ptr::NonNull,
+    sync::atomic::{Ordering, compiler_fence},
+};
 
-use super::{Owned, Runnable, State};
-use crate::{port::catch, wait::Context};
+use threadbare_platform::HOSTED;
+
+use super::{Runnable, State};
+#[cfg(feature = "alloc")]
+use crate::lifecycle::Record;
+use crate::{lifecycle::RawWork, port::catch, wait::Context};
 
 /// What a thread keeps in its slot. It is the thread's until `Stopped`, and then the handle's.
+#[repr(C)]
 pub(super) struct Payload<R: Runnable> {
     pub(super) runnable: R,
-    /// Still `None` at the end if user code panicked.
+    /// Written by the time that the thread stops, if `init` succeeded. `None` if user code panicked.
     pub(super) output: Option<R::Output>,
 }
 
+/// The code for one type of [`Payload`].
+#[derive(Debug)]
+struct Code {
+    size_of_runnable: usize,
+    init: unsafe fn(NonNull<()>, &Context, error: *mut ()) -> bool,
+    run: unsafe fn(NonNull<()>, &Context),
+    drop_runnable: unsafe fn(NonNull<()>),
+    drop_output: unsafe fn(NonNull<()>),
+    /// Frees a heap slot's memory.
+    #[cfg(feature = "alloc")]
+    free: Option<unsafe fn(&Record)>,
+}
+
+/// Each function here needs a `payload` of this type that is the caller's alone.
 impl<R: Runnable> Payload<R> {
-    /// Moves the runnable to `hand`, which is empty, or drops it in place. Frees the slot, and
-    /// returns the result.
-    ///
+    const CODE: Code = Code {
+        size_of_runnable: size_of::<R>(),
+        init: Self::init,
+        run: Self::run,
+        // SAFETY: the runnable comes first.
+        drop_runnable: |payload| unsafe { payload.cast::<R>().drop_in_place() },
+        // SAFETY: the caller knows that it has been written.
+        drop_output: |payload| unsafe { Self::output(payload).drop_in_place() },
+        #[cfg(feature = "alloc")]
+        free: None,
+    };
+
     /// # Safety
     ///
-    /// The payload is that of the owned thread, which has been joined or was never made.
-    pub(super) unsafe fn vacate(
-        payload: NonNull<Self>,
-        owned: Owned<'_>,
-        hand: Option<&mut Option<R>>,
-    ) -> Option<R::Output> {
-        /// Frees the slot even if the runnable's destructor panics.
-        struct Vacating<'a>(Owned<'a>);
-        impl Drop for Vacating<'_> {
-            fn drop(&mut self) {
-                // SAFETY: the caller's promise, and the payload has been moved out or dropped.
-                unsafe { self.0.release() }
-            }
-        }
-
-        let _vacating = Vacating(owned);
-        // SAFETY: the caller's promise. Each field is taken once.
-        unsafe {
-            let runnable = &raw mut (*payload.as_ptr()).runnable;
-            let output = (&raw const (*payload.as_ptr()).output).read();
-            match hand {
-                Some(hand) => ptr::write(hand, Some(runnable.read())),
-                None => runnable.drop_in_place(),
-            }
-            output
-        }
-    }
-}
-
-/// A [`Payload`] of any type, so that firmware has one copy of the code that handles threads.
-pub(super) trait Work {
-    /// Calls `init`, and returns whether it succeeded.
-    ///
-    /// # Safety
-    ///
-    /// `error` points to an `Option` of the runnable's error, which this fills before `false`.
-    unsafe fn init(&mut self, cx: &Context, error: *mut ()) -> bool;
-
-    /// Calls `run` and `exit`.
-    fn run(&mut self, cx: &Context);
-}
-
-impl<R: Runnable> Work for Payload<R> {
-    unsafe fn init(&mut self, cx: &Context, error: *mut ()) -> bool {
-        let Err(why) = self.runnable.init(cx) else { return true };
+    /// See the `impl`.
+    pub(super) unsafe fn output(payload: NonNull<()>) -> *mut Option<R::Output> {
         // SAFETY: the caller's promise.
-        unsafe { error.cast::<Option<R::Error>>().write(Some(why)) };
+        unsafe { &raw mut (*payload.cast::<Self>().as_ptr()).output }
+    }
+
+    unsafe fn init(payload: NonNull<()>, cx: &Context, error: *mut ()) -> bool {
+        // SAFETY: the caller's promise, and `error` is that of a `Hand` for this type.
+        unsafe {
+            let Err(why) = payload.cast::<R>().as_mut().init(cx) else { return true };
+            error.cast::<Option<R::Error>>().write(Some(why));
+        }
         false
     }
 
-    fn run(&mut self, cx: &Context) {
-        let Self { runnable, output } = self;
-        *output = catch(|| runnable.run(cx));
+    unsafe fn run(payload: NonNull<()>, cx: &Context) {
+        // SAFETY: the caller's promise.
+        let (runnable, output) = unsafe { (payload.cast::<R>().as_mut(), Self::output(payload)) };
+        // SAFETY: as above.
+        unsafe { output.write(catch(|| runnable.run(cx))) };
         cx.record.enter(State::Stopping);
         #[cfg(feature = "trace")]
         cx.local.trace_phase("exit");
         if catch(|| runnable.exit(&cx.shielded())).is_none() {
-            catch(|| drop(output.take()));
+            // SAFETY: it has just been written.
+            catch(|| drop(unsafe { output.replace(None) }));
         }
+    }
+}
+
+/// Room for a [`Payload`] of any type.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Work {
+    pub(super) payload: NonNull<()>,
+    code: &'static Code,
+}
+
+/// Each `unsafe` method here needs a payload that is the caller's alone, and that holds what the
+/// method uses.
+impl Work {
+    pub(super) const fn at<R: Runnable>(room: NonNull<()>) -> Self {
+        Self { payload: room, code: &Payload::<R>::CODE }
+    }
+
+    /// As `at`, for a heap slot's room.
+    #[cfg(feature = "alloc")]
+    pub(super) fn on_heap<R: Runnable>(room: NonNull<()>) -> Self {
+        let code = &const { Code { free: Some(super::heap::free), ..Payload::<R>::CODE } };
+        Self { payload: room, code }
+    }
+
+    #[inline(always)]
+    pub(super) fn into_raw(self) -> RawWork {
+        [self.payload, NonNull::from_ref(self.code).cast()]
+    }
+
+    /// # Safety
+    ///
+    /// It came from `into_raw`.
+    #[inline(always)]
+    pub(super) unsafe fn from_raw([payload, code]: RawWork) -> Self {
+        // SAFETY: the caller's promise.
+        Self { payload, code: unsafe { code.cast().as_ref() } }
+    }
+
+    /// Calls `init`, and returns whether it succeeded. If not, it has filled in the `error`.
+    ///
+    /// # Safety
+    ///
+    /// See the `impl`. `error` is that of a spawner of this type.
+    #[inline]
+    pub(super) unsafe fn init(self, cx: &Context, error: *mut ()) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { (self.code.init)(self.payload, cx, error) }
+    }
+
+    /// Calls `run` and `exit`, and writes the output.
+    #[inline]
+    pub(super) unsafe fn run(self, cx: &Context) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.code.run)(self.payload, cx) }
+    }
+
+    #[inline]
+    pub(super) unsafe fn drop_runnable(self) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.code.drop_runnable)(self.payload) }
+    }
+
+    #[inline]
+    pub(super) unsafe fn drop_output(self) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.code.drop_output)(self.payload) }
+    }
+
+    /// Drops both, with nobody to report a panic to.
+    #[inline]
+    pub(super) unsafe fn discard(self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            catch(|| self.drop_output());
+            catch(|| self.drop_runnable());
+        }
+    }
+
+    /// Frees the room, if it is on the heap.
+    #[cfg(feature = "alloc")]
+    pub(super) unsafe fn free(self, record: &Record) {
+        // SAFETY: the caller's promise.
+        self.code.free.inspect(|free| unsafe { free(record) });
+    }
+
+    /// Moves a runnable of this type.
+    ///
+    /// # Safety
+    ///
+    /// As for `ptr::copy_nonoverlapping`.
+    #[inline]
+    pub(super) unsafe fn relocate(self, from: NonNull<()>, to: NonNull<()>) {
+        // SAFETY: the caller's promise.
+        unsafe { copy(from.cast(), to.cast(), self.code.size_of_runnable) }
+    }
+}
+
+/// # Safety
+///
+/// As for `ptr::copy_nonoverlapping`.
+#[inline(never)]
+unsafe fn copy(from: NonNull<MaybeUninit<u8>>, to: NonNull<MaybeUninit<u8>>, bytes: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if HOSTED {
+            return to.copy_from_nonoverlapping(from, bytes);
+        }
+        for index in 0..bytes {
+            to.add(index).write(from.add(index).read());
+            // Or the loop becomes a call of `memcpy`, which is 750 bytes of flash.
+            compiler_fence(Ordering::SeqCst);
+        }
+    }
+}
+
+/// `ptr::read`, with which the compiler puts the value straight where it is wanted.
+///
+/// # Safety
+///
+/// As for that.
+#[inline(always)]
+pub(crate) unsafe fn take<T>(from: &ManuallyDrop<T>) -> T {
+    let mut to = MaybeUninit::<T>::uninit();
+    // SAFETY: the caller's promise.
+    unsafe {
+        copy(NonNull::from_ref(from).cast(), NonNull::from_mut(&mut to).cast(), size_of::<T>());
+        to.assume_init()
     }
 }

@@ -1,6 +1,6 @@
 //! What a thread runs.
 
-use core::{convert::Infallible, fmt};
+use core::{convert::Infallible, fmt, ptr};
 
 use crate::wait::Context;
 
@@ -79,8 +79,14 @@ impl<F: FnOnce(&Context) -> T + Send, T: Send> Runnable for Closure<F> {
     ///
     /// If it has run before.
     fn run(&mut self, cx: &Context) -> T {
-        assert!(self.0.is_some(), "a closure runs only once: make another");
-        super::spawn::take_whole(&mut self.0)(cx)
+        let Some(body) = &self.0 else { panic!("a closure runs only once: make another") };
+        // SAFETY: the original is overwritten without being dropped. `take` would make two copies.
+        let body = unsafe {
+            let body = ptr::read(body);
+            ptr::write(&mut self.0, None);
+            body
+        };
+        body(cx)
     }
 }
 

@@ -6,7 +6,7 @@ use threadbare_platform::bound;
 
 use super::{
     Config, IntoRunnable, JoinHandle, Runnable, Slot, SpawnError, State, StopToken,
-    spawn::{claim, hand_over, spawn},
+    spawn::{Refusal, claim, hand_over, launch},
 };
 use crate::{
     atomic::Ordering,
@@ -120,18 +120,26 @@ impl<'scope> Scope<'scope, '_> {
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'scope, R>, SpawnError<R>> {
         let () = super::slot::Fits::<R, ROOM>::CHECKED;
-        hand_over(&config.into(), &mut Some(runnable.into_runnable()), |config, hand| {
-            let record = &slot.record;
-            // SAFETY: each slot in the list is borrowed for `'scope`.
-            let is_held = unsafe { held(self.newest.get()) }.any(|held| ptr::eq(held, record));
-            let kind = if is_held { Claim::WithinScope } else { Claim::ForScope };
-            let site = slot.site::<R>(claim(cx, record, kind)?);
-            if !is_held {
-                record.next.store(self.newest.replace(record).cast_mut(), Ordering::Relaxed);
-            }
-            // SAFETY: the slot is in the list, so the scope's end joins the thread within `'scope`.
-            unsafe { spawn(cx, site, config, hand) }
-        })
+        let plan = &slot.plan::<R>(config.into());
+        // SAFETY: the plan is for `R`. The slot is in the list, so the scope's end joins the thread
+        // within `'scope`.
+        unsafe {
+            hand_over(&plan.config, runnable.into_runnable(), |hand| {
+                (hand.accepts(self.hold(cx, plan.record)) && launch(cx, plan, hand))
+                    .then_some(plan.record)
+            })
+        }
+    }
+
+    /// Claims a slot, and sees that it is in the list.
+    fn hold(&self, cx: &Context, record: &'scope Record) -> Result<(), Refusal> {
+        // SAFETY: each slot in the list is borrowed for `'scope`.
+        if unsafe { held(self.newest.get()) }.any(|held| ptr::eq(held, record)) {
+            return claim(cx, record, Claim::WithinScope);
+        }
+        claim(cx, record, Claim::ForScope)?;
+        record.next.store(self.newest.replace(record).cast_mut(), Ordering::Relaxed);
+        Ok(())
     }
 }
 

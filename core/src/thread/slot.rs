@@ -5,15 +5,11 @@ use core::{cell::UnsafeCell, fmt, mem::MaybeUninit, ptr::NonNull};
 use threadbare_platform::Stack;
 
 use super::{
-    Config, IntoRunnable, JoinHandle, Owned, Runnable, SpawnError, State,
-    payload::Payload,
-    spawn::{Hand, Refusal, Site, claim, hand_over, spawn},
+    Config, IntoRunnable, JoinHandle, Runnable, SpawnError, State,
+    payload::{Payload, Work},
+    spawn::{Plan, hand_over, start},
 };
-use crate::{
-    atomic::const_fn,
-    lifecycle::{Claim, Record},
-    wait::Context,
-};
+use crate::{atomic::const_fn, lifecycle::Record, wait::Context};
 
 /// Storage for one thread at a time: `STACK` usable bytes of stack, and `ROOM` bytes for the
 /// runnable and its result.
@@ -30,19 +26,65 @@ use crate::{
 /// let table = [0_u8; 1000];
 /// threadbare::attach("main", |cx| drop(SLOT.spawn(cx, "big", move |_: &Context| table)));
 /// ```
-#[repr(C)]
-pub struct Slot<const STACK: usize, const ROOM: usize = { 16 * size_of::<usize>() }> {
-    // First, because a stack that overflows downwards should not begin with its own record.
-    stack: Stack<STACK>,
-    room: Room<ROOM>,
-    pub(super) record: Record,
-}
+pub struct Slot<const STACK: usize, const ROOM: usize = { 16 * size_of::<usize>() }>(
+    Storage<STACK, Room<ROOM>>,
+);
 
 #[repr(C, align(8))]
-struct Room<const BYTES: usize>(UnsafeCell<MaybeUninit<[u8; BYTES]>>);
+struct Room<const BYTES: usize>([u8; BYTES]);
 
-// SAFETY: only the owner of the record's claim reaches it, and what goes in is `Send`.
-unsafe impl<const BYTES: usize> Sync for Room<BYTES> {}
+#[repr(C)]
+struct Storage<const STACK: usize, T> {
+    // First, because a stack that overflows downwards should not begin with its own record.
+    stack: Stack<STACK>,
+    room: UnsafeCell<MaybeUninit<T>>,
+    record: Record,
+}
+
+// SAFETY: only the owner of the record's claim reaches the room, and what goes in is `Send`.
+unsafe impl<const STACK: usize, T> Sync for Storage<STACK, T> {}
+// SAFETY: as above.
+unsafe impl<const STACK: usize, T> Send for Storage<STACK, T> {}
+
+impl<const STACK: usize, T> Storage<STACK, T> {
+    const_fn! {
+        const fn new() -> Self {
+            let room = UnsafeCell::new(MaybeUninit::uninit());
+            Self { stack: Stack::new(), room, record: Record::new() }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// There is room for an aligned `Payload<R>` after `padding` bytes.
+    const unsafe fn plan<R: Runnable>(&self, config: Config, padding: usize) -> Plan<'_> {
+        // SAFETY: the caller's promise.
+        let room = unsafe { NonNull::from_ref(&self.room).byte_add(padding) };
+        Plan {
+            config,
+            record: &self.record,
+            work: Work::at::<R>(room.cast()),
+            stack: STACK,
+            memory: self.stack.memory(),
+        }
+    }
+}
+
+/// A slot for one type of runnable, whose plan is known as the program is built.
+pub(crate) struct Fitted<const STACK: usize, R: Runnable>(Storage<STACK, Payload<R>>);
+
+impl<const STACK: usize, R: Runnable> Fitted<STACK, R> {
+    const_fn! {
+        pub(crate) const fn new() -> Self {
+            Self(Storage::new())
+        }
+    }
+
+    pub(crate) const fn plan(&self, config: Config) -> Plan<'_> {
+        // SAFETY: the room is a payload's.
+        unsafe { self.0.plan::<R>(config, 0) }
+    }
+}
 
 /// The `ROOM` that a [`Slot`] needs for runnables of type `R`: `Slot<4096, { room_for::<Mixer>() }>`.
 pub const fn room_for<R: Runnable>() -> usize {
@@ -65,14 +107,13 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
     const_fn! {
         /// An idle slot. In a `static` it takes no flash.
         pub const fn new() -> Self {
-            let room = Room(UnsafeCell::new(MaybeUninit::uninit()));
-            Self { stack: Stack::new(), room, record: Record::new() }
+            Self(Storage::new())
         }
     }
 
     /// The state of the slot's thread, or [`State::Idle`].
     pub fn state(&self) -> State {
-        self.record.word().state()
+        self.0.record.word().state()
     }
 
     /// Starts a thread, and returns once its `init` has.
@@ -89,31 +130,21 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
         let () = Fits::<R, ROOM>::CHECKED;
-        hand_over(&config.into(), &mut Some(runnable.into_runnable()), |config, hand| {
-            self.spawn_from(cx, config, hand)
-        })
+        let plan = &self.plan::<R>(config.into());
+        // SAFETY: the plan is for `R`, which is `'static`.
+        unsafe {
+            hand_over(&plan.config, runnable.into_runnable(), |hand| {
+                start(cx, plan, hand).then_some(plan.record)
+            })
+        }
     }
 
-    /// Starts the runnable in `hand`, or leaves it there.
-    pub(crate) fn spawn_from<R: Runnable + 'static>(
-        &'static self,
-        cx: &Context,
-        config: &Config,
-        hand: Hand<R>,
-    ) -> Result<JoinHandle<'static, R>, Refusal> {
-        let site = self.site::<R>(claim(cx, &self.record, Claim::Unscoped)?);
-        // SAFETY: the slot and the runnable are `'static`.
-        unsafe { spawn(cx, site, config, hand) }
-    }
-
-    pub(super) fn site<'a, R: Runnable>(&'a self, owned: Owned<'a>) -> Site<'a> {
+    pub(super) fn plan<R: Runnable>(&self, config: Config) -> Plan<'_> {
         let () = Fits::<R, ROOM>::CHECKED;
-        let start = NonNull::from_ref(&self.room).cast::<u8>();
-        let align = align_of::<Payload<R>>();
+        let (start, align) = (self.0.room.get().cast::<u8>(), align_of::<Payload<R>>());
         let padding = if align > align_of::<Room<0>>() { start.align_offset(align) } else { 0 };
         // SAFETY: `room_for` allows for the padding.
-        let room = unsafe { start.add(padding) };
-        Site { owned, room, stack: STACK, memory: self.stack.memory() }
+        unsafe { self.0.plan::<R>(config, padding) }
     }
 }
 

@@ -2,162 +2,168 @@
 
 use core::{
     cell::Cell,
-    mem::MaybeUninit,
+    mem::{ManuallyDrop, MaybeUninit},
     ptr::{self, NonNull},
 };
 
 use threadbare_platform::{Spawn, bound};
 
-use super::{
-    Config, JoinHandle, Owned, Runnable, SpawnCause, SpawnError, State,
-    payload::{Payload, Work},
-};
+use super::{Config, JoinHandle, Runnable, SpawnCause, SpawnError, Spawned, State, payload::Work};
 use crate::{
     lifecycle::{Claim, Record},
     port::catch,
     wait::{Context, Local, WaitError},
 };
 
-/// A claimed slot, whatever its kind.
-pub(super) struct Site<'a> {
-    pub(super) owned: Owned<'a>,
-    /// Large and aligned enough for the `Payload`.
-    pub(super) room: NonNull<u8>,
+/// All that it takes to start a thread, whatever the kind of its slot.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan<'a> {
+    pub(crate) config: Config,
+    pub(crate) record: &'a Record,
+    pub(super) work: Work,
     pub(super) stack: usize,
     pub(super) memory: NonNull<[MaybeUninit<u8>]>,
 }
 
-/// Why a spawn failed. An error of `init` is in the [`Hand`].
-pub(crate) type Refusal = SpawnCause<()>;
+// SAFETY: only the owner of the record's claim follows the pointers.
+unsafe impl Sync for Plan<'_> {}
 
-/// What a spawner holds. Passing the runnable by value, and back in an error, would put several
-/// copies of it on the spawner's stack.
-pub(crate) struct Hand<'h, R: Runnable> {
-    /// The spawn takes it, or leaves it here.
-    pub(crate) runnable: &'h mut Option<R>,
-    pub(crate) error: &'h mut Option<R::Error>,
+/// Why a spawn failed. An error of `init` is in the [`Hand`].
+pub(super) type Refusal = SpawnCause<()>;
+
+/// What a spawner holds out. The runnable goes straight from there to its slot, and back if it is
+/// refused: passing it by value would leave several copies on the spawner's stack.
+pub(crate) struct Hand {
+    runnable: NonNull<()>,
+    /// An `Option` for the error of `init`.
+    error: *mut (),
+    /// Set by a spawn that fails.
+    refusal: Cell<Option<Refusal>>,
 }
 
-/// `take().unwrap()` as one copy. That would copy a tag inside the value apart from the rest.
+impl Hand {
+    #[inline(always)]
+    pub(crate) fn empty() -> Self {
+        Self { runnable: NonNull::dangling(), error: ptr::null_mut(), refusal: Cell::new(None) }
+    }
+
+    /// Holds out the next runnable.
+    #[inline(always)]
+    pub(crate) fn hold<R: Runnable>(
+        &mut self,
+        runnable: &mut R,
+        error: &mut Option<R::Error>,
+    ) -> &Self {
+        (self.runnable, self.error) =
+            (NonNull::from_mut(runnable).cast(), ptr::from_mut(error).cast());
+        self
+    }
+
+    /// Keeps the refusal in `result`, and returns whether there was none.
+    #[inline(always)]
+    pub(super) fn accepts(&self, result: Result<(), Refusal>) -> bool {
+        result.map_err(|refusal| self.refusal.set(Some(refusal))).is_ok()
+    }
+
+    /// Why the spawn failed.
+    ///
+    /// # Safety
+    ///
+    /// It has failed, and `error` is what it left.
+    #[inline(always)]
+    pub(crate) unsafe fn cause<E>(&self, error: Option<E>) -> SpawnCause<E> {
+        // SAFETY: the caller's promise. An `init` that fails leaves its error.
+        unsafe { self.refusal.get().unwrap_unchecked().map_init(|()| error.unwrap_unchecked()) }
+    }
+}
+
+/// Gives the public shape to a spawn that takes its runnable from a [`Hand`].
+///
+/// # Safety
+///
+/// `spawn` returns the record at which it has [launched](launch) the runnable. Or else it leaves
+/// that in the hand, with a refusal.
 #[inline(always)]
-pub(super) fn take_whole<T>(place: &mut Option<T>) -> T {
-    // SAFETY: the original is overwritten without being dropped.
+pub(super) unsafe fn hand_over<'a, R: Runnable>(
+    config: &Config,
+    runnable: R,
+    spawn: impl FnOnce(&Hand) -> Option<&'a Record>,
+) -> Result<JoinHandle<'a, R>, SpawnError<R>> {
+    let (mut runnable, mut error, mut hand) = (ManuallyDrop::new(runnable), None, Hand::empty());
+    // SAFETY: the caller's promise.
     unsafe {
-        let value = ptr::read(place.as_ref().unwrap());
-        ptr::write(place, None);
-        value
+        match spawn(hand.hold(&mut *runnable, &mut error)) {
+            Some(record) => Ok(JoinHandle::new(record)),
+            None => Err(SpawnError {
+                thread: config.name,
+                cause: hand.cause(error),
+                runnable: ManuallyDrop::into_inner(runnable),
+            }),
+        }
     }
 }
 
 /// Claims a record for a thread that `cx` is about to spawn.
-pub(super) fn claim<'a>(
-    cx: &Context,
-    record: &'a Record,
-    claim: Claim,
-) -> Result<Owned<'a>, Refusal> {
+pub(super) fn claim(cx: &Context, record: &Record, claim: Claim) -> Result<(), Refusal> {
     cx.checkpoint().map_err(SpawnCause::Wait)?;
     if !bound::can_block() {
         return Err(SpawnCause::Wait(WaitError::CannotBlock));
     }
     // SAFETY: blocking is legal. Each kind of slot keeps its record until it is released: a static
     // and a heap slot's for ever, and a scope's until the scope ends.
-    unsafe { record.claim(claim).then(|| Owned::new(record)) }.ok_or(SpawnCause::SlotInUse)
+    if unsafe { record.claim(claim) } { Ok(()) } else { Err(SpawnCause::SlotInUse) }
+}
+
+/// Claims a static slot, and [launches](launch) a thread in it.
+///
+/// # Safety
+///
+/// The plan is for the type of the runnable in `hand`, which is `'static`.
+#[inline(never)]
+pub(crate) unsafe fn start(cx: &Context, plan: &Plan<'static>, hand: &Hand) -> bool {
+    // SAFETY: it follows the claim, and the caller promises the rest.
+    hand.accepts(claim(cx, plan.record, Claim::Unscoped)) && unsafe { launch(cx, plan, hand) }
 }
 
 /// What the spawner lends to the new thread until it leaves `Starting`.
 struct Launch<'a> {
-    record: &'a Record,
-    config: &'a Config,
-    work: NonNull<dyn Work + 'a>,
-    /// An `Option` for the error of `init`.
-    error: *mut (),
-    outcome: Cell<Result<(), Refusal>>,
+    plan: &'a Plan<'a>,
+    hand: &'a Hand,
 }
 
-/// Gives the public shape to a spawn that takes its runnable from a [`Hand`].
-#[inline(never)]
-pub(super) fn hand_over<'a, R: Runnable>(
-    config: &Config,
-    runnable: &mut Option<R>,
-    spawn: impl FnOnce(&Config, Hand<R>) -> Result<JoinHandle<'a, R>, Refusal>,
-) -> Result<JoinHandle<'a, R>, SpawnError<R>> {
-    let mut error = None;
-    spawn(config, Hand { runnable, error: &mut error }).map_err(|refusal| SpawnError {
-        thread: config.name,
-        cause: refusal.map_init(|()| error.unwrap()),
-        runnable: take_whole(runnable),
-    })
-}
-
-/// Starts the runnable in `hand` at a site, or puts it back.
+/// Moves the runnable from `hand` to its slot, creates the thread and waits for its `init`. After
+/// `false` no thread is left, the slot is free, and the runnable is back in `hand` with a refusal.
+///
+/// If the wait ends early, it stops the thread and waits on, since `init` holds the runnable.
 ///
 /// # Safety
 ///
-/// The site's memory, and all that `R` borrows, stay valid until the thread has been joined.
-pub(super) unsafe fn spawn<'a, R: Runnable>(
-    cx: &Context,
-    mut site: Site<'a>,
-    config: &Config,
-    hand: Hand<R>,
-) -> Result<JoinHandle<'a, R>, Refusal> {
-    let payload = site.room.cast::<Payload<R>>();
-    // SAFETY: the claim makes the room ours, and after a failure the payload is ours again.
+/// `cx` has just [claimed](claim) the slot. The plan is for the type of the runnable, and the hand has
+/// no refusal. The slot, and all that the runnable borrows, stay valid until the thread is joined.
+pub(super) unsafe fn launch(cx: &Context, plan: &Plan<'_>, hand: &Hand) -> bool {
+    let (thread, launch) = (Spawned(plan.record), Launch { plan, hand });
+    // SAFETY: the claim makes the slot ours, and has checked that blocking is legal. We stay until the
+    // thread has left `Starting`: nothing unwinds meanwhile, since hooks catch their panics.
     unsafe {
-        // Straight from one place to the other, with no copy on the stack.
-        (&raw mut (*payload.as_ptr()).runnable)
-            .copy_from_nonoverlapping(hand.runnable.as_ref().unwrap(), 1);
-        ptr::write(hand.runnable, None);
-        (&raw mut (*payload.as_ptr()).output).write(None);
-        match start(cx, &mut site, config, payload, ptr::from_mut(hand.error).cast()) {
-            Ok(()) => Ok(JoinHandle::new(site.owned, payload)),
-            Err(refusal) => {
-                Payload::vacate(payload, site.owned, Some(hand.runnable));
-                Err(refusal)
-            }
-        }
-    }
-}
-
-/// Creates the thread and waits for its `init`. After an error, no thread is left.
-///
-/// If that wait ends early, it stops the thread and waits on, since `init` holds the runnable that
-/// the caller must get back.
-///
-/// # Safety
-///
-/// As for `spawn`, and `error` suits `work`.
-#[inline(never)]
-unsafe fn start(
-    cx: &Context,
-    site: &mut Site<'_>,
-    config: &Config,
-    work: NonNull<dyn Work + '_>,
-    error: *mut (),
-) -> Result<(), Refusal> {
-    let (&mut Site { stack, memory, ref mut owned, .. }, &Config { name, priority, affinity }) =
-        (site, config);
-    let record = owned.record;
-    record.describe(config, stack);
-    let launch = Launch { record, config, work, error, outcome: Cell::new(Ok(())) };
-    let argument = (&raw const launch).cast();
-    let request = Spawn { name, stack, memory, priority, affinity, entry: live, argument };
-    // SAFETY: `claim` checked that blocking is legal, and we stay until the entry has been called.
-    unsafe {
+        thread.0.describe(&plan.config, plan.stack, Some(plan.work.into_raw()));
         #[cfg(feature = "stats")]
-        record.note_memory(memory);
-        bound::spawn(&record.native, &request)
+        thread.0.note_memory(plan.memory);
+        plan.work.relocate(hand.runnable, plan.work.payload);
+        let &Plan { config: Config { name, priority, affinity }, stack, memory, .. } = plan;
+        let argument = (&raw const launch).cast();
+        let request = Spawn { name, priority, affinity, stack, memory, entry: live, argument };
+        if !hand.accepts(bound::spawn(&thread.0.native, &request).map_err(SpawnCause::Port)) {
+            thread.vacate(Some(hand.runnable));
+            return false;
+        }
+        let waited = thread.wait(cx, State::Starting);
+        if waited.is_ok() && hand.refusal.get().is_none() {
+            return true;
+        }
+        catch(|| thread.recall(Some(hand.runnable), true));
+        hand.accepts(waited.map_err(SpawnCause::Wait));
+        false
     }
-    .map_err(SpawnCause::Port)?;
-    // Nothing unwinds from here on, while the thread borrows `launch`: hooks catch their panics.
-    let waited = owned.wait(cx);
-    if waited.is_err() {
-        owned.token().stop();
-    } else if launch.outcome.get().is_ok() {
-        return Ok(());
-    }
-    // SAFETY: the thread has failed or been stopped, and blocking is legal.
-    unsafe { owned.join() };
-    waited.map_err(SpawnCause::Wait).and(launch.outcome.get())
 }
 
 /// A thread's whole life.
@@ -168,31 +174,30 @@ unsafe fn start(
 unsafe fn live(launch: *const ()) {
     let launch = launch.cast::<Launch<'_>>();
     // SAFETY: the spawner waits until we leave `Starting`.
-    let (record, mut work) = unsafe { ((*launch).record, (*launch).work) };
+    let thread @ Spawned(record) = Spawned(unsafe { (*launch).plan.record });
     let life = |local: &Local<'_>| {
         let cx = &Context::new(local);
         #[cfg(feature = "trace")]
         local.trace_phase("init");
-        // SAFETY: `Local::run` has attached us, and the work is ours until `Stopped`. We are still
-        // `Starting`, and the spawner does not look at the launch until we are not.
+        // SAFETY: `Local::run` has attached us, and the work is ours until we let go. We are still
+        // `Starting`, and the spawner does not look at its hand until we are not.
         unsafe {
-            if let Err(cause) = prepare(cx, &*launch) {
-                return (*launch).outcome.set(Err(cause));
+            let Launch { plan, hand } = *launch;
+            if !hand.accepts(prepare(cx, plan, hand.error)) {
+                return;
             }
             record.enter(State::Running);
-            record.joiner.wake();
+            record.wake_joiner();
             #[cfg(feature = "trace")]
             local.trace_phase("run");
-            work.as_mut().run(cx);
+            thread.work().run(cx);
+            thread.let_go();
         }
     };
-    // SAFETY: this is the record's new thread. A detached payload has no other owner.
+    // SAFETY: this is the record's new thread.
     unsafe {
         Local::run(record, life);
-        if !record.finish(false) {
-            catch(|| work.drop_in_place());
-            record.finish(true);
-        }
+        record.finish();
     }
 }
 
@@ -200,14 +205,14 @@ unsafe fn live(launch: *const ()) {
 ///
 /// # Safety
 ///
-/// The caller is attached as the launched thread, and is `Starting`.
-unsafe fn prepare(cx: &Context, launch: &Launch<'_>) -> Result<(), Refusal> {
-    let &Launch { record, config, mut work, error, .. } = launch;
-    // SAFETY: the caller's promise, and the spawner's that `error` suits `work`.
+/// The caller is attached as the plan's thread, and is `Starting`. `error` is its spawner's.
+unsafe fn prepare(cx: &Context, plan: &Plan<'_>, error: *mut ()) -> Result<(), Refusal> {
+    let Plan { config, record, work, .. } = plan;
+    // SAFETY: the caller's promise.
     unsafe {
         bound::configure(&record.native, config.priority, &config.affinity)
             .map_err(SpawnCause::Port)?;
-        match catch(|| work.as_mut().init(cx, error)) {
+        match catch(|| work.init(cx, error)) {
             Some(true) => Ok(()),
             Some(false) => Err(SpawnCause::Init(())),
             None => Err(SpawnCause::Panicked),

@@ -1,7 +1,5 @@
 //! The right to stop one thread.
 
-use threadbare_platform::bound;
-
 use crate::lifecycle::{Record, State, ThreadId, Word};
 
 /// The right to stop one thread and to read its state, from anywhere.
@@ -38,18 +36,14 @@ impl<'a> StopToken<'a> {
     pub fn stop(&self) {
         #[cfg(feature = "trace")]
         crate::wait::Local::trace_stop(self.id);
-        self.record.request_stop(self.id);
-        if bound::can_block() {
-            self.record.run_hooks();
-        } else {
-            self.record.joiner.wake();
-        }
+        self.record.run_hooks(self.record.request_stop(self.id));
     }
 
     /// Asks the thread to stop, without taking a lock or running user code: the form for interrupt
     /// and signal handlers. Stop hooks are left to the next `stop`, or to the thread's joiner.
     pub fn stop_from_interrupt(&self) {
-        self.record.request_stop(self.id);
-        self.record.joiner.wake();
+        if self.record.request_stop(self.id).has_hooks_due() {
+            self.record.wake_joiner();
+        }
     }
 }

@@ -58,7 +58,7 @@ pub unsafe fn create(
         return None;
     }
     let mut buffer = [0; NAME_BYTES as usize];
-    name.shorten(&mut buffer);
+    let name = name.shorten(&mut buffer).as_ptr();
 
     let stack = memory.as_ptr().cast::<c_void>();
     // SAFETY: the control block is aligned and ends inside `memory`, which is ours. The kernel
@@ -66,7 +66,6 @@ pub unsafe fn create(
     unsafe {
         let task = stack.byte_add(stack_bytes);
         (&raw mut (*task.cast::<Control>()).joiner).write(AtomicPtr::default());
-        let name = buffer.as_ptr().cast();
         kernel::create(entry, name, words as u32, argument, priority, stack, task);
         NonNull::new(task)
     }

@@ -169,10 +169,8 @@ pub fn starting_conditions() -> (CoreSet, Schedule) {
 
 /// Names the calling thread.
 pub fn set_name(name: Name) {
-    let mut buffer = [0; NAME_BYTES + 1];
-    name.shorten(&mut buffer);
-    // SAFETY: the buffer holds a C string.
-    unsafe { libc::pthread_setname_np(buffer.as_ptr().cast()) };
+    // SAFETY: it takes a C string.
+    unsafe { libc::pthread_setname_np(name.shorten(&mut [0; NAME_BYTES + 1]).as_ptr()) };
 }
 
 /// Thread-local data lives on the heap.

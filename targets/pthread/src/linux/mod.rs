@@ -94,10 +94,8 @@ pub fn starting_conditions() -> (CoreSet, Schedule) {
 
 /// Names the calling thread.
 pub fn set_name(name: Name) {
-    let mut buffer = [0; NAME_BYTES + 1];
-    name.shorten(&mut buffer);
-    // SAFETY: the buffer holds a C string.
-    unsafe { libc::prctl(libc::PR_SET_NAME, buffer.as_ptr()) };
+    // SAFETY: it takes a C string.
+    unsafe { libc::prctl(libc::PR_SET_NAME, name.shorten(&mut [0; NAME_BYTES + 1]).as_ptr()) };
 }
 
 /// The thread-local data of all loaded modules, which glibc takes out of each thread's stack.
