@@ -170,9 +170,8 @@ impl<'a> Spawned<'a> {
         #[cfg(feature = "stats")]
         // SAFETY: blocking is legal, and we hold the handle.
         let _asleep = unsafe { Local::joining(self.0) };
-        // SAFETY: just checked.
-        unsafe { bound::join(&self.0.native) };
-        Ok(())
+        // SAFETY: just checked. The thread has stopped, but may be starved before it is gone.
+        if unsafe { cx.join(&self.0.native) } { Ok(()) } else { Err(WaitError::TimedOut.into()) }
     }
 
     /// See [`Owned::recall`], which says whether it `may_wait`.

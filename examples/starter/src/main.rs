@@ -15,7 +15,8 @@ use threadbare::{
     sync::Event,
 };
 
-threadbare::port!(threadbare_freertos::FreeRtos);
+// SAFETY: the one handler that calls threadbare is no more urgent than the kernel allows.
+threadbare::port!(unsafe threadbare_freertos::FreeRtos);
 threadbare_freertos::main!(main, stack: 4096);
 
 threadbare::layout! {

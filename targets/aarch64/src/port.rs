@@ -33,6 +33,18 @@ pub struct Thread {
 
 const DONE: usize = usize::MAX;
 
+impl Thread {
+    /// Returns whether its core is done with it, by the deadline. A waiter that has given up is
+    /// still woken, which does no harm.
+    fn await_end(&self, deadline: Option<Instant>) -> bool {
+        // Acquire, twice: pairs with `serve`.
+        let is_done = || self.joiner.load(Acquire) == DONE;
+        let has_expired = || deadline.is_some_and(|deadline| clock::now() >= deadline);
+        self.joiner.swap(cores::own() + 1, Acquire) == DONE
+            || cores::sleep_until(deadline, || (is_done() || has_expired()).then(is_done))
+    }
+}
+
 /// A bit for each core that has a thread. The boot core always has.
 static TAKEN: AtomicU32 = AtomicU32::new(1);
 
@@ -119,10 +131,11 @@ unsafe impl<M: Machine> Port for Aarch64<M> {
     }
 
     unsafe fn join(thread: &Thread) {
-        // Acquire, twice: pairs with `serve`.
-        if thread.joiner.swap(cores::own() + 1, Acquire) != DONE {
-            cores::sleep_until(None, || (thread.joiner.load(Acquire) == DONE).then_some(()));
-        }
+        thread.await_end(None);
+    }
+
+    unsafe fn join_until(thread: &Thread, deadline: Instant) -> bool {
+        thread.await_end(Some(deadline))
     }
 
     #[inline]

@@ -25,14 +25,17 @@
 //! }
 //!
 //! # use threadbare_platform as threadbare;
-//! threadbare::port!(CortexM<Ticks>);
+//! // SAFETY: this chip has one core, and its fault handlers do not call threadbare.
+//! threadbare::port!(unsafe CortexM<Ticks>);
 //! ```
 //!
-//! # Limits
+//! # Safety
 //!
-//! The port excludes others by `PRIMASK`. So only one core may use it, the main loop must be
-//! privileged, and the NMI and `HardFault` handlers must not call threadbare. `SCR.SLEEPONEXIT`
-//! must be clear, or the main loop never resumes.
+//! The port excludes others by `PRIMASK`. So binding it promises that only one core calls
+//! threadbare, that the main loop is privileged, and that the NMI and `HardFault` handlers do not
+//! call threadbare.
+//!
+//! `SCR.SLEEPONEXIT` must be clear, or the main loop never resumes.
 #![no_std]
 
 use core::{
@@ -77,7 +80,7 @@ pub fn wake_ups() -> u32 {
     WAKE_UPS.load(Relaxed)
 }
 
-// SAFETY: there is one thread, on one core, so masking interrupts excludes all else, and orders
+// SAFETY: by the condition there is one thread, on one core, so masking interrupts excludes all else, and orders
 // memory as a lock does.
 unsafe impl<C: Clock> Port for CortexM<C> {
     type Thread = ();

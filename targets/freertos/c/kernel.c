@@ -55,7 +55,10 @@ void threadbare_unmask(uint32_t state) {
  * critical section, which would lift any mask that the kernel has not counted. */
 #if HAS_BASEPRI && !SMP
 
-uint32_t threadbare_lock(void) { return EXCLUDE(); }
+uint32_t threadbare_lock(void) {
+    portASSERT_IF_INTERRUPT_PRIORITY_INVALID();
+    return EXCLUDE();
+}
 
 void threadbare_unlock(uint32_t state) { ADMIT(state); }
 

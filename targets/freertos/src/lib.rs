@@ -13,7 +13,7 @@
 //! starts with [`main!`].
 //!
 //! As with the kernel's own calls, an interrupt handler may use threadbare only if it is no more
-//! urgent than `configMAX_SYSCALL_INTERRUPT_PRIORITY`.
+//! urgent than `configMAX_SYSCALL_INTERRUPT_PRIORITY`. Binding [`FreeRtos`] promises that.
 #![no_std]
 
 mod clock;

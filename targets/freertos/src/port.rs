@@ -23,7 +23,14 @@ type RunTimeRate = crate::clock::Rate<{ if RUN_TIME_HZ == 0 { 1 } else { RUN_TIM
 
 const ALL_CORES: u32 = u32::MAX >> (32 - CORES);
 
-/// The port for FreeRTOS.
+/// The port for FreeRTOS. Bind it with `threadbare::port!(unsafe threadbare_freertos::FreeRtos)`.
+///
+/// # Safety
+///
+/// Binding it promises that threadbare is called only from handlers that may call the kernel: none
+/// that is more urgent than `configMAX_SYSCALL_INTERRUPT_PRIORITY`, and not the NMI's or a fault's.
+/// An interrupt whose priority was never set is too urgent. Where `configASSERT` is defined, the
+/// kernel checks this of each interrupt that takes the port's lock or wakes a thread.
 #[derive(Debug)]
 pub struct FreeRtos;
 
@@ -76,7 +83,13 @@ unsafe impl Port for FreeRtos {
     #[inline]
     unsafe fn join(thread: &Thread) {
         // SAFETY: the caller joins another, spawned thread, once, where blocking is legal.
-        unsafe { task::join(thread.task()) }
+        unsafe { task::join(thread.task(), &|| kernel::FOREVER) };
+    }
+
+    #[inline]
+    unsafe fn join_until(thread: &Thread, deadline: Instant) -> bool {
+        // SAFETY: as in `join`.
+        unsafe { task::join(thread.task(), &|| ticks_until(deadline)) }
     }
 
     #[inline]

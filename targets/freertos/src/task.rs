@@ -116,31 +116,37 @@ pub unsafe fn sleep_for_good() -> ! {
     }
 }
 
-/// Waits for the end of [`run`]'s entry, and deletes the task.
+/// Waits for the end of [`run`]'s entry, and deletes the task. It gives up, and returns false, once
+/// `patience` allows no more ticks.
 ///
 /// # Safety
 ///
 /// `task` is another task, which runs [`run`] and has not been joined. Blocking is legal here.
-pub unsafe fn join(task: Task) {
+pub unsafe fn join(task: Task, patience: &dyn Fn() -> i32) -> bool {
     // SAFETY: the caller's promise.
     unsafe {
         let caller = kernel::current_task();
-        let (mut tokens, mut is_owed) = (0, false);
-        loop {
+        let (mut tokens, mut was_waiting) = (0, false);
+        let is_done = loop {
+            let ticks = patience();
             let state = kernel::lock();
-            let is_done = replace_joiner(task, caller) == DONE;
+            let joiner = if ticks == 0 { ptr::null_mut() } else { caller };
+            let is_done = replace_joiner(task, joiner) == DONE;
             kernel::unlock(state);
             // `run` gives its token in the same hold of the lock in which it says that it is done.
-            tokens += kernel::take(if is_done { 0 } else { FOREVER });
-            if is_done {
-                break;
+            tokens += kernel::take(if is_done { 0 } else { ticks });
+            if is_done || ticks == 0 {
+                break is_done;
             }
-            is_owed = true;
-        }
+            was_waiting = true;
+        };
         // All other tokens were meant for the caller's own waits.
-        for _ in u32::from(is_owed)..tokens {
+        for _ in u32::from(is_done && was_waiting)..tokens {
             kernel::give(caller);
         }
-        kernel::delete(task);
+        if is_done {
+            kernel::delete(task);
+        }
+        is_done
     }
 }

@@ -17,6 +17,7 @@
 //! | Affinity | Inherited cores below 1,024. To use isolated ones, start under `taskset` | None: a demand for fewer than all cores is refused |
 //! | `parallelism` | The cores, or the control group's quota when first asked, rounded down | The cores |
 //! | Names | 15 bytes | 63 bytes |
+//! | A timed join, of a thread that is held up after `exit` | Times out, except on Android | Waits for it |
 //! | Stack use, CPU time | In whole pages; exact | Neither |
 //!
 //! Without the privilege, Linux never lets a nice value fall again, and a thread starts with its
@@ -39,11 +40,7 @@ mod process;
 #[doc(hidden)]
 pub mod start;
 
-use core::{
-    cell::UnsafeCell,
-    mem::MaybeUninit,
-    ptr::{self, NonNull},
-};
+use core::{cell::UnsafeCell, mem::MaybeUninit, ptr::NonNull};
 
 use threadbare_platform::{
     Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn,
@@ -101,9 +98,12 @@ unsafe impl Port for Pthread {
 
     unsafe fn join(thread: &Thread) {
         // SAFETY: `spawn` wrote the handle, and this is the thread's only join.
-        let code =
-            unsafe { libc::pthread_join((*thread.handle.get()).assume_init(), ptr::null_mut()) };
-        require(code);
+        unsafe { start::join((*thread.handle.get()).assume_init()) }
+    }
+
+    unsafe fn join_until(thread: &Thread, deadline: Instant) -> bool {
+        // SAFETY: as in `join`.
+        unsafe { start::join_until((*thread.handle.get()).assume_init(), deadline) }
     }
 
     unsafe fn attach(thread: &Thread) {
@@ -151,12 +151,7 @@ unsafe impl Port for Pthread {
 
     #[inline]
     fn now() -> Instant {
-        let mut time = MaybeUninit::uninit();
-        // SAFETY: the call fills `time`, or `require` does not return.
-        let time = unsafe {
-            require(libc::clock_gettime(os::CLOCK, time.as_mut_ptr()));
-            time.assume_init()
-        };
+        let time = read_clock(os::CLOCK);
         Instant::from_nanos(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
     }
 
@@ -233,6 +228,16 @@ fn require(code: libc::c_int) {
     if code != 0 {
         // SAFETY: it has no precondition.
         unsafe { libc::abort() }
+    }
+}
+
+#[inline]
+fn read_clock(clock: libc::clockid_t) -> libc::timespec {
+    let mut time = MaybeUninit::uninit();
+    // SAFETY: the call fills `time`, or `require` does not return.
+    unsafe {
+        require(libc::clock_gettime(clock, time.as_mut_ptr()));
+        time.assume_init()
     }
 }
 

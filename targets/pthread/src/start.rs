@@ -1,8 +1,8 @@
-//! Starting a thread. `threadbare-std` shares the public part.
+//! Starting and joining a thread. `threadbare-std` shares the public part.
 
 use core::{ffi::c_void, mem::MaybeUninit, ptr};
 
-use threadbare_platform::{Error, Spawn, hosted};
+use threadbare_platform::{Error, Instant, Spawn, hosted};
 
 pub use crate::os::{NAME_BYTES, set_name};
 use crate::{os, require};
@@ -59,4 +59,47 @@ extern "C" fn main(spawn: *mut c_void) -> *mut c_void {
     // SAFETY: this is the one call that the spawner asked for.
     unsafe { entry(argument) };
     ptr::null_mut()
+}
+
+/// # Safety
+///
+/// The thread can be joined, and this is its only join.
+pub(crate) unsafe fn join(thread: libc::pthread_t) {
+    // SAFETY: the caller's promise.
+    require(unsafe { libc::pthread_join(thread, ptr::null_mut()) });
+}
+
+/// Joins a thread, unless the deadline comes first and the system can tell.
+///
+/// # Safety
+///
+/// The thread can be joined, and is not joined again after `true`.
+pub unsafe fn join_until(thread: libc::pthread_t, deadline: Instant) -> bool {
+    cfg_select! {
+        // The call takes the wall clock, so it is repeated if that jumps ahead.
+        target_os = "linux" => loop {
+            use threadbare_platform::Port;
+            const LONGEST: core::time::Duration = core::time::Duration::from_secs(3600);
+            let left = (deadline - crate::Pthread::now()).min(LONGEST);
+            let mut until = crate::read_clock(libc::CLOCK_REALTIME);
+            let nanos = until.tv_nsec as u32 + left.subsec_nanos();
+            until.tv_sec += (left.as_secs() as u32 + nanos / 1_000_000_000) as libc::time_t;
+            until.tv_nsec = (nanos % 1_000_000_000) as _;
+            // SAFETY: the caller's promise.
+            match unsafe { libc::pthread_timedjoin_np(thread, ptr::null_mut(), &until) } {
+                libc::ETIMEDOUT if left.is_zero() => return false,
+                libc::ETIMEDOUT => {}
+                code => {
+                    require(code);
+                    return true;
+                }
+            }
+        },
+        _ => {{
+            let _ = deadline;
+            // SAFETY: the caller's promise.
+            unsafe { join(thread) };
+            true
+        }}
+    }
 }

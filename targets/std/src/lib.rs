@@ -121,6 +121,13 @@ unsafe impl Port for Std {
         }
     }
 
+    unsafe fn join_until(thread: &Thread, deadline: Instant) -> bool {
+        let left = thread.handle.take().and_then(|handle| os::join_until(handle, deadline).err());
+        let is_joined = left.is_none();
+        thread.handle.set(left);
+        is_joined
+    }
+
     #[inline]
     unsafe fn unpark(thread: NonNull<Thread>) {
         // SAFETY: the caller has the same contract.

@@ -1,6 +1,8 @@
 //! Unix, where the pthread port makes every call but those that create and join.
 
-use threadbare_platform::Name;
+use std::{os::unix::thread::JoinHandleExt, thread::JoinHandle};
+
+use threadbare_platform::{Instant, Name};
 use threadbare_pthread::start;
 pub use threadbare_pthread::{
     Pthread as System,
@@ -11,5 +13,14 @@ pub use threadbare_pthread::{
 pub fn fit_name(name: Name) {
     if std::thread::current().name().is_some_and(|name| name.len() > start::NAME_BYTES) {
         start::set_name(name);
+    }
+}
+
+/// Joins a thread, or hands it back at the deadline.
+pub fn join_until(handle: JoinHandle<()>, deadline: Instant) -> Result<(), JoinHandle<()>> {
+    // SAFETY: the handle has not joined it, and gives it up once this has.
+    match unsafe { start::join_until(handle.as_pthread_t() as _, deadline) } {
+        true => Ok(_ = handle.into_pthread_t()),
+        false => Err(handle),
     }
 }

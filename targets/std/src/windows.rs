@@ -2,11 +2,13 @@
 
 use std::{
     cell::{Cell, UnsafeCell},
+    os::windows::io::AsRawHandle,
     ptr::{self, NonNull},
     sync::{
         LazyLock,
         atomic::{AtomicU32, Ordering::Relaxed},
     },
+    thread::JoinHandle,
     time::{self, Duration},
 };
 
@@ -40,6 +42,25 @@ pub fn error(code: i32) -> Error {
 
 /// Std has given the whole name to `SetThreadDescription`, which takes 32,767 characters.
 pub fn fit_name(_: Name) {}
+
+/// Joins a thread, or hands it back at the deadline.
+pub fn join_until(handle: JoinHandle<()>, deadline: Instant) -> Result<(), JoinHandle<()>> {
+    loop {
+        let left = milliseconds_until(deadline);
+        // SAFETY: the handle is open.
+        match unsafe { win::WaitForSingleObject(handle.as_raw_handle(), left) } {
+            codes::WAIT_TIMEOUT if left == 0 => return Err(handle),
+            codes::WAIT_TIMEOUT => {}
+            _ => return handle.join().or(Ok(())),
+        }
+    }
+}
+
+/// Rounded up, and never "for ever".
+fn milliseconds_until(deadline: Instant) -> u32 {
+    let left = (deadline - System::now()).as_nanos().div_ceil(1_000_000);
+    left.min((win::INFINITE - 1).into()) as u32
+}
 
 /// Every call but those that create and join.
 pub struct System;
@@ -80,10 +101,7 @@ fn mask_of(thread: HANDLE) -> Option<usize> {
 
 impl Futex for System {
     fn wait(word: &AtomicU32, expected: u32, deadline: Option<Instant>) {
-        let milliseconds = deadline.map_or(win::INFINITE, |deadline| {
-            let left = (deadline - Self::now()).as_nanos().div_ceil(1_000_000);
-            left.min((win::INFINITE - 1).into()) as u32
-        });
+        let milliseconds = deadline.map_or(win::INFINITE, milliseconds_until);
         let expected = (&raw const expected).cast();
         // SAFETY: both words have the size given, and outlive the call.
         unsafe { win::WaitOnAddress(word.as_ptr().cast(), expected, 4, milliseconds) };

@@ -12,7 +12,8 @@ use threadbare::{
     thread::Slot,
 };
 
-threadbare::port!(threadbare_freertos::FreeRtos);
+// SAFETY: no handler calls threadbare.
+threadbare::port!(unsafe threadbare_freertos::FreeRtos);
 
 /// A channel's end, until the C task that uses it comes for it.
 type Parked<T> = Mutex<Cell<Option<T>>>;

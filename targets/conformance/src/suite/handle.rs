@@ -18,6 +18,8 @@ use crate::{
 
 tests! {
     a_handle_survives_a_timeout [Threads],
+    #[cfg(feature = "async")]
+    a_join_times_out_on_a_thread_that_is_held_up_at_its_very_end [Threads],
     dropping_a_handle_stops_and_joins [Threads],
     dropping_after_a_timeout_detaches [Threads],
     a_detached_thread_cleans_up [Threads],
@@ -42,6 +44,40 @@ fn a_handle_survives_a_timeout(cx: &Context, _: &Board) {
     thread.stop();
     assert!(thread.join(cx).is_ok());
     assert_eq!(thread.join(cx).err(), Some(JoinError::AlreadyJoined));
+}
+
+/// The thread wakes a waker after it has stopped, and this one keeps it there.
+#[cfg(feature = "async")]
+fn a_join_times_out_on_a_thread_that_is_held_up_at_its_very_end(cx: &Context, _: &Board) {
+    use core::{pin::pin, task};
+
+    static HOLD: Count = Count::new();
+    static WAKER: task::RawWakerVTable = task::RawWakerVTable::new(
+        |data| task::RawWaker::new(data, &WAKER),
+        |_| {
+            HOLD.add(1);
+            while HOLD.get() != 0 {
+                thread::yield_now();
+            }
+        },
+        |_| (),
+        |_| (),
+    );
+
+    let mut thread = SLOTS[0].spawn(cx, "held", until_stopped).unwrap();
+    let token = thread.stop_token();
+    {
+        // SAFETY: none of its functions follows the pointer.
+        let waker = unsafe { task::Waker::new(core::ptr::null(), &WAKER) };
+        let mut join = pin!(thread.join_async());
+        assert!(join.as_mut().poll(&mut task::Context::from_waker(&waker)).is_pending());
+        token.stop();
+        eventually(cx, &|| HOLD.get() == 1);
+    }
+    let late = thread.join(&cx.timeout(MOMENT)).err();
+    HOLD.take();
+    assert_eq!((late, thread.state()), (Some(WaitError::TimedOut.into()), State::Stopped));
+    assert!(thread.join(cx).is_ok());
 }
 
 fn dropping_a_handle_stops_and_joins(cx: &Context, _: &Board) {
