@@ -21,8 +21,10 @@ pub trait Operation {
     type Link: Default;
     /// Whether success may be near enough to spin for.
     const SPINS: bool = true;
-    /// How many more times it spins, after yielding to whichever thread it may be keeping off this
-    /// core. A port that does not spin does not yield either.
+    /// How many spin hints lie between two attempts, where an attempt slows the awaited thread.
+    const HINTS: u32 = 1;
+    /// If not 0, it always spins and then yields this many times, whatever the thread has learnt. A
+    /// port that does not spin does not yield either.
     const YIELDS: u32 = 0;
     /// Whether nothing but the passing of time can make it possible.
     #[cfg(feature = "async")]
@@ -32,7 +34,7 @@ pub trait Operation {
     fn attempt(&mut self) -> Option<Self::Output>;
 
     /// Whether to spin this time, given `SPINS`.
-    #[cfg(feature = "async")]
+    #[inline(always)]
     fn is_imminent(&self) -> bool {
         true
     }
@@ -191,10 +193,7 @@ impl Context<'_> {
     ) -> Result<O::Output, WaitError> {
         let (link, stage) = (&O::Link::default(), Stage::Awake);
         let mut waiting = Waiting { cx: self, operation, link, stage, was_registered: false };
-        let spins = O::SPINS;
-        #[cfg(feature = "async")]
-        let spins = spins && waiting.operation.is_imminent();
-        let mut spin = Spin::new(spins, O::YIELDS);
+        let mut spin = Spin::new(O::SPINS && waiting.operation.is_imminent());
         loop {
             // While it is registered, whatever needs attention also ends the sleep.
             if self.needs_attention() && waiting.stage != Stage::Registered {
@@ -215,7 +214,7 @@ impl Context<'_> {
                 waiting.withdraw();
                 continue;
             }
-            if !spin.pause(self) {
+            if !spin.pause::<O>(self) {
                 waiting.doze()?;
             }
         }

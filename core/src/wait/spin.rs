@@ -8,87 +8,106 @@ use core::cell::Cell;
 
 use threadbare_platform::{Instant, bound};
 
-use super::Context;
+use super::{Context, Operation};
 use crate::{atomic::spin_loop, queue::pad::CACHED};
-
-/// A long spin is this many of the port's allowances: about what a sleeping thread takes to wake.
-const LONG_SPIN: u8 = 32;
-/// A yield may run some other thread than the awaited one, or none, so a try is this many.
-const YIELDS: u8 = 4;
-/// Waits that are further apart than this are a trickle, where a sleep costs little by comparison.
-const TRICKLE_NANOS: u64 = 500_000;
-/// Threads that have given up spinning all try again in the first part of each period of the clock.
-const PERIOD_NANOS: u64 = 1 << 22;
-const WINDOW_NANOS: u64 = 1 << 16;
 
 /// How many waits in a row something has not helped.
 #[derive(Debug, Default)]
 struct Misses(Cell<u8>);
 
 impl Misses {
-    /// At most this many waits pass between two tries.
-    const REST: u8 = 64;
-
     /// Counts a miss, until [`clear`](Self::clear) says otherwise, and returns whether to try.
     fn is_worth_a_try(&self) -> bool {
         let misses = self.0.get();
-        self.0.set(if misses == 2 * Self::REST - 1 { Self::REST } else { misses + 1 });
-        misses & misses.wrapping_sub(1) == 0
+        self.0.set(misses.checked_add(1).unwrap_or(128));
+        matches!(misses, 0 | 1 | 4 | 16 | 64 | 128)
     }
 
+    #[inline]
     fn has_given_up(&self) -> bool {
-        self.0.get() > 3
+        self.0.get() > 2
     }
 
+    #[inline]
     fn clear(&self) {
         self.0.set(0);
     }
 }
 
-/// What a thread's earlier waits have shown.
+/// What came of an offer of the core.
+enum Yield {
+    /// Other threads ran for a moment.
+    Taken,
+    /// No other thread wanted it.
+    Declined,
+    /// It was not offered, or came back late, because a busy thread shares it.
+    Crowded,
+}
+
+/// What a thread's earlier waits have shown. Times are nanoseconds of the clock.
 #[derive(Debug, Default)]
 struct Lessons {
     spins: Misses,
     yields: Misses,
-    /// Waits that have spun since the last long spin, up to [`LONG_SPIN`].
+    /// Spins that have paid since the last vigil.
     savings: Cell<u8>,
-    /// When a wait last outlasted its spin, in nanoseconds of the clock.
+    /// Vigils since the savings last paid for one.
+    vigils: Cell<u8>,
+    /// When a wait last outlasted its spin, or came back from a yield.
     last_miss: Cell<u64>,
-    /// Until this reading of the clock it sleeps rather than yields.
+    /// Until then it does not yield.
     crowded_until: Cell<u64>,
 }
 
 impl Lessons {
-    /// The hints of a long spin, or 0.
+    /// Waits that are further apart are a trickle, beside which a sleep costs little.
+    const TRICKLE: u64 = 2 * Self::WINDOW;
+    /// The savings that pay for a vigil, which then costs each of those waits one more allowance.
+    const PRICE: u8 = 32;
+    /// A little longer than a vigil.
+    const WINDOW: u64 = 1 << 16;
+    /// The rarest windows are one in two to this power.
+    const RAREST: u8 = 6;
+
+    /// Whether to keep a *vigil*: to stay awake for as long as a sleeping thread takes to wake.
     ///
     /// Once one of two threads that answer each other has slept, each answer comes too late for the
-    /// other's spin, and they would go on sleeping. One long spin ends that. Having to save up for it
-    /// keeps the cost at one more allowance for each spin.
-    fn spend_savings(&self) -> u32 {
-        if self.savings.get() < LONG_SPIN {
-            return 0;
+    /// other's spin, and they would go on sleeping. That ends only if both stay awake at once. So
+    /// vigils begin in windows of the clock, which all threads share, and which grow rarer.
+    fn keeps_vigil(&self, now: u64, is_trickle: bool) -> bool {
+        if self.savings.get() >= Self::PRICE {
+            self.vigils.set(0);
+        } else if is_trickle || (now / Self::WINDOW).trailing_zeros() < self.vigils.get().into() {
+            return false;
         }
         self.savings.set(0);
-        bound::spins().saturating_mul(LONG_SPIN.into())
+        self.vigils.set((self.vigils.get() + 1).min(Self::RAREST));
+        true
     }
 
-    /// Yields unless that has cost dear of late, and returns whether it did, and was back promptly.
+    /// Yields, unless that has cost dear of late.
     ///
     /// A thread that has yielded cannot be woken, so beside a busy one it loses a whole time slice.
     /// After that it keeps from yielding for long enough to make the loss small.
-    fn give_way(&self, now: u64) -> bool {
-        const SLICE_NANOS: u64 = 1_000_000;
-        const PAUSE_NANOS: u64 = 100 * SLICE_NANOS;
-        if now < self.crowded_until.get() {
-            return false;
+    fn give_way(&self, before: u64) -> Yield {
+        /// Less than two switches between threads take.
+        const SWITCH: u64 = 1_000;
+        const SLICE: u64 = 1_000_000;
+        const PAUSE: u64 = 100 * SLICE;
+        if before < self.crowded_until.get() {
+            return Yield::Crowded;
         }
         bound::yield_now();
         let after = Instant::now().as_nanos();
-        let was_prompt = after - now < SLICE_NANOS;
-        if !was_prompt {
-            self.crowded_until.set(after.saturating_add(PAUSE_NANOS));
+        self.last_miss.set(after);
+        match after - before {
+            ..SWITCH => Yield::Declined,
+            SWITCH..SLICE => Yield::Taken,
+            _ => {
+                self.crowded_until.set(after.saturating_add(PAUSE));
+                Yield::Crowded
+            }
         }
-        was_prompt
     }
 }
 
@@ -99,113 +118,114 @@ pub(super) struct Habits([Lessons; CACHED as usize]);
 /// What a [`Spin`] did last.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    Short,
-    Long,
-    Yield { left: u8 },
+    Fresh,
+    /// The port's allowance.
+    Spin,
+    /// A yield that nobody took, and a quarter of the allowance.
+    Round,
+    /// A yield that another thread took.
+    Turn,
     Over,
 }
 
 /// One wait's spinning and yielding.
 pub(super) struct Spin {
-    hints: u32,
     phase: Phase,
-    /// What is left of `Operation::YIELDS`. Such a wait is for work that any thread may bring, so it
-    /// neither heeds the lessons nor adds to them.
-    yields: Option<u32>,
-    /// Whether an attempt has failed.
-    has_begun: bool,
+    /// What is left of this phase.
+    hints: u32,
+    /// How many more of each it may take.
+    rounds: u32,
+    turns: u32,
 }
 
 impl Spin {
+    /// The rounds of a try at yielding: a kernel may decline once or twice although a thread is ready.
+    const TRY: u32 = 3;
+    /// The rounds of a vigil, which lasts about 32 allowances.
+    const VIGIL: u32 = 80;
+    /// The awaited thread may be one of many that share the core.
+    const TURNS: u32 = 32;
+
     #[inline(always)]
-    pub(super) fn new(spins: bool, yields: u32) -> Self {
-        let phase = if spins { Phase::Short } else { Phase::Over };
-        Self { hints: 0, phase, yields: (yields != 0).then_some(yields), has_begun: false }
+    pub(super) fn new(spins: bool) -> Self {
+        let phase = if spins { Phase::Fresh } else { Phase::Over };
+        Self { phase, hints: 0, rounds: 0, turns: 0 }
     }
 
     /// Lets a moment pass after an attempt that failed, or returns false if it is time to sleep.
     #[inline(always)]
-    pub(super) fn pause(&mut self, cx: &Context) -> bool {
-        if self.hints != 0 {
+    pub(super) fn pause<O: Operation>(&mut self, cx: &Context) -> bool {
+        if self.hints == 0 {
+            if self.phase == Phase::Over || bound::spins() == 0 {
+                return false;
+            }
+            self.phase = self.next_phase(cx, O::YIELDS);
+        }
+        for _ in 0..self.hints.min(O::HINTS) {
             self.hints -= 1;
             spin_loop();
-            return true;
         }
-        if self.phase == Phase::Over || bound::spins() == 0 {
-            return false;
-        }
-        self.go_on(cx)
+        self.phase != Phase::Over
     }
 
     /// Takes note that the last attempt succeeded.
     #[inline(always)]
     pub(super) fn succeed(&self, cx: &Context) {
-        if let (Some(lessons), true, None) =
-            (cx.local.habits.0.first(), self.has_begun, self.yields)
+        let Some(lessons) = cx.local.habits.0.first() else { return };
+        match self.phase {
+            Phase::Spin => {
+                lessons.spins.clear();
+                lessons.savings.set(lessons.savings.get().saturating_add(1));
+            }
+            Phase::Round => lessons.spins.clear(),
+            Phase::Turn => lessons.yields.clear(),
+            Phase::Fresh | Phase::Over => {}
+        }
+    }
+
+    /// Begins the next phase that is worth a try. `yields` is the operation's `YIELDS`.
+    fn next_phase(&mut self, cx: &Context, yields: u32) -> Phase {
+        let lessons = cx.local.habits.0.first();
+        if cx.has_expired() {
+            return Phase::Over;
+        }
+        if self.phase == Phase::Fresh
+            && (yields != 0 || lessons.is_none_or(|lessons| lessons.spins.is_worth_a_try()))
         {
-            match self.phase {
-                Phase::Short | Phase::Long => lessons.spins.clear(),
-                Phase::Yield { .. } => lessons.yields.clear(),
-                Phase::Over => {}
-            }
+            self.hints = bound::spins();
+            return Phase::Spin;
         }
+        let Some(lessons) = lessons else { return Phase::Over };
+        let now = Instant::now().as_nanos();
+        if let Phase::Fresh | Phase::Spin = self.phase {
+            self.plan(lessons, now, yields);
+        }
+        if self.rounds == 0 || self.turns == 0 {
+            return Phase::Over;
+        }
+        match lessons.give_way(now) {
+            Yield::Taken => {
+                self.turns -= 1;
+                return Phase::Turn;
+            }
+            Yield::Declined => self.rounds -= 1,
+            Yield::Crowded => return Phase::Over,
+        }
+        self.hints = bound::spins() / 4;
+        Phase::Round
     }
 
-    /// Begins the next phase that is worth a try, and returns whether there is one.
-    fn go_on(&mut self, cx: &Context) -> bool {
-        let is_first = !core::mem::replace(&mut self.has_begun, true);
-        let phase = match cx.local.habits.0.first() {
-            _ if cx.has_expired() => Phase::Over,
-            None if is_first => self.spin(Phase::Short, bound::spins()),
-            None => Phase::Over,
-            Some(lessons)
-                if is_first && (self.yields.is_some() || lessons.spins.is_worth_a_try()) =>
-            {
-                lessons.savings.set((lessons.savings.get() + 1).min(LONG_SPIN));
-                self.spin(Phase::Short, bound::spins())
-            }
-            Some(lessons) => self.outlast(lessons),
-        };
-        self.phase = phase;
-        phase != Phase::Over
-    }
-
-    /// The phase that follows a short spin, or takes its place.
-    fn outlast(&mut self, lessons: &Lessons) -> Phase {
-        if self.phase == Phase::Short && (self.yields.is_some() || !lessons.spins.has_given_up()) {
-            let hints = lessons.spend_savings();
-            if hints != 0 {
-                return self.spin(Phase::Long, hints);
-            }
-        }
-        let now = || Instant::now().as_nanos();
-        if let Some(left) = self.yields {
-            if left == 0 {
-                return Phase::Over;
-            }
-            self.yields = Some(if lessons.give_way(now()) { left - 1 } else { 0 });
-            return self.spin(Phase::Short, bound::spins() / 4);
-        }
-        let now = now();
-        if let Phase::Yield { left } = self.phase {
-            let yields = left != 0 && lessons.give_way(now);
-            return if yields { Phase::Yield { left: left - 1 } } else { Phase::Over };
-        }
-        if now - lessons.last_miss.replace(now) > TRICKLE_NANOS {
-            Phase::Over
-        } else if lessons.spins.has_given_up() && now % PERIOD_NANOS < WINDOW_NANOS {
-            // Two that answer each other get out of sleeping only if both spin at the same time.
-            self.spin(Phase::Long, bound::spins())
-        } else if lessons.yields.is_worth_a_try() && lessons.give_way(now) {
-            Phase::Yield { left: YIELDS - 1 }
+    /// Decides how long to go on after the spin, or in place of it.
+    fn plan(&mut self, lessons: &Lessons, now: u64, yields: u32) {
+        let is_trickle = now - lessons.last_miss.replace(now) > Lessons::TRICKLE;
+        self.turns = if yields == 0 { Self::TURNS } else { yields };
+        self.rounds = if lessons.keeps_vigil(now, is_trickle) {
+            Self::VIGIL
+        } else if yields == 0 && !is_trickle && lessons.yields.is_worth_a_try() {
+            Self::TRY
         } else {
-            Phase::Over
-        }
-    }
-
-    fn spin(&mut self, phase: Phase, hints: u32) -> Phase {
-        self.hints = hints;
-        phase
+            yields
+        };
     }
 }
 

@@ -178,6 +178,7 @@ impl<'a> Acquire<'a> {
 impl<'a> Operation for Acquire<'a> {
     type Output = Option<Held<'a>>;
     type Link = Waiter;
+    const HINTS: u32 = 32;
     crate::probe::waits_on!(|this| Mutex at this.mutex);
 
     #[inline]
