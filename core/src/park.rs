@@ -17,7 +17,8 @@ use crate::waker::{Parts, Pigeonhole};
 
 /// Whether a `SeqCst` read-modify-write and a `SeqCst` load cost no more than weaker ones. The two
 /// then order a waker's change before its look for waiters, and save it a fence.
-const RMW_FENCES: bool = cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom)));
+pub(crate) const RMW_FENCES: bool =
+    cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom)));
 
 /// The ordering of a read-modify-write that [`fence_after_rmw`] follows. It releases, at least.
 #[inline(always)]
@@ -138,7 +139,11 @@ impl WaitCell {
         let waiter = match unsafe { parker.keep() } {
             Parker::Thread(native) => native.as_ptr(),
             #[cfg(feature = "async")]
-            Parker::Future(waker) => self.waker.put(waker),
+            Parker::Future(waker) => match self.waker.put(waker) {
+                Some(ticket) => ticket,
+                // SAFETY: it is our clone. The cell stays empty, as after a claim.
+                None => return unsafe { waker.wake() },
+            },
         };
         // Release: pairs with the claim, which goes on to use the thread's state or the waker.
         self.waiter.store(waiter, Ordering::Release);
@@ -162,9 +167,9 @@ impl WaitCell {
         let (null, order) = (ptr::null_mut(), Ordering::Acquire);
         let taken = self.waiter.compare_exchange(waiter, null, order, order);
         #[cfg(feature = "async")]
-        if let Some(waker) = taken.ok().and_then(|waiter| self.waker.copy(waiter)) {
+        if taken.is_ok_and(Pigeonhole::is_ticket) {
             // SAFETY: we took the ticket.
-            unsafe { waker.discard() }
+            unsafe { self.waker.copy().discard() }
         }
         taken.is_err().into()
     }
@@ -209,19 +214,18 @@ impl WaitCell {
 
     #[inline(always)]
     fn take_here(&self, waiter: NonNull<Native>) -> bool {
-        let parker = Parker::Thread(waiter);
-        #[cfg(feature = "async")]
-        let parker = self.waker.copy(waiter.as_ptr()).map_or(parker, Parker::Future);
         // AcqRel: pairs with `register` and `unregister`. If it fails, that waiter is awake, and a
         // later one has seen our change.
         // UNMODELLED Release: as in `unregister`.
-        let (null, order) = (ptr::null_mut(), Ordering::AcqRel);
-        let won =
-            self.waiter.compare_exchange(waiter.as_ptr(), null, order, Ordering::Relaxed).is_ok();
-        if won {
-            // SAFETY: we alone took the parker, and `unregister` will report that.
-            unsafe { parker.unpark() }
+        let (seen, null, order) = (waiter.as_ptr(), ptr::null_mut(), Ordering::AcqRel);
+        let take = || self.waiter.compare_exchange(seen, null, order, Ordering::Relaxed).is_ok();
+        #[cfg(feature = "async")]
+        if Pigeonhole::is_ticket(seen) {
+            let waker = self.waker.claim(|| self.waiter.load(Ordering::Relaxed) == seen, take);
+            // SAFETY: we alone took the ticket, and with it the clone.
+            return waker.map(|waker| unsafe { waker.wake() }).is_some();
         }
-        won
+        // SAFETY: we alone took the parker, and `unregister` will report that.
+        take().then(|| unsafe { Parker::Thread(waiter).unpark() }).is_some()
     }
 }

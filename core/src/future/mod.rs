@@ -26,8 +26,9 @@
 //!
 //! - A future that is dropped before it is ready has consumed nothing, and passes on a wake-up that
 //!   was meant for it. That is why a send borrows its item.
-//! - A future that is leaked or no longer polled takes nothing either. In the queue of an event, a
-//!   semaphore or an MPSC's senders it absorbs one wake-up, and the others wait for the next.
+//! - A future that is leaked or no longer polled takes nothing either, and holds up no thread. In the
+//!   queue of an event, a semaphore or an MPSC's senders it absorbs one wake-up of the other futures,
+//!   which wait for the next. The alternative would be to wake all of them for each permit.
 //! - A waker runs on whoever signals, which may be an interrupt handler, and never under a lock. One
 //!   that panics ends the program.
 //! - Timers need [`block_on`](crate::Context::block_on) or a coroutine. All else works anywhere.

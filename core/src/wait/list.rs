@@ -23,7 +23,7 @@ pub struct Link {
     next: Locked<*const Link>,
     /// Set while the link is in a list.
     parker: Locked<Option<Parker>>,
-    /// A thread's, as it began to wait. A future has none: it passes nobody, and nobody passes it.
+    /// A thread's, as it began to wait. A future has none, so it is behind every thread.
     rank: Locked<Option<i16>>,
     /// How many came before it.
     arrival: Locked<u64>,
@@ -42,8 +42,11 @@ impl Default for Link {
     }
 }
 
-/// Waiters, most urgent first and otherwise in order of arrival. One that was woken ahead of a more
-/// urgent one could be starved, or starve its waker, while the other slept on.
+/// Waiters: threads, most urgent first, then futures, and otherwise in order of arrival. A thread that
+/// was woken ahead of a more urgent one could be starved, or starve its waker, while the other slept on.
+///
+/// Threads and futures are woken independently. Nothing shows that a future will never be polled
+/// again, and such a one must not absorb a thread's wake-up.
 ///
 /// Each hold of the lock adds or removes one, and walks past threads only, never futures. With no
 /// waiters a waker takes no lock at all.
@@ -72,7 +75,14 @@ impl WaitList {
         unsafe { self.first.get(lock).as_ref() }
     }
 
-    /// Joins the queue, ahead of the less urgent threads at its back.
+    /// The links, from the front.
+    fn links<'l>(&self, lock: &'l Lock) -> impl Iterator<Item = &'l Link> {
+        // SAFETY: links are alive while they are in the ring, and we hold the lock.
+        let after = |link: &&Link| Some(unsafe { &*link.next.get(lock) });
+        iter::successors(self.first(lock), after).take(self.len())
+    }
+
+    /// Joins the queue, ahead of those that are less urgent.
     ///
     /// # Safety
     ///
@@ -87,12 +97,12 @@ impl WaitList {
         // SAFETY: the caller's promise.
         let parker = unsafe { parker.keep() };
         locked(|lock| {
-            let passes = |other: &Link| other.rank.get(lock).is_some_and(|its| Some(its) < rank);
+            let passes = |other: &&Link| other.rank.get(lock) < rank;
             let first = self.first(lock);
             // SAFETY: links are alive while they are in the ring, and we hold the lock.
             let before = |link: &Link| unsafe { &*link.previous.get(lock) };
-            let backwards = iter::successors(first.map(before), |&link| Some(before(link)));
-            let passed = backwards.take(self.len()).take_while(|other| passes(other)).last();
+            let passed =
+                first.map(before).filter(passes).and_then(|_| self.links(lock).find(passes));
             let (previous, next) =
                 passed.or(first).map_or((link, link), |next| (before(next), next));
             link.previous.set(lock, previous);
@@ -139,7 +149,7 @@ impl WaitList {
         Some(parker)
     }
 
-    /// Wakes the first `count` waiters, after the caller has made their condition true.
+    /// Wakes the first `count` threads and as many futures, after the caller has made their condition true.
     #[inline]
     pub(crate) fn wake(&self, count: usize) {
         // Pairs with the fence in the wait routine: we see its link, or it sees our change.
@@ -170,28 +180,32 @@ impl WaitList {
 
     #[inline(never)]
     fn claim(&self, count: usize) {
-        // Those who come later have seen the change, and would make this loop unbounded.
+        // Those who come later have seen the change, and would make this unbounded.
         let mut later = u64::MAX;
-        for _ in 0..count {
-            let claimed = locked(|lock| {
-                later = later.min(ARRIVALS.get(lock));
-                let came_before = |link: &Link| link.arrival.get(lock) < later;
-                // SAFETY: links are alive while they are in the ring, and we hold the lock.
-                let after = |link: &&Link| Some(unsafe { &*link.next.get(lock) });
-                // Whatever is behind a future came after it.
-                let link = iter::successors(self.first(lock), after)
-                    .take(self.len())
-                    .find(|link| came_before(link) || link.rank.get(lock).is_none())
-                    .filter(|link| came_before(link))?;
-                // SAFETY: it is in this list.
-                Some((unsafe { self.remove(lock, link) }?, self.len()))
-            });
-            let Some((parker, left)) = claimed else { return };
-            // SAFETY: we alone took the parker, and `unregister` will report that.
-            unsafe { parker.unpark() };
-            if left == 0 {
-                return;
+        for futures in [false, true].into_iter().take(1 + usize::from(cfg!(feature = "async"))) {
+            for _ in 0..count {
+                let (parker, left) = locked(|lock| {
+                    later = later.min(ARRIVALS.get(lock));
+                    (self.remove_next(lock, futures, later), self.len())
+                });
+                // SAFETY: we alone took the parker, and `unregister` will report that.
+                parker.inspect(|parker| unsafe { parker.unpark() });
+                match parker {
+                    _ if left == 0 => return,
+                    None => break,
+                    Some(_) => {}
+                }
             }
         }
+    }
+
+    /// Removes the first thread, or else the first of the `futures`, whose arrival is before `later`.
+    fn remove_next(&self, lock: &Lock, futures: bool, later: u64) -> Option<Parker> {
+        let is_future = |link: &Link| link.rank.get(lock).is_none();
+        let is_wanted = |link: &Link| is_future(link) == futures && link.arrival.get(lock) < later;
+        // Whatever is behind a future is a future that came after it.
+        let link = self.links(lock).find(|link| is_wanted(link) || is_future(link))?;
+        // SAFETY: it is in this list.
+        is_wanted(link).then(|| unsafe { self.remove(lock, link) })?
     }
 }
