@@ -87,6 +87,50 @@ fn each_waker_is_woken_or_dropped_exactly_once() {
     });
 }
 
+/// The models have two tickets, so they come round while the sender is in the midst of its claim.
+#[test]
+fn a_stalled_claimant_never_takes_a_later_waker_for_the_one_that_it_saw() {
+    check(2, |_| {
+        let (mut tx, mut rx) = leak(spsc::Channel::<u8, 1>::new()).split().unwrap();
+        let tasks = [(); 3].map(|()| Foreign::new());
+        let mut receive = Box::pin(rx.recv_async());
+        assert!(tasks[0].poll(receive.as_mut()).is_pending());
+        let sender = bare(move || tx.try_send(7).map(|()| tx));
+        drop(receive);
+        _ = tasks[1].poll(pin!(rx.recv_async()));
+        let mut receive = Box::pin(rx.recv_async());
+        _ = tasks[2].poll(receive.as_mut());
+        let _open = sender.join().unwrap().unwrap();
+        drop(receive);
+        assert_eq!(tasks.each_ref().map(Arc::strong_count), [1; 3]);
+    });
+}
+
+#[test]
+fn a_leaked_future_absorbs_no_wake_up_of_a_thread() {
+    check(3, |cx| {
+        let permits = leak(Semaphore::new(0));
+        let mut leaked = Box::pin(permits.acquire_async());
+        assert!(Foreign::new().poll(leaked.as_mut()).is_pending());
+        std::mem::forget(leaked);
+        let releaser = bare(|| permits.release(1).unwrap());
+        permits.acquire(cx).unwrap();
+        releaser.join().unwrap();
+    });
+}
+
+/// A send that began while a thread was the receiver may have left out its fence.
+#[test]
+fn a_future_that_follows_a_thread_at_an_mpsc_misses_no_item() {
+    check(3, |cx| {
+        let (tx, mut rx) = leak(mpsc::Channel::<u8, 1>::new()).split().unwrap();
+        rx.recv(&cx.timeout(Duration::ZERO)).unwrap_err();
+        let sender = bare(move || tx.try_send(7).map(|()| tx));
+        assert_eq!(Foreign::new().run(pin!(rx.recv_async())), Ok(7));
+        sender.join().unwrap().unwrap();
+    });
+}
+
 #[test]
 fn a_leaked_future_gives_way_to_a_thread_and_to_a_future() {
     check(3, |cx| {

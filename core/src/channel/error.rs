@@ -55,6 +55,17 @@ impl<T> TrySendError<T> {
     }
 }
 
+impl TrySendError<()> {
+    /// The same refusal, of `item`.
+    #[inline(always)]
+    pub(super) fn with<T>(self, item: T) -> TrySendError<T> {
+        match self {
+            Self::Full(()) => TrySendError::Full(item),
+            Self::Closed(()) => TrySendError::Closed(item),
+        }
+    }
+}
+
 impl<T> SendError<T> {
     /// The item that was refused.
     pub fn into_inner(self) -> T {

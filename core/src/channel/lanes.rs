@@ -130,20 +130,28 @@ impl<T> Pull<T> for Consumer<'_, T> {
     type Room = [Lane];
 
     #[inline(always)]
-    fn take(&mut self, rooms: &[Lane]) -> Option<T> {
-        self.pop().inspect(|_| _ = rooms.get(self.lane()).inspect(|lane| lane.sender.wake()))
+    fn take(&mut self) -> Option<T> {
+        self.pop()
+    }
+
+    #[inline(always)]
+    fn front(&mut self) -> Option<&T> {
+        self.peek()
     }
 
     #[inline]
-    fn take_slice(&mut self, rooms: &[Lane], buffer: &mut [T]) -> usize
+    fn take_slice(&mut self, buffer: &mut [T]) -> usize
     where
         T: Copy,
     {
-        let count = self.pop_slice(buffer);
-        if count != 0 {
-            rooms.get(self.lane()).inspect(|lane| lane.sender.wake());
+        self.pop_slice(buffer)
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, rooms: &[Lane], took: bool) {
+        if took && let Some(lane) = rooms.get(self.lane()) {
+            lane.sender.wake();
         }
-        count
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! What a channel adds to its queue.
 
+use super::relay::Relay;
 use crate::{
     atomic::{Ordering::*, PlainBool, const_fn},
     park::WaitCell,
@@ -17,8 +18,8 @@ pub(super) struct Shared<R> {
 impl<R> Shared<R> {
     const_fn! {
         pub(super) const fn new(room: R) -> Self {
-            let link =
-                Link { receiver: WaitCell::new(), senders: Count::new(), closed: PlainBool::new(false) };
+            let (receiver, closed) = (WaitCell::new(), PlainBool::new(false));
+            let link = Link { receiver, relay: Relay::new(), senders: Count::new(), closed };
             Self { link: Padded(link), room }
         }
     }
@@ -61,6 +62,8 @@ impl Lane {
 #[derive(Debug)]
 pub struct Link {
     pub(super) receiver: WaitCell,
+    /// Only an MPSC uses it.
+    pub(super) relay: Relay,
     pub(super) senders: Count,
     closed: PlainBool,
 }

@@ -34,6 +34,8 @@
 //!   sends are refused, and the receiver still gets what was queued.
 //! - Once all ends are gone, `split` reopens the channel. Items that nobody received are still in it,
 //!   and are dropped with it.
+//! - On a processor with caches, a `try_` call that fails may pause for a cache miss and try once
+//!   more. It pauses for up to 64 spin hints if the other side is at full speed, so as not to slow it.
 //! - `try_send`, and dropping a sender, take no lock and never wait for another thread. They are legal
 //!   in interrupt and signal handlers: see [`mpsc::Channel::try_send`] and [`spsc::SenderCell`].
 
@@ -48,6 +50,7 @@ mod link;
 pub mod mpsc;
 mod pace;
 mod receive;
+mod relay;
 mod send;
 pub mod spsc;
 

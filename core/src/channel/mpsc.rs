@@ -35,6 +35,7 @@ use super::{
     Closed, InUse, Offer, SendError, Source, TrySendError,
     link::{Link, Shared},
     receive::{Pull, forward_sizes},
+    relay::{self, UNFENCED},
     send::{self, Sink},
 };
 use crate::{
@@ -82,7 +83,7 @@ impl<T, const N: usize> Channel<T, N> {
     /// Hands the item back if the channel is full or closed.
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
-        try_send(&self.queue.ring(), &self.shared.link, item)
+        send::put(reserve(&self.queue.ring(), &self.shared.link), item)
     }
 
     /// The most items that it has held at once.
@@ -122,15 +123,19 @@ fn open<'a, T>(
 }
 
 #[inline(always)]
-fn try_send<T>(ring: &Ring<'_, T>, link: &Link, item: T) -> Result<(), TrySendError<T>> {
+fn reserve<T>(ring: &Ring<'_, T>, link: &Link) -> Result<impl FnOnce(T), TrySendError<()>> {
     match ring.claim() {
-        Some(claim) => claim.fill(item),
-        None if ring.is_closed() => return Err(TrySendError::Closed(item)),
-        None => return Err(TrySendError::Full(item)),
+        Some(claim) => Ok(
+            #[inline(always)]
+            move |item| {
+                let skips_fence = link.relay.skips_fence();
+                claim.fill(item);
+                relay::wake(&link.receiver, skips_fence);
+            },
+        ),
+        None if ring.is_closed() => Err(TrySendError::Closed(())),
+        None => Err(TrySendError::Full(())),
     }
-    // The claim cannot stand in for this fence: the receiver may fall asleep between the two.
-    link.receiver.wake();
-    Ok(())
 }
 
 /// An end that sends. Clone it, or share it. Dropping the last closes the channel.
@@ -158,7 +163,7 @@ impl<T> Sender<'_, T> {
     /// Hands the item back if the channel is full or closed.
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
-        try_send(&self.producer.ring, &self.shared.link, item)
+        send::try_send(self, item)
     }
 
     /// Sends all of `items`, sleeping whenever there is no room. Other senders' items may come
@@ -258,8 +263,13 @@ impl<T> Sink for &Sender<'_, T> {
     }
 
     #[inline(always)]
-    fn put(&mut self, item: T) -> Result<(), TrySendError<T>> {
-        self.try_send(item)
+    fn reserve(&mut self) -> Result<impl FnOnce(T), TrySendError<()>> {
+        reserve(&self.producer.ring, &self.shared.link)
+    }
+
+    #[inline]
+    fn has_room(&self) -> bool {
+        self.producer.ring.has_room()
     }
 
     #[inline]
@@ -281,7 +291,7 @@ impl<T> Sink for &Sender<'_, T> {
     }
 
     fn pass_on(&self) {
-        if self.producer.ring.has_room() {
+        if self.has_room() {
             self.shared.room.wake(1);
         }
     }
@@ -293,33 +303,41 @@ impl<T> Source for Consumer<'_, T> {
 
 impl<T> Pull<T> for Consumer<'_, T> {
     type Room = WaitList;
+    const DOUBTS: bool = UNFENCED;
 
     #[inline(always)]
-    fn take(&mut self, room: &WaitList) -> Option<T> {
-        let item = self.pop();
-        // One is enough: a woken sender wakes the next while there is room.
-        if item.is_some() || core::mem::take(&mut self.reader.reclaimed) {
-            room.wake(1);
-        }
-        item
+    fn take(&mut self) -> Option<T> {
+        self.pop()
+    }
+
+    #[inline(always)]
+    fn front(&mut self) -> Option<&T> {
+        self.reader.peek_head()
     }
 
     #[inline]
-    fn take_slice(&mut self, room: &WaitList, buffer: &mut [T]) -> usize
+    fn take_slice(&mut self, buffer: &mut [T]) -> usize
     where
         T: Copy,
     {
-        let count =
-            buffer.iter_mut().map_while(|place| self.pop().map(|item| *place = item)).count();
-        if count != 0 || core::mem::take(&mut self.reader.reclaimed) {
+        buffer.iter_mut().map_while(|place| self.pop().map(|item| *place = item)).count()
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, room: &WaitList, took: bool) {
+        // One is enough: a woken sender wakes the next while there is room.
+        if took || core::mem::take(&mut self.reader.reclaimed) {
             room.wake(1);
         }
-        count
     }
 
     #[inline]
     fn is_drained(&self, link: &Link) -> bool {
         link.is_drained(|| self.reader.is_finished())
+    }
+
+    fn is_settled(&self) -> bool {
+        self.reader.is_settled()
     }
 
     fn shut(&self, link: &Link, room: &WaitList) {

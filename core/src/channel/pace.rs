@@ -4,6 +4,7 @@
 //! then costs a miss on both cores. If it holds back for a moment, it finds a batch instead.
 
 use crate::{
+    atomic::spin_loop,
     queue::pad::{CACHED, hints_for},
     wait::Context,
 };
@@ -13,6 +14,24 @@ use crate::{
 pub(super) fn hold_back(cx: &Context, capacity: usize) {
     if CACHED {
         cx.hold_back(hints_for(capacity));
+    }
+}
+
+/// [`hold_back`] for a `try_` call that has failed, before it tries once more.
+///
+/// Such a call must be quick beside an idle channel. So it pauses for about a cache miss, and goes on
+/// only if the other side `has_moved` by then.
+#[inline]
+pub(super) fn drop_back(capacity: usize, has_moved: impl FnOnce() -> bool) {
+    const MOMENT: usize = 4;
+    const MOST: usize = 64;
+    let hints = hints_for(capacity).min(MOST);
+    let pause = |hints| (0..hints).for_each(|_| spin_loop());
+    if hints > MOMENT {
+        pause(MOMENT);
+        if has_moved() {
+            pause(hints);
+        }
     }
 }
 
@@ -28,7 +47,7 @@ pub(super) struct Pace {
 
 impl Pace {
     /// A streak this long suggests a stream.
-    const HINT: u16 = 2;
+    const HINT: u16 = 3;
     /// Holding back must bring this many items, or it stops for `REST` waits.
     const WORTH: u16 = 8;
     const REST: u8 = 32;

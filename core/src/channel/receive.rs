@@ -2,13 +2,15 @@
 
 use core::fmt;
 
+use threadbare_platform::Instant;
+
 use super::{
     Closed, RecvError, TryRecvError,
     link::Link,
     pace::{self, Pace},
 };
 use crate::{
-    park::WaitCell,
+    park::{Parker, WaitCell},
     queue::lease::Ref,
     wait::{Context, Operation, Waitable},
 };
@@ -25,17 +27,30 @@ pub trait Source: Pull<<Self as Source>::Item> {
 pub trait Pull<T> {
     /// Where the senders sleep.
     type Room: ?Sized + Sync;
+    /// Whether a send can leave the receiver in doubt, as [`relay`](super::relay) explains.
+    const DOUBTS: bool = false;
 
-    /// Pops, and wakes a sender if that made room.
-    fn take(&mut self, room: &Self::Room) -> Option<T>;
+    /// Pops. [`make_room`](Self::make_room) follows.
+    fn take(&mut self) -> Option<T>;
 
-    /// Pops what fits, and wakes senders if that made room.
-    fn take_slice(&mut self, room: &Self::Room, buffer: &mut [T]) -> usize
+    /// The item that `take` returns next, if that is quick to tell.
+    fn front(&mut self) -> Option<&T>;
+
+    /// Pops what fits. [`make_room`](Self::make_room) follows.
+    fn take_slice(&mut self, buffer: &mut [T]) -> usize
     where
         T: Copy;
 
+    /// Wakes a sender if the last pop made room, given whether it `took` anything.
+    fn make_room(&mut self, room: &Self::Room, took: bool);
+
     /// Whether no item is left and none can come.
     fn is_drained(&self, link: &Link) -> bool;
+
+    /// Whether it has every item whose push it can see, given `DOUBTS`.
+    fn is_settled(&self) -> bool {
+        true
+    }
 
     /// Refuses later sends, and wakes all senders.
     fn shut(&self, link: &Link, room: &Self::Room);
@@ -96,11 +111,17 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// If the channel is closed and empty, or the wait ends early. Stop comes before queued items.
     #[inline(always)]
     pub fn recv(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
-        if !cx.needs_attention()
-            && let Some(item) = self.consumer.take(&self.room)
-        {
-            self.pace.count_item();
-            return Ok(item);
+        if !cx.needs_attention() {
+            if size_of::<C::Item>() <= SMALL {
+                if let Some(item) = self.consumer.take() {
+                    self.finish_take();
+                    return Ok(item);
+                }
+            } else if let Some(item) = self.consumer.front().map(core::ptr::from_ref) {
+                let _moved = Moved(self);
+                // SAFETY: the item stays until `Moved` pops it, which does not drop it.
+                return Ok(unsafe { item.read() });
+            }
         }
         core::hint::cold_path();
         self.recv_slowly(cx)
@@ -109,10 +130,24 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// Not `#[cold]`, which would compile it for size: each wake-up comes through here.
     #[inline(never)]
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
+        self.expect_thread();
         if self.pace.should_hold_back() {
             pace::hold_back(cx, self.capacity());
         }
         Ok(cx.wait_here(&mut self.operation(), true)??)
+    }
+
+    #[inline(always)]
+    fn finish_take(&mut self) {
+        self.consumer.make_room(&self.room, true);
+        self.pace.count_item();
+    }
+
+    #[inline(always)]
+    fn expect_thread(&self) {
+        if C::DOUBTS {
+            self.link.relay.expect_thread();
+        }
     }
 
     /// Takes the next item, if there is one now.
@@ -122,6 +157,15 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// If there is none, saying whether more can come.
     #[inline]
     pub fn try_recv(&mut self) -> Result<C::Item, TryRecvError> {
+        match now(self.operation().attempt()) {
+            Err(TryRecvError::Empty) if self.pace.should_hold_back() => self.try_recv_again(),
+            received => received,
+        }
+    }
+
+    #[cold]
+    fn try_recv_again(&mut self) -> Result<C::Item, TryRecvError> {
+        pace::drop_back(self.capacity(), || !self.is_empty());
         now(self.operation().attempt())
     }
 
@@ -136,6 +180,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     where
         C::Item: Copy,
     {
+        self.expect_thread();
         Ok(cx.wait(&mut Receive { receiver: self, into: buffer })??)
     }
 
@@ -161,7 +206,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// Receives until there is no item, without sleeping.
     #[inline]
     pub fn try_iter(&mut self) -> impl Iterator<Item = C::Item> {
-        core::iter::from_fn(|| self.consumer.take(&self.room))
+        core::iter::from_fn(|| self.operation().attempt()?.ok())
     }
 
     /// Refuses later sends, and wakes the senders. What is queued can still be received.
@@ -205,6 +250,20 @@ impl<'a, C: Source> Receiver<'a, C> {
     }
 }
 
+/// The largest item that is no dearer to copy twice.
+const SMALL: usize = 64;
+
+/// Pops a large item after it has been moved straight from its slot to the caller's result.
+struct Moved<'r, 'a, C: Source>(&'r mut Receiver<'a, C>);
+
+impl<C: Source> Drop for Moved<'_, '_, C> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        core::mem::forget(self.0.consumer.take());
+        self.0.finish_take();
+    }
+}
+
 #[inline(always)]
 fn now<T>(attempt: Option<Result<T, Closed>>) -> Result<T, TryRecvError> {
     attempt.ok_or(TryRecvError::Empty)?.map_err(|Closed| TryRecvError::Closed)
@@ -232,15 +291,15 @@ impl<C: Source> fmt::Debug for Receiver<'_, C> {
 pub trait Target<C: Source> {
     type Output;
 
-    fn fill(&mut self, consumer: &mut C, room: &C::Room) -> Option<Self::Output>;
+    fn fill(&mut self, consumer: &mut C) -> Option<Self::Output>;
 }
 
 impl<C: Source> Target<C> for () {
     type Output = C::Item;
 
     #[inline(always)]
-    fn fill(&mut self, consumer: &mut C, room: &C::Room) -> Option<C::Item> {
-        consumer.take(room)
+    fn fill(&mut self, consumer: &mut C) -> Option<C::Item> {
+        consumer.take()
     }
 }
 
@@ -248,8 +307,8 @@ impl<C: Source<Item: Copy>> Target<C> for &mut [C::Item] {
     type Output = usize;
 
     #[inline]
-    fn fill(&mut self, consumer: &mut C, room: &C::Room) -> Option<usize> {
-        let count = consumer.take_slice(room, self);
+    fn fill(&mut self, consumer: &mut C) -> Option<usize> {
+        let count = consumer.take_slice(self);
         (count != 0 || self.is_empty()).then_some(count)
     }
 }
@@ -278,17 +337,41 @@ impl<C: Source, I: Target<C>> Operation for Receive<'_, '_, C, I> {
 
     #[inline(always)]
     fn attempt(&mut self) -> Option<Self::Output> {
-        let Receiver { link, room, consumer, .. } = self.receiver;
-        match self.into.fill(consumer, room) {
-            Some(output) => Some(Ok(output)),
-            None => consumer.is_drained(link).then_some(Err(Closed)),
+        if let Some(output) = self.into.fill(&mut self.receiver.consumer) {
+            self.receiver.finish_take();
+            return Some(Ok(output));
         }
+        let Receiver { link, room, consumer, .. } = self.receiver;
+        consumer.make_room(room, false);
+        consumer.is_drained(link).then_some(Err(Closed))
     }
 
     /// We have the only receiver to ourselves.
     #[inline(always)]
     fn cell(&self) -> Option<&WaitCell> {
-        Some(&self.receiver.link.receiver)
+        (!C::DOUBTS).then_some(&self.receiver.link.receiver)
+    }
+
+    #[inline]
+    unsafe fn register(&self, (): &(), parker: Parker) {
+        let Receiver { link, consumer, .. } = &*self.receiver;
+        // SAFETY: as for `cell`, and the caller promises the rest.
+        unsafe { link.receiver.register(parker) };
+        if C::DOUBTS {
+            let (is_settled, is_empty) = (|| consumer.is_settled(), || consumer.is_vacant());
+            link.relay.resolve(&link.receiver, parker, is_settled, is_empty);
+        }
+    }
+
+    #[inline]
+    unsafe fn unregister(&self, (): &()) -> u32 {
+        self.receiver.link.receiver.unregister()
+    }
+
+    #[inline]
+    fn due(&self) -> Option<Instant> {
+        let Receiver { link, consumer, .. } = &*self.receiver;
+        C::DOUBTS.then(|| link.relay.due(consumer.is_settled()))?
     }
 }
 

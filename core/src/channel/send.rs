@@ -3,7 +3,7 @@
 use super::{Closed, SendError, TrySendError, pace};
 use crate::{
     park::{Parker, WaitCell},
-    queue::debug_without_items,
+    queue::{debug_without_items, pad::CACHED},
     wait::{Context, Operation, WaitError, Waitable},
 };
 
@@ -19,8 +19,19 @@ pub trait Sink {
     #[cfg(feature = "stats")]
     fn link(&self) -> &super::link::Link;
 
-    /// Sends, and wakes the receiver.
-    fn put(&mut self, item: Self::Item) -> Result<(), TrySendError<Self::Item>>;
+    /// Takes room for an item, and returns what sends it and wakes the receiver. That must be called.
+    ///
+    /// An item is moved only once there is room, so a large one is copied once.
+    fn reserve(&mut self) -> Result<impl FnOnce(Self::Item), TrySendError<()>>;
+
+    /// `reserve` for `try_send`, which may be an interrupt's way to a thread.
+    #[inline(always)]
+    fn reserve_promptly(&mut self) -> Result<impl FnOnce(Self::Item), TrySendError<()>> {
+        self.reserve()
+    }
+
+    /// Whether a send might do anything but find the channel full.
+    fn has_room(&self) -> bool;
 
     /// Sends the first items that fit, and wakes the receiver.
     fn put_slice(&mut self, items: &[Self::Item]) -> Result<usize, Closed>
@@ -56,10 +67,14 @@ pub trait Cargo<S: Sink> {
 impl<S: Sink> Cargo<S> for Option<S::Item> {
     #[inline]
     fn load(&mut self, sink: &mut S) -> Option<Result<(), Closed>> {
-        let Some(Err(error)) = self.take().map(|item| sink.put(item)) else { return Some(Ok(())) };
-        let closed = matches!(error, TrySendError::Closed(_));
-        *self = Some(error.into_inner());
-        closed.then_some(Err(Closed))
+        if self.is_some() {
+            match sink.reserve() {
+                Ok(fill) => fill(self.take()?),
+                Err(TrySendError::Full(())) => return None,
+                Err(TrySendError::Closed(())) => return Some(Err(Closed)),
+            }
+        }
+        Some(Ok(()))
     }
 }
 
@@ -126,16 +141,50 @@ impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
 }
 
 #[inline(always)]
+pub(super) fn try_send<S: Sink>(mut sink: S, item: S::Item) -> Result<(), TrySendError<S::Item>> {
+    let refusal = match sink.reserve_promptly() {
+        Ok(fill) => {
+            fill(item);
+            return Ok(());
+        }
+        Err(refusal) => refusal,
+    };
+    if CACHED && refusal == TrySendError::Full(()) {
+        return try_send_again(sink, item);
+    }
+    Err(refusal.with(item))
+}
+
+#[cold]
+fn try_send_again<S: Sink>(mut sink: S, item: S::Item) -> Result<(), TrySendError<S::Item>> {
+    pace::drop_back(sink.slots(), || sink.has_room());
+    put(sink.reserve(), item)
+}
+
+/// Sends an item into the `room` that was reserved for it, or hands it back.
+#[inline(always)]
+pub(super) fn put<T>(
+    room: Result<impl FnOnce(T), TrySendError<()>>,
+    item: T,
+) -> Result<(), TrySendError<T>> {
+    match room {
+        Ok(fill) => fill(item),
+        Err(refusal) => return Err(refusal.with(item)),
+    }
+    Ok(())
+}
+
+#[inline(always)]
 pub(super) fn send<S: Sink>(
     mut sink: S,
     cx: &Context,
-    mut item: S::Item,
+    item: S::Item,
 ) -> Result<(), SendError<S::Item>> {
-    if !cx.needs_attention() {
-        match sink.put(item) {
-            Ok(()) => return Ok(()),
-            Err(error) => item = error.into_inner(),
-        }
+    if !cx.needs_attention()
+        && let Ok(fill) = sink.reserve()
+    {
+        fill(item);
+        return Ok(());
     }
     send_slowly(sink, cx, item).map_err(|(error, item)| match error {
         Some(error) => SendError::Wait(error, item),

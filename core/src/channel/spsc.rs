@@ -40,7 +40,7 @@ use crate::{
     atomic::const_fn,
     park::{Parker, WaitCell},
     queue::{
-        Full, debug_without_items,
+        debug_without_items,
         lease::Ref,
         spsc::{self, Consumer, Producer, Queue},
     },
@@ -142,15 +142,27 @@ impl<'a, T> Sender<'a, T> {
     /// Hands the item back if the channel is full or closed.
     #[inline(always)]
     pub fn try_send(&mut self, item: T) -> Result<(), TrySendError<T>> {
-        self.push(item).map(|()| self.link.receiver.wake_promptly())
+        send::try_send(self, item)
     }
 
+    /// As `Sink::reserve`, given the way to `wake` the receiver.
     #[inline(always)]
-    fn push(&mut self, item: T) -> Result<(), TrySendError<T>> {
+    fn reserve_for(
+        &mut self,
+        wake: impl FnOnce(&WaitCell),
+    ) -> Result<impl FnOnce(T), TrySendError<()>> {
         if self.is_closed() {
-            return Err(TrySendError::Closed(item));
+            return Err(TrySendError::Closed(()));
         }
-        self.producer.push(item).map_err(|Full(item)| TrySendError::Full(item))
+        let fill = self.producer.writer.claim().ok_or(TrySendError::Full(()))?;
+        let link = &self.link;
+        Ok(
+            #[inline(always)]
+            move |item| {
+                fill(item);
+                wake(&link.receiver);
+            },
+        )
     }
 
     /// Sends all of `items`, sleeping whenever there is no room.
@@ -238,8 +250,18 @@ impl<T> Sink for &mut Sender<'_, T> {
     }
 
     #[inline(always)]
-    fn put(&mut self, item: T) -> Result<(), TrySendError<T>> {
-        self.push(item).map(|()| self.link.receiver.wake())
+    fn reserve(&mut self) -> Result<impl FnOnce(T), TrySendError<()>> {
+        self.reserve_for(WaitCell::wake)
+    }
+
+    #[inline(always)]
+    fn reserve_promptly(&mut self) -> Result<impl FnOnce(T), TrySendError<()>> {
+        self.reserve_for(WaitCell::wake_promptly)
+    }
+
+    #[inline]
+    fn has_room(&self) -> bool {
+        !self.producer.is_full()
     }
 
     #[inline]
@@ -275,20 +297,28 @@ impl<T> Pull<T> for Consumer<'_, T> {
     type Room = Lane;
 
     #[inline(always)]
-    fn take(&mut self, room: &Lane) -> Option<T> {
-        self.pop().inspect(|_| room.sender.wake())
+    fn take(&mut self) -> Option<T> {
+        self.pop()
+    }
+
+    #[inline(always)]
+    fn front(&mut self) -> Option<&T> {
+        self.peek()
     }
 
     #[inline]
-    fn take_slice(&mut self, room: &Lane, buffer: &mut [T]) -> usize
+    fn take_slice(&mut self, buffer: &mut [T]) -> usize
     where
         T: Copy,
     {
-        let count = self.pop_slice(buffer);
-        if count != 0 {
+        self.pop_slice(buffer)
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, room: &Lane, took: bool) {
+        if took {
             room.sender.wake();
         }
-        count
     }
 
     #[inline]
