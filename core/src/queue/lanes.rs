@@ -29,7 +29,7 @@ use super::{CapacityError, heap, lease::Ref, ring::Buffer};
 use super::{
     InUse, debug_without_items,
     lease::{Hold, Lease},
-    ring::{Memory, Reader, Rings},
+    ring::{Memory, Reader, Rings, Unread},
 };
 use crate::atomic::{const_array, const_fn};
 
@@ -58,6 +58,11 @@ impl<T, const LANES: usize, const N: usize> Queue<T, LANES, N> {
             let producers = core::array::from_fn(|i| Producer::new(lanes.get(i), hold.clone()));
             Ok((producers, Consumer::new(lanes, hold)))
         }
+    }
+
+    /// How many items all lanes together can hold: `LANES` times `N`.
+    pub const fn capacity(&self) -> usize {
+        LANES.saturating_mul(N)
     }
 
     /// The most items that any one lane has held at once.
@@ -175,12 +180,13 @@ impl<'a, T> Consumer<'a, T> {
 
     /// How many items can be popped now, from all lanes. The producers may add more at any time.
     pub fn len(&self) -> usize {
-        (0..self.lanes.count()).map(|lane| self.len_of(lane, usize::MAX)).sum()
+        let others = (0..self.lanes.count()).filter_map(|lane| self.unread(lane));
+        self.reader.available() + others.map(|lane| lane.items()).sum::<usize>()
     }
 
     /// Whether a pop would find nothing now.
     pub fn is_empty(&self) -> bool {
-        (0..self.lanes.count()).all(|lane| self.len_of(lane, 1) == 0)
+        !(0..self.lanes.count()).any(|lane| self.has_item(lane))
     }
 
     /// How many items all lanes together can hold.
@@ -188,14 +194,16 @@ impl<'a, T> Consumer<'a, T> {
         self.reader.capacity().saturating_mul(self.lanes.count())
     }
 
-    /// Counts the items of a lane that exists, up to `enough`.
+    /// A look at a lane that exists, unless it is the reader's.
     #[inline(always)]
-    fn len_of(&self, lane: usize, enough: usize) -> usize {
-        if lane == self.lane {
-            return self.reader.available(enough);
-        }
+    fn unread(&self, lane: usize) -> Option<Unread<'a, T>> {
         // SAFETY: the lane exists, and has no reader.
-        unsafe { Reader::available_in(self.lanes.get(lane), enough) }
+        (lane != self.lane).then(|| unsafe { Unread::new(self.lanes.get(lane)) })
+    }
+
+    #[inline(always)]
+    fn has_item(&self, lane: usize) -> bool {
+        self.unread(lane).map_or_else(|| self.reader.has(1), |lane| lane.has_item())
     }
 
     /// Gives the turn to the next lane that has an item.
@@ -204,7 +212,7 @@ impl<'a, T> Consumer<'a, T> {
         let mut lane = self.lane;
         loop {
             lane = if lane + 1 == self.lanes.count() { 0 } else { lane + 1 };
-            if self.len_of(lane, 1) != 0 {
+            if self.has_item(lane) {
                 break;
             } else if lane == self.lane {
                 return None;
@@ -225,5 +233,5 @@ impl<'a, T> Consumer<'a, T> {
     }
 }
 
-debug_without_items!([T, const LANES: usize, const N: usize] Queue<T, LANES, N>);
+debug_without_items!([T, const LANES: usize, const N: usize] Queue<T, LANES, N>, capacity);
 debug_without_items!([T] Consumer<'_, T>, len, capacity);

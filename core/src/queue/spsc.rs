@@ -171,14 +171,14 @@ impl<'a, T> Producer<'a, T> {
 
     /// How many items can be pushed now. The consumer may make more room at any time.
     ///
-    /// Where there are caches, it looks at each free cache line, unlike [`has_room`](Self::has_room).
+    /// Where there are caches, this is a binary search, unlike [`has_room`](Self::has_room).
     pub fn room(&self) -> usize {
-        self.writer.available(usize::MAX)
+        self.writer.available()
     }
 
     /// Whether `items` more can be pushed now.
     pub fn has_room(&self, items: usize) -> bool {
-        self.writer.available(items) >= items
+        self.writer.has(items)
     }
 
     /// Whether a push would be refused now.
@@ -230,14 +230,14 @@ impl<T> Consumer<'_, T> {
 
     /// How many items can be popped now. The producer may add more at any time.
     ///
-    /// Where there are caches, it looks at each filled cache line, unlike [`has`](Self::has).
+    /// Where there are caches, this is a binary search, unlike [`has`](Self::has).
     pub fn len(&self) -> usize {
-        self.reader.available(usize::MAX)
+        self.reader.available()
     }
 
     /// Whether `items` can be popped now.
     pub fn has(&self, items: usize) -> bool {
-        self.reader.available(items) >= items
+        self.reader.has(items)
     }
 
     /// Whether a pop would find nothing now.

@@ -119,7 +119,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     fn publish(&self, positions: &Positions, position: usize, slots: usize) {
         if SIDE == READ {
             self.ring.record::<READ>(slots);
-            // Release pairs with the fence below, and with `available_in`.
+            // Release pairs with the fence below, and with `gap`.
             positions[READ].store(position, Release);
         } else {
             // Release pairs with the reader's load of our position. Acquire pairs with the store
@@ -138,7 +138,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         most: usize,
         copy: impl Fn(*mut Slot<T>, usize, usize),
     ) -> usize {
-        let (positions, total) = (Self::positions(self.ring), self.available(most).min(most));
+        let (positions, total) = (Self::positions(self.ring), self.available().min(most));
         let (mut own, mut done) = (positions[SIDE].load(Relaxed), 0);
         while done != total {
             let length = (total - done).min(1_usize.wrapping_sub(own));
@@ -149,27 +149,47 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         total
     }
 
-    /// How many slots this side can use now.
+    /// Whether this side can use `slots` slots now.
     #[inline(always)]
-    pub(super) fn available(&self, enough: usize) -> usize {
-        // SAFETY: the ring has our place.
-        unsafe { Self::available_in(self.ring, enough) }
+    pub(super) fn has(&self, slots: usize) -> bool {
+        Place::<T, SIDE>(self.ring).has(slots)
     }
 
-    /// The same for a side that has no cursor.
-    ///
+    /// How many slots this side can use now.
+    #[inline(always)]
+    pub(super) fn available(&self) -> usize {
+        Place::<T, SIDE>(self.ring).available()
+    }
+}
+
+/// A side's place, from which to look and not to move.
+pub(super) struct Place<'a, T, const SIDE: usize>(Ring<'a, T>);
+
+impl<'a, T, const SIDE: usize> Place<'a, T, SIDE> {
     /// # Safety
     ///
-    /// As for `resume`, in the other form of ring. This one needs nothing.
+    /// As for [`Cursor::resume`].
     #[inline(always)]
-    pub(super) unsafe fn available_in(ring: Ring<'a, T>, enough: usize) -> usize {
-        let positions = Self::positions(ring);
+    pub(super) unsafe fn saved(ring: Ring<'a, T>) -> Self {
+        Self(ring)
+    }
+
+    /// The other side's position less ours.
+    #[inline(always)]
+    fn gap(&self) -> usize {
+        let positions = Cursor::<T, SIDE>::positions(self.0);
         // Acquire pairs with the other side's `publish`.
-        let ahead = positions[1 - SIDE].load(Acquire).wrapping_sub(positions[SIDE].load(Relaxed));
-        if SIDE == READ && enough == 1 {
-            return (ahead != 0).into();
-        }
-        let ahead = ahead.wrapping_sub(usize::from(SIDE == WRITE));
-        if ahead.cast_signed() < 0 { ahead.wrapping_add(ring.capacity + 1) } else { ahead }
+        positions[1 - SIDE].load(Acquire).wrapping_sub(positions[SIDE].load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub(super) fn has(&self, slots: usize) -> bool {
+        if SIDE == READ && slots == 1 { self.gap() != 0 } else { self.available() >= slots }
+    }
+
+    #[inline(always)]
+    pub(super) fn available(&self) -> usize {
+        let ahead = self.gap().wrapping_sub(usize::from(SIDE == WRITE));
+        if ahead.cast_signed() < 0 { ahead.wrapping_add(self.0.capacity + 1) } else { ahead }
     }
 }

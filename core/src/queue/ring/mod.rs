@@ -14,7 +14,7 @@ use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
 #[cfg(feature = "alloc")]
 pub(crate) use self::buffer::Buffer;
-pub(crate) use self::sides::{Reader, Writer};
+pub(crate) use self::sides::{Reader, Unread, Writer};
 #[cfg(feature = "stats")]
 use super::{gauge::Gauge, pad::Padded};
 use crate::atomic::{UnsafeCell, const_fn};

@@ -1,6 +1,9 @@
 //! The two sides of a ring, which move items through the slots that their cursors give them.
 
-use super::{READ, Ring, WRITE, form::Cursor};
+use super::{
+    READ, Ring, WRITE,
+    form::{Cursor, Place},
+};
 
 // SAFETY: its pointers lead into its ring, and only `&mut self` reaches an item.
 unsafe impl<T: Send, const SIDE: usize> Send for Cursor<'_, T, SIDE> {}
@@ -24,21 +27,16 @@ impl<'a, T, const SIDE: usize> Side<'a, T, SIDE> {
         Self(unsafe { Cursor::resume(ring) })
     }
 
-    /// How many items it can move now. It may count no further once there are `enough`.
+    /// Whether it can move `items` now.
     #[inline(always)]
-    pub(crate) fn available(&self, enough: usize) -> usize {
-        self.0.available(enough)
+    pub(crate) fn has(&self, items: usize) -> bool {
+        self.0.has(items)
     }
 
-    /// The same for a ring with no side of this kind.
-    ///
-    /// # Safety
-    ///
-    /// As for `new`.
+    /// How many items it can move now.
     #[inline(always)]
-    pub(crate) unsafe fn available_in(ring: Ring<'a, T>, enough: usize) -> usize {
-        // SAFETY: the caller's promise.
-        unsafe { Cursor::<T, SIDE>::available_in(ring, enough) }
+    pub(crate) fn available(&self) -> usize {
+        self.0.available()
     }
 
     pub(crate) fn capacity(&self) -> usize {
@@ -120,6 +118,29 @@ impl<T> Reader<'_, T> {
                 _ => items.copy_from_nonoverlapping(slots.cast(), length),
             }
         })
+    }
+}
+
+/// A look at a ring that has no reader.
+pub(crate) struct Unread<'a, T>(Place<'a, T, READ>);
+
+impl<'a, T> Unread<'a, T> {
+    /// # Safety
+    ///
+    /// The ring's last reader has been dropped.
+    #[inline(always)]
+    pub(crate) unsafe fn new(ring: Ring<'a, T>) -> Self {
+        // SAFETY: dropping it saved its cursor.
+        Self(unsafe { Place::saved(ring) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_item(&self) -> bool {
+        self.0.has(1)
+    }
+
+    pub(crate) fn items(&self) -> usize {
+        self.0.available()
     }
 }
 

@@ -254,44 +254,77 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         }
     }
 
-    /// How many slots this side can use now, counting no further once it has `enough`.
+    /// Whether this side can use `slots` slots now. It takes one look at most.
     #[inline]
-    pub(super) fn available(&self, enough: usize) -> usize {
-        // SAFETY: the index is less than the capacity.
-        unsafe { Self::survey(self.ring, self.count, self.index(), enough) }
+    pub(super) fn has(&self, slots: usize) -> bool {
+        slots <= self.limit.wrapping_sub(self.count) || self.place().has(slots)
     }
 
-    /// The same for a side that has no cursor.
+    /// How many slots this side can use now.
+    #[inline]
+    pub(super) fn available(&self) -> usize {
+        self.place().available()
+    }
+
+    #[inline(always)]
+    fn place(&self) -> Place<'a, T, SIDE> {
+        Place { ring: self.ring, count: self.count, index: self.index() }
+    }
+}
+
+/// A side's place, from which to look and not to move.
+pub(super) struct Place<'a, T, const SIDE: usize> {
+    ring: Ring<'a, T>,
+    count: usize,
+    /// It is less than the capacity.
+    index: usize,
+}
+
+impl<'a, T, const SIDE: usize> Place<'a, T, SIDE> {
+    /// # Safety
+    ///
+    /// As for [`Cursor::resume`].
+    #[inline(always)]
+    pub(super) unsafe fn saved(ring: Ring<'a, T>) -> Self {
+        let Bookmark { count, index } = Cursor::<T, SIDE>::bookmark(ring);
+        Self { ring, count: count.load(Relaxed), index: index.load(Relaxed) }
+    }
+
+    /// The allowance by the group that lies `distance` slots on. It is more than `distance` if this
+    /// side can use that slot. Also gives the distance to the group's end.
     ///
     /// # Safety
     ///
-    /// As for `resume`.
+    /// `distance` is less than the capacity.
     #[inline(always)]
-    pub(super) unsafe fn available_in(ring: Ring<'a, T>, enough: usize) -> usize {
-        let Bookmark { count, index } = Self::bookmark(ring);
-        // SAFETY: a saved index is less than the capacity.
-        unsafe { Self::survey(ring, count.load(Relaxed), index.load(Relaxed), enough) }
+    unsafe fn probe(&self, distance: usize) -> (usize, usize) {
+        let (index, capacity) = (self.index + distance, self.ring.capacity);
+        let index = index.checked_sub(capacity).unwrap_or(index);
+        // SAFETY: both terms were less than the capacity.
+        let (counts, _, left) = unsafe { Cursor::<T, SIDE>::locate(self.ring, index) };
+        (counts.allowance(self.count, capacity).max(0).cast_unsigned(), distance + left)
     }
 
-    /// # Safety
-    ///
-    /// `index` is less than the capacity.
     #[inline(always)]
-    unsafe fn survey(ring: Ring<'a, T>, count: usize, mut index: usize, enough: usize) -> usize {
-        let mut total = 0;
-        loop {
-            // SAFETY: the caller's promise, which each round keeps.
-            let (counts, _, left) = unsafe { Self::locate(ring, index) };
-            let allowance = counts.allowance(count.wrapping_add(total), ring.capacity);
-            if allowance <= 0 {
-                return total;
+    pub(super) fn has(&self, slots: usize) -> bool {
+        let Some(last) = slots.checked_sub(1) else { return true };
+        // SAFETY: it is less than the capacity.
+        last < self.ring.capacity && unsafe { self.probe(last) }.0 > last
+    }
+
+    /// Finds the other side's last group, by doubling and then by halves.
+    #[inline]
+    pub(super) fn available(&self) -> usize {
+        let (mut least, mut most) = (0, self.ring.capacity);
+        while least < most {
+            let distance = (2 * least).min(least.midpoint(most));
+            // SAFETY: it is less than `most`.
+            let (allowance, end) = unsafe { self.probe(distance) };
+            least = least.max(allowance);
+            if allowance < end {
+                most = most.min(distance.max(allowance));
             }
-            let run = left.min(allowance.cast_unsigned());
-            total += run;
-            if total >= enough {
-                return total;
-            }
-            index = if index + run == ring.capacity { 0 } else { index + run };
         }
+        least
     }
 }

@@ -29,7 +29,7 @@ fn stream<const WORDS: usize, const N: usize>(start: usize) {
             fill([pushed; WORDS]);
             pushed += 1;
         }
-        assert_eq!((pushed - popped, reader.available(usize::MAX)), (N, N));
+        assert_eq!((pushed - popped, reader.available()), (N, N));
         for _ in 0..=round % N {
             assert_eq!(reader.pop(), Some([popped; WORDS]));
             popped += 1;
