@@ -25,13 +25,15 @@ cfg_select! {
     }
 }
 
+#[cfg(target_has_atomic = "64")]
+pub(crate) use source::AtomicU64;
 pub(crate) use source::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, fence};
 
 // For what is only ever loaded and stored. Where the processor has no compare-and-swap, the types
 // above take a critical section even for that.
 cfg_select! {
-    loom => { pub(crate) use source::{AtomicBool as PlainBool, AtomicU32 as PlainU32, AtomicUsize as PlainUsize}; }
-    _ => { pub(crate) use core::sync::atomic::{AtomicBool as PlainBool, AtomicU32 as PlainU32, AtomicUsize as PlainUsize}; }
+    loom => { pub(crate) use source::{AtomicBool as PlainBool, AtomicU8 as PlainU8, AtomicU32 as PlainU32, AtomicUsize as PlainUsize}; }
+    _ => { pub(crate) use core::sync::atomic::{AtomicBool as PlainBool, AtomicU8 as PlainU8, AtomicU32 as PlainU32, AtomicUsize as PlainUsize}; }
 }
 
 // For a `static`, which a loom atomic cannot be. Models do not see these.

@@ -3,6 +3,8 @@
 
 mod model;
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use loom::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread::{self, JoinHandle},
@@ -167,6 +169,34 @@ fn mpsc_never_holds_a_push_that_returned_before_another_held_one_began() {
             collect(2, [offer([0, 1], push), offer([10], push)], || consumer.pop()).len(),
             3
         );
+    });
+}
+
+/// The other producer's item makes the consumer step over, and hold, both slots of the slice.
+#[test]
+fn mpsc_keeps_a_slice_in_order_while_it_is_held() {
+    explore(3, || {
+        let queue = leak(mpsc::Queue::<_, 4>::new());
+        let (producer, mut consumer) = queue.split().unwrap();
+        let slice = thread::spawn(move || [0, 1][..producer.push_slice(&[0, 1])].to_vec());
+        let single = offer([10], move |item| queue.push(item).is_ok());
+        assert_eq!(collect(2, [slice, single], || consumer.pop()).len(), 3);
+    });
+}
+
+#[test]
+fn mpsc_takes_back_a_slot_whose_push_panicked() {
+    explore(3, || {
+        let queue = leak(mpsc::Queue::<_, 2>::new());
+        let (producer, mut consumer) = queue.split().unwrap();
+        let push = move |item| queue.push(item).is_ok();
+        let failing = thread::spawn(move || {
+            let push = || producer.push_with(|| resume_unwind(Box::new(()))).is_ok();
+            assert_ne!(catch_unwind(AssertUnwindSafe(push)).ok(), Some(true));
+            Vec::new()
+        });
+        collect(2, [failing, offer([1, 2], push)], || consumer.pop());
+        assert_eq!((0..3).filter(|&item| push(item)).count(), 2);
     });
 }
 

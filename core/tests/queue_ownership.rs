@@ -92,6 +92,20 @@ fn a_destructor_that_panics_drops_nothing_twice() {
 }
 
 #[test]
+fn a_panic_while_making_an_item_costs_no_slot() {
+    for_each_queue!(|queue, split, log| {
+        let (mut producer, mut consumer) = split().unwrap();
+        for _ in 0..10 {
+            let push = || producer.push_with(|| panic!("no item")).is_ok();
+            assert!(catch_unwind(AssertUnwindSafe(push)).is_err());
+            assert!(consumer.is_empty() && consumer.pop().is_none());
+        }
+        assert_eq!((0..5).filter(|&n| producer.push_with(|| Item(n, log)).is_ok()).count(), 4);
+        assert!(consumer.try_iter().map(|item| item.0).eq(0..4));
+    });
+}
+
+#[test]
 fn a_forgotten_consumer_drops_nothing_twice_and_keeps_the_queue_split() {
     for_each_queue!(|queue, split, log| {
         let (mut producer, mut consumer) = split().unwrap();

@@ -87,13 +87,22 @@ impl<T: Item> Model<T> {
         assert_eq!(push(items[0]), if fit == 1 { Ok(()) } else { Err(Full(items[0])) });
     }
 
+    fn push_slice(&mut self, count: usize, push: impl FnOnce(&[T]) -> usize) {
+        let (items, fit) = self.offer(count);
+        assert_eq!(push(&items), fit);
+    }
+
+    fn pop_slice(&mut self, most: usize, pop: impl FnOnce(&mut [T]) -> usize) {
+        let mut buffer = vec![T::new(0); most];
+        let count = pop(&mut buffer);
+        assert_eq!(count, most.min(self.items.len()));
+        self.expect(&buffer[..count]);
+    }
+
     fn produce(&mut self, producer: &mut spsc::Producer<'_, T>, step: Step) {
         match step {
             Step::Push => self.push(|item| producer.push(item)),
-            Step::PushSlice(count) => {
-                let (items, fit) = self.offer(count);
-                assert_eq!(producer.push_slice(&items), fit);
-            }
+            Step::PushSlice(count) => self.push_slice(count, |items| producer.push_slice(items)),
             Step::Pop | Step::PopSlice(_) => {}
         }
         let room = self.capacity - self.items.len();
@@ -115,12 +124,7 @@ fn spsc_session<T: Item>(
         model.produce(&mut producer, step);
         match step {
             Step::Pop => assert_eq!(consumer.pop(), model.items.pop_front()),
-            Step::PopSlice(most) => {
-                let mut buffer = vec![T::new(0); most];
-                let count = consumer.pop_slice(&mut buffer);
-                assert_eq!(count, most.min(model.items.len()));
-                model.expect(&buffer[..count]);
-            }
+            Step::PopSlice(most) => model.pop_slice(most, |buffer| consumer.pop_slice(buffer)),
             _ if choice % 2 == 0 => {
                 assert!(consumer.peek().is_none_or(|item| std::ptr::from_ref(item).is_aligned()));
                 assert_eq!(consumer.peek(), model.items.front());
@@ -140,9 +144,12 @@ fn mpsc_session<T: Item>(
 ) {
     for &(step, _) in steps {
         match step {
-            Step::Push | Step::PushSlice(_) => model.push(|item| producer.push(item)),
-            Step::Pop | Step::PopSlice(_) => assert_eq!(consumer.pop(), model.items.pop_front()),
+            Step::Push => model.push(|item| producer.push(item)),
+            Step::PushSlice(count) => model.push_slice(count, |items| producer.push_slice(items)),
+            Step::Pop => assert_eq!(consumer.pop(), model.items.pop_front()),
+            Step::PopSlice(most) => model.pop_slice(most, |buffer| consumer.pop_slice(buffer)),
         }
+        assert_eq!(producer.is_full(), model.items.len() == model.capacity);
         assert_eq!(
             (consumer.len(), consumer.is_empty()),
             (model.items.len(), model.items.is_empty())

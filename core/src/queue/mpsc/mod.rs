@@ -27,8 +27,12 @@
 //! static SHARED: Queue<std::rc::Rc<u8>, 1> = Queue::new();
 //! ```
 
+mod held;
+mod pause;
+mod position;
 mod reader;
 mod ring;
+mod slot;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
@@ -37,7 +41,8 @@ use core::marker::PhantomData;
 pub(crate) use self::ring::Ring;
 use self::{
     reader::{Place, Reader},
-    ring::{Slot, Tail},
+    ring::Tail,
+    slot::Slot,
 };
 #[cfg(feature = "alloc")]
 use super::{CapacityError, heap};
@@ -47,9 +52,8 @@ use super::{
 };
 use crate::atomic::{UnsafeCell, const_array, const_fn};
 
-/// The greatest capacity: 2³² − 1 on 64-bit processors, 2²⁴ − 1 on other application processors, and
-/// 65,535 on microcontrollers.
-pub const MAX_CAPACITY: usize = ring::MAX_CAPACITY;
+/// The greatest capacity: 65,535 on microcontrollers, and 2³² − 1 elsewhere.
+pub const MAX_CAPACITY: usize = position::MAX_CAPACITY;
 
 /// Where the last consumer stopped.
 struct Bookmark(UnsafeCell<Place>);
@@ -163,7 +167,7 @@ pub(crate) fn with_extra<'a, T, X>(
     capacity: usize,
     extra: X,
 ) -> Result<(Ends<'a, T>, Ref<'a, X>), CapacityError> {
-    if capacity > MAX_CAPACITY {
+    if !(..=MAX_CAPACITY).contains(&capacity) {
         return Err(CapacityError::TooLarge);
     }
     let store = Store::new(heap::slice(capacity, Slot::new)?);
@@ -190,12 +194,29 @@ impl<T> Producer<'_, T> {
 
     /// Claims a slot, and only then calls `make` for the item. Hands `make` back if there is no room.
     ///
-    /// The push is in progress while `make` runs. If `make` panics, its slot is out of use for good.
+    /// The push is in progress while `make` runs. If `make` panics, its slot is free again as soon
+    /// as a pop gets that far.
     #[inline]
     pub fn push_with<F: FnOnce() -> T>(&self, make: F) -> Result<(), Full<F>> {
         let Some(claim) = self.ring.claim() else { return Err(Full(make)) };
         claim.fill(make());
         Ok(())
+    }
+
+    /// Adds as many of the first `items` as fit, and returns their number. It claims up to 64 slots
+    /// at a time, and never more than half of them. Other producers' items may come between those runs.
+    #[inline]
+    #[must_use = "the items beyond this number were not pushed"]
+    pub fn push_slice(&self, items: &[T]) -> usize
+    where
+        T: Copy,
+    {
+        self.ring.push_slice(items)
+    }
+
+    /// Whether a push would be refused now.
+    pub fn is_full(&self) -> bool {
+        !self.ring.has_room()
     }
 
     /// How many items the queue can hold.
@@ -231,7 +252,17 @@ impl<T> Consumer<'_, T> {
         core::iter::from_fn(|| self.pop())
     }
 
-    /// How many items can be popped now. It looks at every slot, unlike [`is_empty`](Self::is_empty).
+    /// Moves the oldest items to the start of `buffer`, and returns their number.
+    #[inline]
+    #[must_use = "only this many items of the buffer were filled"]
+    pub fn pop_slice(&mut self, buffer: &mut [T]) -> usize
+    where
+        T: Copy,
+    {
+        self.reader.pop_slice(buffer)
+    }
+
+    /// How many items can be popped now. It looks at each, unlike [`is_empty`](Self::is_empty).
     pub fn len(&self) -> usize {
         self.reader.len()
     }
@@ -256,7 +287,7 @@ impl<T> Consumer<'_, T> {
 impl<T> Drop for Consumer<'_, T> {
     fn drop(&mut self) {
         // SAFETY: we are the consumer.
-        self.bookmark.0.with_mut(|place| unsafe { *place = self.reader.place });
+        self.bookmark.0.with_mut(|place| unsafe { *place = self.reader.place() });
     }
 }
 

@@ -4,138 +4,238 @@
 //! position in use, it checks the held slots again before it moves on. So a push that had returned
 //! by then comes out first, and any two pushes that are held at once overlapped in time.
 
-use super::ring::{CLOSED, HELD, LAP, Link, PASSED, Ring, Slot};
-use crate::{
-    atomic::{Ordering::*, spin_loop},
-    queue::pad::{self, CACHED},
+use core::{hint::cold_path, iter::successors, ptr::NonNull};
+
+use super::{
+    held::Held,
+    pause::Pause,
+    position::{CLOSED, Position},
+    ring::Ring,
+    slot::{FILLED, HELD, PASSED, PENDING, Slot},
 };
+use crate::{atomic::Ordering::*, queue::pad::CACHED};
+
+/// Up to this many slots are quicker to look through than the tail, whose line the producers need.
+const FEW: usize = 8;
 
 /// What one consumer leaves to the next.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
-    pub(super) head: usize,
-    pub(super) first_held: Link,
+    pub(super) head: Position,
+    pub(super) held: Held,
 }
 
 impl Place {
-    pub(super) const START: Self = Self { head: 0, first_held: 0 };
+    pub(super) const START: Self = Self { head: 0, held: Held::NONE };
 }
 
+#[repr(C)] // The first four are loaded in pairs.
 pub(crate) struct Reader<'a, T> {
-    pub(crate) ring: Ring<'a, T>,
-    pub(super) place: Place,
-    /// Set when a slot that sat out a lap is freed, which makes room without yielding an item.
+    /// The slot at the head.
+    slot: NonNull<Slot<T>>,
+    /// The outcome with which the head has the next item: [`FILLED`], or none while slots are held.
+    wanted: u32,
+    last: NonNull<Slot<T>>,
+    /// The first position of the lap after the head's.
+    next_lap: Position,
+    held: Held,
+    /// Set when a slot is freed without yielding an item, which makes room all the same.
     pub(crate) reclaimed: bool,
-    /// Rises as it catches up with busy producers, and falls as it finds them idle.
-    catches: u8,
-    /// The head's index when it was last found empty.
-    last_miss: Link,
+    pause: Pause,
+    pub(crate) ring: Ring<'a, T>,
 }
+
+// SAFETY: its pointers lead into its ring, and only `&mut self` reaches an item.
+unsafe impl<T: Send> Send for Reader<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Send> Sync for Reader<'_, T> {}
 
 impl<'a, T> Reader<'a, T> {
     /// # Safety
     ///
-    /// The ring has no other reader, and `place` is where the last one stopped.
-    pub(super) unsafe fn new(ring: Ring<'a, T>, place: Place) -> Self {
-        Self { ring, place, reclaimed: false, catches: 0, last_miss: 0 }
+    /// The ring has no other reader, and the place is where the last one stopped.
+    pub(super) unsafe fn new(ring: Ring<'a, T>, Place { head, held }: Place) -> Self {
+        // SAFETY: both indices are in the ring.
+        let [slot, last] =
+            [ring.positions.index(head), ring.capacity() - 1].map(|i| unsafe { ring.slots.add(i) });
+        let (wanted, next_lap) = (wanted(held), ring.positions.next_lap(head));
+        Self { slot, last, wanted, next_lap, held, reclaimed: false, pause: Pause::default(), ring }
+    }
+
+    pub(super) fn place(&self) -> Place {
+        Place { head: self.head(), held: self.held }
+    }
+
+    #[inline(always)]
+    fn index(&self) -> usize {
+        // SAFETY: the head's slot is one of the ring's.
+        unsafe { self.slot.offset_from_unsigned(self.ring.slots) }
+    }
+
+    #[inline(always)]
+    fn head(&self) -> Position {
+        let positions = self.ring.positions;
+        positions.ahead(positions.last_lap(self.next_lap), self.index())
+    }
+
+    #[inline(always)]
+    fn slot(&self) -> &'a Slot<T> {
+        // SAFETY: as in `Ring::at`.
+        unsafe { self.slot.as_ref() }
+    }
+
+    /// The slot at the head, if it simply has the next item.
+    #[inline(always)]
+    fn filled_head(&self) -> Option<NonNull<Slot<T>>> {
+        let (slot, wanted) = (self.slot, self.wanted);
+        // Acquire pairs with `Claim::fill`.
+        (wanted == self.slot().outcome.load(Acquire).into()).then_some(slot)
     }
 
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<T> {
-        let (ring, head) = (self.ring, self.place.head);
-        // Acquire pairs with `Claim::fill`.
-        let ready = ring.slot(head).ready.load(Acquire);
-        if ready && self.place.first_held == 0 {
-            self.place.head = ring.after(head);
-            // SAFETY: the slot was seen ready.
-            let item = unsafe { take(&ring, ring.slot(head)) };
-            release(ring.slot(head), head, 0);
-            return Some(item);
+        if let Some(slot) = self.filled_head() {
+            // SAFETY: it has an item.
+            return Some(unsafe { self.take_head(slot) });
         }
-        let slot = self.search(ready)?;
-        // SAFETY: `search` saw the slot ready.
-        let item = unsafe { take(&self.ring, slot) };
-        self.finish(slot);
+        let slot = self.search()?;
+        // SAFETY: `search` saw the slot filled, and no producer has it until its `turn` changes.
+        let item = slot.item.with(|item| unsafe { item.cast::<T>().read() });
+        self.free(slot);
         Some(item)
+    }
+
+    /// Only the first item may take a search, so this does not linger at the end of what there is.
+    #[inline]
+    pub(crate) fn pop_slice(&mut self, buffer: &mut [T]) -> usize
+    where
+        T: Copy,
+    {
+        let mut count = 0;
+        for place in buffer {
+            *place = if let Some(slot) = self.filled_head() {
+                // SAFETY: it has an item.
+                unsafe { self.take_head(slot) }
+            } else if (count == 0 || !self.held.is_empty())
+                && let Some(item) = self.pop()
+            {
+                item
+            } else {
+                break;
+            };
+            count += 1;
+        }
+        count
     }
 
     /// The item that the next pop returns, if it is simply at the head.
     #[inline(always)]
     #[allow(dead_code, reason = "a channel is about to use it")]
     pub(crate) fn peek_head(&self) -> Option<&T> {
-        let slot = self.ring.slot(self.place.head);
-        // Acquire pairs with `Claim::fill`.
-        let is_next = slot.ready.load(Acquire) && self.place.first_held == 0;
         // SAFETY: the slot is filled, and stays so until we pop.
-        is_next.then(|| slot.item.with(|item| unsafe { &*item.cast::<T>() }))
+        self.filled_head().map(|_| self.slot().item.with(|item| unsafe { &*item.cast::<T>() }))
     }
 
-    /// Frees the slot that `search` found, once its item has been taken.
+    /// # Safety
+    ///
+    /// `filled_head` has just returned `head`.
+    #[inline(always)]
+    unsafe fn take_head(&mut self, head: NonNull<Slot<T>>) -> T {
+        // SAFETY: as in `Ring::at`.
+        let slot = unsafe { head.as_ref() };
+        // SAFETY: the slot is filled, and no producer has it until its `turn` changes.
+        let item = slot.item.with(|item| unsafe { item.cast::<T>().read() });
+        self.clear(slot);
+        self.advance(head, 0);
+        item
+    }
+
+    #[inline(always)]
+    fn clear(&self, slot: &Slot<T>) {
+        #[cfg(feature = "stats")]
+        self.ring.tail.gauge.pop_shared();
+        slot.outcome.store(PENDING, Relaxed);
+    }
+
+    /// Gives `slot`, which is the head's, to the next lap with the given flags, and moves on.
+    #[inline(always)]
+    fn advance(&mut self, slot: NonNull<Slot<T>>, flags: u8) {
+        let (last, next_lap) = (self.last, self.next_lap);
+        if slot == last {
+            cold_path();
+            (self.slot, self.next_lap) = (self.ring.slots, self.ring.positions.next_lap(next_lap));
+        } else {
+            // SAFETY: it is not the last.
+            self.slot = unsafe { slot.add(1) };
+        }
+        // SAFETY: as in `Ring::at`. Release pairs with `is_free`: we have finished with the item.
+        unsafe { slot.as_ref() }.turn.store(next_lap as u8 | flags, Release);
+    }
+
+    /// Frees a slot that `search` found, which is held or at the head.
     #[cold]
     #[inline(never)]
-    fn finish(&mut self, slot: &Slot<T>) {
+    fn free(&mut self, slot: &Slot<T>) {
+        self.clear(slot);
         if slot.turn.load(Relaxed) & HELD == 0 {
-            self.advance(0);
+            self.advance(self.slot, 0);
         } else {
             // Release pairs with `Ring::claim`. The slot is free at once, unless it was passed.
             slot.turn.fetch_and(!HELD, Release);
         }
     }
 
-    fn advance(&mut self, flags: u8) {
-        release(self.ring.slot(self.place.head), self.place.head, flags);
-        self.place.head = self.ring.after(self.place.head);
-    }
-
-    /// Drops back from producers that it has caught up with: it has taken several items since it last
-    /// found the head empty, and another push is under way. Otherwise each look would take away their
-    /// cache lines. The pause starts short, grows while they keep going, and waits for nobody.
-    fn back_off(&mut self) {
-        let (head, tail) = (self.place.head, self.ring.tail.load(Relaxed));
-        let index = self.ring.index(head) as Link;
-        let taken = index.wrapping_sub(core::mem::replace(&mut self.last_miss, index));
-        if tail == head {
-            self.catches = self.catches.saturating_sub(1);
-        } else if taken > 1 {
-            let hints = pad::hints_for(self.ring.capacity()).min(4 << self.catches);
-            (0..hints).for_each(|_| spin_loop());
-            self.catches = (self.catches + 2).min(5);
-        }
-    }
-
     /// Finds the next item when it is not simply at the head. If that is held, it leaves the list.
     #[cold]
     #[inline(never)]
-    fn search(&mut self, head_was_ready: bool) -> Option<&'a Slot<T>> {
-        if CACHED && !cfg!(loom) && !head_was_ready {
-            self.back_off();
-        }
+    fn search(&mut self) -> Option<&'a Slot<T>> {
         // An empty ring is the usual reason, and each wait meets it three times before it sleeps.
-        let Place { head, first_held } = self.place;
-        let is_free = || self.ring.slot(head).turn.load(Relaxed) == head as u8;
-        if first_held == 0 && self.ring.tail.load(Relaxed) == head && is_free() {
+        if self.held.is_empty() && self.is_idle() {
             return None;
         }
-        self.search_stalled()
+        loop {
+            let slot = self.search_stalled()?;
+            if slot.is_filled() {
+                return Some(slot);
+            }
+            self.free(slot);
+            self.reclaimed = true;
+        }
     }
 
+    /// Whether there is plainly nothing to do at the head or beyond.
+    #[inline(always)]
+    fn is_idle(&mut self) -> bool {
+        let is_plain = |slot: &Slot<T>| slot.turn.load(Relaxed) & (HELD | PASSED) == 0;
+        let capacity = self.ring.capacity();
+        if CACHED && capacity <= FEW {
+            let is_idle = |slot| is_plain(slot) && slot.outcome.load(Relaxed) == PENDING;
+            return self.ring.slots_from(0).iter().all(is_idle);
+        }
+        let is_busy = self.ring.tail.load(Relaxed) != self.head();
+        if CACHED && !cfg!(loom) {
+            self.pause.miss(self.index(), is_busy, capacity);
+        }
+        !is_busy && is_plain(self.slot())
+    }
+
+    /// Finds the next slot whose push has ended, stepping over those that have stalled.
     #[inline(never)]
     fn search_stalled(&mut self) -> Option<&'a Slot<T>> {
         // How many positions lie before one that is worth reaching.
         let mut stalled = 0;
         loop {
-            let head = self.place.head;
-            let slot = self.ring.slot(head);
+            let slot = self.slot();
             let flags = slot.turn.load(Relaxed) & (HELD | PASSED);
-            // Acquire pairs with `Claim::fill`.
-            let ready = flags == 0 && slot.ready.load(Acquire);
-            if !ready && flags != PASSED && stalled == 0 {
+            let has_ended = flags == 0 && slot.has_outcome();
+            if !has_ended && flags != PASSED && stalled == 0 {
                 stalled = self.distance_to_work().unwrap_or(0);
             }
-            if let Some(link) = self.unlink_ready() {
-                return Some(self.held(link));
+            if let Some(slot) = self.held.take_ended(&self.ring) {
+                self.wanted = wanted(self.held);
+                return Some(slot);
             }
-            if ready {
+            if has_ended {
                 return Some(slot);
             } else if flags == PASSED {
                 self.reclaim();
@@ -148,18 +248,19 @@ impl<'a, T> Reader<'a, T> {
         }
     }
 
-    /// How far beyond the head the first item lies, or the first slot to reclaim.
+    /// How far beyond the head the first push that has ended lies, or the first slot to reclaim.
     fn distance_to_work(&self) -> Option<usize> {
         // Acquire pairs with each move of the tail.
         let tail = self.ring.tail.load(Acquire) & !CLOSED;
-        let (mut position, mut distance) = (self.place.head, 0);
+        let (mut position, mut distance) = (self.head(), 0);
         while position != tail {
-            (position, distance) = (self.ring.after(position), distance + 1);
+            (position, distance) = (self.ring.positions.after(position), distance + 1);
             let slot = self.ring.slot(position);
             let flags = slot.turn.load(Relaxed) ^ position as u8;
             // Relaxed: this position's claim came before the tail that we read, so every push that
-            // returned before it is in sight. `search` looks again before it takes the item.
-            if flags == PASSED || (flags == 0 && position != tail && slot.ready.load(Relaxed)) {
+            // returned before it is in sight. The search looks again before it takes the item.
+            let has_ended = || position != tail && slot.outcome.load(Relaxed) != PENDING;
+            if flags == PASSED || (flags == 0 && has_ended()) {
                 return Some(distance);
             }
         }
@@ -169,108 +270,61 @@ impl<'a, T> Reader<'a, T> {
     /// Frees the slot at the head, which has sat out this lap.
     fn reclaim(&mut self) {
         // The producer that passed it may have stalled before it moved the tail.
-        let (ring, head) = (self.ring, self.place.head);
-        let past = |tail| (tail & !CLOSED == head).then(|| ring.after(tail));
+        let (ring, head) = (self.ring, self.head());
+        let past = |tail| (tail & !CLOSED == head).then(|| ring.positions.after(tail));
         // UNMODELLED Release: as in `get_past`.
         _ = ring.tail.fetch_update(Release, Relaxed, past);
-        self.advance(0);
+        self.advance(self.slot, 0);
         self.reclaimed = true;
     }
 
     /// Holds the slot at the head, whose push is still in progress.
     fn step_over(&mut self, flags: u8) {
         if flags & HELD == 0 {
-            let Place { head, first_held } = self.place;
-            // SAFETY: only the consumer uses the links.
-            self.ring.slot(head).next_held.with_mut(|next| unsafe { *next = first_held });
-            self.place.first_held = self.ring.index(head) as Link + 1;
+            let index = self.index();
+            // SAFETY: the head is in the ring.
+            unsafe { self.held.add(&self.ring, index) };
+            self.wanted = wanted(self.held);
         }
-        self.advance(HELD);
-    }
-
-    fn held(&self, link: Link) -> &'a Slot<T> {
-        // SAFETY: a link other than 0 was made from an index by `step_over`.
-        unsafe { self.ring.at(link as usize - 1) }
-    }
-
-    /// The first held slot that is ready, and the one before it in the list.
-    fn find_ready(&self) -> Option<(Link, Link)> {
-        let (mut before, mut link) = (0, self.place.first_held);
-        while link != 0 {
-            // Acquire pairs with `Claim::fill`.
-            if self.held(link).ready.load(Acquire) {
-                return Some((before, link));
-            }
-            (before, link) = (link, self.next_held(link));
-        }
-        None
-    }
-
-    fn next_held(&self, link: Link) -> Link {
-        // SAFETY: only the consumer uses the links.
-        self.held(link).next_held.with(|next| unsafe { *next })
-    }
-
-    fn unlink_ready(&mut self) -> Option<Link> {
-        let (before, link) = self.find_ready()?;
-        let after = self.next_held(link);
-        match before {
-            0 => self.place.first_held = after,
-            // SAFETY: only the consumer uses the links.
-            _ => self.held(before).next_held.with_mut(|next| unsafe { *next = after }),
-        }
-        Some(link)
+        self.advance(self.slot, HELD);
     }
 
     /// How many items are ready. It looks at each.
     pub(crate) fn len(&self) -> usize {
-        // SAFETY: each index is less than the capacity.
-        let ready = |&index: &usize| unsafe { self.ring.at(index) }.ready.load(Relaxed);
-        (0..self.ring.capacity()).filter(ready).count()
+        self.filled().count()
     }
 
     /// Whether a pop would find nothing.
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
+        !self.slot().is_filled() && self.filled().next().is_none()
+    }
+
+    /// The slots that have an item.
+    fn filled(&self) -> impl Iterator<Item = &'a Slot<T>> {
         // Relaxed: no item is read here. A push that came before this call has moved the tail and
-        // set `ready` before it too, and the head passes no position until its claim is in sight.
+        // filled its slot before it too, and the head passes no position until its claim is in sight.
         let tail = self.ring.tail.load(Relaxed) & !CLOSED;
-        let mut position = self.place.head;
-        while position != tail {
-            if self.ring.slot(position).ready.load(Relaxed) {
-                return false;
-            }
-            position = self.ring.after(position);
-        }
-        self.find_ready().is_none()
+        let claimed = successors(Some(self.head()), |&at| Some(self.ring.positions.after(at)))
+            .take_while(move |&position| position != tail)
+            .map(|position| self.ring.slot(position))
+            .filter(|slot| slot.turn.load(Relaxed) & HELD == 0);
+        claimed.chain(self.held.slots(&self.ring)).filter(|slot| slot.is_filled())
     }
 
     /// Whether every push whose claim is in sight has been popped.
     #[allow(dead_code, reason = "a channel is about to use it")]
     pub(crate) fn is_settled(&self) -> bool {
-        self.place.first_held == 0 && self.ring.tail.load(Relaxed) & !CLOSED == self.place.head
+        self.held.is_empty() && self.ring.tail.load(Relaxed) & !CLOSED == self.head()
     }
 
     /// Whether the ring is closed, and every push that began has been popped.
     pub(crate) fn is_finished(&self) -> bool {
-        self.place.first_held == 0 && self.ring.tail.load(Relaxed) == self.place.head | CLOSED
+        self.held.is_empty() && self.ring.tail.load(Relaxed) == self.head() | CLOSED
     }
 }
 
-/// Gives the slot at `head` to the next lap with the given flags.
-#[inline(always)]
-fn release<T>(slot: &Slot<T>, head: usize, flags: u8) {
-    // Release pairs with `Ring::claim`: we have finished with the item.
-    slot.turn.store((head as u8).wrapping_add(LAP) | flags, Release);
-}
-
-/// # Safety
-///
-/// The caller is the consumer, and has seen the slot ready.
-#[inline(always)]
-unsafe fn take<T>(_ring: &Ring<'_, T>, slot: &Slot<T>) -> T {
-    #[cfg(feature = "stats")]
-    _ring.tail.gauge.pop_shared();
-    slot.ready.store(false, Relaxed);
-    // SAFETY: the slot is filled, and no producer has it until its `turn` changes.
-    slot.item.with(|item| unsafe { item.cast::<T>().read() })
+/// See [`Reader::wanted`].
+fn wanted(held: Held) -> u32 {
+    if held.is_empty() { FILLED.into() } else { u32::MAX }
 }

@@ -1,31 +1,15 @@
-//! The multi-producer ring: its slots, and the producers' side.
-//!
-//! A producer claims the position at the tail with one compare-and-swap, fills the slot and marks
-//! it ready. If it stalls in between while a later item is ready, the consumer steps over the slot
-//! and *holds* it: it keeps the slot on a list, which it checks before it takes any later item.
-//! Producers that come round to a held slot *pass* it. So a stalled producer costs one slot.
-//!
-//! A slot's `turn` is the lap in which the ring next meets it, and two flags:
-//!
-//! ```text
-//!          consumer steps over            a producer comes round
-//!   free ───────────────────────▶ HELD ─────────────────────────▶ HELD | PASSED
-//!    ▲ ▲       (next lap)          │ ▲    consumer comes round      │   │
-//!    │ └───────────────────────────┘ └──────────────────────────────┘   │ consumer takes the item
-//!    │     consumer takes the item             (next lap)               ▼
-//!    └─────────────────────────────────────────────────────────────── PASSED
-//!                       consumer comes round (next lap)
-//! ```
-//!
-//! A position is one word: `index | lap | flags`, from the top. The index takes only the bits that
-//! the capacity needs, and the low byte of a position is the `turn` of a slot that is free for it.
+//! The multi-producer ring, and the producers' side of it.
 
-use core::{marker::PhantomData, mem::MaybeUninit, ops::Deref, ptr::NonNull};
+use core::{marker::PhantomData, ops::Deref, ptr::NonNull};
 
+use super::{
+    position::{AtomicPosition, CLOSED, LAP, Position, Positions},
+    slot::{Claim, HELD, PASSED, Slot},
+};
 #[cfg(feature = "stats")]
 use crate::queue::gauge::Gauge;
 use crate::{
-    atomic::{AtomicU8, AtomicUsize, Ordering::*, PlainBool, UnsafeCell, const_fn, fence},
+    atomic::{AtomicU8, Ordering::*, const_fn, fence},
     queue::{
         Full,
         lease::Ref,
@@ -36,61 +20,12 @@ use crate::{
 /// Whether a claim is `SeqCst`.
 const X86: bool = cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom)));
 
-/// In the tail: pushes are refused. No `turn` has it, so no slot looks free.
-pub(super) const CLOSED: usize = 1;
-/// In a `turn`: the slot belongs to a push of an earlier lap.
-pub(super) const HELD: u8 = 2;
-/// In a `turn`: the slot gets no item in this lap.
-pub(super) const PASSED: u8 = 4;
-pub(super) const LAP: u8 = 8;
-
-/// One more than a slot's index, or 0 for none. Microcontrollers have no memory for more slots.
-pub(super) type Link = cfg_select! {
-    target_has_atomic = "64" => u32,
-    _ => u16,
-};
-
-/// The index must fit a link, and leave the low byte of a position alone.
-pub(super) const MAX_CAPACITY: usize =
-    if (Link::MAX as usize) < usize::MAX >> 8 { Link::MAX as usize } else { usize::MAX >> 8 };
-
-pub(super) struct Slot<T> {
-    pub(super) item: UnsafeCell<MaybeUninit<T>>,
-    pub(super) turn: AtomicU8,
-    /// Whether `item` is filled. Apart from `turn`, so that a plain store can set it.
-    pub(super) ready: PlainBool,
-    /// The next held slot. Only the consumer uses it.
-    pub(super) next_held: UnsafeCell<Link>,
-}
-
-// SAFETY: `turn` and `ready` give the item to one thread at a time, so it is moved and never shared.
-unsafe impl<T: Send> Sync for Slot<T> {}
-
-impl<T> Slot<T> {
-    const_fn! {
-        pub(super) const fn new() -> Self {
-            Self {
-                item: UnsafeCell::new(MaybeUninit::uninit()),
-                turn: AtomicU8::new(0),
-                ready: PlainBool::new(false),
-                next_held: UnsafeCell::new(0),
-            }
-        }
-    }
-}
-
-impl<T> Drop for Slot<T> {
-    fn drop(&mut self) {
-        if core::mem::needs_drop::<T>() && self.ready.load(Relaxed) {
-            // SAFETY: a ready slot holds an item that nobody has taken.
-            self.item.with_mut(|item| unsafe { (*item).assume_init_drop() });
-        }
-    }
-}
+/// The most slots in one claim: enough to make the claim cheap, and few enough to hold.
+const RUN: usize = 64;
 
 /// The next position to claim.
 pub(super) struct Tail {
-    position: Padded<AtomicUsize>,
+    position: Padded<AtomicPosition>,
     #[cfg(feature = "stats")]
     pub(super) gauge: Padded<Gauge>,
 }
@@ -99,7 +34,7 @@ impl Tail {
     const_fn! {
         pub(super) const fn new() -> Self {
             Self {
-                position: Padded(AtomicUsize::new(0)),
+                position: Padded(AtomicPosition::new(0)),
                 #[cfg(feature = "stats")]
                 gauge: Padded(Gauge::new()),
             }
@@ -108,10 +43,10 @@ impl Tail {
 }
 
 impl Deref for Tail {
-    type Target = AtomicUsize;
+    type Target = AtomicPosition;
 
     #[inline(always)]
-    fn deref(&self) -> &AtomicUsize {
+    fn deref(&self) -> &AtomicPosition {
         &self.position
     }
 }
@@ -119,14 +54,9 @@ impl Deref for Tail {
 /// A view of a ring, through which anyone may push.
 pub(crate) struct Ring<'a, T> {
     pub(super) tail: Ref<'a, Tail>,
-    slots: NonNull<Slot<T>>,
+    pub(super) slots: NonNull<Slot<T>>,
+    pub(super) positions: Positions,
     items: PhantomData<&'a Slot<T>>,
-    /// How many bits of a position lie below the index.
-    shift: u32,
-    /// The bits of a position's index. As a number, it is -1 in the index.
-    index_bits: usize,
-    /// The least position of the last slot.
-    last: usize,
 }
 
 // SAFETY: it gives only what `&[Slot<T>]` does.
@@ -145,7 +75,7 @@ impl<T> Copy for Ring<'_, T> {}
 impl<'a, T> Ring<'a, T> {
     /// # Safety
     ///
-    /// `tail` always goes with `slots`, of which there are 1 to [`MAX_CAPACITY`].
+    /// `tail` always goes with `slots`, of which there are 1 to `MAX_CAPACITY`.
     #[inline(always)]
     pub(super) unsafe fn new(tail: &'a Tail, slots: &'a [Slot<T>]) -> Self {
         Self::from_parts(Ref::new(tail), NonNull::from_ref(slots).cast(), slots.len())
@@ -153,20 +83,12 @@ impl<'a, T> Ring<'a, T> {
 
     #[inline(always)]
     fn from_parts(tail: Ref<'a, Tail>, slots: NonNull<Slot<T>>, capacity: usize) -> Self {
-        let shift = ((capacity - 1) | 1).leading_zeros();
-        let (index_bits, last) = (usize::MAX << shift, (capacity - 1) << shift);
-        Self { tail, slots, items: PhantomData, shift, index_bits, last }
+        Self { tail, slots, positions: Positions::new(capacity), items: PhantomData }
     }
 
     #[inline]
     pub(crate) fn capacity(&self) -> usize {
-        self.index(self.last) + 1
-    }
-
-    #[inline(always)]
-    pub(super) fn index(&self, position: usize) -> usize {
-        // SAFETY: `new` counted the leading zeros of a number that is not zero.
-        unsafe { position.unchecked_shr(self.shift) }
+        self.positions.capacity()
     }
 
     /// # Safety
@@ -179,19 +101,19 @@ impl<'a, T> Ring<'a, T> {
     }
 
     #[inline(always)]
-    pub(super) fn slot(&self, position: usize) -> &'a Slot<T> {
-        // SAFETY: every position is 0 or comes from `after`, which keeps the index in range.
-        unsafe { self.at(self.index(position)) }
+    pub(super) fn slot(&self, position: Position) -> &'a Slot<T> {
+        // SAFETY: every position is 0 or follows another, which keeps the index in range.
+        unsafe { self.at(self.positions.index(position)) }
     }
 
-    /// The next position, with the same flags.
+    /// The slots from that of `position` to the last.
     #[inline(always)]
-    pub(super) fn after(&self, position: usize) -> usize {
-        if position < self.last {
-            return position.wrapping_sub(self.index_bits);
+    pub(super) fn slots_from(&self, position: Position) -> &'a [Slot<T>] {
+        let index = self.positions.index(position);
+        // SAFETY: as in `slot` and `at`.
+        unsafe {
+            core::slice::from_raw_parts(self.slots.add(index).as_ptr(), self.capacity() - index)
         }
-        core::hint::cold_path();
-        position.wrapping_add(LAP.into()) & !self.index_bits
     }
 
     /// A raw queue is never closed.
@@ -200,6 +122,30 @@ impl<'a, T> Ring<'a, T> {
         let Some(claim) = self.claim() else { return Err(Full(item)) };
         claim.fill(item);
         Ok(())
+    }
+
+    /// Pushes the first `items` until the ring is full or closed, and returns their number.
+    #[inline]
+    pub(crate) fn push_slice(&self, items: &[T]) -> usize
+    where
+        T: Copy,
+    {
+        // The bound keeps a call short however quick the consumer is.
+        let items = &items[..items.len().min(self.capacity())];
+        // A producer that stalls in a run leaves the others half of the ring at least.
+        let (mut rest, longest) = (items, RUN.min(self.capacity() / 2));
+        while let [first, ..] = rest {
+            let run = self.try_claim_run(rest.len().min(longest));
+            for (slot, item) in run.iter().zip(rest) {
+                // SAFETY: the run is ours, and no longer than the items.
+                unsafe { Claim::new(slot) }.fill(*item);
+            }
+            if run.is_empty() && self.push(*first).is_err() {
+                break;
+            }
+            rest = rest.get(run.len().max(1)..).unwrap_or_default();
+        }
+        items.len() - rest.len()
     }
 
     /// `None` if the ring is full or closed.
@@ -213,32 +159,58 @@ impl<'a, T> Ring<'a, T> {
 
     /// Claims the position at the tail, or returns it.
     #[inline(always)]
-    fn try_claim(&self) -> Result<Claim<'a, T>, usize> {
+    fn try_claim(&self) -> Result<Claim<'a, T>, Position> {
+        let tail = self.look();
+        let slot = self.slot(tail);
+        if is_free(slot, tail) && self.take(tail, self.positions.after(tail), 1) {
+            // SAFETY: it was free, and only our claim of its position succeeded.
+            return Ok(unsafe { Claim::new(slot) });
+        }
+        Err(tail)
+    }
+
+    /// Claims up to `most` adjacent slots at the tail, which the caller must fill.
+    #[inline(always)]
+    fn try_claim_run(&self, most: usize) -> &'a [Slot<T>] {
+        let tail = self.look();
+        let slots = self.slots_from(tail);
+        let free = slots.iter().take(most).take_while(|slot| is_free(slot, tail)).count();
+        let after = |last| self.positions.after(self.positions.ahead(tail, last));
+        let is_ours = free != 0 && self.take(tail, after(free - 1), free);
+        slots.get(..free).filter(|_| is_ours).unwrap_or_default()
+    }
+
+    /// The tail, for one who will compare it with a `turn`.
+    #[inline(always)]
+    fn look(&self) -> Position {
         // Acquire pairs with the claims of the last lap, so that `turn` is no older than theirs.
         // UNMODELLED Acquire: only a `turn` 32 laps old looks free, and loom keeps 7 old values.
-        let tail = self.tail.load(Acquire);
-        let slot = self.slot(tail);
-        // Acquire pairs with the consumer's freeing of the slot. Release pairs with its look at the
-        // tail: before it steps over this slot, it sees every push that returned before ours began.
-        let claimed = if CACHED {
+        self.tail.load(Acquire)
+    }
+
+    /// Moves the tail over slots that were seen free, unless somebody else has moved it.
+    #[inline(always)]
+    fn take(&self, tail: Position, after: Position, _slots: usize) -> bool {
+        // Release pairs with the consumer's look at the tail: before it steps over these slots, it
+        // sees every push that returned before ours began.
+        let taken = if CACHED {
             // UNMODELLED SeqCst: it is the same instruction there, and saves a channel its fence.
-            let order = if X86 { SeqCst } else { Release };
-            slot.turn.load(Acquire) == tail as u8
-                && self.tail.compare_exchange_weak(tail, self.after(tail), order, Relaxed).is_ok()
+            self.tail.compare_exchange_weak(
+                tail,
+                after,
+                if X86 { SeqCst } else { Release },
+                Relaxed,
+            )
         } else {
-            slot.turn.load(Relaxed) == tail as u8 && {
-                // On a microcontroller each of the two is a barrier, and this one serves as both.
-                // UNMODELLED Acquire, Release, fence: the models run the weaker form above.
-                fence(AcqRel);
-                self.tail.compare_exchange_weak(tail, self.after(tail), Relaxed, Relaxed).is_ok()
-            }
+            // On a microcontroller each ordering is a barrier, and this one serves `is_free` too.
+            fence(AcqRel);
+            self.tail.compare_exchange_weak(tail, after, Relaxed, Relaxed)
         };
-        if !claimed {
-            return Err(tail);
-        }
         #[cfg(feature = "stats")]
-        self.tail.gauge.push_shared();
-        Ok(Claim(slot))
+        if taken.is_ok() {
+            (0.._slots).for_each(|_| self.tail.gauge.push_shared());
+        }
+        taken.is_ok()
     }
 
     /// It takes the ring in parts, which fit in registers.
@@ -253,15 +225,16 @@ impl<'a, T> Ring<'a, T> {
         loop {
             match ring.try_claim() {
                 Ok(claim) => return Some(claim),
-                Err(seen) => get_past(&tail, &ring.slot(seen).turn, seen, ring.after(seen))?,
+                Err(seen) => {
+                    get_past(&tail, &ring.slot(seen).turn, seen, ring.positions.after(seen))?
+                }
             }
         }
     }
 
     /// Whether a push might do anything but find the ring full.
     pub(crate) fn has_room(&self) -> bool {
-        // UNMODELLED Acquire: as in `try_claim`.
-        let mut position = self.tail.load(Acquire);
+        let mut position = self.look();
         for _ in 0..self.capacity() {
             let turn = self.slot(position).turn.load(Relaxed);
             if turn == position as u8 || position & CLOSED != 0 {
@@ -271,7 +244,7 @@ impl<'a, T> Ring<'a, T> {
                 // The slot is a lap behind, unless our tail is.
                 return turn.wrapping_sub(position as u8) < LAP.wrapping_neg();
             }
-            position = self.after(position);
+            position = self.positions.after(position);
         }
         false
     }
@@ -291,9 +264,16 @@ impl<'a, T> Ring<'a, T> {
     }
 }
 
+/// Whether the slot is free in the lap of `tail`.
+#[inline(always)]
+fn is_free<T>(slot: &Slot<T>, tail: Position) -> bool {
+    // Acquire pairs with the consumer's freeing of the slot. Without caches, `take` has a fence.
+    (if CACHED { slot.turn.load(Acquire) } else { slot.turn.load(Relaxed) }) == tail as u8
+}
+
 /// Deals with a slot that was not free for the tail's `position`. `Some` means look again.
 #[inline]
-fn get_past(tail: &AtomicUsize, turn: &AtomicU8, position: usize, after: usize) -> Option<()> {
+fn get_past(tail: &Tail, turn: &AtomicU8, position: Position, after: Position) -> Option<()> {
     // Acquire pairs with the consumer's stores: a `turn` of a later lap shows that the tail has moved.
     let state = turn.load(Acquire);
     if position & CLOSED != 0 {
@@ -304,24 +284,11 @@ fn get_past(tail: &AtomicUsize, turn: &AtomicU8, position: usize, after: usize) 
         0 => {}
         // This settles the race with the consumer's freeing of the slot.
         HELD => _ = turn.compare_exchange(state, state | PASSED, Relaxed, Relaxed),
-        // Release pairs with `try_claim`, so that the next lap's `turn` is no older than ours.
+        // Release pairs with `look`, so that the next lap's `turn` is no older than ours.
         // UNMODELLED Release: as there.
         flags if flags < LAP => _ = tail.compare_exchange(position, after, Release, Relaxed),
         _ if tail.load(Relaxed) == position => return None,
         _ => {}
     }
     Some(())
-}
-
-/// A push in progress: a slot that is ours to fill.
-pub(crate) struct Claim<'r, T>(&'r Slot<T>);
-
-impl<T> Claim<'_, T> {
-    #[inline(always)]
-    pub(crate) fn fill(self, item: T) {
-        // SAFETY: the slot was free, and only our claim of its position succeeded.
-        self.0.item.with_mut(|slot| unsafe { slot.cast::<T>().write(item) });
-        // Release pairs with the consumer's load of `ready`.
-        self.0.ready.store(true, Release);
-    }
 }

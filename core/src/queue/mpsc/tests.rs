@@ -1,4 +1,4 @@
-//! Pushes that stall for any time and finish in any order, as the lap counter wraps.
+//! Pushes that stall for any time, and finish or give up in any order, as the lap counter wraps.
 
 extern crate std;
 
@@ -6,7 +6,11 @@ use std::{vec, vec::Vec};
 
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::{Queue, reader::Place, ring::LAP};
+use super::{
+    Queue,
+    position::{LAP, Position},
+    reader::{Place, Reader},
+};
 use crate::atomic::Ordering::Relaxed;
 
 #[derive(Clone, Debug)]
@@ -14,15 +18,17 @@ enum Step {
     Push,
     Begin,
     Finish(prop::sample::Index),
+    Abandon(prop::sample::Index),
     Pop,
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
     let step = prop_oneof![
-        6 => Just(Step::Push),
-        1 => Just(Step::Begin),
-        1 => any::<prop::sample::Index>().prop_map(Step::Finish),
-        7 => Just(Step::Pop),
+        12 => Just(Step::Push),
+        3 => Just(Step::Begin),
+        1 => any::<prop::sample::Index>().prop_map(Step::Abandon),
+        2 => any::<prop::sample::Index>().prop_map(Step::Finish),
+        14 => Just(Step::Pop),
     ];
     prop::collection::vec(step, 0..1500)
 }
@@ -35,11 +41,12 @@ fn check<const N: usize>(steps: &[Step]) {
 
     // Start at the last position with a low byte of zero, as a new slot's `turn` is.
     let laps_left = 256 / usize::from(LAP);
-    let lap_bits = if N == 1 { usize::MAX >> 1 } else { ring.after(0) - 1 };
+    let lap_bits = if N == 1 { Position::MAX >> 1 } else { ring.positions.after(0) - 1 };
     let start = lap_bits & !0xff;
-    assert_eq!((0..laps_left * N).fold(start, |position, _| ring.after(position)), 0);
+    assert_eq!((0..laps_left * N).fold(start, |position, _| ring.positions.after(position)), 0);
     ring.tail.store(start, Relaxed);
-    consumer.reader.place = Place { head: start, first_held: 0 };
+    // SAFETY: it replaces the only reader, and the ring is empty from there.
+    consumer.reader = unsafe { Reader::new(ring, Place { head: start, ..Place::START }) };
 
     let (mut stalled, mut finished) = (vec![], Vec::<(usize, usize)>::new());
     let (mut has_stalled, mut found_empty) = (false, true);
@@ -68,7 +75,11 @@ fn check<const N: usize>(steps: &[Step]) {
                 claim.fill(began);
                 finished.push((began, now));
             }
-            Step::Finish(_) => {}
+            Step::Abandon(which) if !stalled.is_empty() => {
+                stalled.remove(which.index(stalled.len()));
+                found_empty = false;
+            }
+            Step::Finish(_) | Step::Abandon(_) => {}
             Step::Pop => {
                 assert_eq!(
                     (consumer.len(), consumer.is_empty()),
