@@ -1,5 +1,7 @@
 //! The work that all queues and channels are given.
 
+use std::hint::spin_loop;
+
 use crossbeam_utils::Backoff;
 
 use crate::{Bench, Case, Job, Placement, Sample, race};
@@ -48,11 +50,22 @@ pub struct Traffic {
     pub producers: usize,
     pub capacity: usize,
     pub placement: Placement,
+    /// In a [`stream`](Self::stream), a producer rests after each so many items.
+    pub burst: u64,
+    /// The spin hints in a rest.
+    pub rest: u32,
 }
 
 impl Traffic {
     pub const fn new(items: u64, producers: usize) -> Self {
-        Self { items, producers, capacity: 1024, placement: Placement::Spread }
+        Self {
+            items,
+            producers,
+            capacity: 1024,
+            placement: Placement::Spread,
+            burst: u64::MAX,
+            rest: 0,
+        }
     }
 
     /// How many items each producer sends.
@@ -95,21 +108,58 @@ impl Traffic {
         push: impl Fn(&mut P, T) -> bool + Sync,
         pop: impl Fn(&mut C) -> Option<T> + Send,
     ) -> Sample {
+        let push = |producer: &mut P, number| push(producer, T::new(number));
+        self.feed((producers, consumer), push, move |consumer| Some((1, pop(consumer)?.number())))
+    }
+
+    /// A stream in which `push` makes the item from its number, and `pop` returns how many items it
+    /// took, if any, and their sum.
+    pub fn feed<P: Send, C: Send>(
+        self,
+        (producers, consumer): (impl IntoIterator<Item = P>, C),
+        push: impl Fn(&mut P, u64) -> bool + Sync,
+        pop: impl Fn(&mut C) -> Option<(u64, u64)> + Send,
+    ) -> Sample {
         let produce = |mut producer| {
-            for number in 0..self.share() {
-                retry(|| push(&mut producer, T::new(number)).then_some(()));
+            let (share, mut first) = (self.share(), 0);
+            while first < share {
+                let end = share.min(first.saturating_add(self.burst));
+                for number in first..end {
+                    retry(|| push(&mut producer, number).then_some(()));
+                }
+                (0..self.rest).for_each(|_| spin_loop());
+                first = end;
             }
         };
-        self.run(producers, produce, move || {
-            let mut consumer = consumer;
-            (0..self.total()).map(|_| retry(|| pop(&mut consumer)).number()).sum()
-        })
+        self.run(producers, produce, move || self.consume(consumer, pop))
+    }
+
+    /// Pops until all items have come, and returns their sum. `pop` is as in [`feed`](Self::feed).
+    #[inline(always)]
+    pub fn consume<C>(
+        self,
+        mut consumer: C,
+        mut pop: impl FnMut(&mut C) -> Option<(u64, u64)>,
+    ) -> u64 {
+        let (mut left, mut total) = (self.total(), 0);
+        while left != 0 {
+            let (count, sum) = retry(|| pop(&mut consumer));
+            (left, total) = (left - count, total + sum);
+        }
+        total
     }
 }
 
 /// Puts a lone producer in the form that [`Traffic::stream`] takes.
 pub fn one<P, C>((producer, consumer): (P, C)) -> ([P; 1], C) {
     ([producer], consumer)
+}
+
+/// How many `items` there are, if any, and their sum.
+#[inline(always)]
+pub fn tally<T: Item>(items: impl IntoIterator<Item = T>) -> Option<(u64, u64)> {
+    let add = |(count, sum), item: T| (count + 1, sum + item.number());
+    Some(items.into_iter().fold((0, 0), add)).filter(|&(count, _)| count != 0)
 }
 
 /// Repeats `attempt` until it succeeds, with the back-off that every contender gets.

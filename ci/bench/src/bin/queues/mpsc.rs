@@ -1,6 +1,6 @@
 //! Several producers and one consumer, none of which sleeps.
 
-use std::iter::repeat;
+use std::iter::{Repeat, repeat};
 
 use bench::{
     Bench, Case,
@@ -24,24 +24,36 @@ pub fn cases(bench: &mut Bench) {
     }
 }
 
+pub fn ours<T>(
+    traffic: Traffic,
+) -> (Repeat<mpsc::Producer<'static, T>>, mpsc::Consumer<'static, T>) {
+    let (producer, consumer) = mpsc::with_capacity(traffic.capacity).expect("it is valid");
+    (repeat(producer), consumer)
+}
+
+/// The lanes share out the capacity.
+pub fn our_lanes<T>(
+    traffic: Traffic,
+) -> (Vec<lanes::Producer<'static, T>>, lanes::Consumer<'static, T>) {
+    let each = traffic.capacity / traffic.producers;
+    lanes::with_capacity(traffic.producers, each).expect("it is valid")
+}
+
 pub fn shared<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) -> Option<Case<'a>> {
     let case = traffic.case::<T>(bench, name)?.ours(move || {
-        let (producer, consumer) = mpsc::with_capacity::<T>(traffic.capacity).expect("it is valid");
-        traffic.stream((repeat(producer), consumer), |p, item| p.push(item).is_ok(), |c| c.pop())
+        traffic.stream(ours::<T>(traffic), |p, item| p.push(item).is_ok(), |c| c.pop())
     });
     Some(peers::<T>(case, traffic))
 }
 
 pub fn lanes<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) -> Option<Case<'a>> {
     let case = traffic.case::<T>(bench, name)?.ours(move || {
-        let ends =
-            lanes::with_capacity::<T>(traffic.producers, traffic.capacity / traffic.producers);
-        traffic.stream(ends.expect("it is valid"), |p, item| p.push(item).is_ok(), |c| c.pop())
+        traffic.stream(our_lanes::<T>(traffic), |p, item| p.push(item).is_ok(), |c| c.pop())
     });
     Some(peers::<T>(case, traffic))
 }
 
-fn peers<T: Item>(case: Case<'_>, traffic: Traffic) -> Case<'_> {
+pub fn peers<T: Item>(case: Case<'_>, traffic: Traffic) -> Case<'_> {
     case.peer("ArrayQueue", move || {
         let queue = &ArrayQueue::<T>::new(traffic.capacity);
         traffic.stream((repeat(queue), queue), |q, item| q.push(item).is_ok(), |q| q.pop())

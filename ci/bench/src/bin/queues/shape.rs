@@ -1,4 +1,4 @@
-//! Unusual items, capacities and placements, as `shape.FAMILY.SHAPE`.
+//! Streams of unusual items, capacities, producers and paces, as `shape.FAMILY.SHAPE`.
 
 use bench::{
     Bench, Case, Placement,
@@ -10,34 +10,42 @@ use crate::{mpsc, spsc};
 const USUAL: Traffic = Traffic::new(1 << 16, 2);
 
 pub fn cases(bench: &mut Bench) {
+    let sized = |capacity, items| Traffic { capacity, items, ..USUAL };
     families::<u8>(bench, "1B", USUAL);
-    families::<[u64; 8]>(bench, "64B", USUAL);
-    families::<[u64; 128]>(bench, "1024B", Traffic { items: 1 << 13, ..USUAL });
-    for (capacity, items) in [(1, 1 << 9), (7, 1 << 12), (1000, 1 << 16), (65_536, 1 << 18)] {
-        families::<u64>(bench, &format!("{capacity}slots"), Traffic { capacity, items, ..USUAL });
+    families::<[u64; 8]>(bench, "64B", sized(1024, 1 << 15));
+    families::<[u64; 128]>(bench, "1024B", sized(1024, 1 << 13));
+    for (capacity, items) in [(1, 1 << 10), (7, 1 << 12), (1000, 1 << 16), (65_536, 1 << 18)] {
+        families::<u64>(bench, &format!("{capacity}slots"), sized(capacity, items));
     }
-    families::<u64>(bench, "16p", Traffic { producers: 16, ..USUAL });
+    for producers in [1, 8, 16] {
+        several::<u64>(bench, &format!("{producers}p"), Traffic { producers, ..USUAL });
+    }
+    families::<u64>(bench, "bursts", Traffic { burst: 100, rest: 50, ..USUAL });
+    families::<u64>(bench, "trickle", Traffic { burst: 1, rest: 4, items: 1 << 13, ..USUAL });
+    let one_core = Traffic { placement: Placement::OneCore, ..USUAL };
+    families::<u64>(bench, "1cpu", one_core);
 
-    let alone = Traffic { placement: Placement::OneCore, ..USUAL };
-    families::<u64>(bench, "1cpu", alone);
-    if let Some(case) = spsc::batch::<u8>(bench, "shape.spsc.batch.1B", Traffic::new(1 << 20, 1)) {
-        case.run();
-    }
+    families::<[u64; 3]>(bench, "24B.100slots", sized(100, 1 << 14));
+    families::<[u64; 8]>(bench, "64B.7slots", sized(7, 1 << 12));
+    families::<[u64; 25]>(bench, "200B.300slots", sized(300, 1 << 13));
+    families::<u8>(bench, "1B.65536slots", sized(65_536, 1 << 18));
+    families::<[u64; 8]>(bench, "64B.1cpu", one_core);
+    several::<[u64; 3]>(
+        bench,
+        "24B.4p.bursts",
+        Traffic { producers: 4, burst: 10, rest: 10, ..sized(1024, 1 << 14) },
+    );
 }
-
-type Begin = for<'a> fn(&'a mut Bench, &str, Traffic) -> Option<Case<'a>>;
 
 fn families<T: Item>(bench: &mut Bench, shape: &str, traffic: Traffic) {
     let single = Traffic { producers: 1, ..traffic };
-    let usual_producers = traffic.producers == USUAL.producers;
-    let families = [
-        ("spsc", spsc::stream::<T> as Begin, single, usual_producers),
-        ("mpsc", mpsc::shared::<T>, traffic, true),
-        ("lanes", mpsc::lanes::<T>, traffic, traffic.capacity >= traffic.producers),
-    ];
-    for (family, begin, traffic, applies) in families {
-        if applies && let Some(case) = begin(bench, &format!("shape.{family}.{shape}"), traffic) {
-            case.run();
-        }
+    spsc::stream::<T>(bench, &format!("shape.spsc.{shape}"), single).map(Case::run);
+    several::<T>(bench, shape, traffic);
+}
+
+fn several<T: Item>(bench: &mut Bench, shape: &str, traffic: Traffic) {
+    mpsc::shared::<T>(bench, &format!("shape.mpsc.{shape}"), traffic).map(Case::run);
+    if traffic.capacity >= traffic.producers {
+        mpsc::lanes::<T>(bench, &format!("shape.lanes.{shape}"), traffic).map(Case::run);
     }
 }

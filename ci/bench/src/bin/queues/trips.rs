@@ -1,0 +1,135 @@
+//! One item at a time, which always finds its queue empty: there and back, or on one thread.
+
+use std::hint::{black_box, spin_loop};
+
+use bench::{
+    Bench, Case, Sample,
+    traffic::{Item, Traffic, retry},
+};
+use crossbeam_queue::ArrayQueue;
+use ringbuf::{
+    HeapRb,
+    traits::{Consumer, Producer, Split},
+};
+
+use crate::{
+    mpsc,
+    spsc::{self, Heapless},
+};
+
+/// What is done with two queues.
+#[derive(Clone, Copy)]
+enum Work {
+    /// Another thread sends each item back.
+    Echo(u64),
+    /// One thread pushes to each queue and pops from it.
+    Alone(u64),
+}
+
+pub fn cases(bench: &mut Bench) {
+    if let Some(case) = single::<u64>(bench, "spsc.pingpong", Work::Echo(20_000)) {
+        let heapless = || {
+            let mut queues = [Heapless::new(), Heapless::new()];
+            let ends = queues.each_mut().map(|queue| queue.split());
+            Work::Echo(20_000).run(ends, |p, item| p.enqueue(item).is_ok(), |c| c.dequeue())
+        };
+        case.goal(0.95).peer("heapless", heapless).run();
+    }
+    let (echo, alone) = (Work::Echo(2000), Work::Alone(1 << 16));
+    single::<[u64; 8]>(bench, "shape.spsc.pingpong.64B", echo).map(Case::run);
+    single::<u64>(bench, "shape.spsc.alone", alone).map(Case::run);
+    for (shape, work) in [("pingpong", echo), ("alone", alone)] {
+        several(bench, shape, work);
+    }
+}
+
+fn single<'a, T: Item>(bench: &'a mut Bench, name: &str, work: Work) -> Option<Case<'a>> {
+    let two = [work.traffic().capacity; 2];
+    let case = work
+        .traffic()
+        .case::<T>(bench, name)?
+        .ours(move || work.run(two.map(spsc::ours::<T>), |p, i| p.push(i).is_ok(), |c| c.pop()))
+        .peer("rtrb", move || {
+            let ends = two.map(rtrb::RingBuffer::<T>::new);
+            work.run(ends, |p, item| p.push(item).is_ok(), |c| c.pop().ok())
+        })
+        .peer("ringbuf", move || {
+            let ends = two.map(|capacity| HeapRb::<T>::new(capacity).split());
+            work.run(ends, |p, item| p.try_push(item).is_ok(), |c| c.try_pop())
+        });
+    Some(case)
+}
+
+/// The queues are made for four producers, of which one is busy.
+fn several(bench: &mut Bench, shape: &str, work: Work) {
+    let two = [Traffic { producers: 4, ..work.traffic() }; 2];
+    let peer = || {
+        let queues = two.map(|traffic| ArrayQueue::<u64>::new(traffic.capacity));
+        work.run(queues.each_ref().map(|q| (q, q)), |q, item| q.push(item).is_ok(), |q| q.pop())
+    };
+    if let Some(case) = work.traffic().case::<u64>(bench, &format!("shape.mpsc.{shape}")) {
+        let ends = || two.map(mpsc::ours::<u64>).map(first);
+        case.ours(|| work.run(ends(), |p, item| p.push(item).is_ok(), |c| c.pop()))
+            .peer("ArrayQueue", peer)
+            .run();
+    }
+    if let Some(case) = work.traffic().case::<u64>(bench, &format!("shape.lanes.{shape}")) {
+        let ends = || two.map(mpsc::our_lanes::<u64>).map(first);
+        case.ours(|| work.run(ends(), |p, item| p.push(item).is_ok(), |c| c.pop()))
+            .peer("ArrayQueue", peer)
+            .run();
+    }
+}
+
+fn first<P, C>((producers, consumer): (impl IntoIterator<Item = P>, C)) -> (P, C) {
+    (producers.into_iter().next().expect("there is a producer"), consumer)
+}
+
+impl Work {
+    fn traffic(self) -> Traffic {
+        let (Self::Echo(items) | Self::Alone(items)) = self;
+        Traffic::new(items, 1)
+    }
+
+    fn run<T: Item, P: Send, C: Send>(
+        self,
+        [(mut serve, mut receive), (mut answer, mut collect)]: [(P, C); 2],
+        push: impl Fn(&mut P, T) -> bool + Sync,
+        pop: impl Fn(&mut C) -> Option<T> + Sync,
+    ) -> Sample {
+        // Backing off would only add to a round trip, unless the other side needs this core.
+        let wait = |consumer: &mut C| {
+            for _ in 0..1000 {
+                if let Some(item) = pop(consumer) {
+                    return item;
+                }
+                spin_loop();
+            }
+            retry(|| pop(consumer))
+        };
+        let numbers = 0..self.traffic().items;
+        if let Self::Alone(_) = self {
+            // The ends stay in memory, as they do in a program that does other work in between.
+            let pass = |producer: &mut P, consumer: &mut C, item| {
+                assert!(push(black_box(producer), item));
+                pop(black_box(consumer)).expect("it was pushed")
+            };
+            let trip = |number| {
+                let item = pass(&mut serve, &mut receive, T::new(number));
+                pass(&mut answer, &mut collect, item).number()
+            };
+            return Sample::time(|| numbers.map(trip).sum());
+        }
+        let echo = |(mut receive, mut answer)| {
+            numbers.clone().for_each(|_| assert!(push(&mut answer, wait(&mut receive))));
+        };
+        self.traffic().run([(receive, answer)], echo, || {
+            let (mut serve, mut collect) = (serve, collect);
+            let trip = |number| {
+                assert!(push(&mut serve, T::new(number)));
+                wait(&mut collect).number()
+            };
+            numbers.clone().map(trip).sum()
+        })
+    }
+}
