@@ -198,11 +198,18 @@ impl WaitCell {
     /// is several times the code.
     #[inline(always)]
     pub(crate) fn wake_promptly(&self) {
-        // As in `wake`.
+        // As in `wake`. It also releases our change to a waiter that finds itself claimed.
         fence(Ordering::SeqCst);
-        if let Some(waiter) = NonNull::new(self.waiter.load(Ordering::Relaxed)) {
-            core::hint::cold_path();
+        let Some(waiter) = NonNull::new(self.waiter.load(Ordering::Relaxed)) else { return };
+        core::hint::cold_path();
+        if cfg!(feature = "async") {
             self.take_here(waiter);
+        // Acquire: pairs with `register`. A later waiter than the one we saw wakes for nothing.
+        } else if let Some(waiter) =
+            NonNull::new(self.waiter.swap(ptr::null_mut(), Ordering::Acquire))
+        {
+            // SAFETY: we alone took the parker, and `unregister` will report that.
+            unsafe { Parker::Thread(waiter).unpark() }
         }
     }
 

@@ -2,6 +2,8 @@
 
 use super::{Closed, Offer, Receiver, Source, mpsc, receive::Receive, spsc};
 use crate::future::{Wait, select};
+#[cfg(feature = "stream")]
+use crate::wait::Waitable;
 
 impl<C: Source> Receiver<'_, C> {
     /// [`recv`](Self::recv) as a future.
@@ -19,7 +21,7 @@ impl<C: Source> Receiver<'_, C> {
     where
         C::Item: Copy,
     {
-        Wait::new(Receive { receiver: self, into: buffer })
+        Wait::new(Receive::new(self, buffer))
     }
 }
 
@@ -33,7 +35,7 @@ impl<C: Source> futures_core::Stream for Receiver<'_, C> {
         self: core::pin::Pin<&mut Self>,
         task: &mut core::task::Context<'_>,
     ) -> core::task::Poll<Option<C::Item>> {
-        let receive = &mut Receive { receiver: self.get_mut(), into: () };
+        let receive = &mut self.get_mut().operation();
         // SAFETY: there is no link. The next wait, or the receiver's drop, takes the waker back.
         unsafe { crate::future::poll_operation(receive, &(), &mut false, task) }.map(Result::ok)
     }

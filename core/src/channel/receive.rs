@@ -1,6 +1,6 @@
 //! The receiver of every channel.
 
-use core::fmt;
+use core::{fmt, marker::PhantomData};
 
 use threadbare_platform::Instant;
 
@@ -134,7 +134,7 @@ impl<'a, C: Source> Receiver<'a, C> {
         if self.pace.should_hold_back() {
             pace::hold_back(cx, self.capacity());
         }
-        Ok(cx.wait_here(&mut self.operation(), true)??)
+        cx.wait_here(&mut Receive::new(self, ()), true)?
     }
 
     #[inline(always)]
@@ -181,7 +181,7 @@ impl<'a, C: Source> Receiver<'a, C> {
         C::Item: Copy,
     {
         self.expect_thread();
-        Ok(cx.wait(&mut Receive { receiver: self, into: buffer })??)
+        cx.wait(&mut Receive::new(self, buffer))?
     }
 
     /// [`recv_slice`](Self::recv_slice) without the sleep.
@@ -194,7 +194,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     where
         C::Item: Copy,
     {
-        now(Receive { receiver: self, into: buffer }.attempt())
+        now(Receive::new(self, buffer).attempt())
     }
 
     /// Receives until the channel is closed and empty, or a wait ends early.
@@ -313,11 +313,19 @@ impl<C: Source<Item: Copy>> Target<C> for &mut [C::Item] {
     }
 }
 
-/// A receive, as the wait routine needs it.
+/// A receive, as the wait routine needs it. It fails with the error that its caller returns.
 #[derive(Debug)]
-pub struct Receive<'r, 'a, C: Source, I> {
-    pub(super) receiver: &'r mut Receiver<'a, C>,
-    pub(super) into: I,
+pub struct Receive<'r, 'a, C: Source, I, E = Closed> {
+    receiver: &'r mut Receiver<'a, C>,
+    into: I,
+    error: PhantomData<E>,
+}
+
+impl<'r, 'a, C: Source, I, E> Receive<'r, 'a, C, I, E> {
+    #[inline(always)]
+    pub(super) fn new(receiver: &'r mut Receiver<'a, C>, into: I) -> Self {
+        Self { receiver, into, error: PhantomData }
+    }
 }
 
 impl<'r, 'a, C: Source> Waitable for &'r mut Receiver<'a, C> {
@@ -326,12 +334,12 @@ impl<'r, 'a, C: Source> Waitable for &'r mut Receiver<'a, C> {
 
     #[inline(always)]
     fn operation(self) -> Self::Operation {
-        Receive { receiver: self, into: () }
+        Receive::new(self, ())
     }
 }
 
-impl<C: Source, I: Target<C>> Operation for Receive<'_, '_, C, I> {
-    type Output = Result<I::Output, Closed>;
+impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, I, E> {
+    type Output = Result<I::Output, E>;
     type Link = ();
     crate::probe::waits_on!(|this| Receive at &*this.receiver.link);
 
@@ -343,7 +351,7 @@ impl<C: Source, I: Target<C>> Operation for Receive<'_, '_, C, I> {
         }
         let Receiver { link, room, consumer, .. } = self.receiver;
         consumer.make_room(room, false);
-        consumer.is_drained(link).then_some(Err(Closed))
+        consumer.is_drained(link).then_some(Err(Closed.into()))
     }
 
     /// We have the only receiver to ourselves.

@@ -7,7 +7,7 @@ use threadbare_platform::{
     bound::{self, Native},
 };
 
-use super::{Local, WaitError, deadline::Deadline};
+use super::{Local, WaitError, deadline::Deadline, doze::Stage};
 use crate::lifecycle::{Record, Word};
 
 /// A thread's right to block: its wake-up, its stop flag and an optional deadline.
@@ -117,7 +117,7 @@ impl<'t> Context<'t> {
     /// [`WaitError::Stopped`] if the thread has been asked to stop.
     #[inline]
     pub fn checkpoint(&self) -> Result<(), WaitError> {
-        if self.needs_attention() { self.attend() } else { Ok(()) }
+        if self.needs_attention() { self.attend_at(Stage::Awake) } else { Ok(()) }
     }
 
     #[inline(always)]
@@ -127,16 +127,18 @@ impl<'t> Context<'t> {
         self.record.hints_at(self.heeds)
     }
 
+    /// Does nothing while a wait is registered: whatever needs attention then also ends its sleep.
     #[cold]
     #[inline(never)]
-    pub(super) fn attend(&self) -> Result<(), WaitError> {
-        let stopped = self.local.obey() && self.heeds & Word::STOP != 0;
+    pub(super) fn attend_at(&self, stage: Stage) -> Result<(), WaitError> {
+        let stopped =
+            stage != Stage::Registered && self.local.obey() && self.heeds & Word::STOP != 0;
         if stopped { Err(WaitError::Stopped) } else { Ok(()) }
     }
 
     #[inline]
     pub(crate) fn has_expired(&self) -> bool {
-        self.deadline.is_some_and(Deadline::has_come)
+        self.deadline.as_ref().is_some_and(Deadline::has_come)
     }
 
     /// Joins the kernel's thread, unless the deadline comes first.
@@ -145,7 +147,6 @@ impl<'t> Context<'t> {
     ///
     /// As for `Port::join_until`.
     #[inline]
-    #[allow(dead_code, reason = "not every build has a caller")]
     pub(crate) unsafe fn join(&self, thread: &Native) -> bool {
         // SAFETY: the caller's promise.
         unsafe {
@@ -168,7 +169,8 @@ impl<'t> Context<'t> {
     pub(super) unsafe fn park(&self, due: Option<Instant>) -> u32 {
         // SAFETY: the caller's promise.
         unsafe {
-            match due.map_or(self.deadline, |due| self.until(due).deadline) {
+            let sooner = due.map(|due| self.until(due));
+            match &sooner.as_ref().unwrap_or(self).deadline {
                 Some(deadline) => deadline.park(self.local),
                 None => self.local.take_tokens(None),
             }

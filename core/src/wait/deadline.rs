@@ -17,9 +17,10 @@ pub(super) struct Deadline {
     clock: &'static Clock,
 }
 
+/// Waits lend it the instant, which then takes none of their registers.
 struct Clock {
-    has_come: fn(Instant) -> bool,
-    park: unsafe fn(&Local<'_>, Instant) -> u32,
+    has_come: fn(&Instant) -> bool,
+    park: unsafe fn(&Local<'_>, &Instant) -> u32,
     join: unsafe fn(&Native, Instant) -> bool,
 }
 
@@ -27,28 +28,28 @@ impl Deadline {
     #[inline]
     pub(super) fn new(instant: Instant) -> Self {
         static CLOCK: Clock = Clock {
-            has_come: |instant| Instant::now() >= instant,
+            has_come: |&instant| Instant::now() >= instant,
             // SAFETY: only `Deadline::park` calls it, with the same contract.
-            park: |local, instant| unsafe { local.take_tokens(Some(instant)) },
+            park: |local, &instant| unsafe { local.take_tokens(Some(instant)) },
             join: bound::join_until,
         };
         Self { instant, clock: &CLOCK }
     }
 
     #[inline]
-    pub(super) fn has_come(self) -> bool {
+    pub(super) fn has_come(&self) -> bool {
         hint::cold_path();
-        (self.clock.has_come)(self.instant)
+        (self.clock.has_come)(&self.instant)
     }
 
     /// # Safety
     ///
     /// As for [`Local::take_tokens`].
     #[inline]
-    pub(super) unsafe fn park(self, local: &Local<'_>) -> u32 {
+    pub(super) unsafe fn park(&self, local: &Local<'_>) -> u32 {
         hint::cold_path();
         // SAFETY: the caller's promise.
-        unsafe { (self.clock.park)(local, self.instant) }
+        unsafe { (self.clock.park)(local, &self.instant) }
     }
 
     /// # Safety

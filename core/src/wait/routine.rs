@@ -195,10 +195,11 @@ impl Context<'_> {
         let mut waiting = Waiting { cx: self, operation, link, stage, was_registered: false };
         let mut spin = Spin::new(O::SPINS && waiting.operation.is_imminent());
         loop {
-            // While it is registered, whatever needs attention also ends the sleep.
-            if self.needs_attention() && waiting.stage != Stage::Registered {
-                waiting.pass_on();
-                self.attend()?;
+            if self.needs_attention() {
+                if waiting.stage != Stage::Registered {
+                    waiting.pass_on();
+                }
+                self.attend_at(waiting.stage)?;
             }
             #[cfg(feature = "async")]
             let parks = self.local.parks.get();
