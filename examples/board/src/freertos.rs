@@ -4,7 +4,9 @@ use core::ffi::{CStr, c_char, c_int};
 
 use threadbare_freertos::{FreeRtos, Stack};
 
-threadbare::port!(FreeRtos);
+// SAFETY: the boards' interrupts are no more urgent than `configMAX_SYSCALL_INTERRUPT_PRIORITY`, and
+// no fault handler calls threadbare.
+threadbare::port!(unsafe FreeRtos);
 
 pub unsafe fn start(main: fn() -> !) -> ! {
     const BYTES: usize = if cfg!(feature = "microbit") { 4352 } else { 256 << 10 };
