@@ -99,6 +99,12 @@ impl<'a> Case<'a> {
         self.add(Role::Reference, name, Box::new(sample))
     }
 
+    /// As [`isolated_peer`](Self::isolated_peer), for a [`reference`](Self::reference).
+    pub fn isolated_reference(self, name: &str, sample: impl FnOnce() -> Sample) -> Self {
+        let sample = child::isolate(self.outcome.case.clone(), sample);
+        self.reference(name, sample)
+    }
+
     fn add(mut self, role: Role, name: &str, contender: Contender<'a>) -> Self {
         self.outcome.series.push(Series::new(role, name));
         self.contenders.push(contender);
