@@ -14,10 +14,58 @@ use serde_json::Value;
 
 use crate::system::{process, workspace};
 
-pub const CORE: &[&str] = &["--package=threadbare", "--test=loom*", "--features=alloc,async"];
-/// Without `async` the cell in which a channel's end sleeps is other code.
-pub const PLAIN: &[&str] = &["--package=threadbare", "--test=loom_channel"];
-pub const TRACE: &[&str] = &["--package=threadbare", "--test=loom_stats", "--features=trace"];
+/// Some models, and how they are built.
+#[derive(Clone, Copy)]
+pub struct Build {
+    pub name: &'static str,
+    args: &'static [&'static str],
+    /// Whether the queues take the forms that they have on a microcontroller.
+    is_uncached: bool,
+}
+
+const MAIN: Build = Build {
+    name: "loom",
+    args: &["--package=threadbare", "--test=loom*", "--features=alloc,async"],
+    is_uncached: false,
+};
+
+/// The builds of `core`. The first has every model.
+pub const CORE: [Build; 4] = [
+    MAIN,
+    // Without `async` the cell in which a channel's end sleeps is other code.
+    Build { name: "loom-plain", args: &["--package=threadbare", "--test=loom_channel"], ..MAIN },
+    // Apart from the other models, since the probes take a lock that would hide their faults.
+    Build {
+        name: "loom-trace",
+        args: &["--package=threadbare", "--test=loom_stats", "--features=trace"],
+        ..MAIN
+    },
+    Build {
+        name: "loom-uncached",
+        args: &["--package=threadbare", "--test=loom_queue", "--test=loom_channel"],
+        is_uncached: true,
+    },
+];
+
+pub const PLATFORM: Build = Build {
+    name: "loom-platform",
+    args: &["--package=threadbare-platform", "--lib", "models"],
+    ..MAIN
+};
+
+impl Build {
+    /// A Cargo command that builds under `target`.
+    pub fn cargo(self, subcommand: &str, target: &Path) -> Command {
+        let (folder, flags) = match self.is_uncached {
+            true => ("uncached", "--cfg loom --cfg uncached"),
+            false => ("cached", "--cfg loom"),
+        };
+        let mut cargo = workspace::cargo(subcommand);
+        cargo.arg("--release").args(self.args);
+        cargo.env("CARGO_TARGET_DIR", target.join(folder)).env("RUSTFLAGS", flags);
+        cargo
+    }
+}
 
 /// One model: a test of a program that has been built.
 pub struct Test {
@@ -41,18 +89,12 @@ impl fmt::Display for Test {
     }
 }
 
-/// A Cargo command that builds for loom, into `target`.
-pub fn cargo(subcommand: &str, target: &Path) -> Command {
-    let mut cargo = workspace::cargo(subcommand);
-    cargo.arg("--release").env("CARGO_TARGET_DIR", target).env("RUSTFLAGS", "--cfg loom");
-    cargo
-}
-
 /// Builds the models of `core` in the workspace at `root`.
 pub fn tests(root: &Path, target: &Path) -> Result<Vec<Test>> {
-    let mut tests = built(cargo("test", target).current_dir(root).args(CORE), "")?;
-    tests.extend(built(cargo("test", target).current_dir(root).args(PLAIN), "plain ")?);
-    tests.extend(built(cargo("test", target).current_dir(root).args(TRACE), "")?);
+    let mut tests = Vec::new();
+    for build in CORE {
+        tests.extend(built(build.cargo("test", target).current_dir(root), build.name)?);
+    }
     Ok(tests)
 }
 
@@ -70,7 +112,7 @@ fn built(build: &mut Command, label: &str) -> Result<Vec<Test>> {
         let names = list.lines().filter_map(|line| line.strip_suffix(": test"));
         tests.extend(names.map(|name| Test {
             program: program.into(),
-            file: format!("{label}{file}"),
+            file: format!("{label}/{file}"),
             name: name.into(),
         }));
     }

@@ -9,7 +9,6 @@ use crate::{
 };
 
 const ALLOC: &str = "--features=threadbare/alloc,threadbare/embedded-hal,threadbare/embedded-io";
-const PLATFORM_MODELS: &[&str] = &["--package=threadbare-platform", "--lib"];
 
 pub fn steps() -> Vec<Step> {
     let mut steps = vec![
@@ -32,13 +31,13 @@ pub fn steps() -> Vec<Step> {
         }),
         Step::suite("manual", || cargo("test", &["--package=manual", "--doc", "--features=pages"])),
     ];
-    let models = [
-        Step::check("loom-clippy", || loom("clippy", loom::CORE, &["--", "-D", "warnings"])),
-        Step::suite("loom", || loom("test", loom::CORE, &["--no-fail-fast"])),
-        Step::suite("loom-plain", || loom("test", loom::PLAIN, &[])),
-        Step::suite("loom-platform", || loom("test", PLATFORM_MODELS, &["models"])),
-    ];
-    steps.extend(models.map(|step| step.in_lane(Lane::Models)));
+    steps.push(Step::suite("tests-uncached", uncached));
+    let lint = || loom("clippy", loom::CORE[0], &["--", "-D", "warnings"]);
+    steps.push(Step::check("loom-clippy", lint).in_lane(Lane::Models));
+    for build in loom::CORE.into_iter().chain([loom::PLATFORM]) {
+        let run = move || loom("test", build, &["--no-fail-fast"]);
+        steps.push(Step::suite(build.name, run).in_lane(Lane::Models));
+    }
     steps
 }
 
@@ -55,7 +54,14 @@ fn rustdoc(args: &[&str]) -> Result<String> {
     process::cargo(doc.args(["--lib", "--no-deps"]).args(args).env("RUSTDOCFLAGS", "-D warnings"))
 }
 
-fn loom(subcommand: &str, models: &[&str], args: &[&str]) -> Result<String> {
-    let mut cargo = loom::cargo(subcommand, &workspace::target_dir()?.join("loom"));
-    process::cargo(cargo.args(models).args(args))
+/// The queues' properties, in the forms that the queues have on a microcontroller.
+fn uncached() -> Result<String> {
+    let mut cargo = workspace::cargo("test");
+    cargo.args(["--package=threadbare", "--features=alloc", "--lib", "--test=queue_*"]);
+    cargo.env("CARGO_TARGET_DIR", workspace::target_dir()?.join("uncached"));
+    process::cargo(cargo.env("RUSTFLAGS", "--cfg uncached"))
+}
+
+fn loom(subcommand: &str, build: loom::Build, args: &[&str]) -> Result<String> {
+    process::cargo(build.cargo(subcommand, &workspace::target_dir()?.join("loom")).args(args))
 }

@@ -10,11 +10,8 @@ use crate::{
 
 pub const GROUP: &str = "size";
 
-/// The goal: bytes of flash beyond what FreeRTOS alone takes.
+/// The goal and the budget: bytes of flash beyond what FreeRTOS alone takes.
 const EXTRA_FLASH: f64 = 3072.;
-
-/// Each way to write the program, with its budget of extra flash.
-const PROGRAMS: [(&str, f64); 2] = [("slot", EXTRA_FLASH), ("layout", 4256.)];
 
 /// The goal and the budget, beyond the stack, the kernel's control block and the runnable.
 const BYTES_A_THREAD: f64 = 64.;
@@ -68,17 +65,17 @@ impl Image {
 
 pub fn run() -> Result<Vec<Row>> {
     let alone = Image::of("size-freertos")?.flash;
-    let row = |case, ours, (peer, cost): (&str, f64), limit: f64, budget| Row {
+    let row = |case, ours, (peer, cost): (&str, f64), limit: f64| Row {
         case: format!("{GROUP}.{case}"),
         unit: "bytes",
         ours,
         peers: vec![(peer.into(), cost)],
         floor: None,
         goal: cost / limit,
-        budget: Some(budget),
+        budget: Some(limit),
     };
     let mut rows = Vec::new();
-    for (program, budget) in PROGRAMS {
+    for program in ["slot", "layout"] {
         let image = Image::of(&format!("size-{program}"))?;
         for Symbol { name, .. } in &image.symbols {
             ensure!(!FORBIDDEN.iter().any(|part| name.contains(part)), "{program} links `{name}`");
@@ -86,10 +83,10 @@ pub fn run() -> Result<Vec<Row>> {
         image.zeroed("CHANNEL")?;
         let slots = image.zeroed(if program == "slot" { "SLOT" } else { "SLOTS" })?;
         let (peer, limit) = (("FreeRTOS alone", alone), alone + EXTRA_FLASH);
-        rows.push(row(format!("flash.{program}"), image.flash, peer, limit, alone + budget));
+        rows.push(row(format!("flash.{program}"), image.flash, peer, limit));
         if program == "slot" {
             let (own, limit) = (slots - image.zeroed("LENT")?, BYTES_A_THREAD);
-            rows.push(row("thread".into(), own, ("the limit", limit), limit, limit));
+            rows.push(row("thread".into(), own, ("the limit", limit), limit));
         }
     }
     Ok(rows)

@@ -18,8 +18,7 @@ use crate::{
         Board, examples, firmware,
         table::{FREERTOS_M3, STD},
     },
-    loom,
-    step::{Lane, Step},
+    step::Step,
     system::{packages, process, workspace},
 };
 
@@ -46,12 +45,6 @@ pub fn steps() -> Vec<Step> {
             ]);
             process::cargo(&mut cargo)
         }),
-        // Apart from the other models, since the probes take a lock that would hide their faults.
-        Step::suite("trace-loom", || {
-            let mut cargo = loom::cargo("test", &workspace::target_dir()?.join("loom"));
-            process::cargo(cargo.args(loom::TRACE))
-        })
-        .in_lane(Lane::Models),
         Step::check("trace-off", nothing_is_linked).on(&FREERTOS_M3),
     ];
     for board in [&STD, &FREERTOS_M3] {
