@@ -63,7 +63,7 @@ pub fn play(cx: &Context, rng: &mut Rng, threads: usize) -> u64 {
 
     let backlog = [Backlog::Drain, Backlog::Abandon][rng.usize(..2)];
     ledger::ABANDONING.store(backlog == Backlog::Abandon, Relaxed);
-    patiently(cx, "the shutdown", |cx| match TASKS.shut_down(cx, backlog) {
+    patiently(cx, "the shutdown", |cx| match TASKS.shut_down(cx, backlog).map_err(|it| it.cause) {
         Err(TaskError::Wait(WaitError::TimedOut)) => None,
         done => Some(done),
     })

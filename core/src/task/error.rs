@@ -2,6 +2,8 @@
 
 use core::{error::Error, fmt};
 
+use threadbare_platform::Name;
+
 use crate::wait::WaitError;
 
 /// Why waiting for tasks, or processing them, did not succeed.
@@ -33,6 +35,7 @@ impl From<WaitError> for TaskError {
     }
 }
 
+const FULL: &str = "no room for a task: process tasks, drop handles, or raise the capacity";
 const FOREIGN: &str = "the completion belongs to another scheduler: link the two with a `Trigger`";
 
 impl fmt::Display for TaskError {
@@ -55,13 +58,13 @@ impl fmt::Display for TaskError {
 
 impl Error for TaskError {}
 
-/// Why the scheduler did not take something.
+/// Why a task was not spawned, or a trigger not made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-pub enum Refusal {
+pub enum SpawnCause {
     /// There is no free slot, or the pool is at its limit. From a blocking call, it means that no
-    /// thread is left to make room, or that for a second nothing has been able to run.
+    /// thread is left to make room, or that for a second no task has run or been able to.
     Full,
     /// The wait for a slot ended early.
     Wait(WaitError),
@@ -69,32 +72,26 @@ pub enum Refusal {
     Closed,
     /// A prerequisite belongs to another scheduler.
     Foreign,
-    /// The caller is not a task of this scheduler.
-    NotATask,
-    /// The task would wait for itself.
-    Cycle,
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for SpawnCause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Full => "no room for a task: process tasks, drop handles, or raise the capacity",
+            Self::Full => FULL,
             Self::Wait(error) => return error.fmt(f),
             Self::Closed => "the named thread has left: start or attach it again",
             Self::Foreign => FOREIGN,
-            Self::NotATask => "only a spawned task of this scheduler can hold back its completion",
-            Self::Cycle => "a task cannot complete after something that needs it",
         })
     }
 }
 
-impl Error for Refusal {}
+impl Error for SpawnCause {}
 
 /// A task was not spawned.
 #[non_exhaustive]
 pub struct SpawnError<F> {
     /// Why.
-    pub cause: Refusal,
+    pub cause: SpawnCause,
     /// The closure, handed back.
     pub work: F,
 }
@@ -108,7 +105,11 @@ impl<F> SpawnError<F> {
 
 impl<F> fmt::Debug for SpawnError<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SpawnError").field("cause", &self.cause).finish_non_exhaustive()
+        // `unwrap` and `main` print only this form, and the text names the cure.
+        f.debug_struct("SpawnError")
+            .field("cause", &self.cause)
+            .field("message", &format_args!("\"{self}\""))
+            .finish_non_exhaustive()
     }
 }
 
@@ -119,6 +120,57 @@ impl<F> fmt::Display for SpawnError<F> {
 }
 
 impl<F> Error for SpawnError<F> {}
+
+/// Why a task cannot [complete after](super::SchedulerView::complete_after) others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum HoldError {
+    /// There is no free slot.
+    Full,
+    /// One of them belongs to another scheduler.
+    Foreign,
+    /// The caller is not a spawned task of this scheduler.
+    NotATask,
+    /// One of them needs the caller, waits for it or holds back for it.
+    Deadlock,
+}
+
+impl fmt::Display for HoldError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Full => FULL,
+            Self::Foreign => FOREIGN,
+            Self::NotATask => "only a spawned task of this scheduler can hold back its completion",
+            Self::Deadlock => "a task cannot complete after something that needs it",
+        })
+    }
+}
+
+impl Error for HoldError {}
+
+/// A scheduler or a pool has not shut down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct ShutdownError {
+    /// A worker, pool thread or named thread that still had a task when the wait ended. There is
+    /// none if what is left waits for a trigger, or runs inside some other thread's wait.
+    pub thread: Option<Name>,
+    /// Why.
+    pub cause: TaskError,
+}
+
+impl fmt::Display for ShutdownError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.thread {
+            Some(thread) => write!(f, "thread `{thread}` still has a task: {}", self.cause),
+            None => self.cause.fmt(f),
+        }
+    }
+}
+
+impl Error for ShutdownError {}
 
 /// Why a thread cannot run a scheduler's tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

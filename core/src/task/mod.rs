@@ -96,63 +96,33 @@
 //! TASKS.try_spawn(move |_| large.len()).unwrap();
 //! ```
 
-// The arena, and how tasks move through it.
-mod crew;
+// Each uses only those above it.
 mod error;
-mod flow;
-mod inbox;
-#[cfg(feature = "stats")]
-mod probes;
-mod ready;
-mod room;
+
+mod arena;
+
 mod run;
-mod scheduler;
-mod seat;
-mod slot;
 
-// Waiting and spawning.
-mod builder;
-mod completions;
-mod handle;
-mod help;
-mod need;
-mod stall;
-mod submit;
+mod waiting;
 
-// The threads that run tasks.
-mod named;
-mod pipe;
-mod pool;
-mod shutdown;
-mod worker;
+mod spawn;
 
+mod serve;
+
+mod fork;
+
+// It adds a state to each slot and a step to each search, so the others call it where it is built.
 #[cfg(feature = "async")]
 mod coroutine;
 
-// Work that borrows.
-mod each;
-mod fork;
-mod graph;
-mod scope;
-mod stopwatch;
-
-pub use builder::Builder;
-pub use completions::{Completes, Completions};
+pub use arena::{Backlog, CLOSURE_BYTES, MAX_WORKERS, Scheduler, SchedulerView, TaskPriority};
 #[cfg(feature = "async")]
 pub use coroutine::Coroutines;
-pub use crew::{Backlog, MAX_WORKERS};
-pub use error::{AttachError, Refusal, SpawnError, TaskError};
-pub use graph::{Graph, GraphError, NodeId};
-pub use handle::{Completion, Task, Trigger};
-pub use help::MAX_NESTING;
-pub use named::{Named, NamedThread};
-pub use pipe::Pipe;
-pub use pool::Pool;
-pub use ready::TaskPriority;
-pub use room::CLOSURE_BYTES;
-pub use scheduler::{Scheduler, SchedulerInner, SchedulerView};
-pub use scope::Scope;
-pub use shutdown::KeepOpen;
-#[cfg(feature = "async")]
-use slot::Slot;
-pub use worker::Worker;
+#[doc(hidden)]
+pub use error::SpawnCause as Refusal;
+pub use error::{AttachError, HoldError, ShutdownError, SpawnCause, SpawnError, TaskError};
+pub use fork::{Graph, GraphError, NodeId, Scope};
+pub use run::MAX_NESTING;
+pub use serve::{KeepOpen, Named, NamedThread, Pipe, Pool, Worker};
+pub use spawn::Builder;
+pub use waiting::{Completion, Completions, Task, Trigger};

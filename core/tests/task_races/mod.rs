@@ -1,7 +1,7 @@
 //! Models of the scheduler in which stop and timeout race each wait, and in which a thread reads
 //! with no fence of its own. Loom's `SeqCst` fences order so much that they hide weaker orderings.
 
-use threadbare::{WaitError, task::Refusal};
+use threadbare::{WaitError, task::SpawnCause};
 
 use super::*;
 
@@ -34,7 +34,7 @@ fn an_interrupted_spawner_spawns_or_gets_its_closure_back() {
                 Ok(task) => assert!(task.run_here(cx)),
                 Err(refused) => {
                     // In a model, the time in which a wait is judged to be in vain passes at once.
-                    assert!(matches!(refused.cause, Refusal::Wait(_) | Refusal::Full));
+                    assert!(matches!(refused.cause, SpawnCause::Wait(_) | SpawnCause::Full));
                     (refused.work)(cx);
                 }
             }
@@ -91,7 +91,8 @@ fn an_interrupted_shutdown_goes_on() {
             let (open, worker) = (tasks.keep_open(), start(cx, tasks.worker()));
             tasks.try_spawn(|_| data.add(1)).unwrap();
             // A stop can come before it has begun.
-            let ended = interrupt(cx, &mut |cx| tasks.shut_down(cx, Backlog::Drain));
+            let ended =
+                interrupt(cx, &mut |cx| tasks.shut_down(cx, Backlog::Drain).map_err(|it| it.cause));
             let _open = (ended != Err(WaitError::Stopped.into())).then_some(open);
             worker.join().unwrap();
             assert_eq!(data.get(), 1);
@@ -225,5 +226,61 @@ fn a_thread_inside_a_graph_takes_a_task_that_another_made_ready() {
             graph.order(top, side).unwrap();
         }
         with_worker(cx, tasks, || graph.run(cx, tasks, &data).unwrap());
+    });
+}
+
+#[test]
+fn of_two_tasks_that_hold_back_for_each_other_one_is_refused() {
+    check(2, |cx| {
+        let (tasks, others) = (scheduler::<4>(), leak([const { std::sync::OnceLock::new() }; 2]));
+        let hold = |at: usize| move |cx: &Context| _ = tasks.complete_after(cx, others[at].get());
+        let [first, second] = [0, 1].map(|at| leak(tasks.try_spawn(hold(at)).unwrap()));
+        others[0].set(second).and(others[1].set(first)).unwrap();
+        let runner = attached(|cx| second.run_here(cx));
+        assert!(first.run_here(cx) && runner.join().unwrap());
+        assert!(first.is_complete() && second.is_complete());
+    });
+}
+
+/// Whoever runs a task that has lost its handle takes no care of races with that.
+#[test]
+fn a_handle_that_has_gone_leaves_its_dependant_and_its_retraction_behind() {
+    check(3, |cx| {
+        let (tasks, data) = (scheduler::<2>(), leak(Data::default()));
+        let first = tasks.try_spawn(|_| data.add(1)).unwrap();
+        let runner = attached(|cx| tasks.process_until_idle(cx));
+        let second = tasks.task().after(first).try_spawn(|_| data.add(1)).unwrap();
+        let retracted = second.retract();
+        drop(second);
+        runner.join().unwrap().and(tasks.process_until_idle(cx)).unwrap();
+        assert_eq!((data.get(), tasks.slots_in_use()), (2 - u32::from(retracted), 0));
+    });
+}
+
+#[test]
+fn a_task_with_no_handle_sees_both_prerequisites() {
+    check(2, |cx| {
+        let (tasks, data) = (scheduler::<3>(), leak([Data::default(), Data::default()]));
+        let triggers = leak([(); 2].map(|()| tasks.trigger().unwrap()));
+        tasks.task().after(triggers).try_spawn(|_| data[0].add(data[1].get())).unwrap();
+        let other = bare(|| (data[1].add(1), triggers[1].fire()));
+        triggers[0].fire();
+        tasks.process_until_idle(cx).unwrap();
+        other.join().unwrap();
+        tasks.process_until_idle(cx).unwrap();
+        assert_eq!(data[0].get(), 1);
+    });
+}
+
+#[test]
+fn an_urgent_task_passes_those_that_its_thread_has_sorted() {
+    check(2, |cx| {
+        let (named, mut order) = (leak(Named::<u32>::new(scheduler::<3>())), 0);
+        let digit = |digit| move |order: &mut u32, _: &Context| *order = *order * 10 + digit;
+        let post = move || drop(named.task().local().try_spawn(digit(1)).unwrap());
+        named.try_spawn(move |_, _| bare(post).join().unwrap()).unwrap();
+        named.try_spawn(digit(2)).unwrap();
+        named.attach(cx, || named.process_until_idle(cx, &mut order)).unwrap().unwrap();
+        assert_eq!(order, 12);
     });
 }

@@ -1,10 +1,13 @@
 //! Calls that nobody else would ever bring to an end. Each finishes by itself, or is an error.
 
-use std::{sync::mpsc, time::Duration};
+use std::{
+    sync::{Barrier, OnceLock, mpsc},
+    time::Duration,
+};
 
 use threadbare::{
-    Context,
-    task::{Backlog, Named, Pool, Refusal, TaskError, Worker},
+    Context, WaitError,
+    task::{Backlog, Completion, HoldError, Named, Pool, SpawnCause, TaskError, Worker},
     thread::{self, Slot},
 };
 
@@ -28,13 +31,13 @@ fn a_spawn_does_not_wait_for_threads_that_run_other_tasks() {
         let (pool, named) = (leak(Pool::new(tasks, 2)), leak(Named::<()>::new(tasks)));
         beside(cx, pool.worker(), || {
             let refusal = (0..5).find_map(|_| Some(tasks.spawn(cx, |_| ()).err()?.cause));
-            assert_eq!((refusal, tasks.process_until_idle(cx)), (Some(Refusal::Full), Ok(4)));
+            assert_eq!((refusal, tasks.process_until_idle(cx)), (Some(SpawnCause::Full), Ok(4)));
         });
         with_workers(cx, tasks, &[1], || {
             let refusal = (0..3).find_map(|_| Some(pool.spawn(cx, |_| ()).err()?.cause));
-            assert_eq!((refusal, tasks.process_until_idle(cx)), (Some(Refusal::Full), Ok(2)));
+            assert_eq!((refusal, tasks.process_until_idle(cx)), (Some(SpawnCause::Full), Ok(2)));
             let flood = || (0..5).find_map(|_| Some(named.spawn(cx, |(), _| ()).err()?.cause));
-            assert_eq!(named.attach(cx, flood), Ok(Some(Refusal::Full)));
+            assert_eq!(named.attach(cx, flood), Ok(Some(SpawnCause::Full)));
         });
     });
 }
@@ -49,7 +52,7 @@ fn the_only_thread_of_a_pool_does_not_wait_for_room_in_it() {
         };
         with_workers(cx, tasks, &[1], || {
             beside(cx, pool.worker(), || {
-                assert_eq!(pool.spawn(cx, flood).unwrap().wait(cx), Ok(Some(Refusal::Full)));
+                assert_eq!(pool.spawn(cx, flood).unwrap().wait(cx), Ok(Some(SpawnCause::Full)));
                 assert_eq!(pool.shut_down(cx, Backlog::Drain), Ok(()));
             });
         });
@@ -84,7 +87,8 @@ fn abandoning_reaches_what_a_running_task_makes_meanwhile() {
 fn a_shutdown_inside_a_scope_is_an_error() {
     watched(|cx| {
         let (cx, tasks, other) = (&cx.timeout(PATIENCE), scheduler::<4>(), scheduler::<4>());
-        let shut_down = || [tasks, other].map(|it| it.shut_down(cx, Backlog::Drain));
+        let shut_down =
+            || [tasks, other].map(|it| it.shut_down(cx, Backlog::Drain).map_err(|it| it.cause));
         assert_eq!(tasks.scope(cx, |_| shut_down()), [Err(TaskError::Deadlock), Ok(())]);
         assert_eq!(shut_down(), [Ok(()); 2]);
     });
@@ -107,5 +111,99 @@ fn with_no_workers_a_pool_that_shuts_down_runs_what_its_jobs_need() {
             shut_down();
             beside(cx, pool.worker(), shut_down);
         }
+    });
+}
+
+#[test]
+fn two_running_tasks_cannot_hold_back_for_each_other() {
+    watched(|cx| {
+        let (cx, tasks) = (&cx.timeout(PATIENCE), scheduler::<8>());
+        with_workers(cx, tasks, &[2; 20], || {
+            let ((send_a, a), (send_b, b)) = (mpsc::channel(), mpsc::channel());
+            let both_run = leak(Barrier::new(2));
+            let hold_for = |other: mpsc::Receiver<Completion>| {
+                let hold = move |cx: &Context| {
+                    both_run.wait();
+                    (tasks.complete_after(cx, other.recv().unwrap()), both_run.wait()).0
+                };
+                tasks.spawn(cx, hold).unwrap()
+            };
+            let mut both = [b, a].map(hold_for);
+            send_a.send(both[0].completion()).and(send_b.send(both[1].completion())).unwrap();
+            let held = both.each_mut().map(|task| task.wait(cx).unwrap());
+            assert!(held.contains(&Err(HoldError::Deadlock)), "{held:?}");
+        });
+    });
+}
+
+/// Longer than a spawner bears with an arena in which nothing can happen.
+const LONG: Duration = Duration::from_millis(1300);
+
+#[test]
+fn a_spawn_outwaits_a_long_task_on_whichever_thread() {
+    let long = |has_worker: bool| {
+        watched(move |cx| {
+            let (tasks, (running, runs)) = (scheduler::<1>(), mpsc::channel());
+            tasks.spawn(cx, move |cx| (running.send(()), cx.sleep(LONG))).unwrap();
+            let spawn =
+                || (runs.recv().unwrap(), tasks.spawn(cx, |_| ()).unwrap().wait(cx).unwrap()).1;
+            if has_worker {
+                return beside(cx, tasks.worker(), spawn);
+            }
+            let other = std::thread::spawn(|| {
+                threadbare::attach("other", |cx| tasks.process_until_idle(cx))
+            });
+            spawn();
+            other.join().unwrap().unwrap().unwrap();
+        })
+    };
+    std::thread::scope(|scope| _ = [true, false].map(|it| scope.spawn(move || long(it))));
+}
+
+#[test]
+fn a_spawn_outwaits_a_busy_named_thread_that_stands_in_for_workers() {
+    watched(|cx| {
+        let (tasks, (attached, is_attached)) = (scheduler::<1>(), mpsc::channel());
+        let game = leak(Named::<()>::new(tasks));
+        let frame = move |cx: &Context| {
+            game.attach(cx, || {
+                attached.send(()).unwrap();
+                cx.sleep(LONG).unwrap();
+                game.process_until_return(cx, &mut ())
+            })
+        };
+        let thread = std::thread::spawn(|| threadbare::attach("game", frame));
+        is_attached.recv().unwrap();
+        tasks.spawn(cx, |_| ()).unwrap();
+        tasks.spawn(cx, |_| game.request_return()).unwrap();
+        assert_eq!(thread.join().unwrap(), Ok(Ok(Ok(()))));
+    });
+}
+
+#[test]
+fn a_shutdown_that_times_out_names_the_thread_that_holds_it_up() {
+    watched(|cx| {
+        let tasks = scheduler::<4>();
+        let late = || {
+            let error = tasks
+                .shut_down(&cx.timeout(Duration::from_millis(20)), Backlog::Drain)
+                .unwrap_err();
+            assert_eq!(error.cause, WaitError::TimedOut.into());
+            error
+        };
+        let (go_on, (running, runs)) = (leak(OnceLock::new()), mpsc::channel());
+        let (named, slot) = (leak(Named::<()>::new(tasks)), leak(Slot::<{ 1 << 20 }>::new()));
+        let _render = slot.spawn(cx, "render", named.thread(|| ())).unwrap();
+        beside(cx, tasks.worker(), || {
+            let (release, released) = mpsc::channel::<()>();
+            let blocked = tasks.spawn(cx, move |_| (running.send(()), released.recv())).unwrap();
+            runs.recv().unwrap();
+            named.task().after(&blocked).spawn(cx, |(), _| *go_on.wait()).unwrap();
+            assert!(late().to_string().starts_with("thread `worker` still has a task"));
+            drop(release);
+            blocked.completion().wait(cx).unwrap();
+            while late().thread != Some("render".into()) {}
+            go_on.set(()).unwrap();
+        });
     });
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use threadbare::{
-    Runnable,
+    Context, Runnable,
     future::sleep,
     task::{Coroutines, Named, TaskError},
 };
@@ -20,6 +20,7 @@ static FUTURES: Coroutines<8, 512> = Coroutines::new();
 
 /// Turns a hang into a failed assertion.
 const PATIENCE: Duration = Duration::from_secs(20);
+const MOMENT: Duration = Duration::from_millis(30);
 
 fn waker(wake: impl Fn() + Send + Sync + 'static) -> Waker {
     struct Call<F>(F);
@@ -107,5 +108,42 @@ fn a_waker_that_panics_ends_the_program_and_not_just_a_worker() {
                 cx.sleep(Duration::from_millis(1)).unwrap();
             }
         });
+    });
+}
+
+#[test]
+fn a_stopped_thread_can_flush_through_a_coroutine_that_it_polls_itself() {
+    watched(|cx| {
+        let tasks = scheduler::<4>();
+        cx.stop_token().stop();
+        let flush = async {
+            sleep(Duration::from_millis(1)).await;
+            7
+        };
+        let mut flush = tasks.spawn_future(&FUTURES, flush).unwrap();
+        assert_eq!(flush.wait(&cx.shielded().timeout(PATIENCE)), Ok(7));
+    });
+}
+
+/// Both calls would sleep in one cell, and the thread would then wait for a wake-up that nobody owes.
+#[test]
+fn a_waker_that_a_named_thread_runs_as_it_searches_cannot_process_until_return() {
+    watched(|cx| {
+        let (named, (report, nested)) = (leak(Named::<()>::new(scheduler::<4>())), mpsc::channel());
+        let waker = waker(move || {
+            let process = |cx: &Context| named.process_until_return(&cx.timeout(MOMENT), &mut ());
+            report.send(threadbare::attach("waker", process).unwrap()).unwrap();
+            named.request_return();
+        });
+        let mut timer = None;
+        let set = move |_: &mut task::Context| {
+            timer
+                .get_or_insert_with(|| Box::pin(sleep(MOMENT * 10)))
+                .as_mut()
+                .poll(&mut task::Context::from_waker(&waker))
+        };
+        named.spawn_future(&FUTURES, std::future::poll_fn(set)).unwrap();
+        assert_eq!(named.attach(cx, || named.process_until_return(cx, &mut ())), Ok(Ok(())));
+        assert_eq!(nested.recv(), Ok(Err(TaskError::Deadlock)));
     });
 }

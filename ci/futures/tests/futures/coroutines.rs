@@ -13,7 +13,7 @@ use threadbare::{
     channel::mpsc::Channel,
     future::{sleep, sleep_until, yield_now},
     sync::{Event, Semaphore},
-    task::{Backlog, Coroutines, Named, Refusal, Task, TaskError, TaskPriority},
+    task::{Backlog, Coroutines, Named, SpawnCause, Task, TaskError, TaskPriority},
 };
 
 use crate::fixture::{Futures, MOMENT, eventually, leak, run, scheduler, start};
@@ -120,7 +120,7 @@ fn a_named_thread_alone_polls_and_drops_its_own() {
         drop(thread);
         assert_dropped(endless);
         assert!(!others.is_complete());
-        assert_eq!(named.spawn_future(futures, async {}).unwrap_err().cause, Refusal::Closed);
+        assert_eq!(named.spawn_future(futures, async {}).unwrap_err().cause, SpawnCause::Closed);
     });
 }
 
@@ -186,7 +186,7 @@ fn full_storage_hands_the_future_back_and_is_reused() {
         for number in 0..100 {
             let mut task = tasks.spawn_future(futures, waiting).unwrap();
             let refused = tasks.spawn_future(futures, answer(number + 1)).unwrap_err();
-            assert_eq!((refused.cause, task.wait(cx)), (Refusal::Full, Ok(number)));
+            assert_eq!((refused.cause, task.wait(cx)), (SpawnCause::Full, Ok(number)));
             waiting = refused.work;
         }
     });

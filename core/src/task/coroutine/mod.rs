@@ -10,5 +10,5 @@ mod timers;
 mod waking;
 
 pub use storage::Coroutines;
-pub(super) use timers::{SharedTimers, Timers, Watch};
-pub(super) use waking::Waking;
+pub(crate) use timers::{SharedTimers, Timers, Watch};
+pub(crate) use waking::Waking;

@@ -4,15 +4,12 @@ use core::{mem::ManuallyDrop, ptr, task::Waker};
 
 use threadbare_platform::Instant;
 
-use super::super::{
-    SchedulerView, Slot,
-    flow::Keep,
-    inbox::Inbox,
-    run::{call, frames},
-    slot::{Kind, Outcome, Target},
-};
 use crate::{
     atomic::{Ordering::SeqCst, fence},
+    task::{
+        arena::{Finished, Inbox, Keep, Kind, Outcome, SchedulerView, Slot, Target},
+        run::{frames, invoke},
+    },
     wait::{Context, Turn},
     waker::wake,
 };
@@ -31,20 +28,23 @@ impl SchedulerView {
     ///
     /// The caller has claimed the slot, which holds a coroutine.
     #[inline(never)]
-    pub(in crate::task) unsafe fn resume(
+    pub(crate) unsafe fn resume(
         &'static self,
         cx: &Context,
         mut slot: &'static Slot,
         keep: Keep,
-    ) {
+    ) -> Finished {
         /// How many polls of a run share one reading of the clock.
         const POLLS_A_READING: u32 = 16;
 
         let horizon = cx.local.tasks.run.take();
-        let mut now = horizon;
+        let (mut now, mut finished) = (horizon, Finished(0));
         for polls in (1..=POLLS_A_READING).cycle() {
             // SAFETY: the caller's promise, and then `adopt` claimed it.
-            let Some(next) = (unsafe { self.poll(cx, slot, [now, horizon], keep) }) else { break };
+            let Some(next) = (unsafe { self.poll(cx, slot, [now, horizon], keep, &mut finished) })
+            else {
+                break;
+            };
             let Some(next) = self.adopt(next) else { break };
             self.hand_over();
             (slot, now) = (next, if polls == POLLS_A_READING { Some(Instant::now()) } else { now });
@@ -53,6 +53,7 @@ impl SchedulerView {
         if !self.is_served_by(cx) || frames(cx).next().is_some() || cx.needs_attention() {
             self.find_a_watcher();
         }
+        finished
     }
 
     /// Polls a coroutine once, and then completes it, queues it again or leaves it to its waker.
@@ -68,6 +69,7 @@ impl SchedulerView {
         slot: &'static Slot,
         [now, horizon]: [Option<Instant>; 2],
         keep: Keep,
+        finished: &mut Finished,
     ) -> Option<Waker> {
         slot.waking.begin_poll();
         let ends = || slot.waking.is_stopped() || self.crew.is_closing();
@@ -86,9 +88,9 @@ impl SchedulerView {
         turn.horizon.set(horizon);
         let (outcome, _) = self.inside(cx, slot, || {
             let mut exchange = Exchange { waker: &ManuallyDrop::new(slot.waker()), ended: false };
-            let (own, state) = (Context::new(cx.local), ptr::from_mut(&mut exchange).cast());
+            let state = ptr::from_mut(&mut exchange).cast();
             // SAFETY: the caller's promise, and this is the state that a coroutine's call expects.
-            let poll = || turn.take(|| unsafe { call(slot, Some((&own, state))) });
+            let poll = || turn.take(|| unsafe { invoke(slot, Some((cx, state))) });
             let outcome = match (goes_on && is_home).then(poll) {
                 Some(false) => Outcome::Panicked,
                 Some(true) if exchange.ended => Outcome::Done,
@@ -98,12 +100,12 @@ impl SchedulerView {
             };
             if !exchange.ended {
                 // SAFETY: the caller's promise, and the future has not been dropped.
-                unsafe { call(slot, None) };
+                unsafe { invoke(slot, None) };
             }
             Some(outcome)
         });
         match outcome {
-            Some(outcome) => self.finish(slot, outcome, keep),
+            Some(outcome) => *finished += self.finish(slot, outcome, keep),
             None if slot.waking.rest() => {}
             None => self.dispatch(slot),
         }
@@ -116,7 +118,7 @@ impl SchedulerView {
     }
 
     /// Has each coroutine see that the scheduler is closing.
-    pub(in crate::task) fn wake_coroutines(&'static self) {
+    pub(crate) fn wake_coroutines(&'static self) {
         // Pairs with the fence in queueing: we see the coroutine, or its poller sees the request.
         fence(SeqCst);
         self.used().filter(|slot| slot.is(Kind::Coroutine)).for_each(Slot::wake);
@@ -124,7 +126,7 @@ impl SchedulerView {
 
     /// Drops the coroutines of a named thread that is leaving, or of the workers as the last does.
     #[inline(never)]
-    pub(in crate::task) fn drop_coroutines(&'static self, cx: &Context, of: Option<&Inbox>) {
+    pub(crate) fn drop_coroutines(&'static self, cx: &Context, of: Option<&Inbox>) {
         let is_theirs = |slot: &Slot| {
             slot.is(Kind::Coroutine)
                 && slot.outcome().is_none()

@@ -5,19 +5,19 @@ use core::{
     task::{self, Poll},
 };
 
-use super::{
-    super::{
-        Builder, Completion, Completions, Named, Refusal, SchedulerView, Slot, SpawnError, Task,
-        TaskError, TaskPriority,
-        builder::{fill, run},
-        scheduler::Held,
-        slot::Kind,
+use super::{resume::Exchange, storage::Coroutines, waking::Header};
+use crate::{
+    atomic::Ordering::Relaxed,
+    future::select,
+    task::{
+        SpawnCause, SpawnError, TaskError,
+        arena::{Held, Kind, SchedulerView, Slot, TaskPriority},
+        serve::Named,
+        spawn::Builder,
+        waiting::{Completion, Completions, Task},
     },
-    Coroutines,
-    resume::Exchange,
-    waking::Header,
+    wait::Context,
 };
-use crate::{atomic::Ordering::Relaxed, future::select, wait::Context};
 
 /// Frees a future's place, even if its destructor panics.
 struct Vacate(Header);
@@ -49,7 +49,7 @@ unsafe fn call<F: Future>(slot: &Slot, with: Option<(&Context, *mut ())>) {
     }
     // SAFETY: the contract of a `Call`, and nothing polls the future again.
     unsafe {
-        run(slot, |header: Header| {
+        slot.consume(|header: Header| {
             let _vacate = Vacate(header);
             header.future.cast::<F>().drop_in_place();
             output
@@ -67,7 +67,7 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
         F: Future<Output: Send> + Send + 'static,
     {
         let Some(place) = storage.take::<F>() else {
-            return Err(SpawnError { cause: Refusal::Full, work });
+            return Err(SpawnError { cause: SpawnCause::Full, work });
         };
         let (scheduler, vacancies) = (self.route.scheduler, &storage.vacancies);
         let urgent = self.route.lane == TaskPriority::High as u8;
@@ -75,23 +75,16 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
             scheduler.timers.urgent.fetch_add(1, Relaxed);
         }
         let header = Header { scheduler, future: place.cast(), vacancies, urgent };
-        match self.route.open(&self.after, None) {
-            // SAFETY: the place is ours, as is the slot until it is launched. The call suits both.
-            Ok(slot) => unsafe {
+        // SAFETY: the place is ours, as is the slot until it is launched. The call suits both.
+        let spawned = unsafe {
+            self.submit(None, work, |slot, work| {
                 place.write(work);
-                fill(slot, header, call::<F>);
-                #[cfg(feature = "trace")]
-                slot.label(self.name, &self.after);
+                slot.fill(header, call::<F>);
                 slot.waking.reset();
                 slot.kind.store(Kind::Coroutine as u8, Relaxed);
-                self.route.launch(slot);
-                Ok(Task::new(Held { scheduler, slot }))
-            },
-            Err(cause) => {
-                drop(Vacate(header));
-                Err(SpawnError { cause, work })
-            }
-        }
+            })
+        };
+        spawned.inspect_err(|_| drop(Vacate(header)))
     }
 }
 
@@ -103,7 +96,7 @@ macro_rules! spawn_future {
             ///
             /// # Errors
             ///
-            /// See [`Refusal`]. It is `Full` also if `storage` is. The future is handed back.
+            /// See [`SpawnCause`]. It is `Full` also if `storage` is. The future is handed back.
             pub fn spawn_future<F, const COUNT: usize, const BYTES: usize>(
                 self,
                 storage: &'static Coroutines<COUNT, BYTES>,
@@ -122,7 +115,7 @@ macro_rules! spawn_future {
             ///
             /// # Errors
             ///
-            /// See [`Refusal`]. It is `Full` also if `storage` is. The future is handed back.
+            /// See [`SpawnCause`]. It is `Full` also if `storage` is. The future is handed back.
             pub fn spawn_future<F, const COUNT: usize, const BYTES: usize>(
                 &'static self,
                 storage: &'static Coroutines<COUNT, BYTES>,

@@ -10,9 +10,9 @@ use crate::{
 /// Room for `COUNT` futures of at most `BYTES` each, to run as coroutines. Make it a `static`: it
 /// starts as all zeros.
 ///
-/// `spawn_future` moves a future here and gives a [`Task`](super::super::Task), which takes one of the
+/// `spawn_future` moves a future here and gives a [`Task`](crate::task::Task), which takes one of the
 /// scheduler's slots as any does. A coroutine is dropped at its next `await` by a shutdown, by the
-/// stop of the last worker or of its named thread, and by [`Task::stop`](super::super::Task::stop).
+/// stop of the last worker or of its named thread, and by [`Task::stop`](crate::task::Task::stop).
 ///
 /// ```
 /// # threadbare::port!(threadbare_std::Std);

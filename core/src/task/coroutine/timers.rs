@@ -11,18 +11,13 @@ use core::{cell::Cell, task::Waker, time::Duration};
 
 use threadbare_platform::{HOSTED, Instant};
 
-use super::super::{
-    SchedulerView, Slot, TaskPriority,
-    inbox::Inbox,
-    ready::{NORMAL, WORKER_LANES},
-    slot::Target,
-};
 use crate::{
     atomic::{
         AtomicUsize,
         Ordering::{Relaxed, SeqCst},
         const_fn, fence,
     },
+    task::arena::{Inbox, NORMAL, SchedulerView, Slot, Target, TaskPriority, WORKER_LANES},
     wait::{Alarms, Context, Post, earliest},
     waker::wake,
 };
@@ -37,7 +32,7 @@ const GRACE: Duration = Duration::from_micros(300);
 const BRISK: usize = 600;
 
 /// The timers of the workers' coroutines.
-pub(in crate::task) struct SharedTimers {
+pub(crate) struct SharedTimers {
     pub(super) alarms: Alarms,
     /// Coroutines of high priority. A run is in order of time alone, so there is none beside them.
     pub(super) urgent: AtomicUsize,
@@ -45,14 +40,14 @@ pub(in crate::task) struct SharedTimers {
 
 impl SharedTimers {
     const_fn! {
-        pub(in crate::task) const fn new() -> Self {
+        pub(crate) const fn new() -> Self {
             Self { alarms: Alarms::new(), urgent: AtomicUsize::new(0) }
         }
     }
 }
 
 /// A worker's part in its scheduler's timers.
-pub(in crate::task) struct Watch<'a> {
+pub(crate) struct Watch<'a> {
     scheduler: &'static SchedulerView,
     run: &'a Cell<Option<Instant>>,
     /// It rings the timers up to this time, and does not move it on before `quiet_until`.
@@ -64,11 +59,11 @@ pub(in crate::task) struct Watch<'a> {
     /// It is a deputy that has found another worker to be coping.
     stands_by: Cell<bool>,
     /// Its last work was a run, so the next is likely to be a period away.
-    pub(in crate::task) keeps_a_beat: bool,
+    pub(crate) keeps_a_beat: bool,
 }
 
 impl<'a> Watch<'a> {
-    pub(in crate::task) fn new(scheduler: &'static SchedulerView, cx: &'a Context) -> Self {
+    pub(crate) fn new(scheduler: &'static SchedulerView, cx: &'a Context) -> Self {
         let horizon = Instant::from_nanos(0);
         Self {
             scheduler,
@@ -84,7 +79,7 @@ impl<'a> Watch<'a> {
 
     /// Wakes the futures that are due, or claims the first coroutine of a run.
     #[inline]
-    pub(in crate::task) fn ring(&mut self) -> Option<&'static Slot> {
+    pub(crate) fn ring(&mut self) -> Option<&'static Slot> {
         (!self.scheduler.timers.alarms.is_empty()).then(|| self.ring_slowly())?
     }
 
@@ -112,7 +107,7 @@ impl<'a> Watch<'a> {
     }
 
     /// The deadline for a worker that is about to sleep, after its fence.
-    pub(in crate::task) fn fall_asleep(&self) -> Option<Instant> {
+    pub(crate) fn fall_asleep(&self) -> Option<Instant> {
         let wanted = [!self.stands_by.get(), HOSTED];
         self.post.set(self.scheduler.timers.alarms.change_post(self.post.take(), wanted));
         let Post { is_deputy, from, .. } = self.post.get()?;
@@ -120,7 +115,7 @@ impl<'a> Watch<'a> {
         Some((from + delay).max(self.quiet_until.get()))
     }
 
-    pub(in crate::task) fn wake_up(&self) {
+    pub(crate) fn wake_up(&self) {
         let alarms = &self.scheduler.timers.alarms;
         let stands_by = self.post.get().filter(|post| post.is_deputy).is_some_and(|post| {
             let (now, rung) = (Instant::now(), alarms.rung().wrapping_sub(post.rung));
@@ -135,7 +130,7 @@ impl<'a> Watch<'a> {
 
     /// The worker is about to be busy, for all it knows for long.
     #[inline]
-    pub(in crate::task) fn leave_post(&self) {
+    pub(crate) fn leave_post(&self) {
         if let Some(post) = self.post.take() {
             self.stands_by.set(false);
             self.scheduler.timers.alarms.change_post(Some(post), [false; 2]);
@@ -145,15 +140,15 @@ impl<'a> Watch<'a> {
 }
 
 /// The timers of a thread that takes no post: it always sleeps until the next.
-pub(in crate::task) struct Timers([Option<&'static Alarms>; 2]);
+pub(crate) struct Timers([Option<&'static Alarms>; 2]);
 
 impl Timers {
     #[inline]
-    pub(in crate::task) fn ring(&self) {
+    pub(crate) fn ring(&self) {
         self.0.iter().flatten().for_each(|alarms| _ = alarms.ring());
     }
 
-    pub(in crate::task) fn next(&self) -> Option<Instant> {
+    pub(crate) fn next(&self) -> Option<Instant> {
         self.0.iter().flatten().map(|alarms| alarms.next()).fold(None, earliest)
     }
 }
@@ -161,11 +156,7 @@ impl Timers {
 impl SchedulerView {
     /// The workers' timers if they are `shared`, and those of a named thread.
     #[inline]
-    pub(in crate::task) fn timers(
-        &'static self,
-        shared: bool,
-        own: Option<&'static Inbox>,
-    ) -> Timers {
+    pub(crate) fn timers(&'static self, shared: bool, own: Option<&'static Inbox>) -> Timers {
         Timers([shared.then_some(&self.timers.alarms), own.map(|inbox| &inbox.alarms)])
     }
 

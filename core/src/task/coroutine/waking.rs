@@ -16,11 +16,11 @@ use core::{
     task::{RawWaker, RawWakerVTable, Waker},
 };
 
-use super::{
-    super::{SchedulerView, Slot},
-    storage::Vacancies,
+use super::storage::Vacancies;
+use crate::{
+    atomic::{AtomicU8, Ordering::*, const_fn},
+    task::arena::{SchedulerView, Slot},
 };
-use crate::atomic::{AtomicU8, Ordering::*, const_fn};
 
 /// What a coroutine has in its slot's room.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl Header {
 }
 
 /// A slot's state as a coroutine.
-pub(in crate::task) struct Waking(AtomicU8);
+pub(crate) struct Waking(AtomicU8);
 
 impl Waking {
     /// It is neither queued nor being polled. With no other bit, the next wake takes it.
@@ -55,7 +55,7 @@ impl Waking {
     const STOPPED: u8 = 4;
 
     const_fn! {
-        pub(in crate::task) const fn new() -> Self {
+        pub(crate) const fn new() -> Self {
             Self(AtomicU8::new(0))
         }
     }
@@ -71,6 +71,14 @@ impl Waking {
         self.0.fetch_or(news, AcqRel) == Self::IDLE
     }
 
+    /// As `signal`. A wake that takes it leaves no news, which the poll would only have to clear.
+    #[inline]
+    fn wake(&self) -> bool {
+        // Acquire: pairs with `rest`. The queue passes on what the caller has written.
+        let take = || self.0.compare_exchange(Self::IDLE, 0, Acquire, Relaxed).is_ok();
+        self.0.load(Relaxed) == Self::IDLE && take() || self.signal(Self::WOKEN)
+    }
+
     /// Has it dropped at its present or next `await`, and returns whether the caller must queue it.
     pub(super) fn stop(&self) -> bool {
         self.signal(Self::WOKEN | Self::STOPPED)
@@ -78,13 +86,16 @@ impl Waking {
 
     #[inline]
     pub(super) fn begin_poll(&self) {
-        self.0.fetch_and(Self::STOPPED, Acquire);
+        if self.0.load(Relaxed) != 0 {
+            self.0.fetch_and(Self::STOPPED, Acquire);
+        }
     }
 
     /// Makes it idle after a poll, unless it has been woken. It is then still the caller's.
     #[inline]
     pub(super) fn rest(&self) -> bool {
-        self.0.compare_exchange(0, Self::IDLE, Release, Relaxed).is_ok()
+        self.0.load(Relaxed) == 0
+            && self.0.compare_exchange(0, Self::IDLE, Release, Relaxed).is_ok()
     }
 
     #[inline]
@@ -123,7 +134,7 @@ impl Slot {
     #[inline]
     pub(super) fn rouse(&self) -> Option<&'static SchedulerView> {
         // SAFETY: only a coroutine between two polls is idle, and we alone ended that.
-        self.waking.signal(Waking::WOKEN).then(|| unsafe { Header::of(self) }.scheduler)
+        self.waking.wake().then(|| unsafe { Header::of(self) }.scheduler)
     }
 
     #[inline]

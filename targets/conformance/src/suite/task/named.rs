@@ -5,7 +5,7 @@ use core::hint::black_box;
 use threadbare::{
     Context, WaitError,
     sync::Semaphore,
-    task::{AttachError, Backlog, Refusal, TaskError, TaskPriority},
+    task::{AttachError, Backlog, SpawnCause, TaskError, TaskPriority},
     thread,
 };
 
@@ -108,7 +108,7 @@ fn leaving_abandons_the_backlog(cx: &Context, _: &Board) {
                 NAMED.task().after(after).try_spawn(move |_, _| (log(1), drop(owned))).unwrap()
             }));
         });
-        assert_eq!(NAMED.try_spawn(append(1)).unwrap_err().cause, Refusal::Closed);
+        assert_eq!(NAMED.try_spawn(append(1)).unwrap_err().cause, SpawnCause::Closed);
         trigger.fire();
         assert_eq!(TASKS.wait_all(cx, backlog.unwrap()), Err(TaskError::Abandoned));
         assert_eq!((LOG.get(), DROPS.get()), (0, 2));

@@ -2,7 +2,7 @@
 
 use threadbare::{
     Context,
-    task::{Backlog, Pool, Refusal, Task, TaskError},
+    task::{Backlog, Pool, SpawnCause, Task, TaskError},
     thread,
 };
 
@@ -43,7 +43,7 @@ fn blocked_jobs_starve_no_short_task(cx: &Context, _: &Board) {
             let blocked = POOL.spawn(cx, block).unwrap();
             ENTERED.wait(cx).unwrap();
             let [queued, retracted] = [2, 9].map(job);
-            assert_eq!(POOL.try_spawn(|_| ()).unwrap_err().cause, Refusal::Full);
+            assert_eq!(POOL.try_spawn(|_| ()).unwrap_err().cause, SpawnCause::Full);
             assert!(!blocked.retract() && retracted.retract());
             logger(1).wait(cx).unwrap();
             let mut dependant = TASKS.task().after(queued).spawn(cx, |_| log(3)).unwrap();
@@ -69,10 +69,9 @@ fn a_pool_shuts_down_by_draining_or_abandoning(cx: &Context, _: &Board) {
                 POOL.spawn(cx, block).unwrap();
                 ENTERED.wait(cx).unwrap();
                 let jobs = [1, 1].map(job);
-                assert!(matches!(
-                    POOL.shut_down(&cx.timeout(MOMENT), backlog),
-                    Err(TaskError::Wait(_))
-                ));
+                let late = POOL.shut_down(&cx.timeout(MOMENT), backlog).unwrap_err();
+                assert!(matches!(late.cause, TaskError::Wait(_)));
+                assert_eq!(late.thread, Some("pool".into()));
                 GO_ON.set();
                 output(cx, thread);
                 assert_eq!(

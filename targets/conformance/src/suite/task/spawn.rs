@@ -2,7 +2,7 @@
 
 use threadbare::{
     Context, Priority, WaitError,
-    task::{Backlog, Pipe, Refusal, Scheduler, TaskError, TaskPriority},
+    task::{Backlog, HoldError, Pipe, Scheduler, SpawnCause, TaskError, TaskPriority},
     thread::{self, Config},
 };
 
@@ -93,7 +93,7 @@ fn a_task_can_hold_back_its_completion(cx: &Context, _: &Board) {
         let next = TASKS.task().after(&parent).spawn(cx, |_| log(3)).unwrap();
         eventually(cx, &|| TASKS.process_until_idle(cx).is_ok() && LOG.get() == 1);
         assert_eq!(parent.completion().wait(&cx.timeout(MOMENT)), Err(WaitError::TimedOut.into()));
-        assert_eq!(TASKS.complete_after(cx, &next), Err(Refusal::NotATask));
+        assert_eq!(TASKS.complete_after(cx, &next), Err(HoldError::NotATask));
         trigger.fire();
         assert_eq!((TASKS.wait_all(cx, next), LOG.get()), (Ok(()), 123));
     });
@@ -121,10 +121,13 @@ fn a_full_arena_hands_the_closure_back(cx: &Context, _: &Board) {
     alone(cx, &mut || {
         (0..CAPACITY).for_each(|_| _ = TASKS.try_spawn(|_| ()).unwrap());
         let refused = TASKS.try_spawn(|_| 7).unwrap_err();
-        assert_eq!((refused.cause, TASKS.trigger().err()), (Refusal::Full, Some(Refusal::Full)));
+        assert_eq!(
+            (refused.cause, TASKS.trigger().err()),
+            (SpawnCause::Full, Some(SpawnCause::Full))
+        );
         // Nobody else could make room, so the blocking form does not wait.
         let refused = TASKS.spawn(cx, refused.work).unwrap_err();
-        assert_eq!((refused.cause, TASKS.process_until_idle(cx)), (Refusal::Full, Ok(CAPACITY)));
+        assert_eq!((refused.cause, TASKS.process_until_idle(cx)), (SpawnCause::Full, Ok(CAPACITY)));
         assert_eq!(TASKS.try_spawn(refused.work).unwrap().wait(cx), Ok(7));
     });
 }
@@ -135,7 +138,7 @@ fn the_blocking_form_waits_for_a_slot(cx: &Context, _: &Board) {
         ENTERED.wait(cx).unwrap();
         (1..CAPACITY).for_each(|_| _ = TASKS.try_spawn(|_| ()).unwrap());
         let refused = TASKS.spawn(&cx.timeout(MOMENT), |_| ()).unwrap_err();
-        assert_eq!(refused.cause, Refusal::Wait(WaitError::TimedOut));
+        assert_eq!(refused.cause, SpawnCause::Wait(WaitError::TimedOut));
         GO_ON.set();
         (0..200).for_each(|_| _ = TASKS.spawn(cx, |_| LOG.add(1)).unwrap());
         eventually(cx, &|| LOG.get() == 200);
@@ -146,14 +149,14 @@ fn the_only_worker_does_not_wait_for_a_slot(cx: &Context, _: &Board) {
     with_workers(cx, 1, &mut || {
         let flood =
             |cx: &Context| (0..CAPACITY).find_map(|_| Some(TASKS.spawn(cx, |_| ()).err()?.cause));
-        assert_eq!(TASKS.spawn(cx, flood).unwrap().wait(cx), Ok(Some(Refusal::Full)));
+        assert_eq!(TASKS.spawn(cx, flood).unwrap().wait(cx), Ok(Some(SpawnCause::Full)));
     });
 }
 
 fn a_spawner_does_not_wait_for_its_own_handles(cx: &Context, _: &Board) {
     with_workers(cx, 1, &mut || {
         let _kept = [(); CAPACITY].map(|()| TASKS.spawn(cx, |_| ()).unwrap());
-        assert_eq!(TASKS.spawn(cx, |_| ()).unwrap_err().cause, Refusal::Full);
+        assert_eq!(TASKS.spawn(cx, |_| ()).unwrap_err().cause, SpawnCause::Full);
     });
 }
 
@@ -173,7 +176,10 @@ fn a_handle_outlasts_the_reuse_of_its_slot(cx: &Context, _: &Board) {
 fn a_completion_of_another_scheduler_is_refused(cx: &Context, _: &Board) {
     static OTHER: Scheduler<1> = Scheduler::new();
     let foreign = OTHER.trigger().unwrap();
-    assert_eq!(TASKS.task().after(&foreign).try_spawn(|_| ()).unwrap_err().cause, Refusal::Foreign);
+    assert_eq!(
+        TASKS.task().after(&foreign).try_spawn(|_| ()).unwrap_err().cause,
+        SpawnCause::Foreign
+    );
     assert_eq!(TASKS.wait_all(cx, &foreign), Err(TaskError::Foreign));
 }
 

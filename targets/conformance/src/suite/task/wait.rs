@@ -3,7 +3,7 @@
 use threadbare::{
     Context, Selected, WaitError,
     sync::Mutex,
-    task::{Backlog, Completion, MAX_NESTING, Pipe, Refusal, TaskError},
+    task::{Backlog, Completion, HoldError, MAX_NESTING, Pipe, TaskError},
     thread,
 };
 
@@ -110,7 +110,7 @@ fn waiting_for_a_dependant_is_an_error(cx: &Context, _: &Board) {
         let start = TASKS.trigger().unwrap();
         let task = TASKS.task().after(&start).try_spawn(|cx| {
             let dependant = DEPENDANT.take().unwrap();
-            let shut_down = TASKS.shut_down(cx, Backlog::Drain);
+            let shut_down = TASKS.shut_down(cx, Backlog::Drain).map_err(|error| error.cause);
             (dependant.wait(cx), shut_down, TASKS.complete_after(cx, dependant))
         });
         let mut task = task.unwrap();
@@ -118,7 +118,7 @@ fn waiting_for_a_dependant_is_an_error(cx: &Context, _: &Board) {
         DEPENDANT.put(dependant.completion());
         start.fire();
         let deadlock = Err(TaskError::Deadlock);
-        assert_eq!(task.wait(cx), Ok((deadlock, deadlock, Err(Refusal::Cycle))));
+        assert_eq!(task.wait(cx), Ok((deadlock, deadlock, Err(HoldError::Deadlock))));
         TASKS.wait_all(cx, dependant).unwrap();
     });
 }

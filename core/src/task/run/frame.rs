@@ -1,0 +1,68 @@
+//! The tasks that a thread is inside.
+
+use core::{cell::Cell, iter, ptr};
+
+use threadbare_platform::HOSTED;
+
+use crate::{
+    task::arena::{Held, SchedulerView, Slot},
+    wait::{Context, TaskLocal},
+};
+
+/// How many tasks can be inside one another's waits on one stack. A wait for an unfinished task
+/// from the innermost fails with [`TaskError::TooDeep`](crate::task::TaskError).
+pub const MAX_NESTING: usize = if HOSTED { 32 } else { 4 };
+
+/// A task on this thread's stack.
+pub(crate) struct Frame {
+    pub(crate) scheduler: &'static SchedulerView,
+    pub(crate) slot: &'static Slot,
+    /// What it holds its completion back for.
+    pub(crate) held: Cell<Option<Held>>,
+    outer: *const Frame,
+}
+
+/// The tasks that the caller is inside, innermost first.
+#[inline]
+pub(crate) fn frames<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Frame> {
+    // SAFETY: `inside` links a frame for the length of a call, further up this thread's stack. No
+    // caller keeps one beyond its own return.
+    let follow = |frame: *const Frame| unsafe { frame.as_ref() };
+    iter::successors(follow(cx.local.tasks.frame.get().cast()), move |frame| follow(frame.outer))
+}
+
+impl SchedulerView {
+    /// The task that the caller is directly inside, if it is one of ours.
+    #[inline]
+    pub(crate) fn frame<'a>(&self, cx: &'a Context) -> Option<&'a Frame> {
+        frames(cx).next().filter(|frame| frame.scheduler.is(self))
+    }
+
+    /// Calls `body` as a slot's task, and also returns what that holds its completion back for.
+    #[inline(always)]
+    pub(crate) fn inside<T>(
+        &'static self,
+        cx: &Context,
+        slot: &'static Slot,
+        body: impl FnOnce() -> T,
+    ) -> (T, Option<Held>) {
+        /// Unlinks the frame even where the port lets a panic pass.
+        struct Outer<'a>(&'a TaskLocal, *const (), u8, usize);
+        impl Drop for Outer<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                let Self(local, frame, offered, floor) = *self;
+                local.frame.set(frame);
+                local.offered.set(offered);
+                local.floor.set(floor);
+            }
+        }
+
+        let local = &cx.local.tasks;
+        let outer = local.frame.get();
+        let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
+        local.frame.set(ptr::from_ref(&frame).cast());
+        let _outer = Outer(local, outer, local.offered.replace(0), local.floor.replace(0));
+        (body(), frame.held.take())
+    }
+}

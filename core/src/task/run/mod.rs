@@ -1,0 +1,19 @@
+//! Running tasks that have been claimed.
+
+mod execute;
+mod frame;
+mod hunger;
+mod pace;
+mod queues;
+mod roles;
+mod shift;
+mod stopwatch;
+
+#[cfg(feature = "async")]
+pub(crate) use execute::invoke;
+pub use frame::MAX_NESTING;
+pub(crate) use frame::{Frame, frames};
+pub(crate) use hunger::{Hunger, YIELDS_BEFORE_SLEEP};
+pub(crate) use pace::gather;
+pub(crate) use shift::Shift;
+pub(crate) use stopwatch::Stopwatch;
