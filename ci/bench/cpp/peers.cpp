@@ -1,6 +1,8 @@
 // Times oneTBB and Taskflow on a graph that the Rust side describes.
 //
-// peers (oneTBB|Taskflow) (spawn|link|rerun|rebuilt) THREADS REPEATS [CALLER'S-CORE OTHERS'-CORE]
+// peers (oneTBB|Taskflow) MODE THREADS REPEATS [CALLER'S-CORE OTHERS'-CORE]
+//
+// MODE is one of spawn, wait, link, pipe, rerun and rebuilt.
 //
 // Reads the number of tasks, and for each its steps of work and its prerequisites, counted. Prints
 // the nanoseconds that all repeats took, by the wall clock and of CPU time, and the checksum.
@@ -40,6 +42,7 @@ struct Step {
 
 std::vector<Step> steps;
 std::vector<std::vector<uint32_t>> prerequisites;
+std::vector<uint32_t> last_use;
 Cell* cells;
 std::vector<int> cores;
 
@@ -79,6 +82,20 @@ class Tbb {
     group.wait();
   }
 
+  void wait() {
+    tbb::task_group group;
+    for (const Step& step : steps) {
+      group.run([&step] { step.run(cells); });
+      group.wait();
+    }
+  }
+
+  void pipe() {
+    tbb::flow::function_node<Step> node(graph, tbb::flow::serial, [](Step step) { step.run(cells); });
+    for (Step step : steps) node.try_put(step);
+    graph.wait_for_all();
+  }
+
   // It cannot add to a graph that runs.
   void link() {
     build();
@@ -106,6 +123,7 @@ class Taskflow {
   tf::Executor& executor;
   tf::Taskflow graph;
   std::vector<tf::Task> nodes;
+  std::vector<tf::AsyncTask> handles{steps.size()};
 
  public:
   explicit Taskflow(tf::Executor& executor) : executor(executor) {}
@@ -116,12 +134,32 @@ class Taskflow {
     group.corun();
   }
 
-  // Spawns a chain, each task after the last.
-  void link() {
-    tf::AsyncTask last = executor.silent_dependent_async([] {});
-    for (Step step : steps) last = executor.silent_dependent_async([step] { step.run(cells); }, last);
-    executor.corun_until([&] { return last.is_done(); });
+  void wait() {
+    auto group = executor.task_group();
+    for (const Step& step : steps) {
+      group.silent_async([&step] { step.run(cells); });
+      group.corun();
+    }
   }
+
+  // Spawns each task after its prerequisites, and keeps its handle until its last dependant.
+  void link() {
+    std::vector<tf::AsyncTask> before;
+    for (Step step : steps) {
+      for (uint32_t task : prerequisites[step.own]) {
+        before.push_back(last_use[task] == step.own ? std::move(handles[task]) : handles[task]);
+      }
+      handles[step.own] =
+          executor.silent_dependent_async([step] { step.run(cells); }, before.begin(), before.end());
+      before.clear();
+    }
+    for (tf::AsyncTask& task : handles) {
+      if (!task.empty()) executor.corun_until([&] { return task.is_done(); });
+      task.reset();
+    }
+  }
+
+  void pipe() { link(); }
 
   void build() {
     nodes.clear();
@@ -140,11 +178,13 @@ void measure(Peer&& peer, const std::string& mode, int repeats) {
   const bool spawns = mode == "spawn", rebuilds = mode == "rebuilt";
   auto once = [&] {
     if (spawns) return peer.spawn();
+    if (mode == "wait") return peer.wait();
+    if (mode == "pipe") return peer.pipe();
     if (mode == "link") return peer.link();
     if (rebuilds) peer.build();
     peer.run();
   };
-  if (!spawns) peer.build();
+  if (mode == "rerun") peer.build();
   once();  // oneTBB starts its threads only now.
   pin();
   once();
@@ -171,7 +211,8 @@ int main(int count, char** arguments) {
     uint32_t work = 0, length = 0;
     std::cin >> work >> length;
     auto& before = prerequisites.emplace_back(length);
-    for (uint32_t& task : before) std::cin >> task;
+    for (uint32_t& task : before) std::cin >> task, last_use[task] = own;
+    last_use.push_back(own);
     steps.push_back({own, length ? before.front() : tasks, length ? before.back() : tasks, work});
   }
   std::vector<Cell> storage(tasks + 1);

@@ -1,6 +1,8 @@
 //! The work of `examples/sensors`: many sources that each wake at 1 kHz to take a reading. As
 //! coroutines, as Tokio tasks, and as a thread each. Nothing is pinned.
 
+mod busy;
+
 use std::{
     fs,
     io::{self, Read, Write},
@@ -11,7 +13,6 @@ use std::{
 
 use bench::{Bench, Sample, attached};
 use threadbare::{
-    channel::spsc,
     sync::Ticker,
     task::{Coroutines, Scheduler, Worker},
 };
@@ -263,71 +264,6 @@ macro_rules! wake {
     };
 }
 
-/// Two coroutines that wake each other through channels, and not by the clock.
-fn exchange(bench: &mut Bench) {
-    const TRIPS: u64 = 20_000;
-    static TASKS: Scheduler<2> = Scheduler::new();
-    static FUTURES: Coroutines<2, 512> = Coroutines::new();
-    static LINES: [spsc::Channel<u64, 1>; 2] = [const { spsc::Channel::new() }; 2];
-
-    let Some(case) = bench.case("shape.sensors.exchange") else { return };
-    let ours = |workers| {
-        let session = |cx: &threadbare::Context| {
-            let _threads = Threads::start(cx, TASKS.workers(workers)).expect("they start");
-            let [(mut ask, mut asked), (mut answer, mut answers)] =
-                LINES.each_ref().map(|line| line.split().expect("the last sample has ended"));
-            let echo = async move {
-                while let Ok(count) = asked.recv_async().await {
-                    answer.send_async(&mut Some(count + 1)).await.expect("it is open");
-                }
-            };
-            let lead = async move {
-                let mut count = 0;
-                for _ in 0..TRIPS {
-                    ask.send_async(&mut Some(count)).await.expect("it is open");
-                    count = answers.recv_async().await.expect("it is open");
-                }
-                count
-            };
-            Sample::time(|| {
-                TASKS.spawn_future(&FUTURES, echo).expect("there is room");
-                let mut lead = TASKS.spawn_future(&FUTURES, lead).expect("there is room");
-                cx.block_on(lead.wait_async()).expect("nothing stops it").expect("it ends")
-            })
-        };
-        attached(session)
-    };
-    let tokio = |mut builder: runtime::Builder| {
-        let runtime = builder.build().expect("it starts");
-        let [(ask, mut asked), (answer, mut answers)] =
-            [1; 2].map(tokio::sync::mpsc::channel::<u64>);
-        let echo = async move {
-            while let Some(count) = asked.recv().await {
-                answer.send(count + 1).await.expect("it is open");
-            }
-        };
-        let lead = async move {
-            let mut count = 0;
-            for _ in 0..TRIPS {
-                ask.send(count).await.expect("it is open");
-                count = answers.recv().await.expect("it is open");
-            }
-            count
-        };
-        Sample::time(|| {
-            runtime.spawn(echo);
-            runtime.block_on(runtime.spawn(lead)).expect("it ends")
-        })
-    };
-    case.goal(0.9)
-        .work(2 * TRIPS, "wake-up", TRIPS)
-        .ours(|| ours(None))
-        .reference("threadbare, one worker", || ours(Some(1)))
-        .peer("tokio, one thread", || tokio(runtime::Builder::new_current_thread()))
-        .peer("tokio, all cores", || tokio(runtime::Builder::new_multi_thread()))
-        .run();
-}
-
 fn main() -> std::process::ExitCode {
     bench::main(cases)
 }
@@ -369,7 +305,7 @@ fn cases(bench: &mut Bench) {
             .peer("a thread each", || measure(&|run, during| thread_each(MANY, run, during)));
         with_tokio!(case, MANY, measure).run();
     }
-    exchange(bench);
+    busy::cases(bench);
     wake!(bench, "shape.sensors.100", 100, Duration::ZERO, 0.9);
     wake!(bench, "shape.sensors.5000", 5000, Duration::ZERO, 0.9);
     wake!(bench, "shape.sensors.staggered", 1000, Duration::from_micros(1), 0.9);

@@ -35,7 +35,7 @@ impl Step {
 pub struct Dag {
     pub steps: Vec<Step>,
     pub prerequisites: Vec<Vec<u32>>,
-    dependants: Vec<Vec<u32>>,
+    pub dependants: Vec<Vec<u32>>,
     /// One for each task, and a last that stays zero.
     pub cells: Vec<AtomicU64>,
     pub repeats: u64,
@@ -53,6 +53,11 @@ impl Dag {
         }
         let cells = (0..=tasks).map(|_| AtomicU64::new(0)).collect();
         Self { steps, prerequisites, dependants, cells, repeats }
+    }
+
+    /// The same graph for tasks that borrow nothing, and that cost enough to need fewer repeats.
+    pub fn leak(self, repeats: u64) -> &'static Self {
+        Box::leak(Box::new(Self { repeats, ..self }))
     }
 
     /// Times the repeats of a run, after one that is not timed.

@@ -1,10 +1,12 @@
 //! The scheduler. Every contender gets the same number of threads, counting the caller, starts them
 //! afresh for each sample, and does the work once before it is timed.
 
+mod bound;
 mod dag;
 mod fork;
 mod graph;
 mod spawned;
+mod wake;
 
 use std::thread::available_parallelism;
 
@@ -35,6 +37,8 @@ fn cases(bench: &mut Bench) {
     graph::cases(bench, pair);
     fork::cases(bench, pair);
     spawned::cases(bench, pair);
+    bound::cases(bench, pair);
+    wake::case(bench, pair);
 }
 
 /// The threads that share the work.
@@ -88,6 +92,12 @@ impl Threads {
     fn rayon(self, body: impl FnOnce() -> Sample + Send) -> Sample {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.count).build();
         pool.expect("it starts").install(|| (self.pin(), body()).1)
+    }
+
+    /// The caller is not one of the pool's threads.
+    fn beside_rayon(self, body: impl FnOnce(&rayon::ThreadPool) -> Sample + Send) -> Sample {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).build();
+        on_new_thread(|| (self.pin(), body(&pool.expect("it starts"))).1)
     }
 
     /// For an isolated peer: stopping this pool can deadlock, and until then its heartbeat ticks.

@@ -1,115 +1,137 @@
-//! Tasks that borrow nothing and have handles: on any worker, and bound to one thread.
+//! Tasks that borrow nothing and have handles, on any worker.
 
-use std::sync::{
-    atomic::{AtomicU64, Ordering::*},
-    mpsc,
+use std::{
+    hint::black_box,
+    sync::atomic::{AtomicU64, Ordering::*},
 };
 
 use bench::Bench;
 use crossbeam_utils::CachePadded;
 use threadbare::{
     Context,
-    task::{Named, Task},
-    thread::Slot,
+    task::{Completion, Task},
 };
 
-use super::{FORTE, TASKS, Threads, dag::Step, on_new_thread, repeat};
-
-const COUNT: u64 = 20_000;
+use super::{
+    FORTE, TASKS, Threads,
+    dag::{self, Dag},
+    repeat,
+};
 
 static DONE: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));
 
 pub fn cases(bench: &mut Bench, all: Threads) {
-    detached(bench, all);
-    linked(bench, all);
-    named(bench, all);
-}
-
-fn count() {
-    DONE.fetch_add(1, Release);
-}
-
-/// Lets `idle` help until every task has run.
-fn until_done(mut idle: impl FnMut()) -> u64 {
-    while DONE.load(Acquire) < COUNT {
-        idle();
+    detached::<0>(bench, "shape.task.detached", all, 20_000);
+    detached::<0>(bench, "shape.task.detached.tenfold", all, 200_000);
+    detached::<48>(bench, "shape.task.detached.48B", all, 20_000);
+    detached::<256>(bench, "shape.task.detached.boxed", all, 20_000);
+    awaited(bench, "shape.task.wait", all, 1, || dag::loose(10_000, 0, 1));
+    awaited(bench, "shape.task.handles", all, 500, || dag::loose(500, 0, 20));
+    awaited(bench, "shape.task.handles.1us", all, 500, || dag::loose(500, 750, 8));
+    linked(bench, "shape.task.linked", all, || dag::chain(10_000).leak(4));
+    linked(bench, "shape.task.linked.tenfold", all, || dag::chain(100_000).leak(1));
+    linked(bench, "shape.task.linked.wave", all, || dag::wave(64).leak(4));
+    linked(bench, "shape.task.linked.fan", all, || dag::fan(500, 150).leak(10));
+    linked(bench, "shape.task.linked.irregular", all, || dag::irregular(1_000).leak(4));
+    for (name, threads) in all.shapes() {
+        detached::<0>(bench, &format!("shape.task.detached.{name}"), threads, 20_000);
+        let handles = || dag::loose(500, 750, 8);
+        awaited(bench, &format!("shape.task.handles.{name}"), threads, 500, handles);
+        let irregular = || dag::irregular(1_000).leak(4);
+        linked(bench, &format!("shape.task.linked.{name}"), threads, irregular);
     }
-    DONE.swap(0, Relaxed)
 }
 
-fn detached(bench: &mut Bench, threads: Threads) {
-    let Some(case) = bench.case("shape.task.detached") else { return };
+/// Tasks whose closures have so many bytes, and whose handles are dropped at once.
+fn detached<const BYTES: usize>(bench: &mut Bench, name: &str, threads: Threads, count: u64) {
+    let Some(case) = bench.case(name) else { return };
+    let tasks = || {
+        (0..count).map(|_| black_box([0_u8; BYTES])).map(|bytes| {
+            move || _ = DONE.fetch_add(1 + u64::from(*bytes.last().unwrap_or(&0)), Release)
+        })
+    };
+    // Lets `idle` help until every task has run.
+    let until_done = |idle: &dyn Fn()| {
+        while DONE.load(Acquire) < count {
+            idle();
+        }
+        DONE.swap(0, Relaxed)
+    };
     let ours = |cx: &Context| {
-        (0..COUNT).for_each(|_| _ = TASKS.spawn(cx, |_| count()).expect("it waits for a slot"));
-        until_done(|| _ = TASKS.process_until_idle(cx))
+        tasks().for_each(|task| _ = TASKS.spawn(cx, move |_| task()).expect("it waits for a slot"));
+        until_done(&|| _ = TASKS.process_until_idle(cx))
     };
     let rayon = || {
-        (0..COUNT).for_each(|_| rayon::spawn(count));
-        until_done(|| _ = rayon::yield_now())
+        tasks().for_each(rayon::spawn);
+        until_done(&|| _ = rayon::yield_now())
     };
     let forte = |worker: &forte::Worker| {
-        (0..COUNT).for_each(|_| FORTE.spawn(|_| count()));
-        until_done(|| _ = worker.yield_now())
+        tasks().for_each(|task| FORTE.spawn(move |_| task()));
+        until_done(&|| _ = worker.yield_now())
     };
-    case.goal(0.9)
-        .work(COUNT, "task", COUNT)
+    case.work(count, "task", count)
         .ours(|| threads.ours(|cx| repeat(1, || ours(cx))))
         .peer("rayon", || threads.rayon(|| repeat(1, rayon)))
-        .isolated_peer("forte", || threads.forte(|worker| repeat(1, || forte(worker))))
+        // It queues a task where no other thread can reach it, and shares one only from a later call
+        // by the spawner. If that thread blocks instead, the task does not run.
+        .isolated_reference("forte", || threads.forte(|worker| repeat(1, || forte(worker))))
         .run();
 }
 
-/// A chain that is spawned as it runs, each task after the last.
-fn linked(bench: &mut Bench, threads: Threads) {
-    let Some(case) = bench.case("shape.task.linked") else { return };
-    let dag = &*Box::leak(Box::new(super::dag::chain(10_000)));
+/// Spawns a batch of tasks, waits for all, and takes each result. The peers wait for a group, with no handles.
+fn awaited(bench: &mut Bench, name: &str, threads: Threads, batch: usize, make: fn() -> Dag) {
+    let Some(case) = bench.case(name) else { return };
+    let dag = &*Box::leak(Box::new(make()));
     let ours = |cx: &Context| {
-        let link = |last: Option<Task<()>>, &step: &Step| {
-            TASKS.task().after(last).spawn(cx, move |_| step.run(&dag.cells)).ok()
-        };
-        dag.time(|| TASKS.wait_all(cx, dag.steps.iter().fold(None, link)).expect("none fails"))
-    };
-    dag.describe(case.goal(0.9), "link", threads).ours(|| threads.ours(ours)).run();
-}
-
-/// The peers have no named threads, so they send boxed closures through a channel.
-fn named(bench: &mut Bench, threads: Threads) {
-    type Job = Box<dyn FnOnce(&mut u64) + Send>;
-    static NAMED: Named<u64> = Named::new(&TASKS);
-    static SLOT: Slot<65536> = Slot::new();
-
-    let Some(case) = bench.case("shape.task.named") else { return };
-    let ours = |cx: &Context| {
-        let _thread = SLOT.spawn(cx, "named", NAMED.thread(|| 0)).expect("it starts");
-        threads.pin();
-        repeat(1, || {
-            (0..COUNT)
-                .for_each(|add| _ = NAMED.spawn(cx, move |sum, _| *sum += add).expect("it waits"));
-            NAMED
-                .spawn(cx, |sum, _| std::mem::take(sum))
-                .expect("it waits")
-                .wait(cx)
-                .expect("it runs")
+        let mut tasks: Vec<Task<()>> = Vec::with_capacity(batch);
+        let spawn = |&step: &dag::Step| TASKS.spawn(cx, move |_| step.run(&dag.cells));
+        dag.time(|| {
+            for steps in dag.steps.chunks(batch) {
+                tasks.extend(steps.iter().map(|step| spawn(step).expect("it has room")));
+                if batch > 1 {
+                    TASKS.wait_all(cx, &tasks[..]).expect("none fails");
+                }
+                tasks.drain(..).for_each(|mut task| task.wait(cx).expect("none fails"));
+            }
         })
     };
-    let channel = || {
-        let (jobs, inbox) = crossbeam_channel::bounded::<Job>(TASKS.capacity());
-        std::thread::spawn(move || {
-            inbox.into_iter().fold(0, |mut sum, job| (job(&mut sum), sum).1)
-        });
-        threads.pin();
-        repeat(1, || {
-            let (answer, result) = mpsc::channel();
-            (0..COUNT)
-                .for_each(|add| jobs.send(Box::new(move |sum| *sum += add)).expect("it is open"));
-            jobs.send(Box::new(move |sum| _ = answer.send(std::mem::take(sum))))
-                .expect("it is open");
-            result.recv().expect("it answers")
-        })
+    let rayon = || {
+        for steps in dag.steps.chunks(batch) {
+            rayon::scope(|scope| {
+                steps.iter().for_each(|step| scope.spawn(|_| step.run(&dag.cells)))
+            });
+        }
     };
-    case.goal(0.9)
-        .work(COUNT, "task", COUNT * (COUNT - 1) / 2)
+    dag.describe(case, if batch == 1 { "wait" } else { "spawn" }, threads)
         .ours(|| threads.ours(ours))
-        .peer("crossbeam", || on_new_thread(channel))
+        .peer("rayon", || threads.rayon(|| dag.time(rayon)))
         .run();
+}
+
+/// A graph that is spawned as it runs. Each handle is kept until its task's last dependant.
+fn linked(bench: &mut Bench, name: &str, threads: Threads, make: fn() -> &'static Dag) {
+    let Some(case) = bench.case(name) else { return };
+    let dag = make();
+    let last_use = &Vec::from_iter(dag.dependants.iter().map(|tasks| tasks.last().copied()));
+    let ours = |cx: &Context| {
+        let (mut handles, mut before) = (vec![None::<Completion>; dag.steps.len()], Vec::new());
+        dag.time(|| {
+            for ((own, &step), prerequisites) in (0..).zip(&dag.steps).zip(&dag.prerequisites) {
+                before.extend(prerequisites.iter().map(|&task| task as usize).map(|task| {
+                    if last_use[task] == Some(own) {
+                        handles[task].take()
+                    } else {
+                        handles[task].clone()
+                    }
+                }));
+                let task = TASKS.task().after(&before[..]).spawn(cx, move |_| step.run(&dag.cells));
+                handles[own as usize] = Some(task.expect("it waits for a slot").into());
+                before.clear();
+            }
+            before.extend(handles.iter_mut().filter_map(Option::take).map(Some));
+            TASKS.wait_all(cx, &before[..]).expect("none fails");
+            before.clear();
+        })
+    };
+    dag.describe(case, "link", threads).ours(|| threads.ours(ours)).run();
 }
