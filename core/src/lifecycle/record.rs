@@ -22,8 +22,8 @@ pub(crate) struct Record {
     pub(crate) native: Native,
     /// The spawner, and later the handle's owner: woken by each phase that they wait for.
     pub(crate) joiner: WaitCell,
-    /// The innermost stop hook.
-    pub(super) hooks: Locked<*const Hook>,
+    /// The innermost stop hook, once the word has been `HOOKED`.
+    pub(super) hooks: AtomicPtr<Hook>,
     /// Set from the claim until the release.
     pub(super) settings: Locked<MaybeUninit<Settings>>,
     /// The same, for a thread that was spawned. It does not change, so reading it takes no lock.
@@ -53,7 +53,7 @@ impl Record {
                 id: AtomicUsize::new(0),
                 native: Native::empty(),
                 joiner: WaitCell::new(),
-                hooks: Locked::new(ptr::null()),
+                hooks: AtomicPtr::new(ptr::null_mut()),
                 settings: Locked::new(MaybeUninit::uninit()),
                 work: Locked::new(MaybeUninit::uninit()),
                 next: AtomicPtr::new(ptr::null_mut()),
@@ -134,7 +134,8 @@ impl Record {
         let Ok(old) = self.update(|word| {
             let abandoned = word.is_in(State::Stopped) && word.has(Word::DETACHED);
             let ours = word.has(Word::SCOPED) == (claim == Claim::WithinScope);
-            (ours && (word.is_in(State::Idle) || abandoned)).then(|| Word::starting(id).0 | scoped)
+            (ours && (word.is_in(State::Idle) || abandoned))
+                .then(|| Word::new(id, State::Starting).0 | scoped)
         }) else {
             return false;
         };
@@ -152,16 +153,41 @@ impl Record {
         true
     }
 
+    /// Gives a new record to a thread that is running already. It stays in place until `close`.
+    ///
+    /// # Safety
+    ///
+    /// No other thread knows of the record.
+    #[inline]
+    pub(crate) unsafe fn adopt(&self) {
+        let id = ThreadId::next();
+        self.id.store(id.get(), Ordering::Relaxed);
+        self.word.store(Word::new(id, State::Running).0, Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { bound::create(NonNull::from_ref(&self.native)) }
+    }
+
+    /// Undoes all of a claim but the word.
+    ///
+    /// # Safety
+    ///
+    /// As for `release`.
+    #[inline]
+    pub(crate) unsafe fn close(&self) {
+        #[cfg(feature = "stats")]
+        self.delist();
+        // SAFETY: the claim created it, and nothing uses it any more.
+        unsafe { bound::destroy(NonNull::from_ref(&self.native)) };
+    }
+
     /// Makes the slot idle again. A scope keeps its hold.
     ///
     /// # Safety
     ///
     /// The caller owns the claim, and any thread has been joined or has left.
     pub(crate) unsafe fn release(&self) {
-        #[cfg(feature = "stats")]
-        self.delist();
-        // SAFETY: the claim created it, and nothing uses it any more.
-        unsafe { bound::destroy(NonNull::from_ref(&self.native)) };
+        // SAFETY: the caller's promise.
+        unsafe { self.close() };
         self.change(!Word::SCOPED, 0);
     }
 

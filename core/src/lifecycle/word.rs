@@ -38,6 +38,7 @@ impl fmt::Display for State {
 pub struct ThreadId(usize);
 
 impl ThreadId {
+    #[inline]
     pub(super) fn next() -> Self {
         static LAST: GlobalUsize = GlobalUsize::new(0);
         // Never 0, which an idle record has.
@@ -84,15 +85,16 @@ impl Word {
     pub(crate) const SCOPED: usize = 1 << 9;
     /// Its layout is draining, and has joined the sources and every thread declared after it.
     pub(crate) const DRAINING: usize = 1 << 10;
-    /// The thread may have stop hooks. It is set before `STOP` or not at all, and cleared once they
-    /// have all been claimed.
+    /// The thread may have stop hooks. It is set before `STOP` or not at all, and cleared by the
+    /// stopper that claims them.
     pub(super) const HOOKED: usize = 1 << 11;
     /// The thread has run and is done with its payload, or its handle has detached.
     pub(crate) const LET_GO: usize = 1 << 12;
     const ID_SHIFT: u32 = 13;
 
-    pub(super) fn starting(id: ThreadId) -> Self {
-        Self(id.get() << Self::ID_SHIFT | State::Starting as usize)
+    #[inline]
+    pub(super) fn new(id: ThreadId, phase: State) -> Self {
+        Self(id.get() << Self::ID_SHIFT | phase as usize)
     }
 
     #[inline]
@@ -111,7 +113,7 @@ impl Word {
     }
 
     pub(super) fn may_be_of(self, id: ThreadId) -> bool {
-        !self.is_in(State::Idle) && (self.0 ^ Self::starting(id).0) >> Self::ID_SHIFT == 0
+        !self.is_in(State::Idle) && (self.0 ^ Self::new(id, State::Idle).0) >> Self::ID_SHIFT == 0
     }
 
     pub(crate) fn state(self) -> State {

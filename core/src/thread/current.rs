@@ -2,9 +2,9 @@
 
 use threadbare_platform::{Affinity, Capabilities, CoreSet, Name, Priority, bound};
 
-use super::{AccessError, Config, Info, PortError, State, StopToken, ThreadId};
+use super::{AccessError, Config, Info, PortError, StopToken, ThreadId};
 use crate::{
-    lifecycle::{Claim, Record},
+    lifecycle::Record,
     wait::{Context, Local, WaitError},
 };
 
@@ -21,7 +21,7 @@ pub fn attach<T>(name: &'static str, body: impl FnOnce(&Context) -> T) -> Result
     impl Drop for Claimed<'_> {
         fn drop(&mut self) {
             // SAFETY: the thread has left.
-            unsafe { self.0.release() }
+            unsafe { self.0.close() }
         }
     }
 
@@ -35,10 +35,9 @@ pub fn attach<T>(name: &'static str, body: impl FnOnce(&Context) -> T) -> Result
             Some(local) => body(local),
             None => {
                 let record = &Record::new();
-                record.claim(Claim::Unscoped);
+                record.adopt();
                 let _claimed = Claimed(record);
                 record.describe(&Config::new(name), 0, None);
-                record.enter(State::Running);
                 Local::run(record, body)
             }
         })

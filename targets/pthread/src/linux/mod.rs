@@ -46,8 +46,11 @@ pub struct Task {
 
 impl Task {
     pub fn attach(&self) {
-        // SAFETY: it has no precondition.
-        self.id.store(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t, Relaxed);
+        let mut clock = 0;
+        // SAFETY: `clock` can be written.
+        crate::require(unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) });
+        // The kernel's number for a thread's clock holds its id, so this takes no system call.
+        self.id.store(!(clock >> 3), Relaxed);
     }
 
     fn id(&self) -> libc::pid_t {

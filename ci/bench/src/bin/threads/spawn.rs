@@ -32,7 +32,8 @@ pub fn cases(bench: &mut Bench) {
 }
 
 fn threads(setting: Setting) -> u64 {
-    if matches!(setting, Setting::Crowded) { 20 } else { 200 }
+    // In a crowd, a sample must span many time slices.
+    if matches!(setting, Setting::Crowded) { 1000 } else { 200 }
 }
 
 fn repeat(setting: Setting, cycle: impl Fn() -> u64) -> Sample {
