@@ -162,7 +162,7 @@ impl Record {
     pub(crate) unsafe fn adopt(&self) {
         let id = ThreadId::next();
         self.id.store(id.get(), Ordering::Relaxed);
-        self.word.store(Word::new(id, State::Running).0, Ordering::Relaxed);
+        self.word.store(Word::new(id, State::Running).0 | Word::LISTENING, Ordering::Relaxed);
         // SAFETY: the caller's promise.
         unsafe { bound::create(NonNull::from_ref(&self.native)) }
     }
@@ -194,7 +194,8 @@ impl Record {
     /// The thread starts to take tokens. Returns how many it must not expect: one for a stop that
     /// came earlier.
     pub(crate) fn listen(&self) -> u32 {
-        self.change(0, Word::LISTENING).has(Word::STOP).into()
+        // An adopted thread has from the start.
+        (!self.hints_at(Word::LISTENING) && self.change(0, Word::LISTENING).has(Word::STOP)).into()
     }
 
     /// The thread stops taking tokens. Returns how many more it is owed.
