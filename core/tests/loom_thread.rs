@@ -117,6 +117,41 @@ fn a_hook_runs_once_and_ends_before_its_call_returns() {
 }
 
 #[test]
+fn nested_hooks_each_run_at_most_once_and_see_what_came_before_the_stop() {
+    check(3, |cx| {
+        let before = leak(Data::default());
+        let hooked = |cx: &Context| {
+            let (outer, inner) = (Data::default(), Data::default());
+            let nested = || cx.on_stop(|| inner.add(before.get()), || ());
+            cx.on_stop(|| outer.add(before.get()), nested);
+            (outer.get(), inner.get())
+        };
+        let mut thread = slot().spawn(cx, "hooked", hooked).unwrap();
+        before.add(1);
+        thread.stop();
+        assert!(matches!(thread.join(cx).unwrap().output, (0 | 1, 0 | 1)));
+    });
+}
+
+#[test]
+fn a_late_stopper_spares_the_hook_of_the_next_thread() {
+    check(1, |cx| {
+        let slot = slot();
+        let hooked = |cx: &Context| {
+            let mut has_run = false;
+            cx.on_stop(|| has_run = true, || ());
+            has_run
+        };
+        let mut first = slot.spawn(cx, "first", hooked).unwrap();
+        let token = first.stop_token();
+        let stopper = bare(move || token.stop());
+        first.join(cx).unwrap();
+        assert!(!slot.spawn(cx, "second", hooked).unwrap().join(cx).unwrap().output);
+        stopper.join().unwrap();
+    });
+}
+
+#[test]
 fn a_join_in_progress_runs_the_hook_that_an_interrupt_left() {
     check(2, |cx| {
         let blocked = |cx: &Context| {

@@ -26,6 +26,7 @@ use crate::{atomic::const_fn, lifecycle::Record, wait::Context};
 /// let table = [0_u8; 1000];
 /// threadbare::attach("main", |cx| drop(SLOT.spawn(cx, "big", move |_: &Context| table)));
 /// ```
+#[repr(transparent)]
 pub struct Slot<const STACK: usize, const ROOM: usize = { 16 * size_of::<usize>() }>(
     Storage<STACK, Room<ROOM>>,
 );

@@ -1,6 +1,7 @@
 //! Tests of the FreeRTOS port that call the kernel themselves.
 //!
-//! With no argument it runs [`TESTS`]. `timeouts` and `overflow` each need a boot of their own.
+//! With no argument it runs [`TESTS`]. `timeouts`, `overflow` and `too-urgent` each need a boot of
+//! their own.
 #![no_std]
 #![no_main]
 
@@ -9,6 +10,9 @@ mod float;
 mod kernel;
 mod masks;
 mod notifications;
+// The Cortex-M0 has too little memory.
+#[cfg(target_has_atomic = "ptr")]
+mod stacks;
 mod tasks;
 mod time;
 
@@ -37,6 +41,8 @@ const TESTS: &[Test] = tests![
     notifications::ours_and_the_applications_do_not_mix,
     notifications::a_stream_buffer_loses_no_wake_up,
     notifications::join_keeps_the_joiners_tokens,
+    #[cfg(target_has_atomic = "ptr")]
+    stacks::a_layout_starts_with_two_copies_of_its_runnables,
     tasks::a_slot_is_free_after_join_while_the_idle_task_starves,
     tasks::the_kernel_has_the_name_and_priority,
     tasks::what_the_kernel_cannot_run_is_refused,
@@ -46,6 +52,8 @@ fn main(cx: &Context) -> u8 {
     let (tests, watchdog): (&[Test], _) = match board::args().next() {
         None => (TESTS, Duration::from_secs(60)),
         Some("overflow") => (tests![tasks::overflow,], Duration::from_secs(60)),
+        #[cfg(target_arch = "arm")]
+        Some("too-urgent") => (tests![masks::too_urgent,], Duration::from_secs(60)),
         Some("timeouts") => (
             tests![time::timeouts_hold_across_the_wrap, time::the_clock_counts_wraps_unwatched,],
             Duration::from_secs(3 * 3600),

@@ -63,3 +63,15 @@ pub fn a_priority_change_does_not_lift_a_mask(_: &Context) {
         assert!(!FreeRtos::can_block());
     });
 }
+
+/// Where the kernel has a priority mask, this never returns: its check must end the program.
+#[cfg(target_arch = "arm")]
+pub fn too_urgent(cx: &Context) {
+    const TIMER_PRIORITY: *mut u8 = 0xe000_e408_usize as _;
+    // SAFETY: it is released at once.
+    let handler = || unsafe { FreeRtos::unlock(FreeRtos::lock()) };
+    board::Timer::get().unwrap().start(core::time::Duration::from_millis(1), handler);
+    // SAFETY: this breaks the port's condition on purpose, with a handler that changes nothing.
+    unsafe { TIMER_PRIORITY.write_volatile(0) };
+    _ = WAKE.wait(&cx.timeout(core::time::Duration::from_secs(1)));
+}
