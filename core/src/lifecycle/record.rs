@@ -262,6 +262,7 @@ impl Record {
     }
 
     fn nudge(&self, flag: usize, set: bool) {
+        super::word::HAS_NUDGED.store(1, Ordering::Relaxed);
         let request = |word: Word| {
             let nudge = if word.has(Word::LISTENING) { Word::NUDGED } else { 0 };
             (word.has(flag) != set && !word.has(Word::STOP)).then_some(word.0 ^ flag | nudge)

@@ -61,6 +61,10 @@ impl fmt::Display for ThreadId {
     }
 }
 
+/// Not 0 once any thread has been suspended or drained. Relaxed, since it is stored before the word
+/// changes and loaded after that is seen.
+pub(super) static HAS_NUDGED: GlobalUsize = GlobalUsize::new(0);
+
 /// A reading of the lifecycle word.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Word(pub(super) usize);
@@ -100,6 +104,14 @@ impl Word {
     #[inline]
     pub(crate) fn has(self, flags: usize) -> bool {
         self.0 & flags != 0
+    }
+
+    /// False only if none of `SUSPEND`, `NUDGED`, `HELD` and `DRAINING` is set. In a program that never
+    /// sets them, link-time optimisation sees that, and drops the code for them.
+    #[inline]
+    #[allow(dead_code, reason = "not every build has a caller")]
+    pub(crate) fn may_be_nudged(self) -> bool {
+        HAS_NUDGED.load(Ordering::Relaxed) != 0
     }
 
     #[inline]

@@ -35,6 +35,20 @@
 //! threadbare, that the main loop is privileged, and that the NMI and `HardFault` handlers do not
 //! call threadbare.
 //!
+//! Without the promise it does not build:
+//!
+//! ```compile_fail,E0080
+//! # use threadbare_cortex_m::{Clock, CortexM, Instant};
+//! # struct Ticks;
+//! # impl Clock for Ticks {
+//! #     const STEP: core::time::Duration = core::time::Duration::ZERO;
+//! #     fn now() -> Instant { Instant::from_nanos(0) }
+//! #     fn wake_at(_: Instant) {}
+//! # }
+//! # use threadbare_platform as threadbare;
+//! threadbare::port!(CortexM<Ticks>);
+//! ```
+//!
 //! `SCR.SLEEPONEXIT` must be clear, or the main loop never resumes.
 #![no_std]
 
@@ -84,6 +98,11 @@ pub fn wake_ups() -> u32 {
 // memory as a lock does.
 unsafe impl<C: Clock> Port for CortexM<C> {
     type Thread = ();
+
+    const CONDITION: Option<&'static str> = Some(
+        "write `port!(unsafe CortexM<..>)`, to promise that only one core calls threadbare, in \
+         privileged mode, and never from the NMI or HardFault handler",
+    );
 
     #[inline]
     fn capabilities() -> Capabilities {

@@ -56,6 +56,11 @@ impl Thread {
 unsafe impl Port for FreeRtos {
     type Thread = Thread;
 
+    const CONDITION: Option<&'static str> = Some(
+        "write `port!(unsafe FreeRtos)`, to promise that no handler more urgent than \
+         configMAX_SYSCALL_INTERRUPT_PRIORITY calls threadbare, nor the NMI's or a fault's",
+    );
+
     #[inline]
     fn capabilities() -> Capabilities {
         Capabilities {
