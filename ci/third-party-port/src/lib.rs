@@ -74,6 +74,12 @@ thread_local! {
 
 unsafe extern "C" {
     fn sem_clockwait(sem: *mut libc::sem_t, clock: c_int, until: &libc::timespec) -> c_int;
+    fn pthread_clockjoin_np(
+        thread: libc::pthread_t,
+        result: *mut *mut c_void,
+        clock: c_int,
+        until: &libc::timespec,
+    ) -> c_int;
 }
 
 // SAFETY: POSIX promises that creating, joining, posting and locking synchronise memory, that
@@ -127,6 +133,12 @@ unsafe impl Port for Semaphores {
         assert_eq!(unsafe { libc::pthread_join(*thread.spawned.wait(), ptr::null_mut()) }, 0);
     }
 
+    unsafe fn join_until(thread: &Thread, deadline: Instant) -> bool {
+        let (handle, until) = (*thread.spawned.wait(), timespec(Some(deadline)));
+        // SAFETY: the thread has not been joined.
+        unsafe { pthread_clockjoin_np(handle, ptr::null_mut(), libc::CLOCK_MONOTONIC, &until) == 0 }
+    }
+
     unsafe fn attach(thread: &Thread) {
         // SAFETY: the semaphore is in its final place, and not yet in use.
         thread.attached.get_or_init(|| unsafe {
@@ -144,11 +156,7 @@ unsafe impl Port for Semaphores {
     }
 
     unsafe fn park(thread: &Thread, deadline: Option<Instant>) -> u32 {
-        let nanos = deadline.map_or(u64::MAX, Instant::as_nanos);
-        let until = libc::timespec {
-            tv_sec: (nanos / 1_000_000_000).min(i32::MAX as u64) as _,
-            tv_nsec: (nanos % 1_000_000_000) as _,
-        };
+        let until = timespec(deadline);
         // SAFETY: `attach` made the semaphore.
         unsafe {
             // A signal ends the wait early, with no token, which the contract allows.
@@ -214,6 +222,14 @@ unsafe impl Port for Semaphores {
 
     fn catch_panic(body: &mut dyn FnMut()) -> bool {
         panic::catch_unwind(AssertUnwindSafe(body)).is_err()
+    }
+}
+
+fn timespec(deadline: Option<Instant>) -> libc::timespec {
+    let nanos = deadline.map_or(u64::MAX, Instant::as_nanos);
+    libc::timespec {
+        tv_sec: (nanos / 1_000_000_000).min(i32::MAX as u64) as _,
+        tv_nsec: (nanos % 1_000_000_000) as _,
     }
 }
 

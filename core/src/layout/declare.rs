@@ -99,6 +99,14 @@ macro_rules! layout {
                 const THREADS: &'static [usize] = &[$(<$entry as __private::Declared>::SLOTS,)+];
             }
 
+            #[inline(always)]
+            fn __entries(layout: &mut $layout) -> [__private::Entry<'_>; __ENTRIES.len()] {
+                [$(__private::Entry::new(
+                    <$entry as __private::Declared>::handles_mut(&mut layout.$field),
+                    &__ENTRIES[__Index::$field as usize],
+                ),)+]
+            }
+
             impl $layout {
                 /// Starts the threads in order, and returns after every `init`. If one fails, those
                 /// before it are stopped and joined, and all runnables are handed back.
@@ -143,7 +151,7 @@ macro_rules! layout {
                     &mut self,
                     cx: &$crate::Context,
                 ) -> ::core::result::Result<(), $crate::layout::ShutdownError> {
-                    __private::stop(cx, &mut [$(&mut self.$field,)+])
+                    __private::stop(cx, &mut __entries(self))
                 }
 
                 /// Stops the sources, and joins the other threads as their channels close.
@@ -154,7 +162,7 @@ macro_rules! layout {
                 where
                     for<'a> &'a __private::Sources<__HAS_SOURCE>: __private::HasSource,
                 {
-                    __private::drain(cx, &mut [$(&mut self.$field,)+], __ENTRIES)
+                    __private::drain(cx, &mut __entries(self))
                 }
 
                 /// Joins each thread as it ends by itself.
@@ -162,14 +170,14 @@ macro_rules! layout {
                     &mut self,
                     cx: &$crate::Context,
                 ) -> ::core::result::Result<(), $crate::layout::ShutdownError> {
-                    __private::join(cx, &mut [$(&mut self.$field,)+])
+                    __private::join(cx, &mut __entries(self))
                 }
             }
 
             impl ::core::ops::Drop for $layout {
                 #[inline]
                 fn drop(&mut self) {
-                    $crate::__in_reverse!($({ __private::Entry::end(&mut self.$field); })+);
+                    $crate::__in_reverse!($({ <$entry as __private::Declared>::end(&mut self.$field); })+);
                 }
             }
 

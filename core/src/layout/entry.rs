@@ -1,84 +1,110 @@
-//! One entry of a running layout: a thread, or a group of threads alike.
+//! A running layout's threads without their types, so that firmware has one copy of what ends them.
 
-use super::Group;
+use core::{marker::PhantomData, ptr::NonNull};
+
+use super::{Options, ShutdownError};
 use crate::{
-    thread::{JoinError, JoinHandle, Runnable, Spawned},
+    thread::{JoinError, JoinHandle, Owned, Runnable, Spawned},
     wait::Context,
 };
 
-/// A layout's field, as shutting down sees it.
-///
-/// Other crates cannot reach its threads:
-///
-/// ```compile_fail,E0624
-/// fn reach<E: threadbare::layout::__private::Entry>(one: &E) {
-///     one.thread(0);
-/// }
-/// ```
-#[expect(private_bounds, reason = "a bound on a public supertrait lets any crate call its methods")]
-pub trait Entry: Members {
-    /// Does what dropping the handles would, last first.
-    fn end(&mut self);
+/// A layout's field: the handles of a thread, or of a group of threads alike.
+#[derive(Debug)]
+pub struct Entry<'a> {
+    /// A handle starts with its `Owned`.
+    first: NonNull<Owned<'static>>,
+    count: usize,
+    stride: usize,
+    keep_output: unsafe fn(NonNull<Owned<'static>>, Spawned<'_>) -> bool,
+    is_source: bool,
+    handles: PhantomData<&'a mut ()>,
 }
 
-/// An entry's threads. The same ones must answer from one call to the next, until they are retired.
-pub(crate) trait Members {
-    /// How many threads it started with.
-    fn count(&self) -> usize;
-    /// A thread that has not been joined.
-    fn thread(&self, index: usize) -> Option<Spawned<'_>>;
-    /// The caller's time for all of them is up.
-    fn give_up(&mut self);
-    /// Joins a thread and drops its runnable.
-    fn retire(&mut self, index: usize, cx: &Context) -> Result<(), JoinError>;
-}
-
-impl<R: Runnable> Members for JoinHandle<'static, R> {
-    fn count(&self) -> usize {
-        1
-    }
-
-    fn thread(&self, _: usize) -> Option<Spawned<'_>> {
-        self.owned.thread()
-    }
-
-    fn give_up(&mut self) {
-        self.owned.give_up();
-    }
-
-    fn retire(&mut self, _: usize, cx: &Context) -> Result<(), JoinError> {
-        self.retire(cx)
-    }
-}
-
-impl<R: Runnable> Entry for JoinHandle<'static, R> {
+impl<'a> Entry<'a> {
+    /// Borrows the handles of the entry that has these options.
     #[inline(always)]
-    fn end(&mut self) {
-        self.end();
+    pub fn new<R: Runnable>(handles: &'a mut [JoinHandle<'static, R>], options: &Options) -> Self {
+        Self {
+            count: handles.len(),
+            first: NonNull::from_mut(handles).cast(),
+            stride: size_of::<JoinHandle<'static, R>>(),
+            keep_output: JoinHandle::<R>::keep_output,
+            is_source: options.source,
+            handles: PhantomData,
+        }
     }
 }
 
-impl<E: Members, const N: usize> Members for Group<E, N> {
-    fn count(&self) -> usize {
-        self.len()
-    }
+/// The threads that have not been joined, last first.
+pub(super) struct Alive<'a> {
+    entries: &'a [Entry<'a>],
+    /// How many of the last entry's threads it has passed.
+    passed: usize,
+}
 
-    fn thread(&self, index: usize) -> Option<Spawned<'_>> {
-        self.get(index)?.thread(0)
-    }
-
-    fn give_up(&mut self) {
-        self.iter_mut().for_each(E::give_up);
-    }
-
-    fn retire(&mut self, index: usize, cx: &Context) -> Result<(), JoinError> {
-        self.get_mut(index).ok_or(JoinError::AlreadyJoined)?.retire(0, cx)
+impl<'a> Alive<'a> {
+    #[inline]
+    pub(super) fn new(entries: &'a [Entry<'a>]) -> Self {
+        Self { entries, passed: 0 }
     }
 }
 
-impl<E: Entry, const N: usize> Entry for Group<E, N> {
-    fn end(&mut self) {
-        self.iter_mut().rev().for_each(E::end);
+impl<'a> Iterator for Alive<'a> {
+    type Item = Member<'a>;
+
+    #[inline(never)]
+    fn next(&mut self) -> Option<Member<'a>> {
+        loop {
+            let (entry, earlier) = self.entries.split_last()?;
+            if self.passed == entry.count {
+                *self = Self::new(earlier);
+                continue;
+            }
+            self.passed += 1;
+            // SAFETY: it is one of the handles that the entry borrows, and no reference to one is kept.
+            unsafe {
+                let owned = entry.first.byte_add((entry.count - self.passed) * entry.stride);
+                if owned.as_ref().thread().is_some() {
+                    return Some(Member { entry, owned });
+                }
+            }
+        }
+    }
+}
+
+/// A thread that has not been joined. It must not be kept while another `Member` retires the thread.
+pub(super) struct Member<'a> {
+    entry: &'a Entry<'a>,
+    owned: NonNull<Owned<'static>>,
+}
+
+impl Member<'_> {
+    #[inline]
+    pub(super) fn thread(&self) -> Spawned<'_> {
+        // SAFETY: the entry borrows the handle, which has not been joined.
+        unsafe { self.owned.as_ref().thread().unwrap_unchecked() }
+    }
+
+    pub(super) fn is_source(&self) -> bool {
+        self.entry.is_source
+    }
+
+    pub(super) fn give_up(mut self) {
+        // SAFETY: the entry borrows the handle mutably.
+        unsafe { self.owned.as_mut() }.give_up();
+    }
+
+    /// Joins the thread, keeps its result, and drops its runnable, which closes its channels.
+    #[inline(never)]
+    pub(super) fn retire(mut self, cx: &Context) -> Result<(), ShutdownError> {
+        let name = self.thread().name();
+        // SAFETY: the entry borrows the handle mutably, and `keep_output` is for its type.
+        let retired = unsafe { self.owned.as_mut() }.join(cx).and_then(|thread| unsafe {
+            let has_output = (self.entry.keep_output)(self.owned, thread);
+            thread.vacate(None);
+            if has_output { Ok(()) } else { Err(JoinError::Panicked) }
+        });
+        retired.map_err(|cause| ShutdownError { thread: name, cause })
     }
 }
 

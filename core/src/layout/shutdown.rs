@@ -2,49 +2,36 @@
 
 use core::fmt;
 
-use super::{Options, ShutdownError, entry::Entry};
+use super::{
+    ShutdownError,
+    entry::{Alive, Entry, Member},
+};
 use crate::{
     lifecycle::Word,
     park::Parker,
-    thread::{Info, JoinError, Spawned},
+    thread::{Info, JoinError},
     wait::{Context, Operation, WaitError},
 };
 
-/// A thread's place in a layout: its entry, and its index in that.
-type Place = (usize, usize);
-
 /// A layout's threads, and the first of them to have panicked.
-struct Threads<'a, 'e> {
-    entries: &'a mut [&'e mut dyn Entry],
+struct Threads<'a> {
+    entries: &'a [Entry<'a>],
     panicked: Option<ShutdownError>,
 }
 
-impl<'a, 'e> Threads<'a, 'e> {
-    fn new(entries: &'a mut [&'e mut dyn Entry]) -> Self {
+impl<'a> Threads<'a> {
+    fn new(entries: &'a mut [Entry<'_>]) -> Self {
         Self { entries, panicked: None }
     }
 
-    /// The threads that have not been joined, last first.
-    fn alive(&self) -> impl Iterator<Item = (Place, Spawned<'_>)> {
-        self.entries.iter().enumerate().rev().flat_map(|(at, entry)| {
-            (0..entry.count())
-                .rev()
-                .filter_map(move |index| Some(((at, index), entry.thread(index)?)))
-        })
-    }
-
-    /// Runs the hooks that are due, and returns whether the thread has stopped.
-    fn advance(&self, (at, index): Place, word: Word) -> bool {
-        let thread = self.entries.get(at).and_then(|entry| entry.thread(index));
-        thread.is_some_and(|thread| thread.life().advance(word))
+    fn alive(&self) -> Alive<'a> {
+        Alive::new(self.entries)
     }
 
     /// Joins one thread. A panic is kept for the end, so that the others are still joined.
-    fn retire(&mut self, cx: &Context, (at, index): Place) -> Result<(), ShutdownError> {
-        let Some(entry) = self.entries.get_mut(at) else { return Ok(()) };
-        let Some(thread) = entry.thread(index).map(Spawned::name) else { return Ok(()) };
-        match entry.retire(index, cx).map_err(|cause| ShutdownError { thread, cause }) {
-            Err(error) if error.cause == JoinError::Panicked => {
+    fn retire(&mut self, cx: &Context, member: Member<'_>) -> Result<(), ShutdownError> {
+        match member.retire(cx) {
+            Err(error) if cfg!(panic = "unwind") && error.cause == JoinError::Panicked => {
                 self.panicked.get_or_insert(error);
                 Ok(())
             }
@@ -53,97 +40,87 @@ impl<'a, 'e> Threads<'a, 'e> {
     }
 
     /// Once the caller's time is up, dropping the layout must not wait for any thread.
-    fn give_up(&mut self, error: ShutdownError) -> ShutdownError {
+    fn give_up(&self, error: ShutdownError) -> ShutdownError {
         if error.cause == JoinError::Wait(WaitError::TimedOut) {
-            self.entries.iter_mut().for_each(|entry| entry.give_up());
+            self.alive().for_each(Member::give_up);
         }
         error
     }
 
     fn result(&self) -> Result<(), ShutdownError> {
-        self.panicked.map_or(Ok(()), Err)
+        self.panicked.filter(|_| cfg!(panic = "unwind")).map_or(Ok(()), Err)
     }
 }
 
 /// Waits for news of any thread.
-impl Operation for Threads<'_, '_> {
-    type Output = (Place, Word);
+impl<'a> Operation for Threads<'a> {
+    type Output = (Member<'a>, Word);
     type Link = ();
     crate::probe::waits_on!(Layout);
 
     fn attempt(&mut self) -> Option<Self::Output> {
-        self.alive().find_map(|(place, thread)| Some((place, thread.life().attempt()?)))
+        self.alive().find_map(|member| member.thread().life().attempt().map(|word| (member, word)))
     }
 
     unsafe fn register(&self, link: &(), parker: Parker) {
         // SAFETY: the caller's promise holds for each, and we borrow them all mutably.
-        self.alive().for_each(|(_, thread)| unsafe { thread.life().register(link, parker) });
+        self.alive().for_each(|member| unsafe { member.thread().life().register(link, parker) });
     }
 
+    #[inline(never)]
     unsafe fn unregister(&self, link: &()) -> u32 {
         // SAFETY: as above.
-        self.alive().map(|(_, thread)| unsafe { thread.life().unregister(link) }).sum()
+        self.alive().map(|member| unsafe { member.thread().life().unregister(link) }).sum()
     }
 }
 
 /// Stops and joins each thread, last first.
-pub fn stop(cx: &Context, entries: &mut [&mut dyn Entry]) -> Result<(), ShutdownError> {
+pub fn stop(cx: &Context, entries: &mut [Entry<'_>]) -> Result<(), ShutdownError> {
     let mut threads = Threads::new(entries);
-    loop {
-        let Some((place, thread)) = threads.alive().next() else { return threads.result() };
-        thread.stop();
-        if let Err(error) = threads.retire(cx, place) {
-            threads.alive().for_each(|(_, thread)| thread.stop());
+    for member in threads.alive() {
+        member.thread().stop();
+        if let Err(error) = threads.retire(cx, member) {
+            threads.alive().for_each(|member| member.thread().stop());
             return Err(threads.give_up(error));
         }
     }
+    threads.result()
 }
 
 /// Joins each thread as it ends. Any fixed order could wait for a consumer whose channel only
 /// closes when a later runnable is dropped.
-pub fn join(cx: &Context, entries: &mut [&mut dyn Entry]) -> Result<(), ShutdownError> {
-    join_each(cx, Threads::new(entries), |_| ())
+pub fn join(cx: &Context, entries: &mut [Entry<'_>]) -> Result<(), ShutdownError> {
+    join_each(cx, Threads::new(entries), false)
 }
 
-/// Calls `prompt` before each wait.
-fn join_each(
-    cx: &Context,
-    mut threads: Threads<'_, '_>,
-    prompt: impl Fn(&Threads<'_, '_>),
-) -> Result<(), ShutdownError> {
-    for (_, thread) in threads.alive() {
-        thread.check_joinable().map_err(|cause| ShutdownError { thread: thread.name(), cause })?;
+/// Stops the sources, and joins each thread as it ends.
+pub fn drain(cx: &Context, entries: &mut [Entry<'_>]) -> Result<(), ShutdownError> {
+    let threads = Threads::new(entries);
+    threads.alive().filter(Member::is_source).for_each(|source| source.thread().stop());
+    join_each(cx, threads, true)
+}
+
+fn join_each(cx: &Context, mut threads: Threads<'_>, drains: bool) -> Result<(), ShutdownError> {
+    let blame =
+        |member: &Member<'_>, cause| ShutdownError { thread: member.thread().name(), cause };
+    for member in threads.alive() {
+        member.thread().check_joinable().map_err(|cause| blame(&member, cause))?;
     }
-    loop {
-        let Some(thread) = threads.alive().next().map(|(_, last)| last.name()) else {
-            return threads.result();
-        };
-        prompt(&threads);
+    while let Some(last) = threads.alive().next() {
+        // A scheduler's threads have no channel whose closing would end them.
+        if drains && !threads.alive().any(|member| member.is_source()) {
+            last.thread().request_drain();
+        }
         let step = match cx.wait_slowly(&mut threads) {
-            Err(error) => Err(ShutdownError { thread, cause: error.into() }),
-            Ok((place, word)) if threads.advance(place, word) => threads.retire(cx, place),
+            Err(error) => Err(blame(&last, error.into())),
+            Ok((member, word)) if member.thread().life().advance(word) => {
+                threads.retire(cx, member)
+            }
             Ok(_) => Ok(()),
         };
         step.map_err(|error| threads.give_up(error))?;
     }
-}
-
-/// Stops the sources, and joins each thread as it ends.
-pub fn drain(
-    cx: &Context,
-    entries: &mut [&mut dyn Entry],
-    options: &[Options],
-) -> Result<(), ShutdownError> {
-    let is_source =
-        |&((at, _), _): &(Place, Spawned<'_>)| options.get(at).is_some_and(|it| it.source);
-    let threads = Threads::new(entries);
-    threads.alive().filter(is_source).for_each(|(_, thread)| thread.stop());
-    // A scheduler's threads have no channel whose closing would end them.
-    join_each(cx, threads, |threads| {
-        if !threads.alive().any(|thread| is_source(&thread)) {
-            threads.alive().take(1).for_each(|(_, last)| last.request_drain());
-        }
-    })
+    threads.result()
 }
 
 /// Prints a line for each thread.

@@ -8,7 +8,7 @@ use core::{
     slice,
 };
 
-use super::{Group, Layout, Options, StartError, entry::Entry};
+use super::{Group, Layout, Options, StartError};
 use crate::{
     atomic::{const_array, const_fn},
     thread::{self, Config, Fitted, Hand, Info, JoinHandle, Runnable},
@@ -135,7 +135,7 @@ pub trait Declared: Sized + Sealed + 'static {
     /// The argument of `start`.
     type Runnables;
     /// The field of the layout.
-    type Handles: Entry;
+    type Handles;
     /// The most threads that it has.
     const SLOTS: usize;
     /// Whether its threads' names have numbers.
@@ -160,6 +160,12 @@ pub trait Declared: Sized + Sealed + 'static {
     fn handles(handles: &Self::Handles) -> &[JoinHandle<'static, Self::Runnable>];
     /// The same, to change.
     fn handles_mut(handles: &mut Self::Handles) -> &mut [JoinHandle<'static, Self::Runnable>];
+
+    /// Does what dropping the handles would, last first.
+    #[inline(always)]
+    fn end(handles: &mut Self::Handles) {
+        Self::handles_mut(handles).iter_mut().rev().for_each(JoinHandle::end);
+    }
 
     /// The settings of the threads that have not been joined.
     fn infos(handles: &Self::Handles) -> impl Iterator<Item = Info> {

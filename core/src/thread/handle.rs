@@ -1,11 +1,12 @@
 //! The owner's view of a spawned thread.
 
-use core::{fmt, marker::PhantomData};
+use core::{fmt, marker::PhantomData, ptr::NonNull};
 
 use threadbare_platform::{Affinity, Priority};
 
 use super::{
-    Info, JoinError, Owned, PortError, Runnable, State, StopToken, ThreadId, payload::Payload,
+    Info, JoinError, Owned, PortError, Runnable, Spawned, State, StopToken, ThreadId,
+    payload::Payload,
 };
 use crate::{
     lifecycle::{Record, Word},
@@ -18,6 +19,7 @@ use crate::{
 /// after a join that timed out, on the thread itself, and where blocking is illegal.
 #[doc(alias = "FRunnableThread", alias = "FThread")]
 #[must_use = "dropping the handle stops the thread: keep it, or call `detach`"]
+#[repr(C)] // A layout finds `owned` at the start.
 pub struct JoinHandle<'a, R: Runnable> {
     pub(crate) owned: Owned<'a>,
     /// The result, after a layout has joined the thread.
@@ -159,15 +161,18 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
         self.owned.detach();
     }
 
-    /// Joins for a layout: drops the runnable, which closes its channels, and keeps the result.
-    pub(crate) fn retire(&mut self, cx: &Context) -> Result<(), JoinError> {
-        let thread = self.owned.join(cx)?;
-        // SAFETY: as in `join`.
+    /// Moves the result from the slot to the handle, and returns whether there is one.
+    ///
+    /// # Safety
+    ///
+    /// `this` is a handle of this type, which has just joined `thread`.
+    pub(crate) unsafe fn keep_output(this: NonNull<Owned<'a>>, thread: Spawned<'_>) -> bool {
+        // SAFETY: the caller's promise. The handle has no result yet.
         unsafe {
-            self.output = Payload::<R>::output(thread.work().payload).read();
-            thread.vacate(None);
+            let output = &raw mut (*this.cast::<Self>().as_ptr()).output;
+            output.write(Payload::<R>::output(thread.work().payload).read());
+            unless_panicked((*output).as_ref()).is_ok()
         }
-        unless_panicked(self.output.as_ref()).map(drop)
     }
 
     /// Does to the thread what dropping the handle does.

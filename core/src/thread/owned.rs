@@ -69,7 +69,7 @@ impl<'a> Owned<'a> {
 
     /// Waits for the thread to end, and joins it. The caller then empties and frees the slot.
     #[inline(always)]
-    pub(super) fn join(&mut self, cx: &Context) -> Result<Spawned<'a>, JoinError> {
+    pub(crate) fn join(&mut self, cx: &Context) -> Result<Spawned<'a>, JoinError> {
         // SAFETY: we borrow the handle mutably, and it is spent after a success.
         let joined = unsafe { self.thread().ok_or(JoinError::AlreadyJoined)?.join(cx) };
         match joined {
@@ -231,7 +231,7 @@ impl<'a> Spawned<'a> {
     ///
     /// As for `release`. The runnable is still in the slot, and `to` is room for it.
     #[inline(never)]
-    pub(super) unsafe fn vacate(self, to: Option<NonNull<()>>) {
+    pub(crate) unsafe fn vacate(self, to: Option<NonNull<()>>) {
         /// Frees the slot even if the runnable's destructor panics.
         struct Releasing<'a>(Spawned<'a>);
         impl Drop for Releasing<'_> {
