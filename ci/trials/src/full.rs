@@ -6,7 +6,7 @@ use threadbare::{
     Context, WaitError,
     channel::{SendError, TrySendError, lanes, mpsc, spsc},
     sync::Semaphore,
-    task::{Coroutines, Graph, Named, Pipe, Pool, Refusal, Scheduler, SpawnError, Task},
+    task::{Coroutines, Graph, Named, Pipe, Pool, Scheduler, SpawnCause, SpawnError, Task},
 };
 
 /// Fills a channel of three, and has each way of sending refused. A box that is lost or dropped
@@ -36,7 +36,7 @@ pub fn a_full_channel_hands_each_item_back(cx: &Context) {
 }
 
 #[track_caller]
-fn handed_back<T, F>(spawned: Result<T, SpawnError<F>>, cause: Refusal) -> F {
+fn handed_back<T, F>(spawned: Result<T, SpawnError<F>>, cause: SpawnCause) -> F {
     let refused = spawned.map(drop).unwrap_err();
     assert_eq!(refused.cause, cause);
     refused.work
@@ -53,7 +53,7 @@ pub fn a_full_arena_hands_each_closure_back(cx: &Context) {
     static PIPE: Pipe<u32> = Pipe::new(&TASKS, 0);
     static POOL: Pool = Pool::new(&TASKS, 1);
     static FUTURES: Coroutines<1, 64> = Coroutines::new();
-    let full = Refusal::Full;
+    let full = SpawnCause::Full;
     let with_state = |number| move |_: &mut u32, cx: &Context| gives(number)(cx);
 
     // Twice: a refusal must leave no count behind.
@@ -87,16 +87,16 @@ pub fn a_full_pool_graph_or_store_of_futures_hands_the_work_back(cx: &Context) {
     static FUTURES: Coroutines<1, 64> = Coroutines::new();
 
     let mut job = POOL.try_spawn(gives(1)).unwrap();
-    assert_eq!(handed_back(POOL.try_spawn(gives(2)), Refusal::Full)(cx), 2);
+    assert_eq!(handed_back(POOL.try_spawn(gives(2)), SpawnCause::Full)(cx), 2);
     let mut coroutine = TASKS.spawn_future(&FUTURES, async { 3 }).unwrap();
-    let future = handed_back(TASKS.spawn_future(&FUTURES, async { 4 }), Refusal::Full);
+    let future = handed_back(TASKS.spawn_future(&FUTURES, async { 4 }), SpawnCause::Full);
     assert_eq!((job.wait(cx), coroutine.wait(cx), cx.block_on(future)), (Ok(1), Ok(3), Ok(4)));
     assert_eq!(TASKS.slots_in_use(), 0);
 
     let (runs, mut graph) = (Semaphore::new(0), Graph::<_, 1, 0>::new());
     let count = |runs: &Semaphore, _: &Context| runs.release(1).unwrap();
     graph.add("fits", count).unwrap();
-    handed_back(graph.add("does not", count), Refusal::Full)(&runs, cx);
+    handed_back(graph.add("does not", count), SpawnCause::Full)(&runs, cx);
     graph.run(cx, &TASKS, &runs).unwrap();
     assert_eq!(runs.permits(), 2);
 }

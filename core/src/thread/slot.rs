@@ -14,9 +14,9 @@ use crate::{atomic::const_fn, lifecycle::Record, wait::Context};
 /// Storage for one thread at a time: `STACK` usable bytes of stack, and `ROOM` bytes for the
 /// runnable and its result.
 ///
-/// The default room is 16 words. A runnable that needs more fails the build; [`room_for`] gives the
-/// exact size. Under an operating system the slot holds no stack: the system maps a guarded one, of
-/// 256 KiB at least.
+/// The default room is 32 words, enough for an end of each of two channels. A runnable that needs more
+/// fails the build; [`room_for`] gives the exact size. Under an operating system the slot holds no
+/// stack: the system maps a guarded one, of 256 KiB at least.
 ///
 /// ```compile_fail,E0080
 /// # threadbare::port!(threadbare_std::Std);
@@ -27,7 +27,7 @@ use crate::{atomic::const_fn, lifecycle::Record, wait::Context};
 /// threadbare::attach("main", |cx| drop(SLOT.spawn(cx, "big", move |_: &Context| table)));
 /// ```
 #[repr(transparent)]
-pub struct Slot<const STACK: usize, const ROOM: usize = { 16 * size_of::<usize>() }>(
+pub struct Slot<const STACK: usize, const ROOM: usize = { 32 * size_of::<usize>() }>(
     Storage<STACK, Room<ROOM>>,
 );
 
