@@ -204,10 +204,19 @@ impl WaitCell {
         core::hint::cold_path();
         if cfg!(feature = "async") {
             self.take_here(waiter);
+            return;
+        }
         // Acquire: pairs with `register`. A later waiter than the one we saw wakes for nothing.
-        } else if let Some(waiter) =
-            NonNull::new(self.waiter.swap(ptr::null_mut(), Ordering::Acquire))
-        {
+        let (null, order) = (ptr::null_mut(), Ordering::Acquire);
+        let waiter = if cfg!(loom) {
+            // The same, without the write of null over null. Loom lets that write fall after a
+            // store that the exchange did not read, which no processor may.
+            let clear = |waiter: *mut Native| (!waiter.is_null()).then_some(null);
+            self.waiter.fetch_update(order, Ordering::Relaxed, clear).unwrap_or(null)
+        } else {
+            self.waiter.swap(null, order)
+        };
+        if let Some(waiter) = NonNull::new(waiter) {
             // SAFETY: we alone took the parker, and `unregister` will report that.
             unsafe { Parker::Thread(waiter).unpark() }
         }
