@@ -1,6 +1,6 @@
 //! The `_async` forms of both ends.
 
-use super::{Closed, Offer, Receiver, Source, mpsc, receive::Receive, spsc};
+use super::{Closed, Offer, Receiver, Source, mpsc, spsc, take::Receive};
 use crate::future::{Wait, select};
 #[cfg(feature = "stream")]
 use crate::wait::Waitable;
@@ -68,7 +68,7 @@ macro_rules! sender {
                 T: Copy,
             {
                 while !items.is_empty() {
-                    select(Offer { sink: &$($mut)? *self, cargo: &mut *items }).await?;
+                    select(Offer::new(&$($mut)? *self, &mut *items)).await?;
                 }
                 Ok(())
             }

@@ -29,7 +29,7 @@ pub use super::spsc::{Sender, SenderCell};
 use super::{
     InUse, Source,
     link::{Lane, Link, Shared},
-    receive::{Pull, forward_sizes},
+    source::{Pull, forward_sizes},
 };
 use crate::{
     atomic::{const_array, const_fn},

@@ -18,8 +18,14 @@ pub(super) struct Shared<R> {
 impl<R> Shared<R> {
     const_fn! {
         pub(super) const fn new(room: R) -> Self {
-            let (receiver, closed) = (WaitCell::new(), PlainBool::new(false));
-            let link = Link { receiver, relay: Relay::new(), senders: Count::new(), closed };
+            let link = Link {
+                receiver: WaitCell::new(),
+                relay: Relay::new(),
+                #[cfg(feature = "async")]
+                mood: super::linger::Mood::new(),
+                senders: Count::new(),
+                closed: PlainBool::new(false),
+            };
             Self { link: Padded(link), room }
         }
     }
@@ -64,6 +70,8 @@ pub struct Link {
     pub(super) receiver: WaitCell,
     /// Only an MPSC uses it.
     pub(super) relay: Relay,
+    #[cfg(feature = "async")]
+    pub(super) mood: super::linger::Mood,
     pub(super) senders: Count,
     closed: PlainBool,
 }

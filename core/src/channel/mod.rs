@@ -46,19 +46,24 @@ mod future;
 #[cfg(feature = "embedded-io")]
 mod io;
 pub mod lanes;
+#[cfg(feature = "async")]
+mod linger;
 mod link;
 pub mod mpsc;
 mod pace;
 mod receive;
 mod relay;
 mod send;
+mod source;
 pub mod spsc;
+mod take;
 
 pub use error::{Closed, RecvError, SendError, TryRecvError, TrySendError};
 #[cfg(feature = "embedded-io")]
 pub use io::{Reader, Writer};
-pub use receive::{Iter, Receiver, Source};
+pub use receive::{Iter, Receiver};
 pub use send::Offer;
+pub use source::Source;
 
 #[cfg(feature = "alloc")]
 pub use crate::queue::CapacityError;

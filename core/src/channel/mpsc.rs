@@ -34,9 +34,9 @@ use super::CapacityError;
 use super::{
     Closed, InUse, Offer, SendError, Source, TrySendError,
     link::{Link, Shared},
-    receive::{Pull, forward_sizes},
     relay::{self, UNFENCED},
     send::{self, Sink},
+    source::{Pull, forward_sizes},
 };
 use crate::{
     atomic::const_fn,
@@ -190,17 +190,11 @@ impl<T> Sender<'_, T> {
     where
         T: Copy,
     {
-        let mut sent = 0;
-        for item in items {
-            match self.producer.ring.claim() {
-                Some(claim) => claim.fill(*item),
-                None if sent == 0 && self.producer.ring.is_closed() => return Err(Closed),
-                None => break,
-            }
-            sent += 1;
-        }
+        let sent = self.producer.push_slice(items);
         if sent != 0 {
             self.shared.link.receiver.wake();
+        } else if self.producer.ring.is_closed() {
+            return Err(Closed);
         }
         Ok(sent)
     }
@@ -208,7 +202,7 @@ impl<T> Sender<'_, T> {
     /// A send for [`Context::select`], which gives `Result<(), Closed>`. The item stays in the
     /// option unless it is sent.
     pub fn offer<'o>(&'o self, item: &'o mut Option<T>) -> Offer<'o, &'o Self, Option<T>> {
-        Offer { sink: self, cargo: item }
+        Offer::new(self, item)
     }
 
     /// Closes the channel for all senders. To take only this one away, drop it.
@@ -252,7 +246,7 @@ impl<T> Sink for &Sender<'_, T> {
     type Item = T;
     type Link = wait::Link;
 
-    #[cfg(feature = "stats")]
+    #[cfg(any(feature = "async", feature = "stats"))]
     fn link(&self) -> &Link {
         &self.shared.link
     }
@@ -278,6 +272,12 @@ impl<T> Sink for &Sender<'_, T> {
         T: Copy,
     {
         self.try_send_slice(items)
+    }
+
+    #[cfg(feature = "async")]
+    #[inline]
+    fn has_queue(&self) -> bool {
+        self.shared.room.len() != 0
     }
 
     unsafe fn register(&self, link: &wait::Link, parker: Parker) {
@@ -320,7 +320,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
     where
         T: Copy,
     {
-        buffer.iter_mut().map_while(|place| self.pop().map(|item| *place = item)).count()
+        self.pop_slice(buffer)
     }
 
     #[inline(always)]

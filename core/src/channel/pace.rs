@@ -3,6 +3,8 @@
 //! A side that retries at once takes away the cache line that the other is writing, and every item
 //! then costs a miss on both cores. If it holds back for a moment, it finds a batch instead.
 
+#[cfg(feature = "async")]
+use super::linger::{Linger, Mood};
 use crate::{
     atomic::spin_loop,
     queue::pad::{CACHED, hints_for},
@@ -43,11 +45,13 @@ pub(super) struct Pace {
     /// How many waits must pass before the next try at holding back.
     rest: u8,
     held_back: bool,
+    #[cfg(feature = "async")]
+    linger: Linger,
 }
 
 impl Pace {
     /// A streak this long suggests a stream.
-    const HINT: u16 = 3;
+    pub(super) const HINT: u16 = 3;
     /// Holding back must bring this many items, or it stops for `REST` waits.
     const WORTH: u16 = 8;
     const REST: u8 = 32;
@@ -57,6 +61,20 @@ impl Pace {
         if CACHED {
             self.streak = self.streak.wrapping_add(1);
         }
+    }
+
+    /// Whether a future that has found no item should linger. Only a stream's does.
+    #[cfg(feature = "async")]
+    #[inline]
+    pub(super) fn lingers(&mut self, mood: &Mood) -> bool {
+        match core::mem::take(&mut self.streak) {
+            0 => {}
+            streak if streak >= Self::HINT || self.linger.has_paid() => {
+                self.linger = Linger::begin(mood)
+            }
+            _ => {}
+        }
+        CACHED && self.linger.goes_on(mood)
     }
 
     /// Whether the wait that begins now should hold back first.

@@ -1,89 +1,17 @@
 //! The receiver of every channel.
 
-use core::{fmt, marker::PhantomData};
-
-use threadbare_platform::Instant;
+use core::fmt;
 
 use super::{
-    Closed, RecvError, TryRecvError,
+    Closed, RecvError, Source, TryRecvError,
     link::Link,
     pace::{self, Pace},
+    take::{Front, Receive, is_large},
 };
 use crate::{
-    park::{Parker, WaitCell},
     queue::lease::Ref,
     wait::{Context, Operation, Waitable},
 };
-
-/// The consumer of an SPSC, MPSC or lanes queue, for code that takes any [`Receiver`].
-///
-/// It cannot be implemented outside this crate.
-pub trait Source: Pull<<Self as Source>::Item> {
-    /// What is sent.
-    type Item;
-}
-
-/// What differs between the kinds of receiver.
-pub trait Pull<T> {
-    /// Where the senders sleep.
-    type Room: ?Sized + Sync;
-    /// Whether a send can leave the receiver in doubt, as [`relay`](super::relay) explains.
-    const DOUBTS: bool = false;
-
-    /// Pops. [`make_room`](Self::make_room) follows.
-    fn take(&mut self) -> Option<T>;
-
-    /// The item that `take` returns next, if that is quick to tell.
-    fn front(&mut self) -> Option<&T>;
-
-    /// Pops what fits. [`make_room`](Self::make_room) follows.
-    fn take_slice(&mut self, buffer: &mut [T]) -> usize
-    where
-        T: Copy;
-
-    /// Wakes a sender if the last pop made room, given whether it `took` anything.
-    fn make_room(&mut self, room: &Self::Room, took: bool);
-
-    /// Whether no item is left and none can come.
-    fn is_drained(&self, link: &Link) -> bool;
-
-    /// Whether it has every item whose push it can see, given `DOUBTS`.
-    fn is_settled(&self) -> bool {
-        true
-    }
-
-    /// Refuses later sends, and wakes all senders.
-    fn shut(&self, link: &Link, room: &Self::Room);
-
-    fn items(&self) -> usize;
-    #[cfg(feature = "stats")]
-    fn most_items(&self) -> usize;
-    fn is_vacant(&self) -> bool;
-    fn slots(&self) -> usize;
-}
-
-/// Implements the last methods of [`Pull`] by the consumer's own.
-macro_rules! forward_sizes {
-    () => {
-        fn items(&self) -> usize {
-            self.len()
-        }
-
-        #[cfg(feature = "stats")]
-        fn most_items(&self) -> usize {
-            self.high_water()
-        }
-
-        fn is_vacant(&self) -> bool {
-            self.is_empty()
-        }
-
-        fn slots(&self) -> usize {
-            self.capacity()
-        }
-    };
-}
-pub(super) use forward_sizes;
 
 /// The end of a channel that receives. Dropping it closes the channel.
 ///
@@ -91,9 +19,9 @@ pub(super) use forward_sizes;
 /// [`lanes::Receiver`](super::lanes::Receiver). In [`Context::select`], `&mut receiver` gives
 /// `Result<Item, Closed>`.
 pub struct Receiver<'a, C: Source> {
-    link: Ref<'a, Link>,
-    room: Ref<'a, C::Room>,
-    pace: Pace,
+    pub(super) link: Ref<'a, Link>,
+    pub(super) room: Ref<'a, C::Room>,
+    pub(super) pace: Pace,
     /// Keeps the other fields' targets alive.
     pub(super) consumer: C,
 }
@@ -112,15 +40,14 @@ impl<'a, C: Source> Receiver<'a, C> {
     #[inline(always)]
     pub fn recv(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
         if !cx.needs_attention() {
-            if size_of::<C::Item>() <= SMALL {
+            if !is_large::<C::Item>() {
                 if let Some(item) = self.consumer.take() {
                     self.finish_take();
                     return Ok(item);
                 }
-            } else if let Some(item) = self.consumer.front().map(core::ptr::from_ref) {
-                let _moved = Moved(self);
-                // SAFETY: the item stays until `Moved` pops it, which does not drop it.
-                return Ok(unsafe { item.read() });
+            } else if let Some(front) = Front::of(self) {
+                // SAFETY: this is the one read.
+                return Ok(unsafe { front.read() });
             }
         }
         core::hint::cold_path();
@@ -138,7 +65,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     }
 
     #[inline(always)]
-    fn finish_take(&mut self) {
+    pub(super) fn finish_take(&mut self) {
         self.consumer.make_room(&self.room, true);
         self.pace.count_item();
     }
@@ -157,9 +84,9 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// If there is none, saying whether more can come.
     #[inline]
     pub fn try_recv(&mut self) -> Result<C::Item, TryRecvError> {
-        match now(self.operation().attempt()) {
-            Err(TryRecvError::Empty) if self.pace.should_hold_back() => self.try_recv_again(),
-            received => received,
+        match self.operation().attempt() {
+            None if self.pace.should_hold_back() => self.try_recv_again(),
+            attempt => now(attempt),
         }
     }
 
@@ -250,20 +177,6 @@ impl<'a, C: Source> Receiver<'a, C> {
     }
 }
 
-/// The largest item that is no dearer to copy twice.
-const SMALL: usize = 64;
-
-/// Pops a large item after it has been moved straight from its slot to the caller's result.
-struct Moved<'r, 'a, C: Source>(&'r mut Receiver<'a, C>);
-
-impl<C: Source> Drop for Moved<'_, '_, C> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        core::mem::forget(self.0.consumer.take());
-        self.0.finish_take();
-    }
-}
-
 #[inline(always)]
 fn now<T>(attempt: Option<Result<T, Closed>>) -> Result<T, TryRecvError> {
     attempt.ok_or(TryRecvError::Empty)?.map_err(|Closed| TryRecvError::Closed)
@@ -284,102 +197,6 @@ impl<C: Source> fmt::Debug for Receiver<'_, C> {
             .field("len", &self.len())
             .field("is_closed", &self.is_closed())
             .finish_non_exhaustive()
-    }
-}
-
-/// Where received items go: `()` to be returned, or a slice.
-pub trait Target<C: Source> {
-    type Output;
-
-    fn fill(&mut self, consumer: &mut C) -> Option<Self::Output>;
-}
-
-impl<C: Source> Target<C> for () {
-    type Output = C::Item;
-
-    #[inline(always)]
-    fn fill(&mut self, consumer: &mut C) -> Option<C::Item> {
-        consumer.take()
-    }
-}
-
-impl<C: Source<Item: Copy>> Target<C> for &mut [C::Item] {
-    type Output = usize;
-
-    #[inline]
-    fn fill(&mut self, consumer: &mut C) -> Option<usize> {
-        let count = consumer.take_slice(self);
-        (count != 0 || self.is_empty()).then_some(count)
-    }
-}
-
-/// A receive, as the wait routine needs it. It fails with the error that its caller returns.
-#[derive(Debug)]
-pub struct Receive<'r, 'a, C: Source, I, E = Closed> {
-    receiver: &'r mut Receiver<'a, C>,
-    into: I,
-    error: PhantomData<E>,
-}
-
-impl<'r, 'a, C: Source, I, E> Receive<'r, 'a, C, I, E> {
-    #[inline(always)]
-    pub(super) fn new(receiver: &'r mut Receiver<'a, C>, into: I) -> Self {
-        Self { receiver, into, error: PhantomData }
-    }
-}
-
-impl<'r, 'a, C: Source> Waitable for &'r mut Receiver<'a, C> {
-    type Output = Result<C::Item, Closed>;
-    type Operation = Receive<'r, 'a, C, ()>;
-
-    #[inline(always)]
-    fn operation(self) -> Self::Operation {
-        Receive::new(self, ())
-    }
-}
-
-impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, I, E> {
-    type Output = Result<I::Output, E>;
-    type Link = ();
-    crate::probe::waits_on!(|this| Receive at &*this.receiver.link);
-
-    #[inline(always)]
-    fn attempt(&mut self) -> Option<Self::Output> {
-        if let Some(output) = self.into.fill(&mut self.receiver.consumer) {
-            self.receiver.finish_take();
-            return Some(Ok(output));
-        }
-        let Receiver { link, room, consumer, .. } = self.receiver;
-        consumer.make_room(room, false);
-        consumer.is_drained(link).then_some(Err(Closed.into()))
-    }
-
-    /// We have the only receiver to ourselves.
-    #[inline(always)]
-    fn cell(&self) -> Option<&WaitCell> {
-        (!C::DOUBTS).then_some(&self.receiver.link.receiver)
-    }
-
-    #[inline]
-    unsafe fn register(&self, (): &(), parker: Parker) {
-        let Receiver { link, consumer, .. } = &*self.receiver;
-        // SAFETY: as for `cell`, and the caller promises the rest.
-        unsafe { link.receiver.register(parker) };
-        if C::DOUBTS {
-            let (is_settled, is_empty) = (|| consumer.is_settled(), || consumer.is_vacant());
-            link.relay.resolve(&link.receiver, parker, is_settled, is_empty);
-        }
-    }
-
-    #[inline]
-    unsafe fn unregister(&self, (): &()) -> u32 {
-        self.receiver.link.receiver.unregister()
-    }
-
-    #[inline]
-    fn due(&self) -> Option<Instant> {
-        let Receiver { link, consumer, .. } = &*self.receiver;
-        C::DOUBTS.then(|| link.relay.due(consumer.is_settled()))?
     }
 }
 

@@ -1,6 +1,10 @@
 //! The blocking side of every sender.
 
+use core::ptr;
+
 use super::{Closed, SendError, TrySendError, pace};
+#[cfg(feature = "async")]
+use super::{linger::Linger, pace::Pace};
 use crate::{
     park::{Parker, WaitCell},
     queue::{debug_without_items, pad::CACHED},
@@ -16,7 +20,7 @@ pub trait Sink {
     fn slots(&self) -> usize;
 
     /// What both ends of the channel share.
-    #[cfg(feature = "stats")]
+    #[cfg(any(feature = "async", feature = "stats"))]
     fn link(&self) -> &super::link::Link;
 
     /// Takes room for an item, and returns what sends it and wakes the receiver. That must be called.
@@ -37,6 +41,13 @@ pub trait Sink {
     fn put_slice(&mut self, items: &[Self::Item]) -> Result<usize, Closed>
     where
         Self::Item: Copy;
+
+    /// Whether other senders are waiting for room.
+    #[cfg(feature = "async")]
+    #[inline(always)]
+    fn has_queue(&self) -> bool {
+        false
+    }
 
     /// As `Operation::cell`.
     #[inline(always)]
@@ -65,15 +76,29 @@ pub trait Cargo<S: Sink> {
 }
 
 impl<S: Sink> Cargo<S> for Option<S::Item> {
-    #[inline]
+    #[inline(always)]
     fn load(&mut self, sink: &mut S) -> Option<Result<(), Closed>> {
-        if self.is_some() {
-            match sink.reserve() {
-                Ok(fill) => fill(self.take()?),
-                Err(TrySendError::Full(())) => return None,
-                Err(TrySendError::Closed(())) => return Some(Err(Closed)),
+        /// Empties an option whose item has been moved out. `take` would first copy the item aside.
+        struct Vacate<'o, T>(&'o mut Option<T>);
+        impl<T> Drop for Vacate<'_, T> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                // SAFETY: it is a reference's target, and writing drops nothing.
+                unsafe { ptr::write(self.0, None) }
             }
         }
+
+        if self.is_none() {
+            return Some(Ok(()));
+        }
+        let fill = match sink.reserve() {
+            Ok(fill) => fill,
+            Err(TrySendError::Full(())) => return None,
+            Err(TrySendError::Closed(())) => return Some(Err(Closed)),
+        };
+        let cargo = Vacate(self);
+        // SAFETY: `Vacate` forgets the original.
+        fill(unsafe { ptr::read(cargo.0.as_ref()?) });
         Some(Ok(()))
     }
 }
@@ -91,8 +116,22 @@ impl<S: Sink<Item: Copy>> Cargo<S> for &[S::Item] {
 /// A send that [`Context::select`] can wait for. A sender's `offer` makes it.
 #[must_use = "nothing is sent until the offer is given to `select`"]
 pub struct Offer<'c, S, C> {
-    pub(super) sink: S,
-    pub(super) cargo: &'c mut C,
+    sink: S,
+    cargo: &'c mut C,
+    #[cfg(feature = "async")]
+    linger: Option<Linger>,
+}
+
+impl<'c, S, C> Offer<'c, S, C> {
+    #[inline(always)]
+    pub(super) fn new(sink: S, cargo: &'c mut C) -> Self {
+        Self {
+            sink,
+            cargo,
+            #[cfg(feature = "async")]
+            linger: None,
+        }
+    }
 }
 
 debug_without_items!([S, C] Offer<'_, S, C>);
@@ -112,9 +151,21 @@ impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     type Link = S::Link;
     crate::probe::waits_on!(|this| Send at this.sink.link());
 
-    #[inline]
+    #[inline(always)]
     fn attempt(&mut self) -> Option<Self::Output> {
         self.cargo.load(&mut self.sink)
+    }
+
+    /// A channel that is full of more than a few items carries a stream. A sender that lingered beside
+    /// a queue would take the room of those in it.
+    #[cfg(feature = "async")]
+    #[inline]
+    fn lingers(&mut self) -> bool {
+        let mood = &self.sink.link().mood;
+        CACHED
+            && self.sink.slots() >= Pace::HINT.into()
+            && !self.sink.has_queue()
+            && self.linger.get_or_insert_with(|| Linger::begin(mood)).goes_on(mood)
     }
 
     #[inline(always)]
@@ -202,7 +253,7 @@ fn send_slowly<S: Sink>(
 ) -> Result<(), (Option<WaitError>, S::Item)> {
     pace::hold_back(cx, sink.slots());
     let mut cargo = Some(item);
-    let error = cx.wait_here(&mut Offer { sink, cargo: &mut cargo }, false).err();
+    let error = cx.wait_here(&mut Offer::new(sink, &mut cargo), false).err();
     cargo.map_or(Ok(()), |item| Err((error, item)))
 }
 
@@ -212,7 +263,7 @@ pub(super) fn send_slice<'i, S: Sink<Item: Copy>>(
     cx: &Context,
     mut items: &'i [S::Item],
 ) -> Result<(), SendError<&'i [S::Item]>> {
-    let mut offer = Offer { sink, cargo: &mut items };
+    let mut offer = Offer::new(sink, &mut items);
     while !offer.cargo.is_empty() {
         match cx.wait(&mut offer) {
             Ok(Ok(())) => {}

@@ -33,8 +33,8 @@ pub use super::cell::SenderCell;
 use super::{
     Closed, InUse, Offer, SendError, Source, TrySendError,
     link::{Lane, Link, Shared},
-    receive::{Pull, forward_sizes},
     send::{self, Sink},
+    source::{Pull, forward_sizes},
 };
 use crate::{
     atomic::const_fn,
@@ -201,7 +201,7 @@ impl<'a, T> Sender<'a, T> {
     /// A send for [`Context::select`], which gives `Result<(), Closed>`. The item stays in the
     /// option unless it is sent.
     pub fn offer<'o>(&'o mut self, item: &'o mut Option<T>) -> Offer<'o, &'o mut Self, Option<T>> {
-        Offer { sink: self, cargo: item }
+        Offer::new(self, item)
     }
 
     /// Ends this sender's items, as dropping it does. Other lanes stay open.
@@ -239,7 +239,7 @@ impl<T> Sink for &mut Sender<'_, T> {
     type Item = T;
     type Link = ();
 
-    #[cfg(feature = "stats")]
+    #[cfg(any(feature = "async", feature = "stats"))]
     fn link(&self) -> &Link {
         &self.link
     }

@@ -29,6 +29,8 @@
 //! - A future that is leaked or no longer polled takes nothing either, and holds up no thread. In the
 //!   queue of an event, a semaphore or an MPSC's senders it absorbs one wake-up of the other futures,
 //!   which wait for the next. The alternative would be to wake all of them for each permit.
+//! - Where there are caches, a future at a busy channel may ask to be polled again some dozens of times
+//!   before it leaves its waker, as a thread would spin. It stops doing so when that does not pay.
 //! - A waker runs on whoever signals, which may be an interrupt handler, and never under a lock. One
 //!   that panics ends the program.
 //! - Timers need [`block_on`](crate::Context::block_on) or a coroutine. All else works anywhere.

@@ -38,7 +38,7 @@ impl<O: Operation> Wait<O> {
 impl<O: Operation> Future for Wait<O> {
     type Output = O::Output;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<O::Output> {
         // SAFETY: the link is pinned, and `drop` withdraws it.
         unsafe {
@@ -49,10 +49,13 @@ impl<O: Operation> Future for Wait<O> {
 }
 
 impl<O: Operation> Drop for Wait<O> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        // SAFETY: only `poll` sets the flag, for this link.
-        unsafe { withdraw(&self.operation, &self.link, &mut self.registered) }
+        drop(Done {
+            operation: &self.operation,
+            link: &self.link,
+            registered: &mut self.registered,
+        });
     }
 }
 
@@ -61,52 +64,90 @@ impl<O: Operation> Drop for Wait<O> {
 /// # Safety
 ///
 /// `registered` starts false. While it is true, the link stays in place.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn poll_operation<O: Operation>(
     operation: &mut O,
     link: &O::Link,
     registered: &mut bool,
     task: &task::Context<'_>,
 ) -> Poll<O::Output> {
-    let attempted = Turn::with_current(|turn| match turn {
-        // Without this, a loop over a source that is always ready would never reach its executor.
-        Some(turn) if turn.is_over() => None,
-        Some(turn) if O::ONLY_TIME => Some(operation.attempt_at(turn.now())),
-        _ => Some(operation.attempt()),
+    // Without this, a loop over a source that is always ready would never reach its executor.
+    let (is_over, now) = Turn::with_current(|turn| match turn {
+        Some(turn) if turn.is_over() => (true, None),
+        turn => (false, turn.filter(|_| O::ONLY_TIME).map(Turn::now)),
     });
-    let Some(mut output) = attempted else {
+    if is_over {
         task.waker().wake_by_ref();
         return Poll::Pending;
-    };
-    if output.is_none() {
-        // SAFETY: each `unregister` follows a `register`, or finds nothing if that unwound. The waker
-        // outlasts the call.
-        unsafe {
-            if mem::replace(registered, true) {
-                operation.unregister(link);
-            }
-            operation.register(link, Parker::Future(Parts::of(task.waker())));
-        }
-        if !O::ONLY_TIME {
-            // Pairs with the waker's fence: it sees our waker, or this attempt sees its change.
-            fence(Ordering::SeqCst);
-            output = operation.attempt();
-        }
     }
-    let Some(output) = output else { return Poll::Pending };
-    // SAFETY: the caller's promise.
-    unsafe { withdraw(operation, link, registered) };
+    let attempt = match now {
+        Some(now) => operation.attempt_at(now),
+        None => operation.attempt(),
+    };
+    // Withdraws once the output is in place, so that a large one is not put aside meanwhile.
+    match attempt {
+        Some(output) => {
+            let _done = Done { operation, link, registered };
+            Poll::Ready(output)
+        }
+        // SAFETY: the caller's promise.
+        None => unsafe { enrol(operation, link, registered, task) },
+    }
+}
+
+/// Follows an attempt that failed: lingers, or leaves the task's waker and attempts once more.
+///
+/// # Safety
+///
+/// As for `poll_operation`.
+#[inline(never)]
+unsafe fn enrol<O: Operation>(
+    operation: &mut O,
+    link: &O::Link,
+    registered: &mut bool,
+    task: &task::Context<'_>,
+) -> Poll<O::Output> {
+    if !*registered && operation.lingers() {
+        task.waker().wake_by_ref();
+        return Poll::Pending;
+    }
+    // SAFETY: each `unregister` follows a `register`, or finds nothing if that unwound. The waker
+    // outlasts the call.
+    unsafe {
+        if mem::replace(registered, true) {
+            operation.unregister(link);
+        }
+        operation.register(link, Parker::Future(Parts::of(task.waker())));
+    }
+    if O::ONLY_TIME {
+        return Poll::Pending;
+    }
+    // Pairs with the waker's fence: it sees our waker, or this attempt sees its change.
+    fence(Ordering::SeqCst);
+    let Some(output) = operation.attempt() else { return Poll::Pending };
+    let _done = Done { operation, link, registered };
     Poll::Ready(output)
 }
 
-/// # Safety
-///
-/// `registered` says whether this link is.
-#[inline]
-unsafe fn withdraw<O: Operation>(operation: &O, link: &O::Link, registered: &mut bool) {
-    if mem::take(registered) {
-        // SAFETY: the caller's promise. A future is owed no token, so there is nothing to count.
-        unsafe { operation.unregister(link) };
-        operation.pass_on();
+/// Withdraws a future as it is dropped. `registered` says whether this link is.
+struct Done<'a, O: Operation> {
+    operation: &'a O,
+    link: &'a O::Link,
+    registered: &'a mut bool,
+}
+
+impl<O: Operation> Drop for Done<'_, O> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[inline(never)]
+        fn withdraw<O: Operation>(operation: &O, link: &O::Link) {
+            // SAFETY: `enrol` has set the flag. A future is owed no token, so nothing is counted.
+            unsafe { operation.unregister(link) };
+            operation.pass_on();
+        }
+
+        if mem::take(self.registered) {
+            withdraw(self.operation, self.link);
+        }
     }
 }

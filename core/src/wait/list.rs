@@ -5,7 +5,7 @@ use core::{iter, ptr};
 use threadbare_platform::bound;
 
 use crate::{
-    atomic::{Ordering, PlainUsize, const_fn, fence},
+    atomic::{Ordering, PlainBool, PlainUsize, const_fn, fence},
     park::{Parker, fence_after_rmw, looking},
     port::{Lock, Locked, locked},
 };
@@ -21,8 +21,9 @@ cfg_select! {
 pub struct Link {
     previous: Locked<*const Link>,
     next: Locked<*const Link>,
-    /// Set while the link is in a list.
     parker: Locked<Option<Parker>>,
+    /// Written under the lock. Whoever removes the link clears it last of all.
+    is_listed: PlainBool,
     /// A thread's, as it began to wait. A future has none, so it is behind every thread.
     rank: Locked<Option<i16>>,
     /// How many came before it.
@@ -36,6 +37,7 @@ impl Default for Link {
             previous: Locked::new(ptr::null()),
             next: Locked::new(ptr::null()),
             parker: Locked::new(None),
+            is_listed: PlainBool::new(false),
             rank: Locked::new(None),
             arrival: Locked::new(0),
         }
@@ -66,7 +68,7 @@ impl WaitList {
     }
 
     #[inline(always)]
-    fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.length.load(Ordering::Relaxed)
     }
 
@@ -113,6 +115,7 @@ impl WaitList {
                 self.first.set(lock, link);
             }
             link.parker.set(lock, Some(parker));
+            link.is_listed.store(true, Ordering::Relaxed);
             link.rank.set(lock, rank);
             link.arrival.set(lock, ARRIVALS.get(lock));
             ARRIVALS.set(lock, ARRIVALS.get(lock) + 1);
@@ -126,6 +129,10 @@ impl WaitList {
     ///
     /// The link was last registered in this list.
     pub(crate) unsafe fn unregister(&self, link: &Link) -> u32 {
+        // Acquire pairs with `remove`: the waker has finished with the link, and made its change.
+        if !link.is_listed.load(Ordering::Acquire) {
+            return 1;
+        }
         // SAFETY: the caller's promise. Removing the link makes its parker ours.
         unsafe { locked(|lock| self.remove(lock, link)).map(|own| own.discard()).is_none().into() }
     }
@@ -146,6 +153,8 @@ impl WaitList {
             self.first.set(lock, if ptr::eq(next, link) { ptr::null() } else { next });
         }
         self.length.store(self.len() - 1, Ordering::Relaxed);
+        // Release pairs with `unregister`.
+        link.is_listed.store(false, Ordering::Release);
         Some(parker)
     }
 

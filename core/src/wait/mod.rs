@@ -9,6 +9,7 @@ mod delay;
 mod doze;
 mod list;
 mod local;
+mod misses;
 mod on_stop;
 #[cfg(feature = "stats")]
 mod probes;
@@ -31,6 +32,7 @@ pub(crate) use context::earliest;
 pub use delay::Delay;
 pub(crate) use list::{Link, WaitList};
 pub(crate) use local::Local;
+pub(crate) use misses::Misses;
 #[cfg(feature = "stats")]
 pub(crate) use probes::Span;
 pub(crate) use routine::Operation;

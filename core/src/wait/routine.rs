@@ -39,6 +39,13 @@ pub trait Operation {
         true
     }
 
+    /// Whether a future whose attempt has failed should be polled again, and not register yet.
+    #[cfg(feature = "async")]
+    #[inline(always)]
+    fn lingers(&mut self) -> bool {
+        false
+    }
+
     /// As `attempt`, given a recent reading of the clock, for an operation of `ONLY_TIME`.
     #[cfg(feature = "async")]
     fn attempt_at(&mut self, _now: Instant) -> Option<Self::Output> {

@@ -8,31 +8,8 @@ use core::cell::Cell;
 
 use threadbare_platform::{Instant, bound};
 
-use super::{Context, Operation};
+use super::{Context, Misses, Operation};
 use crate::{atomic::spin_loop, queue::pad::CACHED};
-
-/// How many waits in a row something has not helped.
-#[derive(Debug, Default)]
-struct Misses(Cell<u8>);
-
-impl Misses {
-    /// Counts a miss, until [`clear`](Self::clear) says otherwise, and returns whether to try.
-    fn is_worth_a_try(&self) -> bool {
-        let misses = self.0.get();
-        self.0.set(misses.checked_add(1).unwrap_or(128));
-        matches!(misses, 0 | 1 | 4 | 16 | 64 | 128)
-    }
-
-    #[inline]
-    fn has_given_up(&self) -> bool {
-        self.0.get() > 2
-    }
-
-    #[inline]
-    fn clear(&self) {
-        self.0.set(0);
-    }
-}
 
 /// What came of an offer of the core.
 enum Yield {

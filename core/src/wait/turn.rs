@@ -1,6 +1,11 @@
 //! One poll by one of threadbare's executors, as the futures within it see it.
 
-use core::{cell::Cell, ptr, task::Waker};
+use core::{
+    cell::Cell,
+    ptr,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    task::Waker,
+};
 
 use threadbare_platform::{Instant, bound};
 
@@ -10,6 +15,10 @@ use super::{Alarms, Context, Local};
 const SHARE: u32 = 128;
 /// A poll that has been refused this often is not going to return: it is another executor's loop.
 const PATIENCE: u32 = 1 << 16;
+
+/// Whether any thread has taken a turn. Until then, a future need not ask the port for its thread.
+/// Relaxed is enough, since a thread looks only for its own turns.
+static IS_IN_USE: AtomicBool = AtomicBool::new(false);
 
 /// What an executor offers the future that it is polling. Futures find it through their thread, so
 /// it reaches those behind a combinator's own waker too.
@@ -56,6 +65,9 @@ impl<'a> Turn<'a> {
             }
         }
 
+        if !IS_IN_USE.load(Relaxed) {
+            IS_IN_USE.store(true, Relaxed);
+        }
         let current = &self.cx.local.turn;
         let _outer = Outer(current, current.replace(ptr::from_ref(self).cast()));
         poll()
@@ -64,7 +76,7 @@ impl<'a> Turn<'a> {
     /// Calls `body` with the calling thread's turn, unless another executor is polling.
     #[inline]
     pub(crate) fn with_current<T>(body: impl FnOnce(Option<&Turn<'_>>) -> T) -> T {
-        if !bound::can_block() {
+        if !IS_IN_USE.load(Relaxed) || !bound::can_block() {
             return body(None);
         }
         // SAFETY: just checked. `take` set the pointer, further up this thread's stack.

@@ -99,7 +99,7 @@ pub fn cases(bench: &mut Bench, suffix: &str, threads: Threads) {
     let stream = |traffic| Work { traffic, threads, is_round_trip: false };
     kinds::<u64>(bench, suffix, stream(usual));
     let shapes = [
-        (".7slots", stream(Traffic { capacity: 7, items: 1 << 10, ..usual })),
+        (".7slots", stream(Traffic { capacity: 7, items: 1 << 12, ..usual })),
         (".16p", stream(Traffic { producers: 16, ..usual })),
         (".pingpong", Work { is_round_trip: true, ..stream(Traffic::new(1 << 7, 1)) }),
     ];
