@@ -109,7 +109,6 @@ impl Word {
     /// False only if none of `SUSPEND`, `NUDGED`, `HELD` and `DRAINING` is set. In a program that never
     /// sets them, link-time optimisation sees that, and drops the code for them.
     #[inline]
-    #[allow(dead_code, reason = "not every build has a caller")]
     pub(crate) fn may_be_nudged(self) -> bool {
         HAS_NUDGED.load(Ordering::Relaxed) != 0
     }

@@ -146,7 +146,9 @@ impl<'t> Local<'t> {
         let record = self.record;
         loop {
             let word = record.word();
-            if word.has(Word::NUDGED) {
+            if !word.may_be_nudged() {
+                return word.has(Word::STOP);
+            } else if word.has(Word::NUDGED) {
                 record.change(Word::NUDGED, 0);
                 self.expect(1);
             } else if word.has(Word::SUSPEND) && bound::can_block() {
