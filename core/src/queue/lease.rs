@@ -140,16 +140,24 @@ impl Clone for Hold<'_> {
 }
 
 impl Drop for Hold<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        #[cfg(feature = "alloc")]
-        if let Some(allocation) = self.0.allocation {
-            if self.0.ends.remove() {
-                // SAFETY: this was the last end, and nothing else refers to a queue on the heap.
-                unsafe { allocation.free() }
-            }
-            return;
-        }
-        self.0.ends.remove();
+        release(self.0);
     }
+}
+
+/// Out of line and by value, so that an end's destructor is small enough to be inlined. A call that
+/// took the end's address, even one made only in a panic, would keep all its fields out of registers.
+#[cfg_attr(feature = "alloc", inline(never))]
+#[cfg_attr(not(feature = "alloc"), inline)]
+fn release(lease: Ref<'_, Lease>) {
+    #[cfg(feature = "alloc")]
+    if let Some(allocation) = lease.allocation {
+        if lease.ends.remove() {
+            // SAFETY: this was the last end, and nothing else refers to a queue on the heap.
+            unsafe { allocation.free() }
+        }
+        return;
+    }
+    lease.ends.remove();
 }

@@ -13,6 +13,16 @@ pub(crate) const fn hints_for(capacity: usize) -> usize {
     capacity / 8
 }
 
+/// Asks for the cache line at an address, to be written soon. Only x86-64 takes the hint.
+#[inline(always)]
+pub(crate) fn prefetch_to_write<T>(_address: *const T) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: it accesses nothing, whatever the address.
+    unsafe {
+        core::arch::asm!("prefetchw [{}]", in(reg) _address, options(readonly, nostack, preserves_flags));
+    }
+}
+
 /// A value with cache lines to itself, where [`CACHED`]. 64-bit processors fetch lines in pairs, or
 /// have lines of 128 bytes.
 #[repr(C)]

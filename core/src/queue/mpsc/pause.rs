@@ -3,26 +3,26 @@
 
 use crate::{atomic::spin_loop, queue::pad::hints_for};
 
+/// The most spin hints in a pause: a few microseconds.
+const LONGEST: usize = 128;
+
 #[derive(Default)]
 pub(super) struct Pause {
-    /// Rises as the consumer catches up with busy producers, and falls as it finds them idle.
-    catches: u8,
     /// The head's index when it was last found empty.
     last_miss: usize,
 }
 
 impl Pause {
-    /// Notes that the head, at `index`, has no item. It pauses if several were taken since the last
-    /// miss and another push is under way. The pause starts short, grows while the producers keep
-    /// going, and waits for nobody.
+    /// Notes that the head, at `index`, has no item. It pauses if another push is under way, and
+    /// several items were taken since the last miss. The pause goes by their number, so it starts
+    /// short and grows while the producers keep going. It waits for nobody.
     #[inline]
     pub(super) fn miss(&mut self, index: usize, is_busy: bool, capacity: usize) {
-        let taken = index.wrapping_sub(core::mem::replace(&mut self.last_miss, index));
-        if !is_busy {
-            self.catches = self.catches.saturating_sub(1);
-        } else if taken > 1 {
-            (0..hints_for(capacity).min(4 << self.catches)).for_each(|_| spin_loop());
-            self.catches = (self.catches + 2).min(5);
+        let last = core::mem::replace(&mut self.last_miss, index);
+        let taken = index.checked_sub(last).unwrap_or_else(|| index + capacity - last);
+        if is_busy && taken > 1 {
+            (0..taken.saturating_mul(2).min(hints_for(capacity)).min(LONGEST))
+                .for_each(|_| spin_loop());
         }
     }
 }

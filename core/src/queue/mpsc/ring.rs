@@ -13,7 +13,7 @@ use crate::{
     queue::{
         Full,
         lease::Ref,
-        pad::{CACHED, Padded},
+        pad::{CACHED, Padded, prefetch_to_write},
     },
 };
 
@@ -162,11 +162,24 @@ impl<'a, T> Ring<'a, T> {
     fn try_claim(&self) -> Result<Claim<'a, T>, Position> {
         let tail = self.look();
         let slot = self.slot(tail);
-        if is_free(slot, tail) && self.take(tail, self.positions.after(tail), 1) {
+        if !is_free(slot, tail) {
+            return Err(tail);
+        }
+        self.warm(self.positions.index(tail));
+        if self.take(tail, self.positions.after(tail), 1) {
             // SAFETY: it was free, and only our claim of its position succeeded.
             return Ok(unsafe { Claim::new(slot) });
         }
         Err(tail)
+    }
+
+    /// Fetches a slot a little beyond `index`. Otherwise the next claim would wait out each miss.
+    #[inline(always)]
+    fn warm(&self, index: usize) {
+        let index = index + 256_usize.div_ceil(size_of::<Slot<T>>());
+        if CACHED && index < self.capacity() {
+            prefetch_to_write(self.slots.as_ptr().wrapping_add(index));
+        }
     }
 
     /// Claims up to `most` adjacent slots at the tail, which the caller must fill.

@@ -17,33 +17,34 @@ use crate::{
     spsc::{self, Heapless},
 };
 
-/// What is done with two queues.
-#[derive(Clone, Copy)]
-enum Work {
-    /// Another thread sends each item back.
-    Echo(u64),
-    /// One thread pushes to each queue and pops from it.
-    Alone(u64),
+/// What is done with the ends of two queues.
+trait Work: Copy + 'static {
+    fn traffic(self) -> Traffic;
+
+    fn run<T: Item, P: Send, C: Send>(
+        self,
+        ends: [(P, C); 2],
+        push: impl Fn(&mut P, T) -> bool + Sync,
+        pop: impl Fn(&mut C) -> Option<T> + Sync,
+    ) -> Sample;
 }
 
 pub fn cases(bench: &mut Bench) {
-    if let Some(case) = single::<u64>(bench, "spsc.pingpong", Work::Echo(20_000)) {
+    if let Some(case) = single::<u64>(bench, "spsc.pingpong", Echo(20_000)) {
         let heapless = || {
             let mut queues = [Heapless::new(), Heapless::new()];
             let ends = queues.each_mut().map(|queue| queue.split());
-            Work::Echo(20_000).run(ends, |p, item| p.enqueue(item).is_ok(), |c| c.dequeue())
+            Echo(20_000).run(ends, |p, item| p.enqueue(item).is_ok(), |c| c.dequeue())
         };
         case.goal(0.95).peer("heapless", heapless).run();
     }
-    let (echo, alone) = (Work::Echo(2000), Work::Alone(1 << 16));
-    single::<[u64; 8]>(bench, "shape.spsc.pingpong.64B", echo).map(Case::run);
-    single::<u64>(bench, "shape.spsc.alone", alone).map(Case::run);
-    for (shape, work) in [("pingpong", echo), ("alone", alone)] {
-        several(bench, shape, work);
-    }
+    single::<[u64; 8]>(bench, "shape.spsc.pingpong.64B", Echo(2000)).map(Case::run);
+    single::<u64>(bench, "shape.spsc.alone", Alone).map(Case::run);
+    several(bench, "pingpong", Echo(2000));
+    several(bench, "alone", Alone);
 }
 
-fn single<'a, T: Item>(bench: &'a mut Bench, name: &str, work: Work) -> Option<Case<'a>> {
+fn single<'a, T: Item>(bench: &'a mut Bench, name: &str, work: impl Work) -> Option<Case<'a>> {
     let two = [work.traffic().capacity; 2];
     let case = work
         .traffic()
@@ -61,7 +62,7 @@ fn single<'a, T: Item>(bench: &'a mut Bench, name: &str, work: Work) -> Option<C
 }
 
 /// The queues are made for four producers, of which one is busy.
-fn several(bench: &mut Bench, shape: &str, work: Work) {
+fn several(bench: &mut Bench, shape: &str, work: impl Work) {
     let two = [Traffic { producers: 4, ..work.traffic() }; 2];
     let peer = || {
         let queues = two.map(|traffic| ArrayQueue::<u64>::new(traffic.capacity));
@@ -85,15 +86,18 @@ fn first<P, C>((producers, consumer): (impl IntoIterator<Item = P>, C)) -> (P, C
     (producers.into_iter().next().expect("there is a producer"), consumer)
 }
 
-impl Work {
+/// Another thread sends each of so many items back.
+#[derive(Clone, Copy)]
+struct Echo(u64);
+
+impl Work for Echo {
     fn traffic(self) -> Traffic {
-        let (Self::Echo(items) | Self::Alone(items)) = self;
-        Traffic::new(items, 1)
+        Traffic::new(self.0, 1)
     }
 
     fn run<T: Item, P: Send, C: Send>(
         self,
-        [(mut serve, mut receive), (mut answer, mut collect)]: [(P, C); 2],
+        [(serve, receive), (answer, collect)]: [(P, C); 2],
         push: impl Fn(&mut P, T) -> bool + Sync,
         pop: impl Fn(&mut C) -> Option<T> + Sync,
     ) -> Sample {
@@ -107,21 +111,8 @@ impl Work {
             }
             retry(|| pop(consumer))
         };
-        let numbers = 0..self.traffic().items;
-        if let Self::Alone(_) = self {
-            // The ends stay in memory, as they do in a program that does other work in between.
-            let pass = |producer: &mut P, consumer: &mut C, item| {
-                assert!(push(black_box(producer), item));
-                pop(black_box(consumer)).expect("it was pushed")
-            };
-            let trip = |number| {
-                let item = pass(&mut serve, &mut receive, T::new(number));
-                pass(&mut answer, &mut collect, item).number()
-            };
-            return Sample::time(|| numbers.map(trip).sum());
-        }
         let echo = |(mut receive, mut answer)| {
-            numbers.clone().for_each(|_| assert!(push(&mut answer, wait(&mut receive))));
+            (0..self.0).for_each(|_| assert!(push(&mut answer, wait(&mut receive))));
         };
         self.traffic().run([(receive, answer)], echo, || {
             let (mut serve, mut collect) = (serve, collect);
@@ -129,7 +120,31 @@ impl Work {
                 assert!(push(&mut serve, T::new(number)));
                 wait(&mut collect).number()
             };
-            numbers.clone().map(trip).sum()
+            (0..self.0).map(trip).sum()
         })
+    }
+}
+
+/// One thread pushes each item and pops it, in the first queue.
+#[derive(Clone, Copy)]
+struct Alone;
+
+impl Work for Alone {
+    fn traffic(self) -> Traffic {
+        Traffic::new(1 << 17, 1)
+    }
+
+    fn run<T: Item, P: Send, C: Send>(
+        self,
+        [(mut producer, mut consumer), _]: [(P, C); 2],
+        push: impl Fn(&mut P, T) -> bool + Sync,
+        pop: impl Fn(&mut C) -> Option<T> + Sync,
+    ) -> Sample {
+        // The ends stay in memory, as in a program that has other work too.
+        let pass = |number| {
+            assert!(push(black_box(&mut producer), T::new(number)));
+            pop(black_box(&mut consumer)).expect("it was pushed").number()
+        };
+        Sample::time(|| (0..self.traffic().items).map(pass).sum())
     }
 }

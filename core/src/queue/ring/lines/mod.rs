@@ -59,6 +59,8 @@ pub(super) struct Cursor<'a, T, const SIDE: usize> {
     /// The first limit that is not simply followed by another group: one in the middle of its group,
     /// or the end of the lap.
     stop: usize,
+    /// The count at the end of the group that was last found, which `enter_group` leaves behind.
+    end: usize,
     /// What `count` was at the first slot in this lap.
     lap: usize,
     pub(super) ring: Ring<'a, T>,
@@ -80,6 +82,15 @@ impl<const SIDE: usize> Counts<SIDE> {
     fn of(&self, side: usize) -> &PlainU32 {
         // SAFETY: counts are made only for groups of a live ring.
         unsafe { self.0.add(side).as_ref() }
+    }
+
+    /// # Safety
+    ///
+    /// Another group of such items follows in the ring.
+    #[inline(always)]
+    unsafe fn next<T>(self) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { self.0.byte_add(Layout::<T>::STRIDE) })
     }
 
     /// How far beyond `count` this side may go. It is negative if the other side's count here is
@@ -104,10 +115,12 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         let bookmark = Self::bookmark(ring);
         let (count, index) = (bookmark.count.load(Relaxed), bookmark.index.load(Relaxed));
         bookmark.index.store(IN_USE, Relaxed);
-        // It is at its stop, so it looks before it uses either pointer.
         let (base, counts) = (core::ptr::null_mut(), Counts(NonNull::dangling()));
         let lap = count.wrapping_sub(index);
-        Self { count, limit: count, base, counts, stop: count, lap, ring }
+        let mut cursor =
+            Self { count, limit: count, base, counts, stop: count, end: count, lap, ring };
+        cursor.find_group();
+        cursor
     }
 
     #[inline(always)]
@@ -159,7 +172,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
             return false;
         }
         // SAFETY: short of the stop, the limit ends a group, and another follows.
-        let counts = Counts(unsafe { self.counts.0.byte_add(Layout::<T>::STRIDE) });
+        let counts = unsafe { self.counts.next::<T>() };
         let limit = self.count.wrapping_add(Self::GROUP);
         // A short last group fails here, as no allowance in it reaches beyond the lap.
         if counts.allowance(limit, self.ring.capacity) < 0 {
@@ -173,23 +186,50 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// From the limit, takes what there is of the next slot's group, and returns whether that is any.
     #[inline(always)]
     fn look(&mut self) -> bool {
-        let (count, index, capacity) = (self.count, self.index(), self.ring.capacity);
-        // SAFETY: the index is less than the capacity.
-        let (counts, slot, left) = unsafe { Self::locate(self.ring, index) };
-        let allowance = counts.allowance(count, capacity);
+        let count = self.count;
+        if self.end.wrapping_sub(count).cast_signed() <= 0 {
+            self.leave_group();
+        }
+        let allowance = self.counts.allowance(count, self.ring.capacity);
         if allowance <= 0 {
             return false;
         }
-        (self.counts, self.base) = (counts, slot.wrapping_sub(count));
-        self.lap = count.wrapping_sub(index);
-        (self.limit, self.stop) = if allowance.cast_unsigned() < left {
-            cold_path();
-            let limit = count.wrapping_add_signed(allowance);
-            (limit, limit)
+        if allowance.cast_unsigned() < self.end.wrapping_sub(count) {
+            self.limit = count.wrapping_add_signed(allowance);
+            self.stop = self.limit;
         } else {
-            (count.wrapping_add(left), self.lap.wrapping_add(capacity))
-        };
+            cold_path();
+            (self.limit, self.stop) = (self.end, self.lap.wrapping_add(self.ring.capacity));
+        }
         true
+    }
+
+    /// From the end of a group, does what `find_group` would, in less code.
+    #[inline(always)]
+    fn leave_group(&mut self) {
+        let count = self.count;
+        if count.wrapping_sub(self.lap) == self.ring.capacity {
+            // SAFETY: every ring has a first slot.
+            let (counts, slot, _) = unsafe { Self::locate(self.ring, 0) };
+            (self.counts, self.base, self.lap) = (counts, slot.wrapping_sub(count), count);
+        } else {
+            // SAFETY: slots are left in this lap, so another group follows.
+            self.counts = unsafe { self.counts.next::<T>() };
+            self.base = self.base.wrapping_byte_add(Layout::<T>::GAP);
+        }
+        let left = self.ring.capacity - count.wrapping_sub(self.lap);
+        (self.stop, self.end) = (count, count.wrapping_add(left.min(Self::GROUP)));
+    }
+
+    /// Goes to the next slot's group, knowing nothing of the other side.
+    #[inline(always)]
+    fn find_group(&mut self) {
+        let (count, index) = (self.count, self.index());
+        // SAFETY: the index is less than the capacity.
+        let (counts, slot, left) = unsafe { Self::locate(self.ring, index) };
+        (self.counts, self.base) = (counts, slot.wrapping_sub(count));
+        (self.limit, self.stop) = (count, count);
+        (self.end, self.lap) = (count.wrapping_add(left), count.wrapping_sub(index));
     }
 
     /// The next slot, if this side can use it.
@@ -231,6 +271,9 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     ) -> usize {
         // The bound keeps a call short however quick the other side is.
         let (most, mut done) = (most.min(self.ring.capacity), 0);
+        if Layout::<T>::GAP == 0 && size_of::<T>() != 0 {
+            return self.transfer_adjacent(most, copy);
+        }
         // A copy, which can live in registers.
         let mut at = Self { ..*self };
         let take = |at: &mut Self, done: usize, length: usize| {
@@ -252,6 +295,34 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
                 return done;
             }
         }
+    }
+
+    /// Where nothing lies between the groups, one copy serves up to the end of the lap.
+    #[inline(always)]
+    fn transfer_adjacent(
+        &mut self,
+        most: usize,
+        copy: impl Fn(*mut Slot<T>, usize, usize),
+    ) -> usize {
+        let total = if self.has(most) { most } else { self.available().min(most) };
+        let mut done = 0;
+        self.find_group();
+        while done != total {
+            let run = (total - done).min(self.ring.capacity - self.index());
+            copy(self.base.wrapping_add(self.count), done, run);
+            let (mut counts, mut count) = (self.counts, self.count);
+            let (mut slots, mut left) = (self.end.wrapping_sub(count), run);
+            while slots < left {
+                count = self.publish(counts, count, slots);
+                // SAFETY: the run goes on, in the same lap.
+                (counts, left) = (unsafe { counts.next::<T>() }, left - slots);
+                slots = Self::GROUP;
+            }
+            self.count = self.publish(counts, count, left);
+            self.find_group();
+            done += run;
+        }
+        total
     }
 
     /// Whether this side can use `slots` slots now. It takes one look at most.
