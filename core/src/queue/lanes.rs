@@ -22,6 +22,7 @@
 
 #[cfg(feature = "alloc")]
 use alloc::vec::Vec;
+use core::hint::cold_path;
 
 pub use super::spsc::Producer;
 #[cfg(feature = "alloc")]
@@ -151,7 +152,7 @@ impl<'a, T> Consumer<'a, T> {
     /// The item that the next pop returns.
     #[inline]
     pub fn peek(&mut self) -> Option<&T> {
-        if self.turn == 0 || self.reader.peek().is_none() {
+        while self.turn == 0 || self.reader.peek().is_none() {
             self.next_turn()?;
         }
         self.reader.peek()
@@ -180,13 +181,15 @@ impl<'a, T> Consumer<'a, T> {
 
     /// How many items can be popped now, from all lanes. The producers may add more at any time.
     pub fn len(&self) -> usize {
-        let others = (0..self.lanes.count()).filter_map(|lane| self.unread(lane));
-        self.reader.available() + others.map(|lane| lane.items()).sum::<usize>()
+        // SAFETY: only our lane has a reader.
+        let others = unsafe { others(self.lanes, self.lane) };
+        self.reader.available() + others.map(|(_, ring)| ring.items()).sum::<usize>()
     }
 
     /// Whether a pop would find nothing now.
     pub fn is_empty(&self) -> bool {
-        !(0..self.lanes.count()).any(|lane| self.has_item(lane))
+        // SAFETY: only our lane has a reader.
+        !self.reader.has(1) && unsafe { next_busy(self.lanes, self.lane) }.is_none()
     }
 
     /// How many items all lanes together can hold.
@@ -194,33 +197,18 @@ impl<'a, T> Consumer<'a, T> {
         self.reader.capacity().saturating_mul(self.lanes.count())
     }
 
-    /// A look at a lane that exists, unless it is the reader's.
+    /// Ends the turn. It goes to the next lane that has an item, or else begins again if it ran out.
     #[inline(always)]
-    fn unread(&self, lane: usize) -> Option<Unread<'a, T>> {
-        // SAFETY: the lane exists, and has no reader.
-        (lane != self.lane).then(|| unsafe { Unread::new(self.lanes.get(lane)) })
-    }
-
-    #[inline(always)]
-    fn has_item(&self, lane: usize) -> bool {
-        self.unread(lane).map_or_else(|| self.reader.has(1), |lane| lane.has_item())
-    }
-
-    /// Gives the turn to the next lane that has an item.
-    #[inline]
     fn next_turn(&mut self) -> Option<()> {
-        let mut lane = self.lane;
-        loop {
-            lane = if lane + 1 == self.lanes.count() { 0 } else { lane + 1 };
-            if self.has_item(lane) {
-                break;
-            } else if lane == self.lane {
-                return None;
+        cold_path();
+        // SAFETY: only our lane has a reader.
+        match unsafe { next_busy(self.lanes, self.lane) } {
+            // SAFETY: the lane exists, and is not ours.
+            Some(lane) => {
+                (self.reader, self.lane) = (unsafe { Reader::new(self.lanes.get(lane)) }, lane)
             }
-        }
-        if lane != self.lane {
-            // SAFETY: the lane exists, and has no reader.
-            (self.reader, self.lane) = (unsafe { Reader::new(self.lanes.get(lane)) }, lane);
+            None if self.turn != 0 => return None,
+            None => {}
         }
         self.turn = self.reader.capacity().min(TURN);
         Some(())
@@ -231,6 +219,31 @@ impl<'a, T> Consumer<'a, T> {
     pub fn high_water(&self) -> usize {
         self.lanes.high_water()
     }
+}
+
+/// The lanes after `lane`, round to the one before it.
+///
+/// # Safety
+///
+/// `lane` exists, and no other has a reader.
+#[inline(always)]
+unsafe fn others<T>(
+    lanes: Rings<'_, T>,
+    lane: usize,
+) -> impl Iterator<Item = (usize, Unread<'_, T>)> {
+    // SAFETY: the caller's promise.
+    (lane + 1..lanes.count()).chain(0..lane).map(move |i| (i, unsafe { Unread::new(lanes.get(i)) }))
+}
+
+/// The first of the [`others`] that has an item. It is out of line, to leave a pop its registers.
+///
+/// # Safety
+///
+/// As for `others`.
+#[inline(never)]
+unsafe fn next_busy<T>(lanes: Rings<'_, T>, lane: usize) -> Option<usize> {
+    // SAFETY: the caller's promise.
+    unsafe { others(lanes, lane) }.find_map(|(lane, ring)| ring.has_item().then_some(lane))
 }
 
 debug_without_items!([T, const LANES: usize, const N: usize] Queue<T, LANES, N>, capacity);

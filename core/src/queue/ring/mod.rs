@@ -116,6 +116,14 @@ pub(crate) struct Rings<'a, T> {
     count: usize,
 }
 
+impl<T> Clone for Rings<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Rings<'_, T> {}
+
 impl<'a, T> Rings<'a, T> {
     #[inline(always)]
     pub(super) fn new<const COUNT: usize, const N: usize>(
