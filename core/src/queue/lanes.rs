@@ -203,9 +203,10 @@ impl<'a, T> Consumer<'a, T> {
         cold_path();
         // SAFETY: only our lane has a reader.
         match unsafe { next_busy(self.lanes, self.lane) } {
-            // SAFETY: the lane exists, and is not ours.
             Some(lane) => {
-                (self.reader, self.lane) = (unsafe { Reader::new(self.lanes.get(lane)) }, lane)
+                // SAFETY: the lane exists, and is not ours.
+                self.reader = unsafe { Reader::new(self.lanes.get(lane)) };
+                self.lane = lane;
             }
             None if self.turn != 0 => return None,
             None => {}

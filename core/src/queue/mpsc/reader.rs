@@ -130,7 +130,6 @@ impl<'a, T> Reader<'a, T> {
 
     /// The item that the next pop returns, if it is simply at the head.
     #[inline(always)]
-
     pub(crate) fn peek_head(&self) -> Option<&T> {
         // SAFETY: the slot is filled, and stays so until we pop.
         self.filled_head().map(|_| self.slot().item.with(|item| unsafe { &*item.cast::<T>() }))
@@ -313,7 +312,6 @@ impl<'a, T> Reader<'a, T> {
     }
 
     /// Whether every push whose claim is in sight has been popped.
-
     pub(crate) fn is_settled(&self) -> bool {
         self.held.is_empty() && self.ring.tail.load(Relaxed) & !CLOSED == self.head()
     }

@@ -2,15 +2,15 @@
 
 use super::{
     super::{Memory, READ, Reader, Ring, Rings, WRITE, Writer},
-    Cursor,
+    bookmark, locate,
 };
 use crate::atomic::Ordering::Relaxed;
 
 fn start_at<T, const SIDE: usize>(ring: Ring<'_, T>, start: usize) {
-    Cursor::<T, SIDE>::bookmark(ring).count.store(start, Relaxed);
+    bookmark::<T, SIDE>(ring).count.store(start, Relaxed);
     for index in 0..ring.capacity {
         // SAFETY: the ring has that slot.
-        unsafe { Cursor::<T, SIDE>::locate(ring, index) }.0.of(SIDE).store(start as u32, Relaxed);
+        unsafe { locate::<T, SIDE>(ring, index) }.0.of(SIDE).store(start as u32, Relaxed);
     }
 }
 

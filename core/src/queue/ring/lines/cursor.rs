@@ -1,0 +1,250 @@
+//! Takes one side through the groups of its ring.
+
+use core::{hint::cold_path, ptr::NonNull};
+
+use super::{Counts, IN_USE, Layout, Place, Ring, Slot, bookmark, locate};
+use crate::atomic::Ordering::*;
+
+/// One side's place in a ring. Moving an item changes only `count`.
+pub(in crate::queue::ring) struct Cursor<'a, T, const SIDE: usize> {
+    count: usize,
+    /// The count up to which this side is known to have the slots, in this group.
+    limit: usize,
+    /// Where the slot for count 0 would be if this group reached back so far.
+    base: *mut Slot<T>,
+    counts: Counts<SIDE>,
+    /// The first limit that is not simply followed by another group: one in the middle of its group,
+    /// or the end of the lap.
+    stop: usize,
+    /// The count at the end of the group that was last found, which `enter_group` leaves behind.
+    end: usize,
+    /// What `count` was at the first slot in this lap.
+    lap: usize,
+    pub(in crate::queue::ring) ring: Ring<'a, T>,
+}
+
+/// The use of one slot, which is not yet published.
+pub(in crate::queue::ring) struct Step<T, const SIDE: usize> {
+    pub(in crate::queue::ring) slot: *mut Slot<T>,
+    counts: Counts<SIDE>,
+    count: usize,
+}
+
+impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
+    const GROUP: usize = Layout::<T>::SLOTS;
+
+    /// # Safety
+    ///
+    /// The last cursor of this side has been saved, and is no longer used.
+    #[inline(always)]
+    pub(in crate::queue::ring) unsafe fn resume(ring: Ring<'a, T>) -> Self {
+        let mark = bookmark::<T, SIDE>(ring);
+        let (count, index) = (mark.count.load(Relaxed), mark.index.load(Relaxed));
+        mark.index.store(IN_USE, Relaxed);
+        let (base, counts) = (core::ptr::null_mut(), Counts(NonNull::dangling()));
+        let lap = count.wrapping_sub(index);
+        let mut cursor =
+            Self { count, limit: count, base, counts, stop: count, end: count, lap, ring };
+        cursor.find_group();
+        cursor
+    }
+
+    #[inline(always)]
+    pub(in crate::queue::ring) fn save(&self) {
+        let mark = bookmark::<T, SIDE>(self.ring);
+        mark.count.store(self.count, Relaxed);
+        mark.index.store(self.index(), Relaxed);
+    }
+
+    /// Whether a new cursor would begin where the last one stopped.
+    pub(in crate::queue::ring) fn is_saved(ring: Ring<'a, T>) -> bool {
+        bookmark::<T, SIDE>(ring).index.load(Relaxed) != IN_USE
+    }
+
+    /// The index of the next slot.
+    #[inline(always)]
+    fn index(&self) -> usize {
+        let index = self.count.wrapping_sub(self.lap);
+        if index == self.ring.capacity { 0 } else { index }
+    }
+
+    /// From the limit, takes the whole of the next group, unless that is not to be had.
+    ///
+    /// Only a branch depends on the other side's count, so one miss need not wait for the last.
+    #[inline(always)]
+    fn enter_group(&mut self) -> bool {
+        if self.count == self.stop {
+            return false;
+        }
+        // SAFETY: short of the stop, the limit ends a group, and another follows.
+        let counts = unsafe { self.counts.next::<T>() };
+        let limit = self.count.wrapping_add(Self::GROUP);
+        // A short last group fails here, as no allowance in it reaches beyond the lap.
+        if counts.allowance(limit, self.ring.capacity) < 0 {
+            return false;
+        }
+        (self.counts, self.limit) = (counts, limit);
+        self.base = self.base.wrapping_byte_add(Layout::<T>::GAP);
+        true
+    }
+
+    /// From the limit, takes what there is of the next slot's group, and returns whether that is any.
+    #[inline(always)]
+    fn look(&mut self) -> bool {
+        let count = self.count;
+        if self.end.wrapping_sub(count).cast_signed() <= 0 {
+            self.leave_group();
+        }
+        let allowance = self.counts.allowance(count, self.ring.capacity);
+        if allowance <= 0 {
+            return false;
+        }
+        if allowance.cast_unsigned() < self.end.wrapping_sub(count) {
+            self.limit = count.wrapping_add_signed(allowance);
+            self.stop = self.limit;
+        } else {
+            cold_path();
+            (self.limit, self.stop) = (self.end, self.lap.wrapping_add(self.ring.capacity));
+        }
+        true
+    }
+
+    /// From the end of a group, does what `find_group` would, in less code.
+    #[inline(always)]
+    fn leave_group(&mut self) {
+        let count = self.count;
+        if count.wrapping_sub(self.lap) == self.ring.capacity {
+            // SAFETY: every ring has a first slot.
+            let (counts, slot, _) = unsafe { locate(self.ring, 0) };
+            (self.counts, self.base, self.lap) = (counts, slot.wrapping_sub(count), count);
+        } else {
+            // SAFETY: slots are left in this lap, so another group follows.
+            self.counts = unsafe { self.counts.next::<T>() };
+            self.base = self.base.wrapping_byte_add(Layout::<T>::GAP);
+        }
+        let left = self.ring.capacity - count.wrapping_sub(self.lap);
+        (self.stop, self.end) = (count, count.wrapping_add(left.min(Self::GROUP)));
+    }
+
+    /// Goes to the next slot's group, knowing nothing of the other side.
+    #[inline(always)]
+    fn find_group(&mut self) {
+        let (count, index) = (self.count, self.index());
+        // SAFETY: the index is less than the capacity.
+        let (counts, slot, left) = unsafe { locate(self.ring, index) };
+        (self.counts, self.base) = (counts, slot.wrapping_sub(count));
+        (self.limit, self.stop) = (count, count);
+        (self.end, self.lap) = (count.wrapping_add(left), count.wrapping_sub(index));
+    }
+
+    /// The next slot, if this side can use it.
+    #[inline(always)]
+    pub(in crate::queue::ring) fn next(&mut self) -> Option<Step<T, SIDE>> {
+        let count = self.count;
+        if count == self.limit && !self.enter_group() {
+            cold_path();
+            if !self.look() {
+                return None;
+            }
+        }
+        Some(Step { slot: self.base.wrapping_add(count), counts: self.counts, count })
+    }
+
+    /// Hands the slot to the other side.
+    #[inline(always)]
+    pub(in crate::queue::ring) fn finish(&mut self, step: Step<T, SIDE>) {
+        self.count = self.publish(step.counts, step.count, 1);
+    }
+
+    /// Hands `slots` from `count` on to the other side, and returns the new count.
+    #[inline(always)]
+    fn publish(&self, counts: Counts<SIDE>, count: usize, slots: usize) -> usize {
+        self.ring.record::<SIDE>(slots);
+        let count = count.wrapping_add(slots);
+        // Release pairs with the other side's `allowance`.
+        counts.of(SIDE).store(count as u32, Release);
+        count
+    }
+
+    /// Uses up to `most` slots, and returns their number. `copy` gets each run's first slot, the
+    /// number of slots before it, and its length.
+    #[inline(always)]
+    pub(in crate::queue::ring) fn transfer(
+        &mut self,
+        most: usize,
+        copy: impl Fn(*mut Slot<T>, usize, usize),
+    ) -> usize {
+        // The bound keeps a call short however quick the other side is.
+        let (most, mut done) = (most.min(self.ring.capacity), 0);
+        if Layout::<T>::GAP == 0 && size_of::<T>() != 0 {
+            return self.transfer_adjacent(most, copy);
+        }
+        // A copy, which can live in registers.
+        let mut at = Self { ..*self };
+        let take = |at: &mut Self, done: usize, length: usize| {
+            copy(at.base.wrapping_add(at.count), done, length);
+            at.count = at.publish(at.counts, at.count, length);
+            done + length
+        };
+        loop {
+            let length = at.limit.wrapping_sub(at.count).min(most - done);
+            if length != 0 {
+                done = take(&mut at, done, length);
+            }
+            // A copy of known length needs no call.
+            while most - done >= Self::GROUP && at.enter_group() {
+                done = take(&mut at, done, Self::GROUP);
+            }
+            if done == most || !(at.enter_group() || at.look()) {
+                *self = at;
+                return done;
+            }
+        }
+    }
+
+    /// Where nothing lies between the groups, one copy serves up to the end of the lap.
+    #[inline(always)]
+    fn transfer_adjacent(
+        &mut self,
+        most: usize,
+        copy: impl Fn(*mut Slot<T>, usize, usize),
+    ) -> usize {
+        let total = if self.has(most) { most } else { self.available().min(most) };
+        let mut done = 0;
+        self.find_group();
+        while done != total {
+            let run = (total - done).min(self.ring.capacity - self.index());
+            copy(self.base.wrapping_add(self.count), done, run);
+            let (mut counts, mut count) = (self.counts, self.count);
+            let (mut slots, mut left) = (self.end.wrapping_sub(count), run);
+            while slots < left {
+                count = self.publish(counts, count, slots);
+                // SAFETY: the run goes on, in the same lap.
+                (counts, left) = (unsafe { counts.next::<T>() }, left - slots);
+                slots = Self::GROUP;
+            }
+            self.count = self.publish(counts, count, left);
+            self.find_group();
+            done += run;
+        }
+        total
+    }
+
+    /// Whether this side can use `slots` slots now. It takes one look at most.
+    #[inline]
+    pub(in crate::queue::ring) fn has(&self, slots: usize) -> bool {
+        slots <= self.limit.wrapping_sub(self.count) || self.place().has(slots)
+    }
+
+    /// How many slots this side can use now.
+    #[inline]
+    pub(in crate::queue::ring) fn available(&self) -> usize {
+        self.place().available()
+    }
+
+    #[inline(always)]
+    fn place(&self) -> Place<'a, T, SIDE> {
+        // SAFETY: the index is less than the capacity.
+        unsafe { Place::new(self.ring, self.count, self.index()) }
+    }
+}
