@@ -34,20 +34,24 @@ unsafe impl<R: Runnable> Send for JoinHandle<'static, R> {}
 unsafe impl<R: Runnable> Sync for JoinHandle<'_, R> {}
 
 /// What a thread leaves behind.
-#[derive(Debug)]
 #[non_exhaustive]
 pub struct Joined<R: Runnable> {
     /// What `run` returned.
     pub output: R::Output,
     /// The runnable, as `exit` left it.
     pub runnable: R,
-    #[expect(dead_code)]
-    spare: Spare,
+    _spare: Spare,
+}
+
+impl<R: Runnable<Output: fmt::Debug> + fmt::Debug> fmt::Debug for Joined<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { output, runnable, .. } = self;
+        f.debug_struct("Joined").field("output", output).field("runnable", runnable).finish()
+    }
 }
 
 /// Spare values for the tag of a `Result` or an `Option`. One that lay inside the runnable would have
 /// firmware move that in pieces.
-#[derive(Debug)]
 #[repr(u32)]
 enum Spare {
     Values,
@@ -147,7 +151,7 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
             thread.release();
             payload
         };
-        Ok(Joined { output: unless_panicked(output)?, runnable, spare: Spare::Values })
+        Ok(Joined { output: unless_panicked(output)?, runnable, _spare: Spare::Values })
     }
 
     /// The result of a thread that its layout has joined, the first time that it is asked for.

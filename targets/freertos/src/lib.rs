@@ -89,6 +89,7 @@ macro_rules! main {
 ///
 /// It is called once, outside any handler or critical section, and nothing else uses `stack`.
 /// Nothing refers to the callers' local variables, since interrupt handlers take over their stack.
+#[inline(always)]
 pub unsafe fn start<const BYTES: usize>(
     stack: &'static Stack<BYTES>,
     main: fn() -> !,

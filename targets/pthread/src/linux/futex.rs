@@ -17,12 +17,14 @@ impl Futex for Kernel {
     #[inline]
     fn wait(word: &AtomicU32, expected: u32, deadline: Option<Instant>) {
         // A deadline too far off for 32 bits is at least 68 years after boot.
-        let time = deadline.map(Instant::as_nanos).map(|nanos| {
-            [
-                Time::try_from(nanos / 1_000_000_000).unwrap_or(Time::MAX),
-                (nanos % 1_000_000_000) as _,
-            ]
-        });
+        // The last instant never comes, and needs no timer.
+        let time =
+            deadline.map(Instant::as_nanos).filter(|&nanos| nanos != u64::MAX).map(|nanos| {
+                [
+                    Time::try_from(nanos / 1_000_000_000).unwrap_or(Time::MAX),
+                    (nanos % 1_000_000_000) as _,
+                ]
+            });
         // The bitset form takes an absolute time on `CLOCK_MONOTONIC`.
         // SAFETY: the word and the time outlive the call.
         unsafe {
