@@ -8,7 +8,7 @@ use core::{
     ptr::{self, NonNull},
 };
 
-use threadbare_platform::{Name, bound};
+use threadbare_platform::{HOSTED, Name, bound};
 
 use super::{JoinError, StopToken, payload::Work};
 use crate::{
@@ -151,12 +151,11 @@ impl<'a> Spawned<'a> {
     /// Waits until the thread is beyond `phase`, for its spawner or its handle's mutable borrower.
     #[inline(never)]
     pub(super) fn wait(self, cx: &Context, phase: State) -> Result<(), WaitError> {
-        let mut phase = Phase { thread: self, phase };
-        loop {
-            let word = cx.wait_here(&mut phase, false)?;
-            if phase.advance(word) {
-                return Ok(());
-            }
+        // A thread that has been stopped has usually to wake first, which outlasts any spin.
+        if HOSTED && !self.0.hints_at(Word::STOP) {
+            Phase::<true> { thread: self, phase }.wait(cx)
+        } else {
+            Phase::<false> { thread: self, phase }.wait(cx)
         }
     }
 
@@ -269,12 +268,22 @@ impl<'a> Spawned<'a> {
 
 /// A phase of a thread's life, as its owner waits for the end of it. The wait also ends for stop
 /// hooks that an interrupt has left to the owner.
-pub(crate) struct Phase<'a> {
+pub(crate) struct Phase<'a, const SPINS: bool = false> {
     thread: Spawned<'a>,
     phase: State,
 }
 
-impl Phase<'_> {
+impl<const SPINS: bool> Phase<'_, SPINS> {
+    #[inline(always)]
+    fn wait(mut self, cx: &Context) -> Result<(), WaitError> {
+        loop {
+            let word = cx.wait_here(&mut self, false)?;
+            if self.advance(word) {
+                return Ok(());
+            }
+        }
+    }
+
     /// Runs the hooks that are due, and returns whether the phase is over.
     #[inline]
     pub(crate) fn advance(&self, word: Word) -> bool {
@@ -283,9 +292,10 @@ impl Phase<'_> {
     }
 }
 
-impl Operation for Phase<'_> {
+impl<const SPINS: bool> Operation for Phase<'_, SPINS> {
     type Output = Word;
     type Link = ();
+    const SPINS: bool = SPINS;
     crate::probe::waits_on!(|this| {
         use crate::probe::Wait::{Init, Join};
         (if this.phase == State::Starting { Init } else { Join })(this.thread.name())
