@@ -159,8 +159,7 @@ impl Record {
     ///
     /// No other thread knows of the record.
     #[inline]
-    pub(crate) unsafe fn adopt(&self) {
-        let id = ThreadId::next();
+    pub(crate) unsafe fn adopt(&self, id: ThreadId) {
         self.id.store(id.get(), Ordering::Relaxed);
         self.word.store(Word::new(id, State::Running).0 | Word::LISTENING, Ordering::Relaxed);
         // SAFETY: the caller's promise.

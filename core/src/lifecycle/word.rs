@@ -39,7 +39,7 @@ pub struct ThreadId(usize);
 
 impl ThreadId {
     #[inline]
-    pub(super) fn next() -> Self {
+    pub(crate) fn next() -> Self {
         static LAST: GlobalUsize = GlobalUsize::new(0);
         // Never 0, which an idle record has.
         Self(LAST.fetch_add(1, Ordering::Relaxed).saturating_add(1))

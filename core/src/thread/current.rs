@@ -34,8 +34,8 @@ pub fn attach<T>(name: &'static str, body: impl FnOnce(&Context) -> T) -> Result
         Local::with_current(|current| match current {
             Some(local) => body(local),
             None => {
-                let record = &Record::new();
-                record.adopt();
+                let (id, record) = (ThreadId::next(), &Record::new());
+                record.adopt(id);
                 let _claimed = Claimed(record);
                 record.describe(&Config::new(name), 0, None);
                 Local::run(record, body)

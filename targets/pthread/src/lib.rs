@@ -106,6 +106,7 @@ unsafe impl Port for Pthread {
         unsafe { start::join_until((*thread.handle.get()).assume_init(), deadline) }
     }
 
+    #[inline]
     unsafe fn attach(thread: &Thread) {
         thread.task.attach();
     }
@@ -116,6 +117,7 @@ unsafe impl Port for Pthread {
         unsafe { libc::pthread_getspecific(Process::get().key) }.cast()
     }
 
+    #[inline]
     unsafe fn set_current(pointer: *const ()) {
         // SAFETY: the key is never deleted, and has no destructor.
         require(unsafe { libc::pthread_setspecific(Process::get().key, pointer.cast()) });

@@ -45,6 +45,7 @@ pub struct Task {
 }
 
 impl Task {
+    #[inline]
     pub fn attach(&self) {
         let mut clock = 0;
         // SAFETY: `clock` can be written.

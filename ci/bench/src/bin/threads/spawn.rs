@@ -1,6 +1,6 @@
 //! Spawn, wait for `init`, join: in each kind of slot.
 
-use std::{hint::black_box, ptr, thread};
+use std::{hint::black_box, ptr, thread, time::Instant};
 
 use bench::{Bench, Case, Sample, attached};
 use threadbare::{
@@ -31,13 +31,19 @@ pub fn cases(bench: &mut Bench) {
     large(bench);
 }
 
-fn threads(setting: Setting) -> u64 {
-    // In a crowd, a sample must span many time slices.
-    if matches!(setting, Setting::Crowded) { 1000 } else { 200 }
-}
+const THREADS: u64 = 200;
 
 fn repeat(setting: Setting, cycle: impl Fn() -> u64) -> Sample {
-    Sample::time(|| (0..threads(setting)).map(|_| cycle()).sum())
+    let timed = || {
+        let before = Instant::now();
+        let checksum = cycle();
+        (before.elapsed(), checksum)
+    };
+    match setting {
+        // The few cycles that lose a time slice would decide a mean. The percentiles show them.
+        Setting::Crowded => Sample::each(THREADS, timed),
+        _ => Sample::time(|| (0..THREADS).map(|_| cycle()).sum()),
+    }
 }
 
 fn compare<'a>(
@@ -46,7 +52,7 @@ fn compare<'a>(
     ours: impl Fn(&Context) -> u64 + Sync + 'a,
     std: impl Fn() -> u64 + Sync + 'a,
 ) -> Case<'a> {
-    case.work(threads(setting), "thread", threads(setting))
+    case.work(THREADS, "thread", THREADS)
         .ours(move || setting.run(|| attached(|cx| repeat(setting, || ours(cx)))))
         .peer("std", move || setting.run(|| repeat(setting, &std)))
 }
