@@ -118,8 +118,6 @@ mod coroutine;
 pub use arena::{Backlog, CLOSURE_BYTES, MAX_WORKERS, Scheduler, SchedulerView, TaskPriority};
 #[cfg(feature = "async")]
 pub use coroutine::Coroutines;
-#[doc(hidden)]
-pub use error::SpawnCause as Refusal;
 pub use error::{AttachError, HoldError, ShutdownError, SpawnCause, SpawnError, TaskError};
 pub use fork::{Graph, GraphError, NodeId, Scope};
 pub use run::MAX_NESTING;

@@ -52,6 +52,7 @@ pub(crate) struct Inbox {
     arrivals: Padded<AtomicPtr<Slot>>,
     /// One of them may come before the tasks that are sorted.
     has_urgent: AtomicBool,
+    asked_to_return: AtomicBool,
     own: Padded<Own>,
     pub(crate) cell: WaitCell,
     /// The timers of the thread's coroutines.
@@ -78,6 +79,7 @@ impl Inbox {
                 name: Locked::new(None),
                 arrivals: Padded(AtomicPtr::new(ptr::null_mut())),
                 has_urgent: AtomicBool::new(false),
+                asked_to_return: AtomicBool::new(false),
                 own: Padded(Own {
                     queues: const_array![Fifo { first: SlotPtr::new(), last: SlotPtr::new() }; 4],
                     busy: const_array![AtomicBool::new(false); 2],
@@ -144,6 +146,18 @@ impl Inbox {
 
     pub(crate) fn owner_name(&self) -> Option<Name> {
         locked(|lock| self.name.get(lock)).filter(|_| self.has_owner())
+    }
+
+    pub(crate) fn request_return(&self) {
+        // Release: pairs with `take_request`.
+        self.asked_to_return.store(true, Release);
+        self.cell.wake();
+    }
+
+    /// Whether the owner has been asked to return since the last call.
+    #[inline]
+    pub(crate) fn take_request(&self) -> bool {
+        self.asked_to_return.load(Relaxed) && self.asked_to_return.swap(false, Acquire)
     }
 
     /// Says whether the owner is in a wait that uses `cell`, and returns whether it was.

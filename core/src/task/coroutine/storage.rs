@@ -1,10 +1,16 @@
 //! Fixed storage for futures.
 
-use core::{cell::UnsafeCell, fmt, mem::MaybeUninit, ptr::NonNull};
+use core::{
+    cell::UnsafeCell,
+    fmt,
+    mem::MaybeUninit,
+    ptr::{self, NonNull},
+};
 
 use crate::{
-    atomic::const_fn,
+    atomic::{AtomicPtr, Ordering::*, const_fn},
     port::{Locked, locked},
+    queue::pad::Padded,
 };
 
 /// Room for `COUNT` futures of at most `BYTES` each, to run as coroutines. Make it a `static`: it
@@ -72,6 +78,8 @@ pub(super) struct Vacancies {
     /// How many places have ever been used. The others are untouched, and on a host unmapped.
     opened: Locked<usize>,
     first: Locked<Vacant>,
+    /// Those given back since `first` was last refilled, which takes no lock.
+    returned: Padded<AtomicPtr<()>>,
 }
 
 impl<const COUNT: usize, const BYTES: usize> Coroutines<COUNT, BYTES> {
@@ -79,7 +87,7 @@ impl<const COUNT: usize, const BYTES: usize> Coroutines<COUNT, BYTES> {
         /// Storage with no futures.
         pub const fn new() -> Self {
             Self {
-                vacancies: Vacancies { opened: Locked::new(0), first: Locked::new(None) },
+                vacancies: Vacancies { opened: Locked::new(0), first: Locked::new(None), returned: Padded(AtomicPtr::new(ptr::null_mut())) },
                 places: [const { UnsafeCell::new(Place { future: MaybeUninit::uninit() }) }; COUNT],
             }
         }
@@ -94,9 +102,12 @@ impl<const COUNT: usize, const BYTES: usize> Coroutines<COUNT, BYTES> {
                  than 16: raise `BYTES`, or keep its large values in a `static`",
             );
         }
-        let Vacancies { opened, first } = &self.vacancies;
+        let Vacancies { opened, first, returned } = &self.vacancies;
         locked(|lock| {
-            if let Some(place) = first.get(lock) {
+            // Acquire: pairs with `give_back`.
+            // UNMODELLED Acquire: models do not see the accesses to a place.
+            let refill = || NonNull::new(returned.swap(ptr::null_mut(), Acquire));
+            if let Some(place) = first.get(lock).or_else(refill) {
                 // SAFETY: `give_back` wrote the link, and the list is ours under the lock.
                 first.set(lock, unsafe { place.cast::<Vacant>().read() });
                 return Some(place.cast());
@@ -113,10 +124,11 @@ impl Vacancies {
     ///
     /// The place was taken from this storage, and its future has been dropped.
     pub(super) unsafe fn give_back(&self, place: NonNull<()>) {
-        locked(|lock| {
+        // UNMODELLED Release: as in `take`.
+        _ = self.returned.fetch_update(Release, Relaxed, |newest| {
             // SAFETY: the caller's promise, and every place has room for a link.
-            unsafe { place.cast::<Vacant>().write(self.first.get(lock)) };
-            self.first.set(lock, Some(place));
+            unsafe { place.cast::<Vacant>().write(NonNull::new(newest)) };
+            Some(place.as_ptr())
         });
     }
 }

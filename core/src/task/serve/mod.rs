@@ -1,5 +1,6 @@
 //! The threads that run tasks, and the queues that users declare.
 
+mod host;
 mod named;
 mod pipe;
 mod pool;

@@ -1,23 +1,19 @@
 //! Threads that tasks can be bound to.
 
-use core::{fmt, marker::PhantomData, ptr};
+use core::{fmt, marker::PhantomData};
 
-use super::shutdown::Cue;
-#[cfg(feature = "async")]
-use crate::task::coroutine::Timers;
+use super::{host::Host, shutdown::Cue};
 use crate::{
-    atomic::{AtomicBool, Ordering::*, const_fn},
-    park::Parker,
+    atomic::const_fn,
     queue::debug_without_items,
     task::{
         AttachError, TaskError,
-        arena::{Cursors, Finished, Inbox, MAIN, SchedulerView, Slot, Target, Term, Visit},
-        run::{Shift, frames},
+        arena::{Inbox, MAIN, SchedulerView, Slot, Target, Term},
         spawn::{Builder, spawners},
         waiting::{Completions, Until},
     },
     thread::Runnable,
-    wait::{Context, Link, Operation, WaitError},
+    wait::Context,
 };
 
 /// A thread that tasks can be bound to, such as a game's render thread, whose own state is an `S`.
@@ -52,7 +48,6 @@ use crate::{
 #[doc(alias = "ENamedThreads")]
 pub struct Named<S = ()> {
     inbox: Inbox,
-    asked_to_return: AtomicBool,
     /// Invariant, as `&mut S` is.
     state: PhantomData<fn(&mut S)>,
 }
@@ -61,8 +56,7 @@ impl<S: 'static> Named<S> {
     const_fn! {
         /// A named thread whose tasks live in a scheduler's slots.
         pub const fn new(scheduler: &'static SchedulerView) -> Self {
-            let asked_to_return = AtomicBool::new(false);
-            Self { inbox: Inbox::new(scheduler), asked_to_return, state: PhantomData }
+            Self { inbox: Inbox::new(scheduler), state: PhantomData }
         }
     }
 
@@ -122,23 +116,9 @@ impl<S: 'static> Named<S> {
     }
 
     fn leave(&self, cx: &Context) {
-        self.asked_to_return.store(false, Relaxed);
+        self.inbox.take_request();
         self.inbox.leave(cx);
         self.inbox.scheduler.end_serving(cx);
-    }
-
-    fn lend<'a>(&'static self, cx: &'a Context, state: &'a mut S) -> Result<Host<'a>, TaskError> {
-        Ok(Host {
-            inbox: &self.inbox,
-            _visit: self.inbox.visit(cx).ok_or(TaskError::WrongThread)?,
-            asked_to_return: &self.asked_to_return,
-            cx,
-            state: ptr::from_mut(state).cast(),
-            term: self.inbox.scheduler.crew.term(),
-            stands_in: frames(cx).next().is_none(),
-            cursors: Cursors::default(),
-            cue: Cue::deaf(),
-        })
     }
 
     /// Runs this thread's tasks until none is ready, and returns how many. If the scheduler has no
@@ -155,7 +135,7 @@ impl<S: 'static> Named<S> {
         cx: &Context,
         state: &mut S,
     ) -> Result<usize, TaskError> {
-        let host = self.lend(cx, state)?;
+        let host = Host::new(&self.inbox, cx, state)?;
         #[cfg(feature = "async")]
         host.timers().ring();
         self.inbox.scheduler.process(cx, || host.next().map(|job| host.run(job)))
@@ -174,16 +154,14 @@ impl<S: 'static> Named<S> {
         cx: &Context,
         state: &mut S,
     ) -> Result<(), TaskError> {
-        self.lend(cx, state)?.serve()
+        Host::new(&self.inbox, cx, state)?.serve()
     }
 
     /// Ends the current or the next [`process_until_return`](Self::process_until_return) before its
     /// next task. To let the queue run first, call this from a task. Legal in an interrupt handler.
     #[doc(alias = "RequestReturn")]
     pub fn request_return(&self) {
-        // Release: pairs with the swap that takes it.
-        self.asked_to_return.store(true, Release);
-        self.inbox.cell.wake();
+        self.inbox.request_return();
     }
 
     /// As [`SchedulerView::wait_all`], but it can also run the tasks of this thread that are needed,
@@ -198,9 +176,11 @@ impl<S: 'static> Named<S> {
         state: &mut S,
         all: impl Completions,
     ) -> Result<(), TaskError> {
-        let Host { inbox, state, _visit, .. } = self.lend(cx, state)?;
-        // SAFETY: `lend` checked the thread, and we have borrowed the state.
-        unsafe { inbox.scheduler.wait_for(cx, &all, Until::All, Some((inbox, state))) }
+        let host = Host::new(&self.inbox, cx, state)?;
+        // SAFETY: the host has checked the thread, and we have borrowed the state.
+        unsafe {
+            host.inbox.scheduler.wait_for(cx, &all, Until::All, Some((host.inbox, host.state)))
+        }
     }
 }
 
@@ -225,109 +205,6 @@ where
 
 spawners!([S: 'static] Named<S>, (&mut S, &Context), call::<S, F, T>);
 debug_without_items!([S] Named<S>);
-
-/// A named thread, with its state borrowed, as it processes tasks.
-struct Host<'a> {
-    inbox: &'static Inbox,
-    _visit: Visit<'a>,
-    asked_to_return: &'a AtomicBool,
-    cx: &'a Context<'a>,
-    state: *mut (),
-    term: Term,
-    /// Whether it runs the workers' tasks when there are no workers.
-    stands_in: bool,
-    cursors: Cursors,
-    cue: Cue<'a>,
-}
-
-enum Job {
-    /// The first of one of its queues.
-    Own(&'static Slot),
-    Claimed(&'static Slot),
-}
-
-impl Host<'_> {
-    #[cfg(feature = "async")]
-    fn timers(&self) -> Timers {
-        let scheduler = self.inbox.scheduler;
-        scheduler.timers(self.stands_in && scheduler.crew.is_empty(), Some(self.inbox))
-    }
-
-    #[inline]
-    fn next(&self) -> Option<Job> {
-        let scheduler = self.inbox.scheduler;
-        self.inbox.first().map(Job::Own).or_else(|| {
-            let stands_in = self.stands_in && scheduler.crew.is_empty();
-            stands_in.then(|| scheduler.claim_unattended(&self.cursors))?.map(Job::Claimed)
-        })
-    }
-
-    #[inline]
-    fn run(&self, job: Job) -> Finished {
-        let Self { inbox, cx, state, .. } = *self;
-        // SAFETY: `lend` checked the thread and borrowed the state.
-        unsafe {
-            match job {
-                Job::Own(slot) => inbox.run_up_to(cx, slot, state),
-                Job::Claimed(slot) => inbox.scheduler.execute_one(cx, slot),
-            }
-        }
-    }
-
-    fn serve(&mut self) -> Result<(), TaskError> {
-        let Self { inbox, cx, .. } = *self;
-        let mut shift = Shift::new(inbox.scheduler, cx, None, inbox.scheduler.capacity());
-        loop {
-            // The search runs wakers, and the cell has room for one waiter.
-            if inbox.set_waiting(true) {
-                return Err(TaskError::Deadlock);
-            }
-            let job = shift.next(self);
-            inbox.set_waiting(false);
-            let Some(job) = job? else { return Ok(()) };
-            shift.record(self.run(job));
-            if cx.has_expired() {
-                return Err(WaitError::TimedOut.into());
-            }
-        }
-    }
-}
-
-impl Operation for Host<'_> {
-    type Output = Option<Job>;
-    type Link = Link;
-    crate::probe::waits_on!(Work);
-
-    #[inline]
-    fn attempt(&mut self) -> Option<Option<Job>> {
-        let asked = self.asked_to_return.load(Relaxed) && self.asked_to_return.swap(false, Acquire);
-        if asked || self.inbox.scheduler.crew.term() != self.term {
-            return Some(None);
-        }
-        self.cue.heed(self.inbox.scheduler);
-        #[cfg(feature = "async")]
-        self.timers().ring();
-        self.next().map(Some)
-    }
-
-    #[cfg(feature = "async")]
-    fn due(&self) -> Option<threadbare_platform::Instant> {
-        self.timers().next()
-    }
-
-    unsafe fn register(&self, link: &Link, parker: Parker) {
-        // SAFETY: the caller's promise, and only the attached thread gets here.
-        unsafe {
-            self.inbox.cell.register(parker);
-            self.inbox.scheduler.idlers.register(link, parker);
-        }
-    }
-
-    unsafe fn unregister(&self, link: &Link) -> u32 {
-        // SAFETY: the caller's promise.
-        self.inbox.cell.unregister() + unsafe { self.inbox.scheduler.idlers.unregister(link) }
-    }
-}
 
 /// The runnable of a [`Named`] thread. Its state is made from a `Seed`, lives on its stack, and is
 /// dropped there.
@@ -355,9 +232,12 @@ impl<S, Seed: Send> Runnable for NamedThread<S, Seed> {
     fn run(&mut self, cx: &Context) {
         let Some(seed) = self.seed.take() else { panic!("a named thread runs once: make another") };
         let mut state = (self.make)(seed);
-        if let (Ok(host), Some(term)) = (self.named.lend(cx, &mut state), self.term) {
+        if let (Ok(mut host), Some(term)) =
+            (Host::new(&self.named.inbox, cx, &mut state), self.term)
+        {
+            (host.term, host.cue) = (term, Cue::new(cx));
             // Stop is the only error, and the ordinary way to end.
-            _ = Host { term, cue: Cue::new(cx), ..host }.serve();
+            _ = host.serve();
         }
     }
 
