@@ -218,7 +218,7 @@ impl Slot {
         #[cfg(all(target_arch = "x86_64", not(miri)))]
         // SAFETY: it is a hint, which processors that lack it pass over.
         unsafe {
-            core::arch::asm!("prefetchw [{0}]", "prefetchw [{0} + 64]", in(reg) self, options(nostack, readonly, preserves_flags));
+            core::arch::asm!("prefetchw [{0}]", "prefetchw [{0} + 64]", "prefetchw [{0} + 128]", in(reg) self, options(nostack, readonly, preserves_flags));
         }
     }
 

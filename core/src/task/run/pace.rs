@@ -20,6 +20,8 @@ const BATCH: usize = 256;
 const HOLDS: u32 = 4;
 /// A stream brings a task in this many spin hints, or sooner.
 const HINTS_A_TASK: usize = 8;
+/// How long a worker sleeps where no spawn wakes it.
+pub(crate) const NAP: Duration = Duration::from_micros(100);
 
 /// Holds back while a count of tasks or slots rises quickly and is short of a batch. Returns its
 /// last value, as an error if it never rose so.
@@ -94,7 +96,6 @@ impl Second {
     const BRISK: u64 = 250;
     /// How often it watches by spinning, before it sleeps between its looks.
     const GLANCES: u32 = 8;
-    const NAP: Duration = Duration::from_micros(100);
 
     pub(crate) fn new(pulse: &'static AtomicUsize) -> Self {
         Self { pulse, seen: pulse.load(Relaxed), since: Stopwatch::start(), rest: Rest::default() }
@@ -123,7 +124,7 @@ impl Second {
         while first_ran != 0 && !cx.needs_attention() {
             if looks < Self::GLANCES {
                 cx.hold_back(usize::MAX);
-            } else if cx.sleep(Self::NAP).is_err() {
+            } else if cx.sleep(NAP).is_err() {
                 break;
             }
             let (alone, nanos) = self.look();

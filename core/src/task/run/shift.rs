@@ -7,7 +7,7 @@
 use core::mem;
 
 use super::{
-    pace::{Due, Rest, Second, gather},
+    pace::{Due, NAP, Rest, Second, gather},
     stopwatch::Stopwatch,
 };
 use crate::{
@@ -19,8 +19,12 @@ use crate::{
 
 /// The tasks of a round that follows no stream.
 const ROUND: usize = 16;
+/// After this many rounds with next to no tasks, a worker sleeps through the next.
+const THIN_ROUNDS: u8 = 8;
 /// Two waits in a row of more nanoseconds than this show a trickle, for which no spin is long enough.
 const TRICKLE: u64 = 100_000;
+/// A sleep of fewer nanoseconds than this is little but two switches between threads.
+const BRIEF: u64 = 15_000;
 
 pub(crate) struct Shift<'a> {
     scheduler: &'static SchedulerView,
@@ -47,6 +51,12 @@ struct Pace {
     rest: Rest,
     /// Long waits in a row.
     long_waits: u8,
+    /// Whether the last wait was brief, and how many of this round's were that although it slept.
+    was_brief: bool,
+    brief_sleeps: usize,
+    nap_rest: Rest,
+    /// Rounds of a stream, one straight after another, in which it found next to nothing.
+    thin_rounds: u8,
 }
 
 impl<'a> Shift<'a> {
@@ -70,6 +80,10 @@ impl<'a> Shift<'a> {
             in_stream: false,
             rest: Rest::default(),
             long_waits: 0,
+            was_brief: false,
+            brief_sleeps: 0,
+            thin_rounds: 0,
+            nap_rest: Rest::default(),
         });
         Self { scheduler, cx, uncounted: Finished(0), pace }
     }
@@ -90,10 +104,18 @@ impl<'a> Shift<'a> {
         let start = Stopwatch::start();
         let found = self.cx.wait_slowly(search);
         for pace in &mut self.pace {
-            let was_long = Stopwatch::exists() && start.nanos() > TRICKLE;
+            let nanos = start.nanos();
+            let was_long = Stopwatch::exists() && nanos > TRICKLE;
+            pace.was_brief = nanos < BRIEF;
             pace.long_waits = if was_long { pace.long_waits.saturating_add(1) } else { 0 };
         }
         found
+    }
+
+    /// Takes note that the last wait slept, until it was woken for a task.
+    #[inline]
+    pub(crate) fn note_sleep(&mut self) {
+        self.pace.iter_mut().for_each(|pace| pace.brief_sleeps += usize::from(pace.was_brief));
     }
 
     /// Whether the next wait is likely to be long.
@@ -129,18 +151,37 @@ impl<'a> Shift<'a> {
         if let Some(second) = &mut pace.second {
             second.stand_aside(cx, ran, || scheduler.count_finished(mem::take(uncounted)));
         }
+        let mut nap = || {
+            scheduler.count_finished(mem::take(uncounted));
+            _ = cx.sleep(NAP);
+        };
+        let opened = || scheduler.intake.opened.load(Relaxed);
         (pace.round, pace.in_stream) = (ROUND, false);
-        // With so few, the stream was for other threads. A worker holds back even so: it may be
-        // keeping a spawner from running its own tasks as it waits for them.
-        if ran < ROUND && pace.crew.is_none() {
+        // With so few, other threads run the stream's tasks.
+        let is_thin = ran < ROUND;
+        pace.thin_rounds =
+            if is_thin && pace.was_brief { pace.thin_rounds.saturating_add(1) } else { 0 };
+        if is_thin && pace.crew.is_none() {
             return pace.rest.lengthen();
+        } else if pace.thin_rounds >= THIN_ROUNDS {
+            // It only snatches the odd task from a spawner that is about to wait for that.
+            nap();
+        } else if mem::take(&mut pace.brief_sleeps) >= ROUND / 2
+            && !matches!(pace.nap_rest.next(), Due::Nothing)
+        {
+            // Each spawn puts it on the spawner's core, for one task. Only sleep lets more gather.
+            let before = opened();
+            nap();
+            return match opened().wrapping_sub(before) {
+                ..ROUND => pace.nap_rest.lengthen(),
+                _ => pace.nap_rest.shorten(),
+            };
         }
         let before = pace.opened;
-        let fresh = || scheduler.intake.opened.load(Relaxed).wrapping_sub(before);
         match pace.rest.next() {
             Due::Nothing => {}
-            Due::Look => pace.opened = before.wrapping_add(fresh()),
-            Due::Try => match gather(cx, pace.capacity, fresh) {
+            Due::Look => pace.opened = opened(),
+            Due::Try => match gather(cx, pace.capacity, || opened().wrapping_sub(before)) {
                 Ok(fresh) => {
                     (pace.opened, pace.in_stream) = (before.wrapping_add(fresh), true);
                     pace.round = fresh.min(pace.capacity).max(ROUND);

@@ -1,6 +1,6 @@
 //! Threads that run whichever task is ready.
 
-use core::{fmt, ops::Range, ptr};
+use core::{cell::Cell, fmt, ops::Range, ptr};
 
 use super::shutdown::Cue;
 #[cfg(feature = "async")]
@@ -104,6 +104,7 @@ impl Worker {
             duty,
             cursors: Cursors::default(),
             is_trickle: false,
+            was_woken: Cell::new(false),
             cue: if duty.place.is_some() { Cue::new(cx) } else { Cue::deaf() },
             #[cfg(feature = "async")]
             watch: (duty.place.is_some() && self.pool.is_none()).then(|| Watch::new(scheduler, cx)),
@@ -117,6 +118,9 @@ impl Worker {
         while let Some(slot) = shift.next(&mut search)? {
             #[cfg(feature = "async")]
             search.watch.iter().for_each(Watch::leave_post);
+            if search.was_woken.take() {
+                shift.note_sleep();
+            }
             search.is_trickle = shift.is_trickle();
             // SAFETY: the search claimed it.
             shift.record(unsafe { scheduler.execute_chain(cx, slot, is_next) });
@@ -207,6 +211,7 @@ struct Search<'a> {
     cursors: Cursors,
     cue: Cue<'a>,
     is_trickle: bool,
+    was_woken: Cell<bool>,
     #[cfg(feature = "async")]
     watch: Option<Watch<'a>>,
 }
@@ -258,6 +263,7 @@ impl Operation for Search<'_> {
         #[cfg(feature = "async")]
         self.watch.iter().for_each(Watch::wake_up);
         let claimed = self.duty.place.map_or(0, |place| self.worker.crew().unregister(place));
+        self.was_woken.set(claimed != 0);
         // SAFETY: the caller's promise.
         claimed + unsafe { self.worker.scheduler.idlers.unregister(link) }
     }
