@@ -42,6 +42,18 @@ cfg_select! {
     _ => { pub(crate) use source::{AtomicPtr as GlobalPtr, AtomicUsize as GlobalUsize}; }
 }
 
+/// Reads an atomic that only the caller writes. Loom takes an ordinary load for the last access, and
+/// then tries no other order of the next store and another thread's earlier load.
+#[inline(always)]
+#[allow(dead_code, reason = "only a microcontroller's ring needs it")]
+pub(crate) fn load_own(atomic: &PlainUsize) -> usize {
+    cfg_select! {
+        // SAFETY: no other thread writes it, which loom checks.
+        loom => unsafe { atomic.unsync_load() },
+        _ => atomic.load(Ordering::Relaxed),
+    }
+}
+
 /// A cell with the interface of loom's, which checks each access.
 #[cfg(not(loom))]
 #[derive(Debug)]

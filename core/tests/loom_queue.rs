@@ -72,6 +72,23 @@ fn spsc_slices_cross_groups_and_laps() {
     });
 }
 
+/// The ring starts full, so every slot that the producer gets is one that the consumer has just left.
+#[test]
+fn spsc_fills_no_slot_before_its_item_has_been_read() {
+    explore(3, || {
+        let (mut producer, mut consumer) = leak(spsc::Queue::<_, 2>::new()).split().unwrap();
+        assert_eq!(producer.push_slice(&[0, 1]), 2);
+        let producer = thread::spawn(move || {
+            let single = usize::from(producer.push(2).is_ok());
+            single + producer.push_slice(&[2, 3, 4][single..])
+        });
+        let mut popped = Vec::from_iter((0..3).filter_map(|_| consumer.pop()));
+        let pushed = 2 + producer.join().unwrap();
+        popped.extend(consumer.try_iter());
+        assert!(popped.into_iter().eq(0..pushed));
+    });
+}
+
 #[test]
 fn a_second_split_sees_all_that_the_first_ends_did() {
     explore(3, || {
@@ -160,7 +177,7 @@ fn mpsc_passes_a_held_slot_as_its_push_finishes() {
 
 /// Both of a producer's pushes may be stepped over, for the sake of another producer's item.
 #[test]
-fn mpsc_never_holds_a_push_that_returned_before_another_held_one_began() {
+fn mpsc_keeps_the_order_of_pushes_that_are_held_together() {
     explore(3, || {
         let queue = leak(mpsc::Queue::<_, 3>::new());
         let (_, mut consumer) = queue.split().unwrap();

@@ -33,8 +33,8 @@ impl Held {
         })
     }
 
-    /// Removes the oldest slot whose push has ended. A slice's items are filled in order, so once
-    /// one is in sight, so are those before it.
+    /// Removes the oldest slot whose push has ended. It looks at the newest first, because seeing an
+    /// item brings into sight all that were filled before it.
     pub(super) fn take_ended<'a, T>(&mut self, ring: &Ring<'a, T>) -> Option<&'a Slot<T>> {
         let (mut before, mut found) = (None, None);
         for slot in self.slots(ring) {

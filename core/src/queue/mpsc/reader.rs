@@ -1,8 +1,8 @@
 //! The consumer's side of the multi-producer ring.
 //!
-//! Why the order holds: positions are claimed in order, and after the consumer has seen a later
-//! position in use, it checks the held slots again before it moves on. So a push that had returned
-//! by then comes out first, and any two pushes that are held at once overlapped in time.
+//! Why the order holds: positions are claimed in order, and after the consumer has seen an item, it
+//! checks every older held slot before it takes it. A push that had returned before that item's
+//! began is in sight by then, and comes out first.
 
 use core::{hint::cold_path, iter::successors, ptr::NonNull};
 
@@ -249,15 +249,13 @@ impl<'a, T> Reader<'a, T> {
 
     /// How far beyond the head the first push that has ended lies, or the first slot to reclaim.
     fn distance_to_work(&self) -> Option<usize> {
-        // Acquire pairs with each move of the tail.
-        let tail = self.ring.tail.load(Acquire) & !CLOSED;
+        // Relaxed, here and below: the search looks again before it takes an item.
+        let tail = self.ring.tail.load(Relaxed) & !CLOSED;
         let (mut position, mut distance) = (self.head(), 0);
         while position != tail {
             (position, distance) = (self.ring.positions.after(position), distance + 1);
             let slot = self.ring.slot(position);
             let flags = slot.turn.load(Relaxed) ^ position as u8;
-            // Relaxed: this position's claim came before the tail that we read, so every push that
-            // returned before it is in sight. The search looks again before it takes the item.
             let has_ended = || position != tail && slot.outcome.load(Relaxed) != PENDING;
             if flags == PASSED || (flags == 0 && has_ended()) {
                 return Some(distance);

@@ -204,9 +204,8 @@ impl<'a, T> Ring<'a, T> {
     /// Moves the tail over slots that were seen free, unless somebody else has moved it.
     #[inline(always)]
     fn take(&self, tail: Position, after: Position, _slots: usize) -> bool {
-        // Release pairs with the consumer's look at the tail: before it steps over these slots, it
-        // sees every push that returned before ours began.
         let taken = if CACHED {
+            // UNMODELLED Release: it pairs with `look`, as explained there.
             // UNMODELLED SeqCst: it is the same instruction there, and saves a channel its fence.
             self.tail.compare_exchange_weak(
                 tail,
@@ -216,6 +215,7 @@ impl<'a, T> Ring<'a, T> {
             )
         } else {
             // On a microcontroller each ordering is a barrier, and this one serves `is_free` too.
+            // UNMODELLED Release: as above.
             fence(AcqRel);
             self.tail.compare_exchange_weak(tail, after, Relaxed, Relaxed)
         };

@@ -105,7 +105,7 @@ impl<'r, T> Claim<'r, T> {
 
 impl<T> Drop for Claim<'_, T> {
     fn drop(&mut self) {
-        // UNMODELLED Release: the consumer reads no item, but must see the claim before its end.
+        // Release pairs with `has_outcome`: the consumer must see the claim before its end.
         self.0.outcome.store(ABANDONED, Release);
     }
 }

@@ -7,7 +7,7 @@
 use core::{hint::cold_path, mem::MaybeUninit, ptr::NonNull};
 
 use super::{READ, Ring, Slot, WRITE};
-use crate::atomic::{Ordering::*, PlainUsize, const_array, const_fn, fence};
+use crate::atomic::{Ordering::*, PlainUsize, const_array, const_fn, fence, load_own};
 
 /// Each side's next slot. Only that side writes it.
 type Positions = [PlainUsize; 2];
@@ -81,7 +81,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     #[inline(always)]
     pub(super) fn next(&mut self) -> Option<Step<'a, T>> {
         let (last, positions) = (self.last, Self::positions(self.ring));
-        let own = positions[SIDE].load(Relaxed);
+        let own = load_own(&positions[SIDE]);
         let is_blocked = |after| match SIDE {
             // Acquire pairs with the writer's `publish`.
             READ => positions[WRITE].load(Acquire) == own,
@@ -139,7 +139,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         copy: impl Fn(*mut Slot<T>, usize, usize),
     ) -> usize {
         let (positions, total) = (Self::positions(self.ring), self.available().min(most));
-        let (mut own, mut done) = (positions[SIDE].load(Relaxed), 0);
+        let (mut own, mut done) = (load_own(&positions[SIDE]), 0);
         while done != total {
             let length = (total - done).min(1_usize.wrapping_sub(own));
             copy(self.last.as_ptr().wrapping_add(own), done, length);
@@ -179,7 +179,7 @@ impl<'a, T, const SIDE: usize> Place<'a, T, SIDE> {
     fn gap(&self) -> usize {
         let positions = Cursor::<T, SIDE>::positions(self.0);
         // Acquire pairs with the other side's `publish`.
-        positions[1 - SIDE].load(Acquire).wrapping_sub(positions[SIDE].load(Relaxed))
+        positions[1 - SIDE].load(Acquire).wrapping_sub(load_own(&positions[SIDE]))
     }
 
     #[inline(always)]

@@ -20,6 +20,7 @@ pub fn cases(bench: &mut Bench) {
     let (short, few) = (Traffic::new(1 << 17, 1), Traffic::new(1 << 13, 1));
     single::<u8, 64>(bench, "shape.spsc.batch.1B", USUAL).map(Case::run);
     single::<u8, 512>(bench, "shape.spsc.batch.1B.of512", USUAL).map(Case::run);
+    single::<[u64; 3], 64>(bench, "shape.spsc.batch.24B", short).map(Case::run);
     single::<[u64; 8], 64>(bench, "shape.spsc.batch.64B", short).map(Case::run);
     single::<[u64; 128], 4>(bench, "shape.spsc.batch.1024B.of4", few).map(Case::run);
     single::<u64, 4>(bench, "shape.spsc.batch.of4", short).map(Case::run);
