@@ -12,10 +12,16 @@ use std::{
 };
 
 use bench::{Bench, Sample, attached};
-use threadbare::thread::LocalKey;
+use threadbare::{Context, thread::LocalKey};
 
-fn repeat(calls: u64, mut call: impl FnMut() -> u64) -> Sample {
-    Sample::time(|| (0..calls).map(|_| call()).sum())
+/// Eight calls to a turn, since the alignment of the loop would outweigh a call of one load.
+#[inline(always)]
+fn calls(count: u64, mut call: impl FnMut() -> u64) -> u64 {
+    (0..count / 8).map(|_| (0..8).map(|_| call()).sum::<u64>()).sum()
+}
+
+fn repeat(count: u64, call: impl FnMut() -> u64) -> Sample {
+    Sample::time(|| calls(count, call))
 }
 
 pub fn cases(bench: &mut Bench) {
@@ -28,10 +34,18 @@ pub fn cases(bench: &mut Bench) {
 fn checkpoint(bench: &mut Bench) {
     const CALLS: u64 = 2_000_000;
     let Some(case) = bench.case("shape.thread.checkpoint") else { return };
-    let flag = Arc::new(AtomicBool::new(false));
+    // Each is a function of a user's, whose argument the compiler knows nothing about.
+    #[inline(never)]
+    fn ours(cx: &Context) -> u64 {
+        calls(CALLS, || cx.checkpoint().is_ok().into())
+    }
+    #[inline(never)]
+    fn by_hand(flag: &AtomicBool) -> u64 {
+        calls(CALLS, || (!flag.load(Relaxed)).into())
+    }
     case.work(CALLS, "call", CALLS)
-        .ours(|| attached(|cx| repeat(CALLS, || black_box(cx).checkpoint().is_ok().into())))
-        .peer("a shared flag", || repeat(CALLS, || (!black_box(&flag).load(Relaxed)).into()))
+        .ours(|| attached(|cx| Sample::time(|| ours(black_box(cx)))))
+        .peer("a shared flag", || Sample::time(|| by_hand(black_box(&AtomicBool::new(false)))))
         .run();
 }
 
