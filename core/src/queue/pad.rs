@@ -1,4 +1,4 @@
-//! Keeps what different cores write on different cache lines.
+//! What the processor's caches ask for: padding between cores' lines, pauses and prefetches.
 
 use core::ops::Deref;
 

@@ -8,6 +8,9 @@
 //! **Capacity:** a push in progress counts as an item. If the other producers go all the way round
 //! the queue meanwhile, its slot sits out the rest of that lap.
 //!
+//! **Limit:** on a microcontroller, a producer must not stay preempted inside one push while 2²⁸
+//! others complete.
+//!
 //! ```
 //! use threadbare::queue::mpsc::Queue;
 //!
@@ -292,5 +295,5 @@ impl<T> Drop for Consumer<'_, T> {
 }
 
 debug_without_items!([T, const N: usize] Queue<T, N>, capacity);
-debug_without_items!([T] Producer<'_, T>, capacity);
+debug_without_items!([T] Producer<'_, T>, is_full, capacity);
 debug_without_items!([T] Consumer<'_, T>, len, capacity);

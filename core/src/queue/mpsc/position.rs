@@ -14,6 +14,7 @@ cfg_select! {
         pub(super) type Link = u32;
     }
     _ => {
+        /// It comes round again after 2²⁸ pushes or more, which a claim cannot tell from none.
         pub(super) type Position = u32;
         pub(super) type AtomicPosition = crate::atomic::AtomicU32;
         /// Microcontrollers have no memory for more slots.

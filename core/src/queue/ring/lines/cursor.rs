@@ -3,7 +3,7 @@
 use core::{hint::cold_path, ptr::NonNull};
 
 use super::{Counts, IN_USE, Layout, Place, Ring, Slot, bookmark, locate};
-use crate::atomic::Ordering::*;
+use crate::{atomic::Ordering::*, queue::pad::prefetch_to_write};
 
 /// One side's place in a ring. Moving an item changes only `count`.
 pub(in crate::queue::ring) struct Cursor<'a, T, const SIDE: usize> {
@@ -214,6 +214,12 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         self.find_group();
         while done != total {
             let run = (total - done).min(self.ring.capacity - self.index());
+            // The counts are to be written next, and can be on their way during the copy.
+            for group in 0..run / Self::GROUP {
+                prefetch_to_write(
+                    self.counts.0.as_ptr().wrapping_byte_add(group * Layout::<T>::STRIDE),
+                );
+            }
             copy(self.base.wrapping_add(self.count), done, run);
             let (mut counts, mut count) = (self.counts, self.count);
             let (mut slots, mut left) = (self.end.wrapping_sub(count), run);
