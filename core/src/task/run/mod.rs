@@ -1,5 +1,6 @@
 //! Running tasks that have been claimed.
 
+mod aside;
 mod execute;
 mod frame;
 mod hunger;
@@ -9,11 +10,11 @@ mod roles;
 mod shift;
 mod stopwatch;
 
+pub(crate) use aside::gather;
 #[cfg(feature = "async")]
 pub(crate) use execute::invoke;
 pub use frame::MAX_NESTING;
 pub(crate) use frame::{Frame, frames};
 pub(crate) use hunger::{Hunger, YIELDS_BEFORE_SLEEP};
-pub(crate) use pace::gather;
 pub(crate) use shift::Shift;
 pub(crate) use stopwatch::Stopwatch;

@@ -1,139 +1,166 @@
-//! Keeping out of another thread's way.
+//! When a thread that runs tasks looks for the next.
 //!
-//! Tasks of a few dozen nanoseconds cost less than the cache misses of two threads that handle them
-//! side by side. No thread can tell beforehand whether that is so. It holds back for some microseconds
-//! and sees what the other makes of that, and where this brings nothing it tries more and more rarely.
+//! If it takes each task as soon as that is spawned, it takes away the cache lines that the spawner
+//! is writing. So while a quick stream lasts it works in rounds: it runs only as many tasks as had
+//! been spawned when it last looked, and if those are few it first lets more gather.
 
-use core::{mem, time::Duration};
+use core::mem;
 
-use threadbare_platform::bound;
-
-use super::stopwatch::Stopwatch;
+use super::{
+    aside::{Due, NAP, Rest, Second, gather},
+    stopwatch::Stopwatch,
+};
 use crate::{
     atomic::{AtomicUsize, Ordering::Relaxed},
-    queue::pad::{CACHED, hints_for},
+    task::arena::{Crew, Finished, SchedulerView},
     wait::Context,
 };
 
-/// The most tasks that it lets gather, and how often it holds back for that.
-const BATCH: usize = 256;
-const HOLDS: u32 = 4;
-/// A stream brings a task in this many spin hints, or sooner.
-const HINTS_A_TASK: usize = 8;
-/// How long a worker sleeps where no spawn wakes it.
-pub(crate) const NAP: Duration = Duration::from_micros(100);
+/// The tasks of a round that follows no stream.
+const ROUND: usize = 16;
+/// After this many rounds with next to no tasks, a worker sleeps through the next.
+const THIN_ROUNDS: u8 = 8;
+/// Two waits in a row of more nanoseconds than this show a trickle, for which no spin is long enough.
+const TRICKLE: u64 = 100_000;
+/// A sleep of fewer nanoseconds than this is little but two switches between threads.
+const BRIEF: u64 = 15_000;
 
-/// Holds back while a count of tasks or slots rises quickly and is short of a batch. Returns its
-/// last value, as an error if it never rose so.
-pub(crate) fn gather(
-    cx: &Context,
+pub(crate) struct Pace {
+    scheduler: &'static SchedulerView,
+    /// The threads that it shares tasks with, and the most tasks that they can have.
+    crew: Option<&'static Crew>,
     capacity: usize,
-    count: impl Fn() -> usize,
-) -> Result<usize, usize> {
-    let hints = hints_for(capacity).min(2 * bound::spins() as usize);
-    let mut last = count();
-    if !CACHED || hints < 2 * HINTS_A_TASK {
-        return Err(last);
-    }
-    for hold in 0..HOLDS {
-        if last >= BATCH.min(capacity / 2) {
-            break;
-        }
-        cx.hold_back(hints);
-        let before = mem::replace(&mut last, count());
-        if last < before.saturating_add(hints / HINTS_A_TASK) {
-            return if hold == 0 { Err(last) } else { Ok(last) };
-        }
-    }
-    Ok(last)
-}
-
-/// The rounds of tasks between two tries.
-#[derive(Default)]
-pub(crate) struct Rest {
-    left: u8,
-    last: u8,
-}
-
-/// What a round that has just ended is to be followed by.
-pub(crate) enum Due {
-    Nothing,
-    /// A try comes after the next round, and needs to know how things stood before that.
-    Look,
-    Try,
-}
-
-impl Rest {
-    pub(crate) fn next(&mut self) -> Due {
-        match mem::replace(&mut self.left, 0) {
-            0 => Due::Try,
-            1 => Due::Look,
-            left => (self.left = left - 1, Due::Nothing).1,
-        }
-    }
-
-    pub(crate) fn lengthen(&mut self) {
-        self.last = self.last.saturating_mul(4).max(1);
-        self.left = self.last;
-    }
-
-    pub(crate) fn shorten(&mut self) {
-        self.last /= 2;
-    }
-}
-
-/// A worker that stays out while the first of its crew gets through more tasks alone than the two did.
-pub(crate) struct Second {
-    pulse: &'static AtomicUsize,
-    /// The pulse when the round began.
-    seen: usize,
-    since: Stopwatch,
+    /// The first worker has the one, and each other worker the other.
+    pulse: Option<&'static AtomicUsize>,
+    second: Option<Second>,
+    /// How many slots had been opened when the round began.
+    opened: usize,
+    /// The tasks of this round so far, and in all.
+    ran: usize,
+    round: usize,
+    in_stream: bool,
     rest: Rest,
+    /// Long waits in a row.
+    long_waits: u8,
+    /// Whether the last wait was brief, and how many of this round's were that although it slept.
+    was_brief: bool,
+    brief_sleeps: usize,
+    nap_rest: Rest,
+    /// Rounds of a stream, one straight after another, in which it found next to nothing.
+    thin_rounds: u8,
 }
 
-impl Second {
-    /// A first worker that takes more nanoseconds than this for a task can do with help.
-    const BRISK: u64 = 250;
-    /// How often it watches by spinning, before it sleeps between its looks.
-    const GLANCES: u32 = 8;
-
-    pub(crate) fn new(pulse: &'static AtomicUsize) -> Self {
-        Self { pulse, seen: pulse.load(Relaxed), since: Stopwatch::start(), rest: Rest::default() }
+impl Pace {
+    /// A worker gives its crew, and its place in that.
+    pub(crate) fn new(
+        scheduler: &'static SchedulerView,
+        member: Option<(&'static Crew, usize)>,
+        capacity: usize,
+    ) -> Self {
+        let timed = member.filter(|_| Stopwatch::exists());
+        Self {
+            scheduler,
+            crew: member.map(|(crew, _)| crew),
+            capacity,
+            pulse: timed.and_then(|(crew, place)| (place == 0).then_some(&*crew.pulse)),
+            second: timed.and_then(|(crew, place)| (place != 0).then(|| Second::new(&crew.pulse))),
+            opened: scheduler.intake.opened.load(Relaxed),
+            ran: 0,
+            round: ROUND,
+            in_stream: false,
+            rest: Rest::default(),
+            long_waits: 0,
+            was_brief: false,
+            brief_sleeps: 0,
+            nap_rest: Rest::default(),
+            thin_rounds: 0,
+        }
     }
 
-    /// How many tasks the first has run since the last call, and in how many nanoseconds.
-    fn look(&mut self) -> (u64, u64) {
-        let before = mem::replace(&mut self.seen, self.pulse.load(Relaxed));
-        let since = mem::replace(&mut self.since, Stopwatch::start());
-        (self.seen.wrapping_sub(before) as u64, since.nanos())
+    #[inline]
+    pub(crate) fn note_tasks(&mut self, cx: &Context, ran: usize, uncounted: &mut Finished) {
+        self.pulse.inspect(|pulse| pulse.store(pulse.load(Relaxed).wrapping_add(ran), Relaxed));
+        self.ran += ran;
+        if self.ran >= self.round {
+            self.end_round(cx, uncounted);
+        }
     }
 
-    /// Follows a round in which the caller `ran` so many tasks. It calls `leave` if it stays out.
-    pub(crate) fn stand_aside(&mut self, cx: &Context, ran: usize, mut leave: impl FnMut()) {
+    /// Comes before a wait, when all that the thread has finished is counted.
+    #[inline]
+    pub(crate) fn run_dry(&mut self, cx: &Context) {
+        if self.in_stream {
+            self.end_round(cx, &mut Finished(0));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn note_wait(&mut self, start: Stopwatch) {
+        let nanos = start.nanos();
+        let was_long = Stopwatch::exists() && nanos > TRICKLE;
+        self.was_brief = nanos < BRIEF;
+        self.long_waits = if was_long { self.long_waits.saturating_add(1) } else { 0 };
+    }
+
+    #[inline]
+    pub(crate) fn note_sleep(&mut self) {
+        self.brief_sleeps += usize::from(self.was_brief);
+    }
+
+    #[inline]
+    pub(crate) fn is_trickle(&self) -> bool {
+        self.long_waits >= 2
+    }
+
+    #[inline(never)]
+    fn end_round(&mut self, cx: &Context, uncounted: &mut Finished) {
+        let scheduler = self.scheduler;
+        // A spawner that naps is woken while there is still work.
+        if uncounted.0 * self.crew.map_or(1, Crew::len) >= self.capacity / 2 {
+            scheduler.count_finished(mem::take(uncounted));
+        }
+        let ran = mem::take(&mut self.ran);
+        if let Some(second) = &mut self.second {
+            second.stand_aside(cx, ran, || scheduler.count_finished(mem::take(uncounted)));
+        }
+        let mut nap = || {
+            scheduler.count_finished(mem::take(uncounted));
+            _ = cx.sleep(NAP);
+        };
+        let opened = || scheduler.intake.opened.load(Relaxed);
+        (self.round, self.in_stream) = (ROUND, false);
+        // With so few, other threads run the stream's tasks.
+        let is_thin = ran < ROUND;
+        self.thin_rounds =
+            if is_thin && self.was_brief { self.thin_rounds.saturating_add(1) } else { 0 };
+        if is_thin && self.crew.is_none() {
+            return self.rest.lengthen();
+        } else if self.thin_rounds >= THIN_ROUNDS {
+            // It only snatches the odd task from a spawner that is about to wait for that.
+            nap();
+        } else if mem::take(&mut self.brief_sleeps) >= ROUND / 2
+            && !matches!(self.nap_rest.next(), Due::Nothing)
+        {
+            // Each spawn puts it on the spawner's core, for one task. Only sleep lets more gather.
+            let before = opened();
+            nap();
+            return match opened().wrapping_sub(before) {
+                ..ROUND => self.nap_rest.lengthen(),
+                _ => self.nap_rest.shorten(),
+            };
+        }
+        let before = self.opened;
         match self.rest.next() {
-            Due::Nothing => return,
-            Due::Look => {
-                self.look();
-                return;
-            }
-            Due::Try => {}
+            Due::Nothing => {}
+            Due::Look => self.opened = opened(),
+            Due::Try => match gather(cx, self.capacity, || opened().wrapping_sub(before)) {
+                Ok(fresh) => {
+                    (self.opened, self.in_stream) = (before.wrapping_add(fresh), true);
+                    self.round = fresh.min(self.capacity).max(ROUND);
+                    self.rest.shorten();
+                }
+                Err(_) => self.rest.lengthen(),
+            },
         }
-        let (first_ran, nanos) = self.look();
-        let together = (nanos / (first_ran + ran as u64).max(1)).min(Self::BRISK);
-        let mut looks = 0;
-        while first_ran != 0 && !cx.needs_attention() {
-            if looks < Self::GLANCES {
-                cx.hold_back(usize::MAX);
-            } else if cx.sleep(NAP).is_err() {
-                break;
-            }
-            let (alone, nanos) = self.look();
-            if alone.saturating_mul(together) <= nanos {
-                break;
-            }
-            leave();
-            looks += 1;
-        }
-        if looks == 0 { self.rest.lengthen() } else { self.rest.shorten() }
     }
 }
