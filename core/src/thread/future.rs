@@ -2,7 +2,7 @@
 
 use core::future::poll_fn;
 
-use super::{JoinError, JoinHandle, Joined, Runnable, Spawned, attach, owned::Phase};
+use super::{JoinError, JoinHandle, Joined, Runnable, Spawned, attach, spawned::Phase};
 use crate::{
     future::poll_operation,
     park::Parker,

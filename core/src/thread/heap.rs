@@ -12,7 +12,7 @@ use threadbare_platform::{CONTROL_BYTES, HOSTED};
 
 use super::{
     Config, IntoRunnable, JoinHandle, PortError, Runnable, SpawnCause, SpawnError,
-    payload::{Payload, Work},
+    payload::{Code, Payload, Work},
     spawn::{Plan, Refusal, claim, hand_over, launch},
 };
 use crate::{
@@ -76,7 +76,7 @@ fn grow_pool() -> Option<()> {
 /// # Safety
 ///
 /// The caller has claimed this pooled record, and its last thread has been joined.
-pub(super) unsafe fn free(record: &Record) {
+unsafe fn free(record: &Record) {
     // The reference covers only the record, so find the entry that it came from.
     let allocation = pool().find(|pooled| ptr::eq(&pooled.record, record));
     if let Some((start, layout)) = allocation.and_then(|pooled| pooled.allocation.take()) {
@@ -129,11 +129,11 @@ impl HeapSlot {
         config: impl Into<Config>,
         runnable: impl IntoRunnable<K, Runnable = R>,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
-        let config = &config.into();
+        let (config, code) = (&config.into(), &const { Payload::<R>::CODE.freed_by(free) });
         // SAFETY: the room is for `R`, which is `'static`, and is freed only after a join.
         unsafe {
             hand_over(config, runnable.into_runnable(), |hand| {
-                let plan = self.claim(cx, config, Layout::new::<Payload<R>>(), Work::on_heap::<R>);
+                let plan = self.claim(cx, config, Layout::new::<Payload<R>>(), code);
                 let plan = plan.map_err(|refusal| hand.accepts(Err(refusal))).ok()?;
                 launch(cx, &plan, hand).then_some(plan.record)
             })
@@ -145,7 +145,7 @@ impl HeapSlot {
         cx: &Context,
         &config: &Config,
         payload: Layout,
-        work: fn(NonNull<()>) -> Work,
+        code: &'static Code,
     ) -> Result<Plan<'static>, Refusal> {
         let memory = if HOSTED { 0 } else { self.stack.saturating_add(CONTROL_BYTES) };
         // One more byte keeps the allocation from being empty.
@@ -161,7 +161,7 @@ impl HeapSlot {
             };
             allocation.set(Some((start, layout)));
             let memory = NonNull::slice_from_raw_parts(start.cast(), memory);
-            let work = work(start.add(offset).cast());
+            let work = Work { payload: start.add(offset).cast(), code };
             Ok(Plan { config, record, work, stack: self.stack, memory })
         }
     }

@@ -38,6 +38,7 @@ mod runnable;
 mod scope;
 mod slot;
 mod spawn;
+mod spawned;
 mod token;
 
 pub use current::{Current, attach, capabilities, cores, current, parallelism, yield_now};
@@ -52,10 +53,11 @@ pub use slot::{Slot, room_for};
 pub use threadbare_platform::{Capabilities, Error as PortError};
 pub use token::StopToken;
 pub(crate) use {
-    owned::{Owned, Spawned},
+    owned::Owned,
     payload::take,
     slot::Fitted,
     spawn::{Hand, Plan, start},
+    spawned::Spawned,
 };
 
 pub use crate::lifecycle::{Config, Info, State, ThreadId};

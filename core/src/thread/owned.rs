@@ -1,21 +1,14 @@
 //! The part of a handle that does not depend on the runnable's type.
 //!
-//! What is out of line here takes the record and never the handle's address, so that the compiler can
+//! It is all inline, and passes on the record and never its own address, so that the compiler can
 //! keep a handle in registers.
 
-use core::{
-    mem,
-    ptr::{self, NonNull},
-};
+use core::{mem, ptr::NonNull};
 
-use threadbare_platform::{HOSTED, Name, bound};
-
-use super::{JoinError, StopToken, payload::Work};
+use super::{JoinError, Spawned, StopToken};
 use crate::{
-    lifecycle::{Record, State, Word},
-    park::WaitCell,
-    port::must_block,
-    wait::{Context, Local, Operation, WaitError},
+    lifecycle::Record,
+    wait::{Context, WaitError},
 };
 
 /// The sole right to wait for a spawned thread and to free its slot, until it is spent.
@@ -80,8 +73,7 @@ impl<'a> Owned<'a> {
         joined.map(|()| Spawned(self.token.record))
     }
 
-    /// Stops the thread. Unless waiting for it could hang, joins it and vacates the slot. Otherwise
-    /// it detaches the thread, or ends the program if the caller needs the runnable back.
+    /// [`Spawned::recall`], which waits unless a join has timed out.
     ///
     /// # Safety
     ///
@@ -102,213 +94,5 @@ impl<'a> Owned<'a> {
             // SAFETY: this is the last use of the right.
             unsafe { Spawned(self.token.record).let_go() }
         }
-    }
-}
-
-/// A record whose slot has a runnable in it, for the spawner, the handle's owner or the thread.
-#[derive(Clone, Copy)]
-pub(crate) struct Spawned<'a>(pub(super) &'a Record);
-
-impl<'a> Spawned<'a> {
-    pub(crate) fn name(self) -> Name {
-        // SAFETY: it was described as the runnable went in.
-        unsafe { self.0.name() }
-    }
-
-    #[inline(always)]
-    pub(super) fn work(self) -> Work {
-        // SAFETY: `launch` put it there.
-        unsafe { Work::from_raw(self.0.work()) }
-    }
-
-    pub(crate) fn stop(self) {
-        StopToken::new(self.0).stop();
-    }
-
-    pub(crate) fn request_drain(self) {
-        self.0.request_drain();
-    }
-
-    /// Whether the caller could sleep until the thread ends.
-    pub(crate) fn check_joinable(self) -> Result<(), JoinError> {
-        if !bound::can_block() {
-            return Err(WaitError::CannotBlock.into());
-        }
-        let is_ours = |local: &Local<'_>| ptr::eq(local.record, self.0);
-        // SAFETY: just checked.
-        match unsafe { Local::with_current(|local| local.is_some_and(is_ours)) } {
-            true => Err(JoinError::Deadlock),
-            false => Ok(()),
-        }
-    }
-
-    /// What is over once the thread has stopped. To wait for it, borrow the handle mutably.
-    #[inline]
-    pub(crate) fn life(self) -> Phase<'a> {
-        Phase { thread: self, phase: State::Stopping }
-    }
-
-    /// Waits until the thread is beyond `phase`, for its spawner or its handle's mutable borrower.
-    #[inline(never)]
-    pub(super) fn wait(self, cx: &Context, phase: State) -> Result<(), WaitError> {
-        // A thread that has been stopped has usually to wake first, which outlasts any spin.
-        if HOSTED && !self.0.hints_at(Word::STOP) {
-            Phase::<true> { thread: self, phase }.wait(cx)
-        } else {
-            Phase::<false> { thread: self, phase }.wait(cx)
-        }
-    }
-
-    /// # Safety
-    ///
-    /// The caller borrows the handle mutably, and the thread has not been joined.
-    #[inline(never)]
-    unsafe fn join(self, cx: &Context) -> Result<(), JoinError> {
-        self.check_joinable()?;
-        self.wait(cx, State::Stopping)?;
-        #[cfg(feature = "stats")]
-        // SAFETY: blocking is legal, and we hold the handle.
-        let _asleep = unsafe { Local::joining(self.0) };
-        // SAFETY: just checked. The thread has stopped, but may be starved before it is gone.
-        if unsafe { cx.join(&self.0.native) } { Ok(()) } else { Err(WaitError::TimedOut.into()) }
-    }
-
-    /// See [`Owned::recall`], which says whether it `may_wait`.
-    ///
-    /// # Safety
-    ///
-    /// The thread has been created, and this is the last use of the right to it. Any place `to` is
-    /// room for the runnable.
-    #[inline(never)]
-    pub(super) unsafe fn recall(self, to: Option<NonNull<()>>, may_wait: bool) {
-        /// Vacates even if the output's destructor panics.
-        struct Vacating<'a>(Spawned<'a>, Option<NonNull<()>>);
-        impl Drop for Vacating<'_> {
-            fn drop(&mut self) {
-                // SAFETY: the thread has been joined, and the caller promises the rest.
-                unsafe { self.0.vacate(self.1) }
-            }
-        }
-
-        self.stop();
-        // SAFETY: the caller's promise, and the join follows its check. Only a thread that has run has
-        // let go.
-        unsafe {
-            if !may_wait || self.check_joinable().is_err() {
-                return if to.is_some() { must_block() } else { self.let_go() };
-            }
-            {
-                #[cfg(feature = "stats")]
-                let _asleep = Local::joining(self.0);
-                bound::join(&self.0.native);
-            }
-            let _vacating = Vacating(self, to);
-            if self.0.hints_at(Word::LET_GO) {
-                self.work().drop_output();
-            }
-        }
-    }
-
-    /// Gives up a share in the payload, for a handle that detaches or a thread that has run. The
-    /// second of the two drops it.
-    ///
-    /// # Safety
-    ///
-    /// Each calls it at most once, and then leaves the payload alone.
-    #[inline(never)]
-    pub(super) unsafe fn let_go(self) {
-        if self.0.change(0, Word::LET_GO).has(Word::LET_GO) {
-            // SAFETY: the payload is whole, and ours until we mark the slot.
-            unsafe { self.work().discard() };
-            self.0.change(0, Word::DETACHED);
-        }
-    }
-
-    /// Moves the runnable `to` a place, or else drops it, and frees the slot.
-    ///
-    /// # Safety
-    ///
-    /// As for `release`. The runnable is still in the slot, and `to` is room for it.
-    #[inline(never)]
-    pub(crate) unsafe fn vacate(self, to: Option<NonNull<()>>) {
-        /// Frees the slot even if the runnable's destructor panics.
-        struct Releasing<'a>(Spawned<'a>);
-        impl Drop for Releasing<'_> {
-            fn drop(&mut self) {
-                // SAFETY: the caller's promise.
-                unsafe { self.0.release() }
-            }
-        }
-
-        let (work, _releasing) = (self.work(), Releasing(self));
-        // SAFETY: the caller's promise.
-        unsafe {
-            match to {
-                Some(to) => work.relocate(work.payload, to),
-                None => work.drop_runnable(),
-            }
-        }
-    }
-
-    /// Frees the slot.
-    ///
-    /// # Safety
-    ///
-    /// The thread has been joined or was never made, and the slot is not used again.
-    #[inline]
-    pub(super) unsafe fn release(self) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            #[cfg(feature = "alloc")]
-            self.work().free(self.0);
-            self.0.release();
-        }
-    }
-}
-
-/// A phase of a thread's life, as its owner waits for the end of it. The wait also ends for stop
-/// hooks that an interrupt has left to the owner.
-pub(crate) struct Phase<'a, const SPINS: bool = false> {
-    thread: Spawned<'a>,
-    phase: State,
-}
-
-impl<const SPINS: bool> Phase<'_, SPINS> {
-    #[inline(always)]
-    fn wait(mut self, cx: &Context) -> Result<(), WaitError> {
-        loop {
-            let word = cx.wait_here(&mut self, false)?;
-            if self.advance(word) {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Runs the hooks that are due, and returns whether the phase is over.
-    #[inline]
-    pub(crate) fn advance(&self, word: Word) -> bool {
-        self.thread.0.run_hooks(word);
-        word.is_beyond(self.phase)
-    }
-}
-
-impl<const SPINS: bool> Operation for Phase<'_, SPINS> {
-    type Output = Word;
-    type Link = ();
-    const SPINS: bool = SPINS;
-    crate::probe::waits_on!(|this| {
-        use crate::probe::Wait::{Init, Join};
-        (if this.phase == State::Starting { Init } else { Join })(this.thread.name())
-    });
-
-    #[inline]
-    fn attempt(&mut self) -> Option<Word> {
-        let word = self.thread.0.word();
-        (word.is_beyond(self.phase) || word.has_hooks_due()).then_some(word)
-    }
-
-    #[inline(always)]
-    fn cell(&self) -> Option<&WaitCell> {
-        Some(&self.thread.0.joiner)
     }
 }

@@ -24,7 +24,7 @@ pub(super) struct Payload<R: Runnable> {
 
 /// The code for one type of [`Payload`].
 #[derive(Debug)]
-struct Code {
+pub(super) struct Code {
     size_of_runnable: usize,
     init: unsafe fn(NonNull<()>, &Context, error: *mut ()) -> bool,
     run: unsafe fn(NonNull<()>, &Context),
@@ -35,9 +35,16 @@ struct Code {
     free: Option<unsafe fn(&Record)>,
 }
 
+#[cfg(feature = "alloc")]
+impl Code {
+    pub(super) const fn freed_by(self, free: unsafe fn(&Record)) -> Self {
+        Self { free: Some(free), ..self }
+    }
+}
+
 /// Each function here needs a `payload` of this type that is the caller's alone.
 impl<R: Runnable> Payload<R> {
-    const CODE: Code = Code {
+    pub(super) const CODE: Code = Code {
         size_of_runnable: size_of::<R>(),
         init: Self::init,
         run: Self::run,
@@ -85,7 +92,7 @@ impl<R: Runnable> Payload<R> {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Work {
     pub(super) payload: NonNull<()>,
-    code: &'static Code,
+    pub(super) code: &'static Code,
 }
 
 /// Each `unsafe` method here needs a payload that is the caller's alone, and that holds what the
@@ -93,13 +100,6 @@ pub(super) struct Work {
 impl Work {
     pub(super) const fn at<R: Runnable>(room: NonNull<()>) -> Self {
         Self { payload: room, code: &Payload::<R>::CODE }
-    }
-
-    /// As `at`, for a heap slot's room.
-    #[cfg(feature = "alloc")]
-    pub(super) fn on_heap<R: Runnable>(room: NonNull<()>) -> Self {
-        let code = &const { Code { free: Some(super::heap::free), ..Payload::<R>::CODE } };
-        Self { payload: room, code }
     }
 
     #[inline(always)]
