@@ -190,10 +190,8 @@ impl<H: Handle> List<H> {
 
     /// Takes all nodes, newest first.
     pub fn take_lifo(&self) -> Batch<H> {
-        // Polling an empty list writes nothing. Acquire pairs with every `push` so far.
-        let none = ptr::null_mut();
-        let first = if self.is_empty() { none } else { self.newest.swap(none, Acquire) };
-        Batch { first, handles: PhantomData }
+        // Acquire pairs with every `push` so far.
+        Batch { first: self.newest.swap(ptr::null_mut(), Acquire), handles: PhantomData }
     }
 
     /// Takes all nodes, oldest first. It walks them once to turn them round.

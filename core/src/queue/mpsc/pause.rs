@@ -14,15 +14,15 @@ pub(super) struct Pause {
 
 impl Pause {
     /// Notes that the head, at `index`, has no item. It pauses if another push is under way, and
-    /// several items were taken since the last miss. The pause goes by their number, so it starts
-    /// short and grows while the producers keep going. It waits for nobody.
+    /// several items were taken since the last miss. The pause goes by their cache lines, so it
+    /// starts short and grows while the producers keep going. It waits for nobody.
     #[inline]
-    pub(super) fn miss(&mut self, index: usize, is_busy: bool, capacity: usize) {
+    pub(super) fn miss<T>(&mut self, index: usize, is_busy: bool, capacity: usize) {
         let last = core::mem::replace(&mut self.last_miss, index);
         let taken = index.checked_sub(last).unwrap_or_else(|| index + capacity - last);
         if is_busy && taken > 1 {
-            (0..taken.saturating_mul(2).min(hints_for(capacity)).min(LONGEST))
-                .for_each(|_| spin_loop());
+            let hints = taken.saturating_mul(2 * size_of::<T>().div_ceil(64).max(1));
+            (0..hints.min(hints_for(capacity)).min(LONGEST)).for_each(|_| spin_loop());
         }
     }
 }

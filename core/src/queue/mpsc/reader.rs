@@ -213,7 +213,7 @@ impl<'a, T> Reader<'a, T> {
         }
         let is_busy = self.ring.tail.load(Relaxed) != self.head();
         if CACHED && !cfg!(loom) {
-            self.pause.miss(self.index(), is_busy, capacity);
+            self.pause.miss::<T>(self.index(), is_busy, capacity);
         }
         !is_busy && is_plain(self.slot())
     }
