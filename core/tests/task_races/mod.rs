@@ -274,13 +274,29 @@ fn a_task_with_no_handle_sees_both_prerequisites() {
 
 #[test]
 fn an_urgent_task_passes_those_that_its_thread_has_sorted() {
+    type State = (u32, Option<JoinHandle<()>>);
+
     check(2, |cx| {
-        let (named, mut order) = (leak(Named::<u32>::new(scheduler::<3>())), 0);
-        let digit = |digit| move |order: &mut u32, _: &Context| *order = *order * 10 + digit;
+        let (named, mut state) = (leak(Named::<State>::new(scheduler::<4>())), (0, None));
+        let digit = |digit| move |(order, _): &mut State, _: &Context| *order = *order * 10 + digit;
         let post = move || drop(named.task().local().try_spawn(digit(1)).unwrap());
-        named.try_spawn(move |_, _| bare(post).join().unwrap()).unwrap();
+        named.try_spawn(move |(_, poster), _| *poster = Some(bare(post))).unwrap();
+        named.try_spawn(|(_, poster), _| poster.take().unwrap().join().unwrap()).unwrap();
         named.try_spawn(digit(2)).unwrap();
-        named.attach(cx, || named.process_until_idle(cx, &mut order)).unwrap().unwrap();
-        assert_eq!(order, 12);
+        named.attach(cx, || named.process_until_idle(cx, &mut state)).unwrap().unwrap();
+        assert_eq!(state.0, 12);
+    });
+}
+
+#[test]
+fn a_waiter_runs_what_its_task_comes_to_wait_for() {
+    check(2, |cx| {
+        let tasks = scheduler::<2>();
+        let named = leak(Named::<()>::new(tasks));
+        let mut inner = named.try_spawn(|(), _| ()).unwrap();
+        let outer = leak(tasks.try_spawn(move |cx| _ = inner.wait(cx)).unwrap());
+        let runner = attached(|cx| outer.run_here(cx));
+        named.attach(cx, || named.wait_all(cx, &mut (), outer)).unwrap().unwrap();
+        runner.join().unwrap();
     });
 }

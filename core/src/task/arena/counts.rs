@@ -123,6 +123,7 @@ impl Pending {
     #[inline]
     pub(crate) fn arrive_last(&self) -> bool {
         // Acquire: pairs with `arrive`.
+        // UNMODELLED Acquire: in a model, the fences that follow each arrival order the two as well.
         let pending = self.0.load(Acquire);
         (pending < 2 * Self::ONE).then(|| self.0.store(pending - Self::ONE, Relaxed)).is_some()
     }

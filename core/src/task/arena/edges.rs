@@ -91,6 +91,7 @@ impl Slot {
         let closed = ptr::without_provenance_mut(outcome as usize);
         let mut newest = if is_sole {
             // Release: pairs with `outcome`, for whoever takes a hold from now on.
+            // UNMODELLED Release: only a shutdown does, and it goes on to acquire the counts.
             (self.dependants.load(Relaxed), self.dependants.store(closed, Release)).0
         } else {
             // It pairs with `link` and `outcome`, and signals as `park::signalling` does.

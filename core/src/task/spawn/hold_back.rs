@@ -54,6 +54,7 @@ impl SchedulerView {
         let earlier = edge.get();
         edge.set(Some(gate.slot));
         // Pairs with itself: of two tasks that hold back for each other, one sees the other's edge.
+        // UNMODELLED SeqCst: both go on to take a seat, which orders them after any fence.
         fence(SeqCst);
         let needs_us =
             |mut need: Need| holds_of(others).any(|it| need.leads_to(it.slot, frame.slot));
