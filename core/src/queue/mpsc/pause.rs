@@ -1,10 +1,14 @@
 //! Lets the consumer drop back from producers that it has caught up with. Otherwise each of its looks
 //! would take away the cache lines that they are writing.
 
-use crate::{atomic::spin_loop, queue::pad::hints_for};
+use crate::atomic::spin_loop;
 
 /// The most spin hints in a pause: a few microseconds.
 const LONGEST: usize = 128;
+/// The hints for each item, or each cache line of one, that the consumer has just taken.
+const HINTS_A_LINE: usize = 4;
+/// The most pushes that fit in one hint. A pause should not let the producers fill the ring.
+const PUSHES_A_HINT: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Pause {
@@ -21,8 +25,8 @@ impl Pause {
         let last = core::mem::replace(&mut self.last_miss, index);
         let taken = index.checked_sub(last).unwrap_or_else(|| index + capacity - last);
         if is_busy && taken > 1 {
-            let hints = taken.saturating_mul(2 * size_of::<T>().div_ceil(64).max(1));
-            (0..hints.min(hints_for(capacity)).min(LONGEST)).for_each(|_| spin_loop());
+            let hints = taken.saturating_mul(HINTS_A_LINE * size_of::<T>().div_ceil(64).max(1));
+            (0..hints.min(capacity / PUSHES_A_HINT).min(LONGEST)).for_each(|_| spin_loop());
         }
     }
 }

@@ -19,3 +19,10 @@ fn main() -> std::process::ExitCode {
         list::cases(bench);
     })
 }
+
+/// Runs a case as it stands, unless it was filtered out.
+fn run_if_chosen(case: Option<bench::Case<'_>>) {
+    if let Some(case) = case {
+        case.run();
+    }
+}

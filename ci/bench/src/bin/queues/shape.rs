@@ -1,11 +1,11 @@
 //! Streams of unusual items, capacities, producers and paces, as `shape.FAMILY.SHAPE`.
 
 use bench::{
-    Bench, Case, Placement,
+    Bench, Placement,
     traffic::{Item, Traffic},
 };
 
-use crate::{mpsc, spsc};
+use crate::{mpsc, run_if_chosen, spsc};
 
 const USUAL: Traffic = Traffic::new(1 << 16, 2);
 
@@ -39,13 +39,13 @@ pub fn cases(bench: &mut Bench) {
 
 fn families<T: Item>(bench: &mut Bench, shape: &str, traffic: Traffic) {
     let single = Traffic { producers: 1, ..traffic };
-    spsc::stream::<T>(bench, &format!("shape.spsc.{shape}"), single).map(Case::run);
+    run_if_chosen(spsc::stream::<T>(bench, &format!("shape.spsc.{shape}"), single));
     several::<T>(bench, shape, traffic);
 }
 
 fn several<T: Item>(bench: &mut Bench, shape: &str, traffic: Traffic) {
-    mpsc::shared::<T>(bench, &format!("shape.mpsc.{shape}"), traffic).map(Case::run);
+    run_if_chosen(mpsc::shared::<T>(bench, &format!("shape.mpsc.{shape}"), traffic));
     if traffic.capacity >= traffic.producers {
-        mpsc::lanes::<T>(bench, &format!("shape.lanes.{shape}"), traffic).map(Case::run);
+        run_if_chosen(mpsc::lanes::<T>(bench, &format!("shape.lanes.{shape}"), traffic));
     }
 }

@@ -9,7 +9,7 @@ use ringbuf::{
     traits::{Consumer, Producer, Split},
 };
 
-use crate::{mpsc, spsc};
+use crate::{mpsc, run_if_chosen, spsc};
 
 const USUAL: Traffic = Traffic::new(1 << 20, 1);
 
@@ -18,19 +18,19 @@ pub fn cases(bench: &mut Bench) {
         case.goal(0.95).run();
     }
     let (short, few) = (Traffic::new(1 << 17, 1), Traffic::new(1 << 13, 1));
-    single::<u8, 64>(bench, "shape.spsc.batch.1B", USUAL).map(Case::run);
-    single::<u8, 512>(bench, "shape.spsc.batch.1B.of512", USUAL).map(Case::run);
-    single::<[u64; 3], 64>(bench, "shape.spsc.batch.24B", short).map(Case::run);
-    single::<[u64; 8], 64>(bench, "shape.spsc.batch.64B", short).map(Case::run);
-    single::<[u64; 128], 4>(bench, "shape.spsc.batch.1024B.of4", few).map(Case::run);
-    single::<u64, 4>(bench, "shape.spsc.batch.of4", short).map(Case::run);
+    run_if_chosen(single::<u8, 64>(bench, "shape.spsc.batch.1B", USUAL));
+    run_if_chosen(single::<u8, 512>(bench, "shape.spsc.batch.1B.of512", USUAL));
+    run_if_chosen(single::<[u64; 3], 64>(bench, "shape.spsc.batch.24B", short));
+    run_if_chosen(single::<[u64; 8], 64>(bench, "shape.spsc.batch.64B", short));
+    run_if_chosen(single::<[u64; 128], 4>(bench, "shape.spsc.batch.1024B.of4", few));
+    run_if_chosen(single::<u64, 4>(bench, "shape.spsc.batch.of4", short));
     for (shape, traffic) in [
         ("7slots", Traffic { capacity: 7, ..few }),
         ("1000slots", Traffic { capacity: 1000, ..short }),
         ("65536slots", Traffic { capacity: 65_536, ..USUAL }),
         ("1cpu", Traffic { placement: Placement::OneCore, ..short }),
     ] {
-        single::<u64, 64>(bench, &format!("shape.spsc.batch.{shape}"), traffic).map(Case::run);
+        run_if_chosen(single::<u64, 64>(bench, &format!("shape.spsc.batch.{shape}"), traffic));
     }
 
     // No peer for several producers takes slices, so they move an item at a time.

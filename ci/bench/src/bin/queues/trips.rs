@@ -13,7 +13,7 @@ use ringbuf::{
 };
 
 use crate::{
-    mpsc,
+    mpsc, run_if_chosen,
     spsc::{self, Heapless},
 };
 
@@ -38,8 +38,8 @@ pub fn cases(bench: &mut Bench) {
         };
         case.goal(0.95).peer("heapless", heapless).run();
     }
-    single::<[u64; 8]>(bench, "shape.spsc.pingpong.64B", Echo(2000)).map(Case::run);
-    single::<u64>(bench, "shape.spsc.alone", Alone).map(Case::run);
+    run_if_chosen(single::<[u64; 8]>(bench, "shape.spsc.pingpong.64B", Echo(2000)));
+    run_if_chosen(single::<u64>(bench, "shape.spsc.alone", Alone));
     several(bench, "pingpong", Echo(2000));
     several(bench, "alone", Alone);
 }
