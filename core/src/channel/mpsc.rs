@@ -45,6 +45,7 @@ use crate::{
         debug_without_items,
         lease::Ref,
         mpsc::{self, Consumer, Producer, Queue, Ring},
+        pad::CACHED,
     },
     wait::{self, Context, WaitList},
 };
@@ -216,6 +217,11 @@ impl<T> Sender<'_, T> {
         self.shared.link.is_closed()
     }
 
+    /// Whether the channel is open, and has no room now.
+    pub fn is_full(&self) -> bool {
+        self.producer.is_full()
+    }
+
     /// How many items the channel can hold.
     pub fn capacity(&self) -> usize {
         self.producer.capacity()
@@ -304,6 +310,8 @@ impl<T> Source for Consumer<'_, T> {
 impl<T> Pull<T> for Consumer<'_, T> {
     type Room = WaitList;
     const DOUBTS: bool = UNFENCED;
+    /// It reads the tail, which a sender must then fetch back.
+    const GLANCES: bool = CACHED;
 
     #[inline(always)]
     fn take(&mut self) -> Option<T> {
@@ -313,6 +321,11 @@ impl<T> Pull<T> for Consumer<'_, T> {
     #[inline(always)]
     fn front(&mut self) -> Option<&T> {
         self.reader.peek_head()
+    }
+
+    #[inline(always)]
+    fn is_hindered(&self) -> bool {
+        self.reader.is_holding()
     }
 
     #[inline]

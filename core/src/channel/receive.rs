@@ -27,6 +27,8 @@ pub struct Receiver<'a, C: Source> {
 }
 
 impl<'a, C: Source> Receiver<'a, C> {
+    const RECEIVES_IN_PLACE: bool = is_large::<C::Item>() || C::GLANCES;
+
     /// `link` and `room` last as long as `consumer`.
     pub(super) fn new(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
         Self { link, room, pace: Pace::default(), consumer }
@@ -40,7 +42,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     #[inline(always)]
     pub fn recv(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
         if !cx.needs_attention() {
-            if !is_large::<C::Item>() {
+            if !Self::RECEIVES_IN_PLACE {
                 if let Some(item) = self.consumer.take() {
                     self.finish_take();
                     return Ok(item);
@@ -58,10 +60,11 @@ impl<'a, C: Source> Receiver<'a, C> {
     #[inline(never)]
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
         self.expect_thread();
-        if self.pace.should_hold_back() {
+        let has_failed = !(Self::RECEIVES_IN_PLACE && self.consumer.is_hindered());
+        if has_failed && self.pace.should_hold_back() {
             pace::hold_back(cx, self.capacity());
         }
-        cx.wait_here(&mut Receive::new(self, ()), true)?
+        cx.wait_here(&mut Receive::new(self, ()), has_failed)?
     }
 
     #[inline(always)]

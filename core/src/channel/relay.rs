@@ -20,10 +20,11 @@ use threadbare_platform::{Instant, bound};
 use crate::{
     atomic::{Ordering::*, PlainU32, const_array, const_fn, fence, spin_loop},
     park::{Parker, RMW_FENCES, WaitCell, fence_after_rmw, looking},
+    queue::pad::CACHED,
 };
 
 /// Whether senders ever leave out their fence. The models have one after the claim instead.
-pub(super) const UNFENCED: bool = RMW_FENCES || cfg!(loom);
+pub(super) const UNFENCED: bool = CACHED && (RMW_FENCES || cfg!(loom));
 
 /// Nobody has waited yet.
 const FRESH: u32 = 0;

@@ -17,11 +17,20 @@ pub trait Pull<T> {
     /// Whether a send can leave the receiver in doubt, as [`relay`](super::relay) explains.
     const DOUBTS: bool = false;
 
+    /// Whether a `take` that finds nothing slows the senders, so that a wait should watch `front`.
+    const GLANCES: bool = false;
+
     /// Pops. [`make_room`](Self::make_room) follows.
     fn take(&mut self) -> Option<T>;
 
     /// The item that `take` returns next, if that is quick to tell.
     fn front(&mut self) -> Option<&T>;
+
+    /// Whether `front` misses every item for now, because a sender has stalled.
+    #[inline(always)]
+    fn is_hindered(&self) -> bool {
+        false
+    }
 
     /// Pops what fits. [`make_room`](Self::make_room) follows.
     fn take_slice(&mut self, buffer: &mut [T]) -> usize

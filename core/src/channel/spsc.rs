@@ -223,6 +223,11 @@ impl<'a, T> Sender<'a, T> {
         self.producer.room()
     }
 
+    /// Whether there is no room now.
+    pub fn is_full(&self) -> bool {
+        self.producer.is_full()
+    }
+
     /// How many items the channel, or this lane, can hold.
     pub fn capacity(&self) -> usize {
         self.producer.capacity()
@@ -261,7 +266,7 @@ impl<T> Sink for &mut Sender<'_, T> {
 
     #[inline]
     fn has_room(&self) -> bool {
-        !self.producer.is_full()
+        !self.is_full()
     }
 
     #[inline]

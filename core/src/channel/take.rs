@@ -111,6 +111,7 @@ impl<'r, 'a, C: Source> Waitable for &'r mut Receiver<'a, C> {
 impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, I, E> {
     type Output = Result<I::Output, E>;
     type Link = ();
+    const HINTS: u32 = if C::GLANCES { 64 } else { 1 };
     crate::probe::waits_on!(|this| Receive at &*this.receiver.link);
 
     #[inline(always)]
@@ -128,6 +129,11 @@ impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, 
         let Receiver { link, room, consumer, .. } = self.receiver;
         consumer.make_room(room, false);
         consumer.is_drained(link).then_some(Err(Closed.into()))
+    }
+
+    #[inline(always)]
+    fn glance(&mut self) -> bool {
+        C::GLANCES && self.receiver.consumer.front().is_some()
     }
 
     #[cfg(feature = "async")]

@@ -33,6 +33,12 @@ pub trait Operation {
     /// Does it if it can be done now. It never blocks, and consumes nothing when it fails.
     fn attempt(&mut self) -> Option<Self::Output>;
 
+    /// Cuts the `HINTS` short if an attempt would now succeed. It must not slow the awaited thread.
+    #[inline(always)]
+    fn glance(&mut self) -> bool {
+        false
+    }
+
     /// Whether to spin this time, given `SPINS`.
     #[inline(always)]
     fn is_imminent(&self) -> bool {
@@ -222,7 +228,7 @@ impl Context<'_> {
                 waiting.withdraw();
                 continue;
             }
-            if !spin.pause::<O>(self) {
+            if !spin.pause(self, waiting.operation) {
                 waiting.doze()?;
             }
         }

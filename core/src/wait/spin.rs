@@ -131,7 +131,7 @@ impl Spin {
 
     /// Lets a moment pass after an attempt that failed, or returns false if it is time to sleep.
     #[inline(always)]
-    pub(super) fn pause<O: Operation>(&mut self, cx: &Context) -> bool {
+    pub(super) fn pause<O: Operation>(&mut self, cx: &Context, operation: &mut O) -> bool {
         if self.hints == 0 {
             if self.phase == Phase::Over || bound::spins() == 0 {
                 return false;
@@ -141,6 +141,9 @@ impl Spin {
         for _ in 0..self.hints.min(O::HINTS) {
             self.hints -= 1;
             spin_loop();
+            if operation.glance() {
+                break;
+            }
         }
         self.phase != Phase::Over
     }
