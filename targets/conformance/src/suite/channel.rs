@@ -22,6 +22,7 @@ use crate::{
 tests! {
     refused_items_are_handed_back [],
     a_closed_channel_gives_what_was_queued_and_then_reopens [],
+    a_large_item_is_dropped_once_whichever_way_it_goes [],
     select_takes_from_one_source [],
     stop_comes_before_a_queue_that_is_never_empty [Threads],
     slices_stream_through_a_smaller_channel [Threads],
@@ -42,6 +43,7 @@ fn refused_items_are_handed_back(cx: &Context, _: &Board) {
     let late = Err(SendError::Wait(WaitError::TimedOut, &items[3..]));
     assert_eq!([single.send_slice(soon, &items), shared.send_slice(soon, &items)], [late; 2]);
     assert_eq!([single.try_send(6), shared.try_send(6)], [Err(TrySendError::Full(6)); 2]);
+    assert!(single.is_full() && shared.is_full());
     let late = Err(SendError::Wait(WaitError::TimedOut, 7));
     assert_eq!([single.send(soon, 7), shared.send(soon, 7)], [late; 2]);
 
@@ -83,6 +85,31 @@ fn a_closed_channel_gives_what_was_queued_and_then_reopens(cx: &Context, _: &Boa
     assert_eq!((first.try_send(4), second.try_send(5)), (Err(TrySendError::Closed(4)), Ok(())));
     drop(second);
     expect_rest(cx, rx, &[5]);
+}
+
+fn a_large_item_is_dropped_once_whichever_way_it_goes(cx: &Context, _: &Board) {
+    type Large<'a> = ([u8; 72], CountsDrop<'a>);
+
+    macro_rules! check {
+        ($kind:ident $($mut:tt)?) => {
+            let drops = &Count::default();
+            let channel = $kind::Channel::<Large, 2>::new();
+            let ($($mut)? tx, mut rx) = channel.split().unwrap();
+            tx.send(cx, ([1; _], CountsDrop(drops))).unwrap();
+            let mut offered = Some(([2; _], CountsDrop(drops)));
+            assert_eq!(cx.select(tx.offer(&mut offered)), Ok(Ok(())));
+            let refused = tx.send(&cx.timeout(MOMENT), ([3; _], CountsDrop(drops))).unwrap_err();
+            assert!(offered.is_none() && drops.get() == 0);
+            assert_eq!((rx.recv(cx).unwrap().0, rx.try_recv().unwrap().0), ([1; _], [2; _]));
+            tx.try_send(refused.into_inner()).unwrap();
+            assert_eq!((drops.get(), rx.len()), (2, 1));
+            drop((tx, rx));
+            drop(channel);
+            assert_eq!(drops.get(), 3);
+        };
+    }
+    check!(spsc mut);
+    check!(mpsc);
 }
 
 fn select_takes_from_one_source(cx: &Context, _: &Board) {
