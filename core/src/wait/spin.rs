@@ -34,6 +34,8 @@ struct Lessons {
     last_miss: Cell<u64>,
     /// Until then it does not yield.
     crowded_until: Cell<u64>,
+    /// For how long it last kept from yielding.
+    abstinence: Cell<u64>,
 }
 
 impl Lessons {
@@ -65,12 +67,14 @@ impl Lessons {
     /// Yields, unless that has cost dear of late.
     ///
     /// A thread that has yielded cannot be woken, so beside a busy one it loses a whole time slice.
-    /// After that it keeps from yielding for long enough to make the loss small.
+    /// It then keeps from yielding: briefly, as that may have been chance, and far longer each time
+    /// that it soon happens again.
     fn give_way(&self, before: u64) -> Yield {
         /// Less than two switches between threads take.
         const SWITCH: u64 = 1_000;
         const SLICE: u64 = 1_000_000;
-        const PAUSE: u64 = 100 * SLICE;
+        const LEAST: u64 = 4 * SLICE;
+        const MOST: u64 = 1024 * SLICE;
         if before < self.crowded_until.get() {
             return Yield::Crowded;
         }
@@ -81,7 +85,10 @@ impl Lessons {
             ..SWITCH => Yield::Declined,
             SWITCH..SLICE => Yield::Taken,
             _ => {
-                self.crowded_until.set(after.saturating_add(PAUSE));
+                let is_again = before - self.crowded_until.get() < MOST;
+                let last = if is_again { self.abstinence.get() } else { 0 };
+                self.abstinence.set((4 * last).clamp(LEAST, MOST));
+                self.crowded_until.set(after.saturating_add(self.abstinence.get()));
                 Yield::Crowded
             }
         }
