@@ -119,18 +119,6 @@ fn a_leaked_future_absorbs_no_wake_up_of_a_thread() {
     });
 }
 
-/// A send that began while a thread was the receiver may have left out its fence.
-#[test]
-fn a_future_that_follows_a_thread_at_an_mpsc_misses_no_item() {
-    check(3, |cx| {
-        let (tx, mut rx) = leak(mpsc::Channel::<u8, 1>::new()).split().unwrap();
-        rx.recv(&cx.timeout(Duration::ZERO)).unwrap_err();
-        let sender = bare(move || tx.try_send(7).map(|()| tx));
-        assert_eq!(Foreign::new().run(pin!(rx.recv_async())), Ok(7));
-        sender.join().unwrap().unwrap();
-    });
-}
-
 #[test]
 fn a_leaked_future_gives_way_to_a_thread_and_to_a_future() {
     check(3, |cx| {

@@ -1,6 +1,6 @@
 //! What a channel adds to its queue.
 
-use super::relay::Relay;
+use super::relay::Doubts;
 use crate::{
     atomic::{Ordering::*, PlainBool, const_fn},
     park::WaitCell,
@@ -20,7 +20,7 @@ impl<R> Shared<R> {
         pub(super) const fn new(room: R) -> Self {
             let link = Link {
                 receiver: WaitCell::new(),
-                relay: Relay::new(),
+                doubts: Doubts::new(),
                 #[cfg(feature = "async")]
                 mood: super::linger::Mood::new(),
                 senders: Count::new(),
@@ -69,7 +69,7 @@ impl Lane {
 pub struct Link {
     pub(super) receiver: WaitCell,
     /// Only an MPSC uses it.
-    pub(super) relay: Relay,
+    pub(super) doubts: Doubts,
     #[cfg(feature = "async")]
     pub(super) mood: super::linger::Mood,
     pub(super) senders: Count,

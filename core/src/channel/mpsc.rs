@@ -129,9 +129,9 @@ fn reserve<T>(ring: &Ring<'_, T>, link: &Link) -> Result<impl FnOnce(T), TrySend
         Some(claim) => Ok(
             #[inline(always)]
             move |item| {
-                let skips_fence = link.relay.skips_fence();
+                relay::claimed();
                 claim.fill(item);
-                relay::wake(&link.receiver, skips_fence);
+                relay::wake(&link.receiver);
             },
         ),
         None if ring.is_closed() => Err(TrySendError::Closed(())),

@@ -59,7 +59,6 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// Not `#[cold]`, which would compile it for size: each wake-up comes through here.
     #[inline(never)]
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
-        self.expect_thread();
         let has_failed = !(Self::RECEIVES_IN_PLACE && self.consumer.is_hindered());
         if has_failed && self.pace.should_hold_back() {
             pace::hold_back(cx, self.capacity());
@@ -71,13 +70,6 @@ impl<'a, C: Source> Receiver<'a, C> {
     pub(super) fn finish_take(&mut self) {
         self.consumer.make_room(&self.room, true);
         self.pace.count_item();
-    }
-
-    #[inline(always)]
-    fn expect_thread(&self) {
-        if C::DOUBTS {
-            self.link.relay.expect_thread();
-        }
     }
 
     /// Takes the next item, if there is one now.
@@ -110,7 +102,6 @@ impl<'a, C: Source> Receiver<'a, C> {
     where
         C::Item: Copy,
     {
-        self.expect_thread();
         cx.wait(&mut Receive::new(self, buffer))?
     }
 

@@ -4,7 +4,7 @@ use core::{marker::PhantomData, ptr::NonNull};
 
 use threadbare_platform::Instant;
 
-use super::{Closed, Receiver, Source};
+use super::{Closed, Receiver, Source, relay};
 use crate::{
     park::{Parker, WaitCell},
     wait::{Operation, Waitable},
@@ -154,8 +154,7 @@ impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, 
         // SAFETY: as for `cell`, and the caller promises the rest.
         unsafe { link.receiver.register(parker) };
         if C::DOUBTS {
-            let (is_settled, is_empty) = (|| consumer.is_settled(), || consumer.is_vacant());
-            link.relay.resolve(&link.receiver, parker, is_settled, is_empty);
+            relay::resolve(|| consumer.is_settled(), || consumer.is_vacant());
         }
     }
 
@@ -167,6 +166,6 @@ impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, 
     #[inline]
     fn due(&self) -> Option<Instant> {
         let Receiver { link, consumer, .. } = &*self.receiver;
-        C::DOUBTS.then(|| link.relay.due(consumer.is_settled()))?
+        C::DOUBTS.then(|| link.doubts.due(consumer.is_settled()))?
     }
 }
