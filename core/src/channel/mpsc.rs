@@ -323,11 +323,6 @@ impl<T> Pull<T> for Consumer<'_, T> {
         self.reader.peek_head()
     }
 
-    #[inline(always)]
-    fn is_hindered(&self) -> bool {
-        self.reader.is_holding()
-    }
-
     #[inline]
     fn take_slice(&mut self, buffer: &mut [T]) -> usize
     where

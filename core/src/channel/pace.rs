@@ -45,6 +45,8 @@ pub(super) struct Pace {
     /// How many waits must pass before the next try at holding back.
     rest: u8,
     held_back: bool,
+    /// The last item was not at the front. While a sender is stalled none is, so that is no cue to wait.
+    pub(super) is_hindered: bool,
     #[cfg(feature = "async")]
     linger: Linger,
 }

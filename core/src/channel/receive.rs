@@ -27,7 +27,7 @@ pub struct Receiver<'a, C: Source> {
 }
 
 impl<'a, C: Source> Receiver<'a, C> {
-    const RECEIVES_IN_PLACE: bool = is_large::<C::Item>() || C::GLANCES;
+    pub(super) const RECEIVES_IN_PLACE: bool = is_large::<C::Item>() || C::GLANCES;
 
     /// `link` and `room` last as long as `consumer`.
     pub(super) fn new(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
@@ -59,7 +59,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// Not `#[cold]`, which would compile it for size: each wake-up comes through here.
     #[inline(never)]
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
-        let has_failed = !(Self::RECEIVES_IN_PLACE && self.consumer.is_hindered());
+        let has_failed = !(Self::RECEIVES_IN_PLACE && core::mem::take(&mut self.pace.is_hindered));
         if has_failed && self.pace.should_hold_back() {
             pace::hold_back(cx, self.capacity());
         }

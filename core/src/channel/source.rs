@@ -26,12 +26,6 @@ pub trait Pull<T> {
     /// The item that `take` returns next, if that is quick to tell.
     fn front(&mut self) -> Option<&T>;
 
-    /// Whether `front` misses every item for now, because a sender has stalled.
-    #[inline(always)]
-    fn is_hindered(&self) -> bool {
-        false
-    }
-
     /// Pops what fits. [`make_room`](Self::make_room) follows.
     fn take_slice(&mut self, buffer: &mut [T]) -> usize
     where

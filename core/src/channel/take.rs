@@ -69,7 +69,7 @@ impl<C: Source> Target<C> for () {
 
     #[inline(always)]
     fn in_place() -> Option<fn(C::Item) -> C::Item> {
-        is_large::<C::Item>().then_some(core::convert::identity)
+        Receiver::<C>::RECEIVES_IN_PLACE.then_some(core::convert::identity)
     }
 }
 
@@ -123,6 +123,9 @@ impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, 
             return Some(Ok(deliver(unsafe { front.read() })));
         }
         if let Some(output) = self.into.fill(&mut self.receiver.consumer) {
+            if I::in_place().is_some() {
+                self.receiver.pace.is_hindered = true;
+            }
             self.receiver.finish_take();
             return Some(Ok(output));
         }
