@@ -70,6 +70,7 @@ fn the_wait_ends_on_stop_or_deadline(cx: &Context, _: &Board) {
 fn a_busy_middle_thread_does_not_delay_the_urgent_one(cx: &Context, _: &Board) {
     let (mutex, done) = (Mutex::new(()), Count::new());
     let (start_high, start_middle) = (Event::auto_reset(), Event::auto_reset());
+    let give_up = Instant::after(Duration::from_secs(20));
     thread::scope(|scope| {
         let high = spawn(cx, scope, real_time(3), |cx: &Context| {
             start_high.wait(cx).unwrap();
@@ -78,13 +79,14 @@ fn a_busy_middle_thread_does_not_delay_the_urgent_one(cx: &Context, _: &Board) {
         });
         let middle = spawn(cx, scope, real_time(2), |cx: &Context| {
             start_middle.wait(cx).unwrap();
-            let give_up = Instant::after(Duration::from_secs(20));
             while done.get() == 0 && Instant::now() < give_up {}
             done.get()
         });
         let low = spawn(cx, scope, real_time(1), |cx: &Context| {
             let inside = mutex.lock(cx, |()| {
                 start_high.set();
+                // On a host the urgent thread may first be held up by a page fault or an emulator.
+                while cx.info().priority == Priority::Fifo(1) && Instant::now() < give_up {}
                 cx.info().priority
             });
             (inside, cx.info().priority)
