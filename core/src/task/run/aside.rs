@@ -35,15 +35,19 @@ pub(crate) fn gather(
     if !CACHED || hints < 2 * HINTS_A_TASK {
         return Err(last);
     }
+    let mut least = hints / HINTS_A_TASK;
     for hold in 0..HOLDS {
         if last >= BATCH.min(capacity / 2) {
             break;
         }
         cx.hold_back(hints);
         let before = mem::replace(&mut last, count());
-        if last < before.saturating_add(hints / HINTS_A_TASK) {
+        let rise = last.saturating_sub(before);
+        if rise < least {
             return if hold == 0 { Err(last) } else { Ok(last) };
         }
+        // A burst that slows this much has ended.
+        least = least.max(rise / 2);
     }
     Ok(last)
 }
