@@ -129,7 +129,8 @@ impl<'a> Case<'a> {
             }
         }
         if cfg!(feature = "std-port") {
-            self.outcome.case.insert_str(0, "shape.std.");
+            let name = self.outcome.case.trim_start_matches("shape.");
+            self.outcome.case = format!("shape.std.{name}");
             self.outcome.goal = SHAPE_GOAL;
         }
         print!("{}", self.outcome);

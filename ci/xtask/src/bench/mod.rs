@@ -14,7 +14,7 @@ use crate::{
     system::{process, workspace},
 };
 
-/// The usual cases on the `std` port are shapes, under this name.
+/// Each case on the `std` port is a shape, under this name.
 const STD_PORT: &str = "shape.std.";
 /// The binary whose cases never call a port.
 const PORTLESS: &str = "queues";
@@ -66,10 +66,11 @@ fn on_host(filter: &str, patience: u32) -> Result<Vec<Value>> {
     Ok(rows)
 }
 
-/// The prefix of the usual cases that `prefix` asks to have run on the `std` port.
-fn without_std_port(prefix: &str) -> Option<&str> {
+/// The filter for the cases that `prefix` asks to have run on the `std` port.
+fn without_std_port(prefix: &str) -> Option<String> {
     let is_all = prefix.starts_with("shape") && STD_PORT.starts_with(prefix);
-    if is_all { Some("") } else { prefix.strip_prefix(STD_PORT) }
+    let rest = if is_all { "" } else { prefix.strip_prefix(STD_PORT)? };
+    Some(format!("{rest},shape.{rest}"))
 }
 
 fn time(binary: &str, features: &str, filter: &str, patience: u32) -> Result<Vec<Value>> {

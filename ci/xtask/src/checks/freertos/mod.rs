@@ -48,6 +48,9 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
                 )
             }),
             Step::check("missing-settings", || settings::missing_settings(board, settings::NEEDED)),
+            Step::check("too-urgent", || {
+                run(board, &["too-urgent"])?.expect(101, &["the kernel's assertion at port.c"])
+            }),
             Step::check("c-firmware", mixed::run),
             Step::check("large-control-block", settings::large_control_block),
             Step::check("smp-compiles", settings::smp_compiles),
