@@ -11,6 +11,7 @@ mod futures;
 mod host;
 mod hosted;
 mod installs;
+mod layers;
 mod meter;
 mod programs;
 mod sweep;
@@ -25,6 +26,7 @@ use crate::{
 
 pub fn steps() -> Vec<Step> {
     let mut steps = host::steps();
+    steps.push(Step::check("layers", layers::check));
     for board in table::ALL {
         steps.extend(everywhere::steps(board));
         steps.extend(meter::steps(board));
