@@ -11,14 +11,14 @@
 //!
 //! fn main() -> Result<(), Box<dyn std::error::Error>> {
 //!     threadbare::attach("main", |cx| {
-//!         let mut listener = SLOT.spawn(cx, "listener", |cx: &Context| {
+//!         let mut listener = SLOT.spawn(cx, "listener", |cx| {
 //!             while BUTTON.wait(cx).is_ok() {
 //!                 println!("pressed");
 //!             }
 //!         })?;
 //!         listener.stop(); // Ends its wait. Nothing polls.
 //!         Ok(listener.join(cx)?.output)
-//!     })?
+//!     })
 //! }
 //! ```
 //!

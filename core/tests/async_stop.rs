@@ -27,8 +27,7 @@ fn a_thread_stopped_while_suspended_can_await() {
         paused.stop();
         paused.suspend();
         assert_eq!(paused.join(cx).unwrap().output, Ok(()));
-    })
-    .unwrap();
+    });
 }
 
 /// A select on handles runs their hooks, and looks three times before it sleeps. Each hook here stops
@@ -48,7 +47,7 @@ fn a_hook_that_sleeps_does_not_swallow_its_joiners_wake_up() {
                     None => {
                         signal.set();
                         let nap = |cx: &Context| cx.sleep(Duration::from_millis(50));
-                        threadbare::attach("hook", nap).unwrap().unwrap();
+                        threadbare::attach("hook", nap).unwrap();
                     }
                 };
                 let stuck = move |cx: &Context| {
@@ -67,5 +66,5 @@ fn a_hook_that_sleeps_does_not_swallow_its_joiners_wake_up() {
             assert_eq!((selected, in_time), (Ok(Selected::First(())), true));
         });
     };
-    threadbare::attach("main", test).unwrap();
+    threadbare::attach("main", test);
 }

@@ -28,8 +28,7 @@ fn a_text_longer_than_the_channel_arrives_and_then_the_file_ends() {
         assert_eq!(reader.read(&mut text), Ok(0));
         assert_eq!(reader.read_ready(), Ok(true));
         assert_eq!(writer.join(cx).unwrap().output, Ok(()));
-    })
-    .unwrap();
+    });
 }
 
 #[test]
@@ -50,8 +49,7 @@ fn only_a_call_that_can_move_no_byte_waits() {
 
         drop(rx);
         assert_eq!(writer.write(b"c").unwrap_err().kind(), ErrorKind::BrokenPipe);
-    })
-    .unwrap();
+    });
 }
 
 #[test]
@@ -64,6 +62,5 @@ fn stop_comes_before_bytes_and_room() {
         assert_eq!(tx.writer(cx).write(b"a"), Err(SendError::Wait(WaitError::Stopped, ())));
         assert_eq!(rx.reader(cx).read(&mut [0]), Err(WaitError::Stopped));
         assert_eq!(rx.len(), 1);
-    })
-    .unwrap();
+    });
 }

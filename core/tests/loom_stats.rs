@@ -52,7 +52,7 @@ fn a_reader_races_a_spawn_and_a_join() {
     check(2, |cx| {
         let reader = bare(read);
         let slot: &Slot<0> = leak(Slot::new());
-        slot.spawn(cx, "brief", |_: &Context| ()).unwrap().join(cx).unwrap();
+        slot.spawn(cx, "brief", |_| ()).unwrap().join(cx).unwrap();
         reader.join().unwrap();
         assert_eq!(read(), 1);
     });
@@ -62,9 +62,9 @@ fn a_reader_races_a_spawn_and_a_join() {
 fn a_reader_races_the_reuse_of_a_detached_slot() {
     check(1, |cx| {
         let slot: &Slot<0> = leak(Slot::new());
-        slot.spawn(cx, "first", |_: &Context| ()).unwrap().detach();
+        slot.spawn(cx, "first", |_| ()).unwrap().detach();
         let reader = bare(read);
-        while slot.spawn(cx, "second", |_: &Context| ()).is_err() {
+        while slot.spawn(cx, "second", |_| ()).is_err() {
             loom::thread::yield_now();
         }
         assert!(reader.join().unwrap() <= 2);

@@ -55,7 +55,7 @@ impl Drop for Tally {
 fn stop_is_never_lost_and_join_sees_the_whole_life() {
     check(3, |cx| {
         let data = leak(Data::default());
-        let mut thread = slot().spawn(cx, "tally", Tally(data, until_stopped)).unwrap();
+        let mut thread = slot().start(cx, "tally", Tally(data, until_stopped)).unwrap();
         thread.stop();
         let joined = thread.join(cx).unwrap();
         assert_eq!(data.get(), 111);
@@ -81,7 +81,7 @@ fn stop_publishes_what_came_before_it() {
 #[test]
 fn a_late_stop_does_not_touch_a_thread_that_has_left() {
     check(1, |cx| {
-        let mut thread = slot().spawn(cx, "brief", |_: &Context| ()).unwrap();
+        let mut thread = slot().spawn(cx, "brief", |_| ()).unwrap();
         let token = thread.stop_token();
         let stopper = bare(move || token.stop_from_interrupt());
         thread.join(cx).unwrap();
@@ -93,9 +93,9 @@ fn a_late_stop_does_not_touch_a_thread_that_has_left() {
 fn an_old_token_spares_the_next_thread() {
     check(1, |cx| {
         let slot = slot();
-        let token = slot.spawn(cx, "first", |_: &Context| ()).unwrap().stop_token();
+        let token = slot.spawn(cx, "first", |_| ()).unwrap().stop_token();
         let stopper = bare(move || token.stop_from_interrupt());
-        let mut second = slot.spawn(cx, "second", |cx: &Context| cx.is_stopped()).unwrap();
+        let mut second = slot.spawn(cx, "second", |cx| cx.is_stopped()).unwrap();
         assert!(!second.join(cx).unwrap().output);
         stopper.join().unwrap();
     });
@@ -171,7 +171,7 @@ fn suspension_ends_by_resumption_or_by_stop() {
     for resume in [true, false] {
         check(3, move |cx| {
             let event = leak(Event::auto_reset());
-            let mut thread = slot().spawn(cx, "waiter", |cx: &Context| event.wait(cx)).unwrap();
+            let mut thread = slot().spawn(cx, "waiter", |cx| event.wait(cx)).unwrap();
             thread.suspend();
             if resume {
                 thread.resume();
@@ -201,7 +201,7 @@ fn a_stopped_waiter_passes_its_wake_up_on() {
 #[test]
 fn a_join_that_times_out_can_be_repeated() {
     check(3, |cx| {
-        let mut thread = slot().spawn(cx, "brief", |_: &Context| 7).unwrap();
+        let mut thread = slot().spawn(cx, "brief", |_| 7).unwrap();
         let joined = thread.join(&cx.timeout(SOON)).or_else(|error| {
             assert_eq!(error, JoinError::Wait(WaitError::TimedOut));
             thread.join(cx)
@@ -214,11 +214,11 @@ fn a_join_that_times_out_can_be_repeated() {
 fn a_detached_runnable_is_dropped_once_before_its_slot_is_reused() {
     check(2, |cx| {
         let (slot, data) = (slot(), leak(Data::default()));
-        slot.spawn(cx, "detached", Tally(data, |_| ())).unwrap().detach();
+        slot.start(cx, "detached", Tally(data, |_| ())).unwrap().detach();
         while slot.state() != State::Stopped {
             thread::yield_now();
         }
-        let mut next = slot.spawn(cx, "next", |_: &Context| data.get()).unwrap();
+        let mut next = slot.spawn(cx, "next", |_| data.get()).unwrap();
         assert_eq!(next.join(cx).unwrap().output, 1111);
     });
 }
@@ -227,7 +227,7 @@ fn a_detached_runnable_is_dropped_once_before_its_slot_is_reused() {
 fn a_spawn_that_times_out_leaves_nothing_running() {
     check(3, |cx| {
         let (slot, data) = (slot(), leak(Data::default()));
-        if let Err(error) = slot.spawn(&cx.timeout(SOON), "tally", Tally(data, until_stopped)) {
+        if let Err(error) = slot.start(&cx.timeout(SOON), "tally", Tally(data, until_stopped)) {
             assert_eq!(error.cause, SpawnCause::Wait(WaitError::TimedOut));
             assert_eq!(data.get(), 111);
         }
@@ -254,7 +254,7 @@ fn a_scope_joins_a_forgotten_thread() {
 fn a_spawner_that_is_stopped_leaves_nothing_running() {
     check(2, |cx| {
         let (slot, data) = (slot(), leak(Data::default()));
-        let spawned = stopped(cx, || slot.spawn(cx, "tally", Tally(data, until_stopped)));
+        let spawned = stopped(cx, || slot.start(cx, "tally", Tally(data, until_stopped)));
         if let Err(error) = &spawned {
             assert_eq!(error.cause, SpawnCause::Wait(WaitError::Stopped));
         }
@@ -266,7 +266,7 @@ fn a_spawner_that_is_stopped_leaves_nothing_running() {
 #[test]
 fn a_join_that_is_stopped_can_be_repeated() {
     check(2, |cx| {
-        let mut thread = slot().spawn(cx, "brief", |_: &Context| 7).unwrap();
+        let mut thread = slot().spawn(cx, "brief", |_| 7).unwrap();
         let joined = stopped(cx, || thread.join(cx)).or_else(|_| thread.join(&cx.shielded()));
         assert_eq!(joined.unwrap().output, 7);
     });

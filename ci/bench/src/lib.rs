@@ -34,7 +34,7 @@ pub const SHAPE_GOAL: f64 = 0.9;
 
 /// Gives the calling thread a context.
 pub fn attached<R>(body: impl FnOnce(&Context) -> R) -> R {
-    threadbare::attach("bench", body).expect("a thread can block")
+    threadbare::attach("bench", body)
 }
 
 /// Runs those of `cases` that the command line asks for.

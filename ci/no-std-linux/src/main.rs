@@ -33,7 +33,7 @@ fn print(text: fmt::Arguments<'_>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
-    threadbare::attach("main", |cx| run(cx, &Board::new(print), "")).is_err().into()
+    threadbare::thread::try_attach("main", |cx| run(cx, &Board::new(print), "")).is_err().into()
 }
 
 #[panic_handler]

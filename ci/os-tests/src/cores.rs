@@ -29,7 +29,7 @@ fn granted(cx: &Context, affinity: Affinity) -> CoreSet {
 
 fn assert_refused(cx: &Context, cores: CoreSet) {
     let config = Config::new("probe").affinity(Affinity::Only(cores));
-    let error = idle_slot().spawn(cx, config, |_: &Context| ()).unwrap_err();
+    let error = idle_slot().spawn(cx, config, |_| ()).unwrap_err();
     assert_eq!(error.cause, SpawnCause::Port(PortError::NoSuchCore), "{cores}");
 }
 

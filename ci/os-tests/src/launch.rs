@@ -156,6 +156,6 @@ impl Case {
         if self.start.contains(&Start::PinsItself) {
             kernel::pin().unwrap();
         }
-        threadbare::attach("main", self.body).unwrap();
+        threadbare::attach("main", self.body);
     }
 }

@@ -49,7 +49,7 @@ fn on_thread<T: Send + 'static>(
 /// Starts a thread that sleeps until `deadline` or its stop, and returns the kernel's id for it.
 fn sleeper(cx: &Context, deadline: Instant) -> (JoinHandle<'static, Sleeper>, libc::pid_t) {
     let (sender, receiver) = mpsc::channel();
-    (idle_slot().spawn(cx, "sleeper", Sleeper(deadline, sender)).unwrap(), receiver.recv().unwrap())
+    (idle_slot().start(cx, "sleeper", Sleeper(deadline, sender)).unwrap(), receiver.recv().unwrap())
 }
 
 const NEVER: Instant = Instant::from_nanos(u64::MAX);

@@ -52,7 +52,7 @@ impl Runnable for Probe {
 
 /// What a new thread that asks for `priority` gets: by the kernel's account, and by ours.
 fn granted(cx: &Context, priority: Priority) -> Result<(Schedule, Priority), PortError> {
-    match idle_slot().spawn(cx, Config::new("probe").priority(priority), Probe(None)) {
+    match idle_slot().start(cx, Config::new("probe").priority(priority), Probe(None)) {
         Ok(mut thread) => {
             let joined = thread.join(cx).unwrap();
             Ok((joined.runnable.0.unwrap(), joined.output))

@@ -99,7 +99,7 @@ fn a_stack_that_cannot_be_mapped_is_an_error(cx: &Context) {
     kernel::checked(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }).unwrap();
     // The second attempt shows that the first left the slot free.
     for _ in 0..2 {
-        let error = SLOT.spawn(cx, "huge", |_: &Context| ()).unwrap_err();
+        let error = SLOT.spawn(cx, "huge", |_| ()).unwrap_err();
         assert_eq!(error.cause, SpawnCause::Port(PortError::Exhausted));
     }
 }
@@ -127,8 +127,7 @@ fn a_join_times_out_on_a_slow_thread_local_destructor(cx: &Context) {
     }
 
     let (hold, held) = mpsc::channel();
-    let mut thread =
-        idle_slot().spawn(cx, "slow", |_: &Context| SLOW.set(Some(Slow(held)))).unwrap();
+    let mut thread = idle_slot().spawn(cx, "slow", |_| SLOW.set(Some(Slow(held)))).unwrap();
     eventually(|| (thread.state() == State::Stopped).then_some(()));
     let soon = cx.timeout(Duration::from_millis(20));
     assert_eq!(thread.join(&soon).err(), Some(WaitError::TimedOut.into()));

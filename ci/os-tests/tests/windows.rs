@@ -56,7 +56,7 @@ fn slot<const STACK: usize>() -> &'static Slot<STACK, 512> {
 }
 
 fn attached<T>(body: impl FnOnce(&Context) -> T) -> T {
-    threadbare::attach("test", |cx| body(&cx.timeout(Duration::from_secs(60)))).unwrap()
+    threadbare::attach("test", |cx| body(&cx.timeout(Duration::from_secs(60))))
 }
 
 /// What Windows says of a new thread, which must agree with what the thread reads back.

@@ -83,7 +83,7 @@ fn start<R: Runnable + 'static>(
     slot: usize,
     runnable: R,
 ) -> (usize, JoinHandle<'static, R>) {
-    (slot, SLOTS[slot].spawn::<R, ()>(cx, "soak", runnable).unwrap())
+    (slot, SLOTS[slot].start(cx, "soak", runnable).unwrap())
 }
 
 /// Starts them last first, so that each finds the channels of the later ones open.

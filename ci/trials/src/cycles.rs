@@ -51,7 +51,7 @@ impl Runnable for Waiter {
 /// Returns the time from the call of `stop` to the start of `exit`.
 fn cycle(cx: &Context, way: usize) -> Duration {
     static SLOT: Slot<4096> = Slot::new();
-    let mut thread = SLOT.spawn(cx, "waiter", Waiter { way, exited: Instant::now() }).unwrap();
+    let mut thread = SLOT.start(cx, "waiter", Waiter { way, exited: Instant::now() }).unwrap();
     let stopped = Instant::now();
     thread.stop();
     thread.join(&cx.timeout(WATCHDOG)).unwrap().runnable.exited.duration_since(stopped)

@@ -27,7 +27,7 @@ const WATCHDOG: Duration = Duration::from_secs(300);
 macro_rules! trials {
     ($($module:ident::$name:ident),* $(,)?) => {
         vec![$(Trial::test(concat!(stringify!($module), "::", stringify!($name)), || {
-            Ok(threadbare::attach("main", $module::$name)?)
+            Ok(threadbare::attach("main", $module::$name))
         })),*]
     };
 }
@@ -35,7 +35,7 @@ macro_rules! trials {
 /// Runs the trials one at a time, as they count what the whole process holds.
 pub fn main() {
     if let Ok(fault) = env::var("PLANT") {
-        return threadbare::attach("main", |cx| planted::commit(cx, &fault)).unwrap();
+        return threadbare::attach("main", |cx| planted::commit(cx, &fault));
     }
     let trials = trials![
         lifecycle::random_lives_follow_the_transition_table,

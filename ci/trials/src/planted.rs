@@ -25,7 +25,7 @@ fn race(cx: &Context) {
     static DATA: AtomicU32 = AtomicU32::new(0);
     static READY: AtomicBool = AtomicBool::new(false);
     static GO: AtomicBool = AtomicBool::new(false);
-    let _writer = SLOT.spawn(cx, "writer", |_: &Context| {
+    let _writer = SLOT.spawn(cx, "writer", |_| {
         // Or it could end before `spawn` returns, which would order the write.
         eventually(|| GO.load(Relaxed));
         // SAFETY: none. This is the fault.
@@ -41,7 +41,7 @@ fn race(cx: &Context) {
 fn use_after_free(cx: &Context) {
     let item = Box::new(1_u32);
     let stale = &raw const *item;
-    SLOT.spawn(cx, "dropper", move |_: &Context| drop(item)).unwrap().join(cx).unwrap();
+    SLOT.spawn(cx, "dropper", move |_| drop(item)).unwrap().join(cx).unwrap();
     // SAFETY: none. This is the fault.
     unsafe { stale.read_volatile() };
 }

@@ -34,7 +34,7 @@ const BUSY: u8 = 2;
 ///     interrupt_handler();
 ///     drop(CAPTURE.take()); // Closes the channel.
 ///     assert!(rx.iter(cx).eq([42]));
-/// })?;
+/// });
 /// # Ok::<(), threadbare::WaitError>(())
 /// ```
 pub struct SenderCell<T: 'static> {

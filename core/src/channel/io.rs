@@ -38,7 +38,7 @@ impl<C: Source<Item = u8>> Receiver<'_, C> {
     ///     rx.reader(cx).read_exact(&mut line)?;
     ///     assert_eq!(&line, b"AT+42");
     ///     Ok::<(), Box<dyn std::error::Error>>(())
-    /// })??;
+    /// })?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn reader<'r>(&'r mut self, cx: &'r Context) -> Reader<'r, Self> {

@@ -16,7 +16,7 @@
 //!     left.send(cx, 0.25).unwrap();
 //!     drop((left, right));
 //!     assert!(rx.iter(cx).eq([0.25]));
-//! })?;
+//! });
 //! # Ok::<(), threadbare::WaitError>(())
 //! ```
 

@@ -8,21 +8,21 @@
 //!
 //! ```
 //! # threadbare::port!(threadbare_std::Std);
-//! use threadbare::{Context, channel::spsc::Channel, thread::Slot};
+//! use threadbare::{channel::spsc::Channel, thread::Slot};
 //!
 //! static NUMBERS: Channel<u32, 8> = Channel::new();
 //! static SLOT: Slot<4096> = Slot::new();
 //!
 //! threadbare::attach("main", |cx| {
 //!     let (mut tx, mut rx) = NUMBERS.split()?;
-//!     let mut adder = SLOT.spawn(cx, "adder", move |cx: &Context| rx.iter(cx).sum::<u32>())?;
+//!     let mut adder = SLOT.spawn(cx, "adder", move |cx| rx.iter(cx).sum::<u32>())?;
 //!     for number in 1..=100 {
 //!         tx.send(cx, number)?;
 //!     }
 //!     drop(tx); // The adder gets what is queued, and then its loop ends.
 //!     assert_eq!(adder.join(cx)?.output, 5050);
 //!     Ok::<(), Box<dyn std::error::Error>>(())
-//! })??;
+//! })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

@@ -18,7 +18,7 @@
 //!     interrupt_handler();
 //!     drop(tx);
 //!     assert!(rx.iter(cx).eq(["started", "tick"]));
-//! })?;
+//! });
 //! # Ok::<(), threadbare::WaitError>(())
 //! ```
 //!

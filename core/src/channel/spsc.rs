@@ -15,7 +15,7 @@
 //!     let mut buffer = [0; 16];
 //!     assert_eq!(rx.recv_slice(cx, &mut buffer), Ok(4));
 //!     assert_eq!(rx.recv(cx), Err(RecvError::Closed));
-//! })?;
+//! });
 //! # Ok::<(), threadbare::WaitError>(())
 //! ```
 //!

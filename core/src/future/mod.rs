@@ -18,7 +18,7 @@
 //!     assert_eq!(future::select((&mut rx, timeout)).await, Selected::Second(()));
 //!     Ok::<(), threadbare::channel::Closed>(())
 //! };
-//! threadbare::attach("main", |cx| cx.block_on(talk))???;
+//! threadbare::attach("main", |cx| cx.block_on(talk))??;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

@@ -26,7 +26,7 @@
 ///     threads.drain(cx)?;
 ///     assert_eq!(threads.mixer.take_output(), Some(7));
 ///     Ok::<(), Box<dyn std::error::Error>>(())
-/// })??;
+/// })?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///

@@ -15,7 +15,7 @@
 //!     MIX.time(cx, || BLOCKS.add(1));
 //!     #[cfg(feature = "stats")]
 //!     println!("{}\n{}", stats::Snapshot::<8>::take(), stats::Totals);
-//! })?;
+//! });
 //! # Ok::<(), threadbare::WaitError>(())
 //! ```
 

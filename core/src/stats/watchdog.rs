@@ -61,7 +61,7 @@ pub fn overdue(budget: Duration) -> impl Iterator<Item = ThreadStats> {
 /// }
 ///
 /// let watchdog = Watchdog::new(Duration::from_millis(100), |thread| eprintln!("{thread}"));
-/// threadbare::attach("main", |cx| Threads::start(cx, watchdog).unwrap().stop(cx))??;
+/// threadbare::attach("main", |cx| Threads::start(cx, watchdog).unwrap().stop(cx))?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[doc(alias = "FThreadHeartBeat")]

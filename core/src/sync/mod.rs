@@ -12,7 +12,7 @@
 //! static LOADED: Event = Event::manual_reset();
 //!
 //! std::thread::spawn(|| LOADED.set());
-//! threadbare::attach("main", |cx| LOADED.wait(cx))??;
+//! threadbare::attach("main", |cx| LOADED.wait(cx))?;
 //! # Ok::<(), threadbare::WaitError>(())
 //! ```
 

@@ -21,7 +21,7 @@ use crate::wait::{Alarm, Context, Operation, WaitError, Waitable};
 ///         steps += ticker.wait(cx)?; // More than 1 after an overrun.
 ///     }
 ///     Ok::<(), WaitError>(())
-/// })??;
+/// })?;
 /// # Ok::<(), WaitError>(())
 /// ```
 #[derive(Clone, Debug)]

@@ -41,7 +41,7 @@
 //!
 //!     TASKS.shut_down(cx, Backlog::Drain)?;
 //!     Ok::<(), Box<dyn std::error::Error>>(threads.join(cx)?)
-//! })??;
+//! })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

@@ -13,10 +13,23 @@ use crate::{
 ///
 /// A thread that has a context already keeps its name and its stop flag.
 ///
+/// # Panics
+///
+/// In an interrupt handler or with interrupts masked, where [`try_attach`] returns an error.
+#[track_caller]
+pub fn attach<T>(name: &'static str, body: impl FnOnce(&Context) -> T) -> T {
+    match try_attach(name, body) {
+        Ok(output) => output,
+        Err(_) => panic!("cannot attach in an interrupt handler or with interrupts masked"),
+    }
+}
+
+/// [`attach`], for code that may be called where it cannot block.
+///
 /// # Errors
 ///
 /// [`WaitError::CannotBlock`] in an interrupt handler or with interrupts masked.
-pub fn attach<T>(name: &'static str, body: impl FnOnce(&Context) -> T) -> Result<T, WaitError> {
+pub fn try_attach<T>(name: &'static str, body: impl FnOnce(&Context) -> T) -> Result<T, WaitError> {
     struct Claimed<'a>(&'a Record);
     impl Drop for Claimed<'_> {
         fn drop(&mut self) {

@@ -2,7 +2,7 @@
 
 use core::future::poll_fn;
 
-use super::{JoinError, JoinHandle, Joined, Runnable, Spawned, attach, spawned::Phase};
+use super::{JoinError, JoinHandle, Joined, Runnable, Spawned, spawned::Phase, try_attach};
 use crate::{
     future::poll_operation,
     park::Parker,
@@ -26,7 +26,7 @@ impl<R: Runnable> JoinHandle<'static, R> {
         poll_fn(move |task| {
             // SAFETY: there is no link. The thread's end, or the next wait, takes the waker back.
             let ended = unsafe { poll_operation(&mut self, &(), &mut false, task) };
-            ended.map(|()| attach("joiner", |cx| self.join(&cx.shielded()))?)
+            ended.map(|()| try_attach("joiner", |cx| self.join(&cx.shielded()))?)
         })
     }
 }

@@ -11,7 +11,7 @@ use core::{cell::Cell, iter, ptr, ptr::NonNull};
 use threadbare_platform::{CONTROL_BYTES, HOSTED};
 
 use super::{
-    Config, IntoRunnable, JoinHandle, PortError, Runnable, SpawnCause, SpawnError,
+    Closure, Config, JoinHandle, PortError, Runnable, SpawnCause, SpawnError,
     payload::{Code, Payload, Work},
     spawn::{Plan, Refusal, claim, hand_over, launch},
 };
@@ -33,7 +33,7 @@ use crate::{
 ///     let sum = move |_: &Context| table.iter().sum::<u32>();
 ///     let mut thread = HeapSlot::with_stack(64 * 1024).spawn(cx, "sum", sum).unwrap();
 ///     assert_eq!(thread.join(cx).unwrap().output, 1000);
-/// })?;
+/// });
 /// # Ok::<(), threadbare::WaitError>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
@@ -118,21 +118,35 @@ impl HeapSlot {
         Self { stack: bytes }
     }
 
-    /// Starts a thread, as [`Slot::spawn`](super::Slot::spawn) does.
+    /// Starts a thread that calls `body`, as [`start`](Self::start) does a runnable.
+    ///
+    /// # Errors
+    ///
+    /// See [`SpawnCause`]. The closure is handed back.
+    pub fn spawn<F: FnOnce(&Context) -> T + Send + 'static, T: Send + 'static>(
+        self,
+        cx: &Context,
+        config: impl Into<Config>,
+        body: F,
+    ) -> Result<JoinHandle<'static, Closure<F>>, SpawnError<Closure<F>>> {
+        self.start(cx, config, Closure::new(body))
+    }
+
+    /// Starts a thread, as [`Slot::start`](super::Slot::start) does.
     ///
     /// # Errors
     ///
     /// See [`SpawnCause`]. The runnable is handed back.
-    pub fn spawn<R: Runnable + 'static, K>(
+    pub fn start<R: Runnable + 'static>(
         self,
         cx: &Context,
         config: impl Into<Config>,
-        runnable: impl IntoRunnable<K, Runnable = R>,
+        runnable: R,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
         let (config, code) = (&config.into(), &const { Payload::<R>::CODE.freed_by(free) });
         // SAFETY: the room is for `R`, which is `'static`, and is freed only after a join.
         unsafe {
-            hand_over(config, runnable.into_runnable(), |hand| {
+            hand_over(config, runnable, |hand| {
                 let plan = self.claim(cx, config, Layout::new::<Payload<R>>(), code);
                 let plan = plan.map_err(|refusal| hand.accepts(Err(refusal))).ok()?;
                 launch(cx, &plan, hand).then_some(plan.record)

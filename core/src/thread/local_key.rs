@@ -22,7 +22,7 @@ use crate::{atomic::GlobalUsize, wait::Context};
 /// }
 ///
 /// let count = Cell::new(0);
-/// threadbare::attach("main", |cx| WARNINGS.set(cx, &count, warn))?;
+/// threadbare::attach("main", |cx| WARNINGS.set(cx, &count, warn));
 /// assert_eq!(count.get(), 1);
 /// # Ok::<(), threadbare::WaitError>(())
 /// ```

@@ -1,26 +1,26 @@
 //! Threads: where they live, how they start, and how they stop.
 //!
-//! A [`Runnable`] or a closure runs on a thread whose storage is yours:
+//! A thread's storage is yours. Each kind has `spawn` for a closure, and `start` for a [`Runnable`].
 //!
-//! | Storage | Start it with | For |
+//! | Storage | Is | For |
 //! | --- | --- | --- |
-//! | A `static` [`Slot`] | [`Slot::spawn`], or a [`layout!`](crate::layout!) | most threads |
-//! | Any [`Slot`], for the length of a [`scope`] | [`Scope::spawn`] | threads that borrow |
-//! | The heap, with feature `alloc` | `HeapSlot::spawn` | sizes known at run time |
+//! | A `static` | A [`Slot`], or part of a [`layout!`](crate::layout!) | most threads |
+//! | Borrowed for the length of a [`scope`] | Any [`Slot`], given to the [`Scope`] | threads that borrow |
+//! | The heap, with feature `alloc` | A `HeapSlot` | sizes known at run time |
 //!
 //! ```
 //! # threadbare::port!(threadbare_std::Std);
 //! use core::time::Duration;
-//! use threadbare::{Context, thread::Slot};
+//! use threadbare::thread::Slot;
 //!
 //! static SLOT: Slot<4096> = Slot::new();
 //!
 //! threadbare::attach("main", |cx| {
-//!     let mut sleeper = SLOT.spawn(cx, "sleeper", |cx: &Context| cx.sleep(Duration::MAX))?;
+//!     let mut sleeper = SLOT.spawn(cx, "sleeper", |cx| cx.sleep(Duration::MAX))?;
 //!     sleeper.stop();
 //!     assert_eq!(sleeper.join(cx)?.output, Err(threadbare::WaitError::Stopped));
 //!     Ok::<(), Box<dyn std::error::Error>>(())
-//! })??;
+//! })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -41,13 +41,15 @@ mod spawn;
 mod spawned;
 mod token;
 
-pub use current::{Current, attach, capabilities, cores, current, parallelism, yield_now};
+pub use current::{
+    Current, attach, capabilities, cores, current, parallelism, try_attach, yield_now,
+};
 pub use error::{AccessError, JoinError, SpawnCause, SpawnError};
 pub use handle::{JoinHandle, Joined};
 #[cfg(feature = "alloc")]
 pub use heap::HeapSlot;
 pub use local_key::LocalKey;
-pub use runnable::{Closure, IntoRunnable, Runnable};
+pub use runnable::{Closure, Runnable};
 pub use scope::{Scope, scope};
 pub use slot::{Slot, room_for};
 pub use threadbare_platform::{Capabilities, Error as PortError};

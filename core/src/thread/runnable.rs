@@ -29,7 +29,7 @@ use crate::wait::Context;
 /// ```
 #[doc(alias = "FRunnable")]
 #[diagnostic::on_unimplemented(
-    note = "implement `Runnable`, or pass a closure of the form `|cx: &Context| ..`"
+    note = "implement `Runnable`, or pass a closure to `spawn` instead of `start`"
 )]
 pub trait Runnable: Send {
     /// What `run` gives to the joiner.
@@ -60,7 +60,7 @@ pub trait Runnable: Send {
 pub struct Closure<F>(Option<F>);
 
 impl<F: FnOnce(&Context) -> T, T> Closure<F> {
-    /// Wraps a closure. Spawning does so by itself; a layout can name `Closure<fn(&Context)>`.
+    /// Wraps a closure. `spawn` does so by itself; a layout can name `Closure<fn(&Context)>`.
     pub const fn new(body: F) -> Self {
         Self(Some(body))
     }
@@ -93,35 +93,5 @@ impl<F: FnOnce(&Context) -> T + Send, T: Send> Runnable for Closure<F> {
 impl<F> fmt::Debug for Closure<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Closure").field("has_run", &self.0.is_none()).finish()
-    }
-}
-
-/// A [`Runnable`], or a closure `|cx: &Context| ..`. The compiler infers `Kind`.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot run on a thread",
-    note = "implement `Runnable`, or pass a closure of the form `|cx: &Context| ..`",
-    note = "the closure, and what it returns, must be `Send`"
-)]
-pub trait IntoRunnable<Kind> {
-    /// The runnable that it becomes.
-    type Runnable: Runnable;
-
-    /// Converts it.
-    fn into_runnable(self) -> Self::Runnable;
-}
-
-impl<R: Runnable> IntoRunnable<()> for R {
-    type Runnable = R;
-
-    fn into_runnable(self) -> R {
-        self
-    }
-}
-
-impl<F: FnOnce(&Context) -> T + Send, T: Send> IntoRunnable<fn() -> T> for F {
-    type Runnable = Closure<F>;
-
-    fn into_runnable(self) -> Closure<F> {
-        Closure::new(self)
     }
 }

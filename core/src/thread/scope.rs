@@ -5,7 +5,8 @@ use core::{cell::Cell, fmt, iter, marker::PhantomData, ptr};
 use threadbare_platform::bound;
 
 use super::{
-    Config, IntoRunnable, JoinHandle, Runnable, Slot, SpawnError, State, StopToken,
+    Closure, Config, JoinHandle, Runnable, Slot, SpawnError, State, StopToken,
+    slot::Fits,
     spawn::{Refusal, claim, hand_over, launch},
 };
 use crate::{
@@ -27,16 +28,16 @@ pub struct Scope<'scope, 'env: 'scope> {
 ///
 /// ```
 /// # threadbare::port!(threadbare_std::Std);
-/// use threadbare::{Context, thread::{self, Slot}};
+/// use threadbare::thread::{self, Slot};
 ///
 /// let mut samples = [1, 2, 3, 4];
 /// let slot: Slot<4096> = Slot::new();
 /// threadbare::attach("main", |cx| {
 ///     thread::scope(|scope| {
-///         let mut reverser = scope.spawn(cx, &slot, "reverser", |_: &Context| samples.reverse());
+///         let mut reverser = scope.spawn(cx, &slot, "reverser", |_| samples.reverse());
 ///         reverser.as_mut().unwrap().join(cx).unwrap();
 ///     })
-/// })?;
+/// });
 /// assert_eq!(samples, [4, 3, 2, 1]);
 /// # Ok::<(), threadbare::WaitError>(())
 /// ```
@@ -49,7 +50,7 @@ pub struct Scope<'scope, 'env: 'scope> {
 /// fn dangle(cx: &Context, slot: &Slot<4096>) {
 ///     thread::scope(|scope| {
 ///         let short = 1;
-///         core::mem::forget(scope.spawn(cx, slot, "reader", |_: &Context| short + 1));
+///         core::mem::forget(scope.spawn(cx, slot, "reader", |_| short + 1));
 ///     })
 /// }
 /// ```
@@ -105,26 +106,47 @@ unsafe fn end(newest: *const Record) {
 }
 
 impl<'scope> Scope<'scope, '_> {
-    /// Starts a thread in `slot`, as [`Slot::spawn`] does.
+    /// Starts a thread that calls `body`, as [`start`](Self::start) does a runnable.
+    ///
+    /// # Errors
+    ///
+    /// See [`SpawnCause`](super::SpawnCause). The closure is handed back.
+    pub fn spawn<
+        F: FnOnce(&Context) -> T + Send + 'scope,
+        T: Send + 'scope,
+        const STACK: usize,
+        const ROOM: usize,
+    >(
+        &'scope self,
+        cx: &Context,
+        slot: &'scope Slot<STACK, ROOM>,
+        config: impl Into<Config>,
+        body: F,
+    ) -> Result<JoinHandle<'scope, Closure<F>>, SpawnError<Closure<F>>> {
+        let () = Fits::<Closure<F>, ROOM>::CHECKED;
+        self.start(cx, slot, config, Closure::new(body))
+    }
+
+    /// Starts a thread in `slot`, as [`Slot::start`] does.
     ///
     /// The scope holds the slot from now until it ends, and may use it again after a join.
     ///
     /// # Errors
     ///
     /// See [`SpawnCause`](super::SpawnCause). The runnable is handed back.
-    pub fn spawn<R: Runnable + 'scope, K, const STACK: usize, const ROOM: usize>(
+    pub fn start<R: Runnable + 'scope, const STACK: usize, const ROOM: usize>(
         &'scope self,
         cx: &Context,
         slot: &'scope Slot<STACK, ROOM>,
         config: impl Into<Config>,
-        runnable: impl IntoRunnable<K, Runnable = R>,
+        runnable: R,
     ) -> Result<JoinHandle<'scope, R>, SpawnError<R>> {
-        let () = super::slot::Fits::<R, ROOM>::CHECKED;
+        let () = Fits::<R, ROOM>::CHECKED;
         let plan = &slot.plan::<R>(config.into());
         // SAFETY: the plan is for `R`. The slot is in the list, so the scope's end joins the thread
         // within `'scope`.
         unsafe {
-            hand_over(&plan.config, runnable.into_runnable(), |hand| {
+            hand_over(&plan.config, runnable, |hand| {
                 (hand.accepts(self.hold(cx, plan.record)) && launch(cx, plan, hand))
                     .then_some(plan.record)
             })

@@ -5,7 +5,7 @@ use core::{cell::UnsafeCell, fmt, mem::MaybeUninit, ptr::NonNull};
 use threadbare_platform::Stack;
 
 use super::{
-    Config, IntoRunnable, JoinHandle, Runnable, SpawnError, State,
+    Closure, Config, JoinHandle, Runnable, SpawnError, State,
     payload::{Payload, Work},
     spawn::{Plan, hand_over, start},
 };
@@ -20,11 +20,11 @@ use crate::{atomic::const_fn, lifecycle::Record, wait::Context};
 ///
 /// ```compile_fail,E0080
 /// # threadbare::port!(threadbare_std::Std);
-/// use threadbare::{Context, thread::Slot};
+/// use threadbare::thread::Slot;
 ///
 /// static SLOT: Slot<4096> = Slot::new();
 /// let table = [0_u8; 1000];
-/// threadbare::attach("main", |cx| drop(SLOT.spawn(cx, "big", move |_: &Context| table)));
+/// threadbare::attach("main", |cx| drop(SLOT.spawn(cx, "big", move |_| table)));
 /// ```
 #[repr(transparent)]
 pub struct Slot<const STACK: usize, const ROOM: usize = { 32 * size_of::<usize>() }>(
@@ -117,26 +117,39 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
         self.0.record.word().state()
     }
 
-    /// Starts a thread, and returns once its `init` has.
+    /// Starts a thread that calls `body`, as [`start`](Self::start) does a runnable.
+    ///
+    /// # Errors
+    ///
+    /// See [`SpawnCause`](super::SpawnCause). The closure is handed back.
+    pub fn spawn<F: FnOnce(&Context) -> T + Send + 'static, T: Send + 'static>(
+        &'static self,
+        cx: &Context,
+        config: impl Into<Config>,
+        body: F,
+    ) -> Result<JoinHandle<'static, Closure<F>>, SpawnError<Closure<F>>> {
+        let () = Fits::<Closure<F>, ROOM>::CHECKED;
+        self.start(cx, config, Closure::new(body))
+    }
+
+    /// Starts a thread, and returns once its runnable's `init` has.
     ///
     /// If `cx` is stopped or times out first, so is the new thread, and this still waits for `init`.
     ///
     /// # Errors
     ///
     /// See [`SpawnCause`](super::SpawnCause). The runnable is handed back.
-    pub fn spawn<R: Runnable + 'static, K>(
+    pub fn start<R: Runnable + 'static>(
         &'static self,
         cx: &Context,
         config: impl Into<Config>,
-        runnable: impl IntoRunnable<K, Runnable = R>,
+        runnable: R,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
         let () = Fits::<R, ROOM>::CHECKED;
         let plan = &self.plan::<R>(config.into());
         // SAFETY: the plan is for `R`, which is `'static`.
         unsafe {
-            hand_over(&plan.config, runnable.into_runnable(), |hand| {
-                start(cx, plan, hand).then_some(plan.record)
-            })
+            hand_over(&plan.config, runnable, |hand| start(cx, plan, hand).then_some(plan.record))
         }
     }
 

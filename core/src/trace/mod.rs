@@ -10,7 +10,7 @@
 //! static TRACE: Trace<4, 256> = Trace::new();
 //!
 //! let recording = TRACE.start()?;
-//! threadbare::attach("main", |cx| trace::mark(cx, "vsync"))?;
+//! threadbare::attach("main", |cx| trace::mark(cx, "vsync"));
 //! let timeline = recording.stop();
 //! assert_eq!(timeline.lost(), 0);
 //! assert!(timeline.chrome_json().to_string().contains(r#""name":"vsync""#));

@@ -27,7 +27,7 @@ use crate::lifecycle::{Record, Word};
 ///     cx.stop_token().stop();
 ///     assert_eq!(never.wait(cx), Err(WaitError::Stopped));
 ///     assert_eq!(cx.shielded().sleep(Duration::from_millis(1)), Ok(()));
-/// })?;
+/// });
 /// # Ok::<(), WaitError>(())
 /// ```
 ///

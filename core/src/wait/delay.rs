@@ -37,7 +37,7 @@ impl<'t> Context<'t> {
     ///     let began = Instant::now();
     ///     reset_sensor(&mut cx.timeout(Duration::ZERO).delay());
     ///     assert!(began.elapsed() >= Duration::from_millis(6));
-    /// })?;
+    /// });
     /// # Ok::<(), threadbare::WaitError>(())
     /// ```
     pub fn delay(&self) -> Delay<'t> {

@@ -50,13 +50,13 @@ impl Context<'_> {
     ///
     /// threadbare::attach("main", |cx| {
     ///     let (wake, foreign) = mpsc::channel();
-    ///     let mut thread = SLOT.spawn(cx, "reader", move |cx: &Context| {
+    ///     let mut thread = SLOT.spawn(cx, "reader", move |cx| {
     ///         cx.on_stop(|| wake.send("stop").unwrap(), || foreign.recv().unwrap())
     ///     })?;
     ///     thread.stop();
     ///     assert_eq!(thread.join(cx)?.output, "stop");
     ///     Ok::<(), Box<dyn std::error::Error>>(())
-    /// })??;
+    /// })?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///

@@ -57,7 +57,7 @@ impl Context<'_> {
     ///     Ok(Selected::First(())) => unreachable!("nobody set it"),
     ///     Ok(Selected::Second(())) => assert_eq!(jobs.permits(), 0),
     ///     Err(error) => unreachable!("{error}"),
-    /// })?;
+    /// });
     /// # Ok::<(), threadbare::WaitError>(())
     /// ```
     ///

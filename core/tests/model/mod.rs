@@ -60,7 +60,7 @@ pub fn bare<T: Send + 'static>(body: impl FnOnce() -> T + Send + 'static) -> Joi
 pub fn attached<T: Send + 'static>(
     body: impl FnOnce(&Context) -> T + Send + 'static,
 ) -> JoinHandle<T> {
-    bare(|| threadbare::attach("model", body).unwrap())
+    bare(|| threadbare::attach("model", body))
 }
 
 /// Calls `body` while another thread stops this one.

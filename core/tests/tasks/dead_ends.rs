@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 fn beside(cx: &Context, worker: Worker, body: impl FnOnce()) {
     let slot: Slot<{ 1 << 20 }> = Slot::new();
     thread::scope(|scope| {
-        let _worker = scope.spawn(cx, &slot, "worker", worker).unwrap();
+        let _worker = scope.start(cx, &slot, "worker", worker).unwrap();
         body();
     });
 }
@@ -151,7 +151,7 @@ fn a_spawn_outwaits_a_long_task_on_whichever_thread() {
                 return beside(cx, tasks.worker(), spawn);
             }
             let other = std::thread::spawn(|| {
-                threadbare::attach("other", |cx| tasks.process_until_idle(cx))
+                threadbare::thread::try_attach("other", |cx| tasks.process_until_idle(cx))
             });
             spawn();
             other.join().unwrap().unwrap().unwrap();
@@ -172,7 +172,7 @@ fn a_spawn_outwaits_a_busy_named_thread_that_stands_in_for_workers() {
                 game.process_until_return(cx, &mut ())
             })
         };
-        let thread = std::thread::spawn(|| threadbare::attach("game", frame));
+        let thread = std::thread::spawn(|| threadbare::thread::try_attach("game", frame));
         is_attached.recv().unwrap();
         tasks.spawn(cx, |_| ()).unwrap();
         tasks.spawn(cx, |_| game.request_return()).unwrap();
@@ -193,7 +193,7 @@ fn a_shutdown_that_times_out_names_the_thread_that_holds_it_up() {
         };
         let (go_on, (running, runs)) = (leak(OnceLock::new()), mpsc::channel());
         let (named, slot) = (leak(Named::<()>::new(tasks)), leak(Slot::<{ 1 << 20 }>::new()));
-        let _render = slot.spawn(cx, "render", named.thread(|| ())).unwrap();
+        let _render = slot.start(cx, "render", named.thread(|| ())).unwrap();
         beside(cx, tasks.worker(), || {
             let (release, released) = mpsc::channel::<()>();
             let blocked = tasks.spawn(cx, move |_| (running.send(()), released.recv())).unwrap();

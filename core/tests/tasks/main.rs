@@ -24,7 +24,7 @@ fn watched(body: impl FnOnce(&Context) + Send + 'static) {
     let (alive, ended) = std::sync::mpsc::channel::<()>();
     let test = std::thread::Builder::new().stack_size(64 << 20).spawn(move || {
         let _alive = alive;
-        threadbare::attach("test", body).unwrap();
+        threadbare::attach("test", body);
     });
     let ended = ended.recv_timeout(Duration::from_secs(100));
     assert_ne!(ended, Err(std::sync::mpsc::RecvTimeoutError::Timeout), "the test hangs");
@@ -53,7 +53,7 @@ fn with_workers(
     let slots: [Slot<{ 1 << 20 }>; 8] = [const { Slot::new() }; 8];
     for &count in counts {
         thread::scope(|scope| {
-            let start = |slot| scope.spawn(cx, slot, "worker", tasks.worker()).unwrap();
+            let start = |slot| scope.start(cx, slot, "worker", tasks.worker()).unwrap();
             let _workers: Vec<_> = slots[..count].iter().map(start).collect();
             body();
         });

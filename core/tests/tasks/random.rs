@@ -106,7 +106,7 @@ fn spawn_all(cx: &Context, tasks: &'static SchedulerView, seed: u64) {
         all.push(spawned.completion());
     }
     thread::scope(|scope| {
-        let _other = scope.spawn(cx, &slot, "other", other.thread(|| ())).unwrap();
+        let _other = scope.start(cx, &slot, "other", other.thread(|| ())).unwrap();
         start.fire();
         own.attach(cx, || own.wait_all(cx, &mut received, &all[..])).unwrap().unwrap();
     });
@@ -187,9 +187,7 @@ fn many_threads_wait_on_one_deep_graph() {
             // More than there are seats.
             std::thread::scope(|scope| {
                 for goal in all.iter().rev().step_by(40) {
-                    scope.spawn(|| {
-                        threadbare::attach("waiter", |cx| goal.wait(cx)).unwrap().unwrap()
-                    });
+                    scope.spawn(|| threadbare::attach("waiter", |cx| goal.wait(cx)).unwrap());
                 }
                 start.fire();
             });

@@ -73,7 +73,7 @@ fn a_waker_cannot_make_a_named_thread_leave_while_it_processes() {
     watched(|cx| {
         let named = leak(Named::<()>::new(scheduler::<4>()));
         let thread = leak(Mutex::new(named.thread(|| ())));
-        let exit = || threadbare::attach("waker", |cx| thread.lock().unwrap().exit(cx)).unwrap();
+        let exit = || threadbare::attach("waker", |cx| thread.lock().unwrap().exit(cx));
         thread.lock().unwrap().init(cx).unwrap();
         let [first, _] = [(); 2].map(|()| named.spawn(cx, |(), _| ()).unwrap());
         let (first, waker) = (first.completion(), waker(exit));
@@ -132,7 +132,7 @@ fn a_waker_that_a_named_thread_runs_as_it_searches_cannot_process_until_return()
         let (named, (report, nested)) = (leak(Named::<()>::new(scheduler::<4>())), mpsc::channel());
         let waker = waker(move || {
             let process = |cx: &Context| named.process_until_return(&cx.timeout(MOMENT), &mut ());
-            report.send(threadbare::attach("waker", process).unwrap()).unwrap();
+            report.send(threadbare::attach("waker", process)).unwrap();
             named.request_return();
         });
         let mut timer = None;

@@ -83,7 +83,7 @@ pub unsafe fn start(main: fn() -> !) -> ! {
 
 #[doc(hidden)]
 pub fn run(program: impl FnOnce(&Context) -> u8) -> ! {
-    exit(threadbare::attach("main", program).unwrap_or_else(|_| panic!("cannot attach")))
+    exit(threadbare::attach("main", program))
 }
 
 /// The program's arguments, without its name. If they are not UTF-8 or, in firmware, too long for

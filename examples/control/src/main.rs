@@ -83,5 +83,5 @@ fn main() -> Result<(), Box<dyn Error>> {
         QUIT.wait(cx)?;
         threads.stop(&cx.timeout(Duration::from_secs(30)))?;
         Ok(threads.logger.take_output().unwrap_or(Ok(()))?)
-    })?
+    })
 }

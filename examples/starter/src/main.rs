@@ -74,7 +74,7 @@ impl Runnable for Reporter {
 
 fn main() {
     board::start_sensor();
-    threadbare::attach("main", |cx| (1..=2).for_each(|round| run(cx, round))).unwrap();
+    threadbare::attach("main", |cx| (1..=2).for_each(|round| run(cx, round)));
     board::exit(0);
 }
 

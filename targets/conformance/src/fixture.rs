@@ -5,7 +5,7 @@ use core::{cell::UnsafeCell, time::Duration};
 use portable_atomic::{AtomicU8, AtomicU32, Ordering};
 use threadbare::{
     Context, Runnable, WaitError,
-    thread::{Config, IntoRunnable, JoinHandle, Scope, Slot, State},
+    thread::{Closure, Config, JoinHandle, Scope, Slot, State},
 };
 
 use crate::{Board, Interrupts};
@@ -31,13 +31,24 @@ pub(crate) fn assert_slots_are_free() {
 
 /// Starts a thread in the first free slot.
 #[track_caller]
-pub(crate) fn spawn<'s, R: Runnable + 's, K>(
+pub(crate) fn spawn<'s, F: FnOnce(&Context) -> T + Send + 's, T: Send + 's>(
     cx: &Context,
     scope: &'s Scope<'s, '_>,
     config: impl Into<Config>,
-    runnable: impl IntoRunnable<K, Runnable = R>,
+    body: F,
+) -> JoinHandle<'s, Closure<F>> {
+    scope.spawn(cx, free_slot(), config, body).unwrap()
+}
+
+/// As [`spawn`], for a runnable.
+#[track_caller]
+pub(crate) fn start<'s, R: Runnable + 's>(
+    cx: &Context,
+    scope: &'s Scope<'s, '_>,
+    config: impl Into<Config>,
+    runnable: R,
 ) -> JoinHandle<'s, R> {
-    scope.spawn(cx, free_slot(), config, runnable).unwrap()
+    scope.start(cx, free_slot(), config, runnable).unwrap()
 }
 
 #[track_caller]

@@ -9,7 +9,7 @@
 //! threadbare::port!(threadbare_std::Std);
 //!
 //! let board = Board::new(|text| print!("{text}"));
-//! let summary = threadbare::attach("main", |cx| run(cx, &board, "clock::"))?;
+//! let summary = threadbare::attach("main", |cx| run(cx, &board, "clock::"));
 //! assert!(summary.passed > 0);
 //! # Ok::<(), threadbare::WaitError>(())
 //! ```

@@ -40,7 +40,7 @@ impl Need {
             Self::StrictPriorities => port.strict_priorities,
             Self::RealTime => {
                 let config = Config::new("probe").priority(Priority::Fifo(4));
-                let refused = || SLOTS[0].spawn(cx, config, |_: &Context| ()).err();
+                let refused = || SLOTS[0].spawn(cx, config, |_| ()).err();
                 let denied = SpawnCause::Port(PortError::PriorityDenied);
                 port.real_time && refused().is_none_or(|error| error.cause != denied)
             }

@@ -3,7 +3,7 @@
 //! ```
 //! threadbare::port!(threadbare_pthread::Pthread);
 //!
-//! threadbare::attach("main", |cx| cx.sleep(core::time::Duration::from_millis(1)))??;
+//! threadbare::attach("main", |cx| cx.sleep(core::time::Duration::from_millis(1)))?;
 //! # Ok::<(), threadbare::WaitError>(())
 //! ```
 //!

@@ -41,7 +41,7 @@ fn main(cx: &Context) -> u8 {
 
 fn spawning_is_unsupported(cx: &Context) {
     static SLOT: Slot<1024> = Slot::new();
-    let error = SLOT.spawn(cx, "none", |_: &Context| ()).unwrap_err();
+    let error = SLOT.spawn(cx, "none", |_| ()).unwrap_err();
     assert_eq!(error.cause, SpawnCause::Port(PortError::Unsupported));
 }
 

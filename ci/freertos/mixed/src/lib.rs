@@ -27,7 +27,7 @@ fn swap<T>(parked: &Parked<T>, end: Option<T>) -> Option<T> {
 
 /// Attaches the calling task for the length of `body`, and returns whether both succeeded.
 fn attached(name: &'static str, body: impl FnOnce(&Context) -> Option<()>) -> bool {
-    matches!(threadbare::attach(name, body), Ok(Some(())))
+    matches!(threadbare::thread::try_attach(name, body), Ok(Some(())))
 }
 
 #[unsafe(no_mangle)]

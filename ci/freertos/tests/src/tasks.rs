@@ -19,7 +19,7 @@ pub fn a_slot_is_free_after_join_while_the_idle_task_starves(cx: &Context) {
         let slot = memory.write(Slot::new());
         let output = thread::scope(|scope| {
             let config = Config::new("brief").priority(priority);
-            let mut brief = scope.spawn(cx, slot, config, move |_: &Context| round).unwrap();
+            let mut brief = scope.spawn(cx, slot, config, move |_| round).unwrap();
             brief.join(cx).unwrap().output
         });
         assert_eq!((output, kernel::uxTaskGetNumberOfTasks()), (round, tasks));
@@ -51,11 +51,11 @@ pub fn the_kernel_has_the_name_and_priority(cx: &Context) {
 
 pub fn what_the_kernel_cannot_run_is_refused(cx: &Context) {
     static TINY: Slot<64> = Slot::new();
-    let refused = TINY.spawn(cx, "tiny", |_: &Context| ()).unwrap_err();
+    let refused = TINY.spawn(cx, "tiny", |_| ()).unwrap_err();
     assert_eq!(refused.cause, SpawnCause::Port(PortError::StackSize));
 
     let config = Config::new("too-urgent").priority(Priority::Fifo(12));
-    let refused = SLOTS[0].spawn(cx, config, |_: &Context| ()).unwrap_err();
+    let refused = SLOTS[0].spawn(cx, config, |_| ()).unwrap_err();
     assert_eq!(refused.cause, SpawnCause::Port(PortError::PriorityOutOfRange { min: 0, max: 11 }));
 }
 
@@ -71,5 +71,5 @@ pub fn overflow(cx: &Context) {
     }
 
     // What it overflows into is the slot before its own, which is idle.
-    SLOTS[2].spawn(cx, "greedy", |cx: &Context| descend(cx, 0)).unwrap().join(cx).unwrap();
+    SLOTS[2].spawn(cx, "greedy", |cx| descend(cx, 0)).unwrap().join(cx).unwrap();
 }

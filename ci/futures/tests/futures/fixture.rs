@@ -20,7 +20,7 @@ pub const MOMENT: Duration = Duration::from_millis(2);
 
 /// Runs a test under a watchdog.
 pub fn run(test: impl FnOnce(&Context)) {
-    threadbare::attach("test", |cx| test(&cx.timeout(Duration::from_secs(60)))).unwrap();
+    threadbare::attach("test", |cx| test(&cx.timeout(Duration::from_secs(60))));
 }
 
 pub fn leak<T>(value: T) -> &'static T {
@@ -34,7 +34,7 @@ pub fn eventually(cx: &Context, condition: impl Fn() -> bool) {
 }
 
 pub fn start<R: Runnable + 'static>(cx: &Context, runnable: R) -> JoinHandle<'static, R> {
-    leak(Slot::<65536>::new()).spawn(cx, "test", runnable).unwrap()
+    leak(Slot::<65536>::new()).start(cx, "test", runnable).unwrap()
 }
 
 pub type Futures = Coroutines<16, 1024>;

@@ -182,7 +182,8 @@ fn a_stream_ends_with_its_channel_and_leaves_no_waker() {
 #[test]
 fn the_waker_of_block_on_outlives_its_thread() {
     let own = || poll_fn(|task| Poll::Ready(task.waker().clone()));
-    let thread = thread::spawn(move || threadbare::attach("brief", |cx| cx.block_on(own())));
+    let thread =
+        thread::spawn(move || threadbare::thread::try_attach("brief", |cx| cx.block_on(own())));
     let stale = thread.join().unwrap().unwrap().unwrap();
     stale.wake_by_ref();
 

@@ -96,7 +96,7 @@ fn spawn(cx: &Context, model: &mut Model) -> Option<Life> {
     let end = model.pick(&[Order::Return, Order::Return, Order::Return, Order::Fail, Order::Panic]);
     stopped.then(|| strings.order(Order::StopSelf));
     strings.order(end);
-    let spawned = SLOT.spawn(cx, "puppet", puppet);
+    let spawned = SLOT.start(cx, "puppet", puppet);
     strings.expect(Report::Entered("init", model.apply(Spawn)));
     stopped.then(|| strings.expect(Report::Stopped(model.apply(Stop))));
 
@@ -154,7 +154,7 @@ impl Life {
             (12 | 13, Some(_)) => self.join(cx, model),
             (14, Some(_)) => self.let_go(model),
             (15, _) => {
-                let refused = SLOT.spawn(cx, "second", |_: &Context| ()).unwrap_err();
+                let refused = SLOT.spawn(cx, "second", |_| ()).unwrap_err();
                 assert_eq!(refused.cause, SpawnCause::SlotInUse);
             }
             _ => {}
@@ -231,7 +231,7 @@ pub fn random_lives_follow_the_transition_table(cx: &Context) {
         model.stale.push(life.token);
     }
     // This joins a last thread that was detached.
-    drop(SLOT.spawn(cx, "last", |_: &Context| ()).unwrap());
+    drop(SLOT.spawn(cx, "last", |_| ()).unwrap());
     let rows = TABLE.iter().flat_map(|(from, on, _)| from.iter().map(|from| (*from, *on)));
     assert_eq!(Vec::from_iter(rows.filter(|row| !model.met.contains(row))), []);
 }

@@ -30,7 +30,7 @@ use crate::{
 ///     GAIN.lock(cx, |gain| *gain *= 0.5)?;
 ///     assert_eq!(GAIN.lock(cx, |gain| *gain)?, 0.5);
 ///     Ok::<(), LockError>(())
-/// })??;
+/// })?;
 /// # Ok::<(), LockError>(())
 /// ```
 #[doc(alias = "FCriticalSection", alias = "FMutex")]

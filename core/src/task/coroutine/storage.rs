@@ -42,7 +42,7 @@ use crate::{
 ///     })?;
 ///     assert_eq!(answer.wait(cx)?, 42);
 ///     Ok::<(), Box<dyn std::error::Error>>(())
-/// })??;
+/// })?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///

@@ -113,7 +113,7 @@ impl SchedulerView {
     /// let mut squares = [0; 100];
     /// threadbare::attach("main", |cx| {
     ///     TASKS.for_each_mut(cx, &mut squares, |index, square| *square = index * index)
-    /// })?;
+    /// });
     /// assert_eq!(squares[99], 9801);
     /// # Ok::<(), threadbare::WaitError>(())
     /// ```

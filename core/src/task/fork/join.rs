@@ -113,7 +113,7 @@ impl SchedulerView {
     ///     left + right
     /// }
     ///
-    /// assert_eq!(threadbare::attach("main", |cx| sum(cx, &[2; 50])), Ok(100));
+    /// assert_eq!(threadbare::attach("main", |cx| sum(cx, &[2; 50])), 100);
     /// ```
     ///
     /// # Panics

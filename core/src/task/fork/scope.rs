@@ -42,7 +42,7 @@ impl SchedulerView {
     ///             scope.spawn(cx, |_| row.sort_unstable());
     ///         }
     ///     })
-    /// })?;
+    /// });
     /// assert_eq!(rows, [[1, 2, 3], [7, 8, 9]]);
     /// # Ok::<(), threadbare::WaitError>(())
     /// ```

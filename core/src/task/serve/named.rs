@@ -42,7 +42,7 @@ use crate::{
 ///     })??;
 ///     assert_eq!(world, [7]);
 ///     Ok::<(), Box<dyn std::error::Error>>(())
-/// })??;
+/// })?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[doc(alias = "ENamedThreads")]

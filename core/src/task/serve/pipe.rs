@@ -29,7 +29,7 @@ use crate::{
 ///     SCORE.spawn(cx, |score, _| *score *= 10)?;
 ///     assert_eq!(SCORE.spawn(cx, |score, _| *score)?.wait(cx)?, 30);
 ///     Ok::<(), Box<dyn std::error::Error>>(())
-/// })??;
+/// })?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[doc(alias = "FPipe")]

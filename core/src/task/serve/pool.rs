@@ -40,7 +40,7 @@ use crate::{
 ///     assert_eq!(level.wait(cx)?, "level 1");
 ///     LOADERS.shut_down(cx, Backlog::Abandon)?;
 ///     Ok::<(), Box<dyn std::error::Error>>(threads.join(cx)?)
-/// })??;
+/// })?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[doc(alias = "FQueuedThreadPool")]

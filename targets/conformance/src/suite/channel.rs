@@ -186,7 +186,7 @@ fn each_senders_items_arrive_in_order(cx: &Context, _: &Board) {
         let (shared, mut parity) = (&shared, 0..2);
         let _senders = lanes.each_mut().map(|lane| {
             let items = (parity.next().unwrap()..2 * COUNT).step_by(2);
-            spawn(cx, scope, "sender", move |cx: &Context| {
+            spawn(cx, scope, "sender", move |cx| {
                 items.clone().for_each(|item| shared.send(cx, item).unwrap());
                 items.for_each(|item| lane.send(cx, item).unwrap());
             })

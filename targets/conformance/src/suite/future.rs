@@ -59,7 +59,7 @@ fn both_ends_of_a_channel_are_awaited(cx: &Context, _: &Board) {
         (out.split().unwrap(), back.split().unwrap());
     thread::scope(|scope| {
         let (asked, answer) = (&mut asked, &answer);
-        let echo = spawn(cx, scope, "echo", move |cx: &Context| {
+        let echo = spawn(cx, scope, "echo", move |cx| {
             asked.iter(cx).for_each(|item| answer.send(cx, item).unwrap());
             answer.close();
         });
@@ -92,7 +92,7 @@ fn a_threads_end_is_awaited(cx: &Context, _: &Board) {
 }
 
 fn stop_ends_block_on(cx: &Context, _: &Board) {
-    let thread = SLOTS[0].spawn(cx, "idle", |cx: &Context| cx.block_on(pending::<()>())).unwrap();
+    let thread = SLOTS[0].spawn(cx, "idle", |cx| cx.block_on(pending::<()>())).unwrap();
     cx.sleep(MOMENT).unwrap();
     thread.stop();
     assert_eq!(output(cx, thread), Err(WaitError::Stopped));

@@ -83,7 +83,7 @@ fn a_join_times_out_on_a_thread_that_is_held_up_at_its_very_end(cx: &Context, _:
 fn dropping_a_handle_stops_and_joins(cx: &Context, _: &Board) {
     let drops = Count::new();
     thread::scope(|scope| {
-        drop(spawn(cx, scope, "dropped", |cx: &Context| {
+        drop(spawn(cx, scope, "dropped", |cx| {
             until_stopped(cx);
             cx.shielded().sleep(MOMENT).unwrap();
             CountsDrop(&drops)
@@ -170,7 +170,7 @@ fn a_scope_holds_its_slots(cx: &Context, _: &Board) {
 
 fn a_slot_is_reusable_straight_after_a_join(cx: &Context, _: &Board) {
     for round in 0..200 {
-        let thread = SLOTS[0].spawn(cx, "brief", move |_: &Context| round).unwrap();
+        let thread = SLOTS[0].spawn(cx, "brief", move |_| round).unwrap();
         assert_eq!(output(cx, thread), round);
     }
 }
@@ -181,7 +181,7 @@ fn heap_threads_are_like_any_other(cx: &Context, _: &Board) {
     let heap = thread::HeapSlot::with_stack(crate::fixture::STACK);
     let table = [3_u8; 200];
 
-    let detached = heap.spawn(cx, "detached", |_: &Context| CountsDrop(&DROPS)).unwrap();
+    let detached = heap.spawn(cx, "detached", |_| CountsDrop(&DROPS)).unwrap();
     let old = detached.stop_token();
     detached.detach();
     eventually(cx, &|| old.state() == State::Stopped);

@@ -72,7 +72,7 @@ fn no_wake_up_is_lost_on_the_way_to_sleep(cx: &Context, board: &Board) {
 fn a_handler_is_not_a_thread(cx: &Context, board: &Board) {
     static KEY: LocalKey<u32> = LocalKey::new();
     fn handler() {
-        assert_eq!(threadbare::attach("handler", |_| ()), Err(WaitError::CannotBlock));
+        assert_eq!(threadbare::thread::try_attach("handler", |_| ()), Err(WaitError::CannotBlock));
         assert_eq!(thread::current(), Err(AccessError::NotAThread));
         assert_eq!(KEY.with(|&value| value), Err(AccessError::NotAThread));
         thread::yield_now();

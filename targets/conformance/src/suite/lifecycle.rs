@@ -10,7 +10,7 @@ use threadbare::{
 
 use crate::{
     Board,
-    fixture::{Count, MOMENT, SLOTS, eventually, output, spawn, until_stopped},
+    fixture::{Count, MOMENT, SLOTS, eventually, output, spawn, start, until_stopped},
     needs::tests,
 };
 
@@ -83,7 +83,7 @@ impl Runnable for Steps<'_> {
 fn all_three_run_in_order_on_the_new_thread(cx: &Context, _: &Board) {
     let steps = Count::new();
     thread::scope(|scope| {
-        let mut thread = spawn(cx, scope, "steps", Steps::new(&steps, Fault::None));
+        let mut thread = start(cx, scope, "steps", Steps::new(&steps, Fault::None));
         assert!(steps.get() >= 1 && thread.state() > State::Starting);
         let joined = thread.join(cx).unwrap();
         assert_eq!((steps.get(), joined.output), (123, 42));
@@ -95,7 +95,7 @@ fn all_three_run_in_order_on_the_new_thread(cx: &Context, _: &Board) {
 fn each_state_can_be_read(cx: &Context, _: &Board) {
     let leave = Event::auto_reset();
     thread::scope(|scope| {
-        let thread = spawn(cx, scope, "states", |cx: &Context| leave.wait(&cx.shielded()));
+        let thread = spawn(cx, scope, "states", |cx| leave.wait(&cx.shielded()));
         assert_eq!((thread.state(), SLOTS[0].state()), (State::Running, State::Running));
         thread.stop();
         assert_eq!(thread.state(), State::Stopping);
@@ -110,7 +110,7 @@ fn each_state_can_be_read(cx: &Context, _: &Board) {
 fn a_failed_init_comes_back_and_skips_exit(cx: &Context, _: &Board) {
     let steps = Count::new();
     thread::scope(|scope| {
-        let error = scope.spawn(cx, &SLOTS[0], "refuser", Steps::new(&steps, Fault::Refuse));
+        let error = scope.start(cx, &SLOTS[0], "refuser", Steps::new(&steps, Fault::Refuse));
         let error = error.unwrap_err();
         assert_eq!((error.thread.text(), error.cause), ("refuser", SpawnCause::Init("no device")));
         assert!(error.runnable.thread.is_some());
@@ -122,7 +122,7 @@ fn a_spawn_that_times_out_stops_its_thread(cx: &Context, _: &Board) {
     let steps = Count::new();
     thread::scope(|scope| {
         let hangs = Steps::new(&steps, Fault::Hang);
-        let error = scope.spawn(&cx.timeout(MOMENT), &SLOTS[0], "hangs", hangs).unwrap_err();
+        let error = scope.start(&cx.timeout(MOMENT), &SLOTS[0], "hangs", hangs).unwrap_err();
         assert_eq!(error.cause, SpawnCause::Wait(WaitError::TimedOut));
         assert_eq!((steps.get(), SLOTS[0].state()), (123, State::Idle));
     });
@@ -130,19 +130,19 @@ fn a_spawn_that_times_out_stops_its_thread(cx: &Context, _: &Board) {
 
 fn a_slot_holds_one_thread(cx: &Context, _: &Board) {
     let first = SLOTS[0].spawn(cx, "first", until_stopped).unwrap();
-    let refused = SLOTS[0].spawn(cx, "second", |_: &Context| 2).unwrap_err();
+    let refused = SLOTS[0].spawn(cx, "second", |_| 2).unwrap_err();
     assert_eq!(refused.cause, SpawnCause::SlotInUse);
     drop(first);
-    assert_eq!(output(cx, SLOTS[0].spawn(cx, "second", refused.runnable).unwrap()), 2);
+    assert_eq!(output(cx, SLOTS[0].start(cx, "second", refused.runnable).unwrap()), 2);
 }
 
 fn a_panic_reaches_the_spawner_or_joiner(cx: &Context, _: &Board) {
     let steps = Count::new();
     thread::scope(|scope| {
-        let error = scope.spawn(cx, &SLOTS[0], "panics", Steps::new(&steps, Fault::PanicIn(1)));
+        let error = scope.start(cx, &SLOTS[0], "panics", Steps::new(&steps, Fault::PanicIn(1)));
         assert_eq!((error.unwrap_err().cause, steps.take()), (SpawnCause::Panicked, 1));
         for digit in [2, 3] {
-            let mut thread = spawn(cx, scope, "panics", Steps::new(&steps, Fault::PanicIn(digit)));
+            let mut thread = start(cx, scope, "panics", Steps::new(&steps, Fault::PanicIn(digit)));
             assert_eq!((thread.join(cx).err(), steps.take()), (Some(JoinError::Panicked), 123));
         }
     });
@@ -151,7 +151,7 @@ fn a_panic_reaches_the_spawner_or_joiner(cx: &Context, _: &Board) {
 fn threads_know_who_they_are(cx: &Context, _: &Board) {
     const NAME: &str = "a name far longer than any kernel keeps, with ü and \0";
     let config = thread::Config::new(NAME).numbered(7);
-    let thread = SLOTS[0].spawn(cx, config, |_: &Context| thread::current().unwrap()).unwrap();
+    let thread = SLOTS[0].spawn(cx, config, |_| thread::current().unwrap()).unwrap();
     let id = thread.id();
     let seen = output(cx, thread);
     assert_eq!((seen.id, seen.name), (id, Name::new(NAME).numbered(7)));
@@ -174,7 +174,7 @@ fn thread_locals_are_per_thread(cx: &Context, _: &Board) {
 }
 
 fn attaching_twice_gives_the_same_thread(cx: &Context, _: &Board) {
-    assert_eq!(threadbare::attach("again", |cx| (cx.id(), cx.name())), Ok((cx.id(), cx.name())));
+    assert_eq!(threadbare::attach("again", |cx| (cx.id(), cx.name())), (cx.id(), cx.name()));
 }
 
 fn spawning_says_unsupported(cx: &Context, _: &Board) {

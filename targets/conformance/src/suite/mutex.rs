@@ -72,17 +72,17 @@ fn a_busy_middle_thread_does_not_delay_the_urgent_one(cx: &Context, _: &Board) {
     let (start_high, start_middle) = (Event::auto_reset(), Event::auto_reset());
     let give_up = Instant::after(Duration::from_secs(20));
     thread::scope(|scope| {
-        let high = spawn(cx, scope, real_time(3), |cx: &Context| {
+        let high = spawn(cx, scope, real_time(3), |cx| {
             start_high.wait(cx).unwrap();
             start_middle.set();
             mutex.lock(cx, |()| done.add(1))
         });
-        let middle = spawn(cx, scope, real_time(2), |cx: &Context| {
+        let middle = spawn(cx, scope, real_time(2), |cx| {
             start_middle.wait(cx).unwrap();
             while done.get() == 0 && Instant::now() < give_up {}
             done.get()
         });
-        let low = spawn(cx, scope, real_time(1), |cx: &Context| {
+        let low = spawn(cx, scope, real_time(1), |cx| {
             let inside = mutex.lock(cx, |()| {
                 start_high.set();
                 // On a host the urgent thread may first be held up by a page fault or an emulator.
@@ -100,7 +100,7 @@ fn a_busy_middle_thread_does_not_delay_the_urgent_one(cx: &Context, _: &Board) {
 fn loans_follow_a_chain_and_are_taken_back(cx: &Context, _: &Board) {
     let (near, far, inside) = (Mutex::new(()), Mutex::new(()), Count::new());
     thread::scope(|scope| {
-        let last = spawn(cx, scope, real_time(1), |cx: &Context| {
+        let last = spawn(cx, scope, real_time(1), |cx| {
             far.lock(cx, |()| {
                 inside.add(1);
                 cx.sleep(Duration::MAX)
@@ -113,7 +113,7 @@ fn loans_follow_a_chain_and_are_taken_back(cx: &Context, _: &Board) {
         let link = |cx: &Context| near.lock(cx, |()| far.lock(cx, |()| ()));
         let link = spawn(cx, scope, real_time(2), link);
         runs_at(2);
-        let first = spawn(cx, scope, real_time(4), |cx: &Context| near.lock(cx, |()| ()));
+        let first = spawn(cx, scope, real_time(4), |cx| near.lock(cx, |()| ()));
         runs_at(4);
 
         last.set_priority(Priority::Fifo(3)).unwrap();

@@ -64,13 +64,13 @@ fn settings_are_in_force_before_init(cx: &Context, _: &Board) {
     let config =
         Config::new("probe").priority(Priority::Low).affinity(Affinity::prefer(last_core()));
     let granted = if thread::capabilities().priorities { Priority::Low } else { Priority::Normal };
-    assert_eq!(SLOTS[0].spawn(cx, config, Probe).unwrap_err().cause, SpawnCause::Init(granted));
+    assert_eq!(SLOTS[0].start(cx, config, Probe).unwrap_err().cause, SpawnCause::Init(granted));
 }
 
 fn a_wish_never_fails(cx: &Context, _: &Board) {
     for priority in Priority::NAMED {
         let config = Config::new("wish").priority(priority).affinity(Affinity::prefer(5000));
-        let thread = SLOTS[0].spawn(cx, config, |cx: &Context| cx.info().priority).unwrap();
+        let thread = SLOTS[0].spawn(cx, config, |cx| cx.info().priority).unwrap();
         eventually(cx, &|| thread.state() == State::Stopped);
         let info = thread.info().unwrap();
         assert_eq!((info.asked, info.cores.is_empty()), (config, false));
@@ -119,7 +119,7 @@ fn the_more_urgent_thread_runs_first(cx: &Context, _: &Board) {
     let (go, order) = (&Event::manual_reset(), &Count::new());
     thread::scope(|scope| {
         let [low, high] = [(Priority::Low, 1), (Priority::High, 3)].map(|(priority, digit)| {
-            spawn(cx, scope, Config::new("racer").priority(priority), move |cx: &Context| {
+            spawn(cx, scope, Config::new("racer").priority(priority), move |cx| {
                 go.wait(cx).unwrap();
                 order.add(order.get() * 9 + digit);
             })

@@ -14,7 +14,9 @@ use threadbare::{
 
 use crate::{
     Board,
-    fixture::{Count, MOMENT, SLOTS, STACK, eventually, output, spawn, until_stopped, with_timer},
+    fixture::{
+        Count, MOMENT, SLOTS, STACK, eventually, output, spawn, start, until_stopped, with_timer,
+    },
     needs::tests,
 };
 
@@ -68,7 +70,7 @@ fn a_snapshot_follows_a_thread_through_its_life(cx: &Context, _: &Board) {
     let (mut tx, mut rx) = channel.split().unwrap();
     thread::scope(|scope| {
         let config = LOW.affinity(Affinity::prefer(1));
-        let thread = spawn(cx, scope, config, |cx: &Context| {
+        let thread = spawn(cx, scope, config, |cx| {
             event.wait(cx).unwrap();
             rx.recv(cx).unwrap();
             until_stopped(cx);
@@ -97,7 +99,7 @@ fn a_snapshot_follows_a_thread_through_its_life(cx: &Context, _: &Board) {
 fn a_thread_that_drops_a_handle_is_seen_to_wait(cx: &Context, _: &Board) {
     let (owner, seen) = (cx.id(), Count::new());
     thread::scope(|scope| {
-        drop(spawn(cx, scope, "stubborn", |cx: &Context| {
+        drop(spawn(cx, scope, "stubborn", |cx| {
             until_waiting(&cx.shielded(), owner, |on| on == Wait::Join("stubborn".into()));
             seen.add(1);
         }));
@@ -125,7 +127,7 @@ fn a_table_has_columns_and_counts_what_it_omits(cx: &Context, _: &Board) {
 fn threads_can_be_read_while_they_come_and_go(cx: &Context, _: &Board) {
     let rounds = Count::new();
     thread::scope(|scope| {
-        let reader = spawn(cx, scope, "reader", |cx: &Context| {
+        let reader = spawn(cx, scope, "reader", |cx| {
             while cx.checkpoint().is_ok() {
                 let mut last = None;
                 for ThreadStats { info, .. } in stats::threads() {
@@ -137,7 +139,7 @@ fn threads_can_be_read_while_they_come_and_go(cx: &Context, _: &Board) {
         });
         for round in 0..100 {
             let before = rounds.get();
-            let brief = spawn(cx, scope, "brief", |_: &Context| thread::yield_now());
+            let brief = spawn(cx, scope, "brief", |_| thread::yield_now());
             if round % 10 == 0 {
                 eventually(cx, &|| rounds.get() > before);
             }
@@ -158,7 +160,7 @@ fn the_stack_mark_rises_and_stays(cx: &Context, _: &Board) {
 
     let go = Event::auto_reset();
     thread::scope(|scope| {
-        let thread = spawn(cx, scope, "diver", |cx: &Context| {
+        let thread = spawn(cx, scope, "diver", |cx| {
             go.wait(cx).unwrap();
             dive();
             until_stopped(cx);
@@ -181,7 +183,7 @@ fn cpu_time_passes_only_on_a_core(cx: &Context, _: &Board) {
     let (done, began) = (Count::new(), Instant::now());
     thread::scope(|scope| {
         let sleeper = spawn(cx, scope, "sleeper", until_stopped);
-        let spinner = spawn(cx, scope, LOW, |_: &Context| spin(&done, 1));
+        let spinner = spawn(cx, scope, LOW, |_| spin(&done, 1));
         let time = |id| find(id).unwrap().cpu_time.unwrap();
         let (sleeper_id, spinner_id) = (sleeper.id(), spinner.id());
         until_waiting(cx, sleeper_id, |on| on == Wait::Sleep);
@@ -198,7 +200,7 @@ fn a_timed_out_join_says_what_the_thread_does(cx: &Context, _: &Board) {
     let done = Count::new();
     thread::scope(|scope| {
         let _bystander = spawn(cx, scope, "bystander", until_stopped);
-        let mut thread = spawn(cx, scope, LOW, |_: &Context| spin(&done, 1));
+        let mut thread = spawn(cx, scope, LOW, |_| spin(&done, 1));
         thread.stop();
         let error = thread.join(&cx.timeout(MOMENT)).map(drop).unwrap_err();
         let (said, stragglers) = (text(error), stats::stragglers().count());
@@ -249,7 +251,7 @@ fn the_watchdog_reports_each_overrun_once(cx: &Context, _: &Board) {
     thread::scope(|scope| {
         let sleeper = spawn(cx, scope, "sleeper", until_stopped);
         until_waiting(cx, sleeper.id(), |on| on == Wait::Sleep);
-        let culprit = spawn(cx, scope, LOW, |cx: &Context| {
+        let culprit = spawn(cx, scope, LOW, |cx| {
             spin(&phase, 1);
             cx.checkpoint().unwrap();
             spin(&phase, 2);
@@ -264,7 +266,7 @@ fn the_watchdog_reports_each_overrun_once(cx: &Context, _: &Board) {
             assert!(thread.busy_for >= BUDGET && thread.info.id != ids.1);
             reports.add((thread.info.id == ids.0).into());
         };
-        let watchdog = spawn(cx, scope, "watchdog", Watchdog::with_closure(BUDGET, report));
+        let watchdog = start(cx, scope, "watchdog", Watchdog::with_closure(BUDGET, report));
         let is_overdue = || stats::overdue(BUDGET).any(|thread| thread.info.id == ids.0);
         let reports_in_a_while = || cx.sleep(4 * BUDGET).map(|()| reports.get()).unwrap();
 

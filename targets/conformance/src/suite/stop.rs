@@ -10,7 +10,7 @@ use threadbare::{
 
 use crate::{
     Board,
-    fixture::{Count, MOMENT, SLOTS, eventually, output, spawn, until_stopped},
+    fixture::{Count, MOMENT, SLOTS, eventually, output, spawn, start, until_stopped},
     needs::tests,
 };
 
@@ -69,7 +69,7 @@ fn stop_is_not_lost_in_any_state(cx: &Context, _: &Board) {
     thread::scope(|scope| {
         for when in [When::InInit, When::AtOnce, When::Asleep, When::Suspended] {
             let waiter = Waiter { stops_itself_in_init: when == When::InInit, exits };
-            let mut thread = spawn(cx, scope, "waiter", waiter);
+            let mut thread = start(cx, scope, "waiter", waiter);
             match when {
                 When::InInit | When::AtOnce => {}
                 When::Asleep => cx.sleep(MOMENT).unwrap(),
@@ -93,7 +93,7 @@ fn stop_is_not_lost_in_any_state(cx: &Context, _: &Board) {
 fn a_hundred_stops_are_one(cx: &Context, _: &Board) {
     let (hooks, installed) = (Count::new(), Event::manual_reset());
     thread::scope(|scope| {
-        let target = spawn(cx, scope, "target", |cx: &Context| {
+        let target = spawn(cx, scope, "target", |cx| {
             let body = || {
                 installed.set();
                 (0..100).for_each(|_| cx.stop_token().stop());
@@ -164,7 +164,7 @@ fn blocked(cx: &Context, inside: &Event, order: &Count) {
 fn a_hook_ends_a_foreign_wait(cx: &Context, _: &Board) {
     let (inside, order) = (Event::auto_reset(), Count::new());
     thread::scope(|scope| {
-        let thread = spawn(cx, scope, "blocked", |cx: &Context| blocked(cx, &inside, &order));
+        let thread = spawn(cx, scope, "blocked", |cx| blocked(cx, &inside, &order));
         inside.wait(cx).unwrap();
         thread.stop();
         assert_eq!(order.get(), 21);
@@ -184,11 +184,11 @@ fn a_hook_runs_at_once_if_already_stopped(cx: &Context, _: &Board) {
 fn on_stop_outlasts_a_running_hook(cx: &Context, _: &Board) {
     let inside = Event::auto_reset();
     thread::scope(|scope| {
-        let thread = spawn(cx, scope, "hooked", |cx: &Context| {
+        let thread = spawn(cx, scope, "hooked", |cx| {
             let (begun, done) = (Event::auto_reset(), Count::new());
             let slow = || {
                 begun.set();
-                threadbare::attach("stopper", |cx| cx.sleep(MOMENT)).unwrap().unwrap();
+                threadbare::attach("stopper", |cx| cx.sleep(MOMENT)).unwrap();
                 done.add(1);
             };
             cx.on_stop(slow, || {
@@ -206,7 +206,7 @@ fn on_stop_outlasts_a_running_hook(cx: &Context, _: &Board) {
 fn a_join_runs_the_hooks_that_an_interrupt_left(cx: &Context, _: &Board) {
     let (inside, order) = (Event::auto_reset(), Count::new());
     thread::scope(|scope| {
-        let thread = spawn(cx, scope, "blocked", |cx: &Context| blocked(cx, &inside, &order));
+        let thread = spawn(cx, scope, "blocked", |cx| blocked(cx, &inside, &order));
         inside.wait(cx).unwrap();
         thread.stop_token().stop_from_interrupt();
         cx.sleep(MOMENT).unwrap();
@@ -220,7 +220,7 @@ fn a_join_runs_the_hooks_that_an_interrupt_left(cx: &Context, _: &Board) {
 fn a_panic_in_a_hook_is_its_threads(cx: &Context, _: &Board) {
     let (inside, foreign) = (Event::auto_reset(), Event::auto_reset());
     thread::scope(|scope| {
-        let mut thread = spawn(cx, scope, "blocked", |cx: &Context| {
+        let mut thread = spawn(cx, scope, "blocked", |cx| {
             let wait = || {
                 inside.set();
                 foreign.wait(&cx.shielded())

@@ -67,7 +67,7 @@ fn a_pulse_releases_those_who_waited(cx: &Context, _: &Board) {
     let event = Event::manual_reset();
     thread::scope(|scope| {
         let config = Config::new("waiter").priority(Priority::High);
-        let waiter = spawn(cx, scope, config, |cx: &Context| event.wait(cx));
+        let waiter = spawn(cx, scope, config, |cx| event.wait(cx));
         waiter.set_priority(Priority::Low).unwrap();
         event.set();
         event.reset();
@@ -82,7 +82,7 @@ fn the_most_urgent_waiter_is_woken_first(cx: &Context, _: &Board) {
         thread::scope(|scope| {
             let arrivals = [(2, Priority::High), (1, Priority::Highest), (3, Priority::High)];
             let _waiters = arrivals.map(|(digit, priority)| {
-                spawn(cx, scope, Config::new("waiter").priority(priority), move |cx: &Context| {
+                spawn(cx, scope, Config::new("waiter").priority(priority), move |cx| {
                     permits.acquire(cx).map(|()| order.add(order.get() * 9 + digit))
                 })
             });
@@ -96,8 +96,8 @@ fn an_urgent_thread_that_waits_again_takes_no_others_wake_up(cx: &Context, _: &B
     let (event, pulses) = (Event::manual_reset(), Count::new());
     let at = |priority| Config::new("waiter").priority(priority);
     thread::scope(|scope| {
-        let once = spawn(cx, scope, at(Priority::High), |cx: &Context| event.wait(cx));
-        let _again = spawn(cx, scope, at(Priority::Highest), |cx: &Context| {
+        let once = spawn(cx, scope, at(Priority::High), |cx| event.wait(cx));
+        let _again = spawn(cx, scope, at(Priority::Highest), |cx| {
             while event.wait(cx).is_ok() {
                 event.reset();
                 pulses.add(1);
@@ -111,7 +111,7 @@ fn an_urgent_thread_that_waits_again_takes_no_others_wake_up(cx: &Context, _: &B
 fn two_threads_take_turns(cx: &Context, _: &Board) {
     let (ping, pong, turns) = (Event::auto_reset(), Event::auto_reset(), Count::new());
     thread::scope(|scope| {
-        let _echo = spawn(cx, scope, "echo", |cx: &Context| {
+        let _echo = spawn(cx, scope, "echo", |cx| {
             while ping.wait(cx).is_ok() {
                 turns.add(1);
                 pong.set();
@@ -129,7 +129,7 @@ fn two_threads_take_turns(cx: &Context, _: &Board) {
 fn permits_survive_timeouts_and_exits(cx: &Context, _: &Board) {
     let (permits, taken, given) = (Semaphore::new(0), Count::new(), Count::new());
     thread::scope(|scope| {
-        let _giver = spawn(cx, scope, "giver", |cx: &Context| {
+        let _giver = spawn(cx, scope, "giver", |cx| {
             while cx.sleep(Duration::from_micros(200)).is_ok() {
                 permits.release(1).unwrap();
                 given.add(1);
@@ -166,8 +166,7 @@ fn select_wakes_for_any_source(cx: &Context, _: &Board) {
     let events = [const { Event::auto_reset() }; 3];
     thread::scope(|scope| {
         for (index, event) in events.iter().enumerate() {
-            let selector =
-                spawn(cx, scope, "selector", |cx: &Context| cx.select(events.each_ref()));
+            let selector = spawn(cx, scope, "selector", |cx| cx.select(events.each_ref()));
             cx.sleep(MOMENT).unwrap();
             event.set();
             assert_eq!(output(cx, selector), Ok((index, ())));

@@ -54,7 +54,7 @@ fn one_trace_at_a_time_and_each_starts_afresh(cx: &Context, _: &Board) {
 fn a_thread_with_no_ring_is_counted(cx: &Context, _: &Board) {
     let recording = TRACE.start().unwrap();
     mark(cx, 1);
-    thread::scope(|scope| output(cx, spawn(cx, scope, "late", |cx: &Context| mark(cx, 100))));
+    thread::scope(|scope| output(cx, spawn(cx, scope, "late", |cx| mark(cx, 100))));
     assert!(recording.stop().lost() >= 100);
 }
 
@@ -67,7 +67,7 @@ fn an_event_in_an_interrupt_is_counted(cx: &Context, board: &Board) {
             CALLS.add(1);
         }
     };
-    let mut ended = SLOTS[0].spawn(cx, "ended", |_: &Context| ()).unwrap();
+    let mut ended = SLOTS[0].spawn(cx, "ended", |_| ()).unwrap();
     ended.join(cx).unwrap();
     TOKEN.put(ended.stop_token());
     let recording = TRACE.start().unwrap();

@@ -58,7 +58,7 @@ fn named(bench: &mut Bench, name: &str, threads: Threads, count: u64, repeats: u
     let Some(case) = bench.case(name) else { return };
     let take = |sum: &mut u64| 1 + std::mem::take(sum);
     let ours = |cx: &Context| {
-        let _thread = SLOT.spawn(cx, "named", NAMED.thread(|| 0)).expect("it starts");
+        let _thread = SLOT.start(cx, "named", NAMED.thread(|| 0)).expect("it starts");
         threads.pin();
         repeat(repeats, || {
             (0..count)

@@ -14,7 +14,7 @@ pub fn cases(bench: &mut Bench) {
     for (setting, name) in Setting::all("thread.spawn") {
         let Some(case) = bench.case(&name) else { continue };
         let ours = move |cx: &Context| {
-            let mut thread = SLOT.spawn(cx, setting.config(), |_: &Context| 1).expect("it starts");
+            let mut thread = SLOT.spawn(cx, setting.config(), |_| 1).expect("it starts");
             thread.join(cx).expect("it ends").output
         };
         let case = compare(case, setting, ours, || started(|| 1).join().expect("it ends"));
@@ -78,7 +78,7 @@ fn raw() -> u64 {
 fn heap(bench: &mut Bench) {
     let Some(case) = bench.case("shape.thread.spawn.heap") else { return };
     let ours = |cx: &Context| {
-        let thread = HeapSlot::with_stack(STACK).spawn(cx, "bench", |_: &Context| 1);
+        let thread = HeapSlot::with_stack(STACK).spawn(cx, "bench", |_| 1);
         thread.expect("it starts").join(cx).expect("it ends").output
     };
     compare(case, Setting::Free, ours, || started(|| 1).join().expect("it ends")).run();
@@ -89,7 +89,7 @@ fn scoped(bench: &mut Bench) {
     let Some(case) = bench.case("shape.thread.spawn.scope") else { return };
     let ours = |cx: &Context| {
         let (slot, mut written) = (Slot::<STACK>::new(), 0);
-        scope(|scope| drop(scope.spawn(cx, &slot, "bench", |_: &Context| written = 1)));
+        scope(|scope| drop(scope.spawn(cx, &slot, "bench", |_| written = 1)));
         written
     };
     let std = || {
@@ -112,7 +112,7 @@ fn large(bench: &mut Bench) {
     let table = [1_u8; BYTES];
     let read = move || u64::from(black_box(&table)[BYTES - 1]);
     let ours = move |cx: &Context| {
-        let mut thread = ROOMY.spawn(cx, "bench", move |_: &Context| read()).expect("it starts");
+        let mut thread = ROOMY.spawn(cx, "bench", move |_| read()).expect("it starts");
         thread.join(cx).expect("it ends").output
     };
     compare(case, Setting::Free, ours, move || started(read).join().expect("it ends")).run();

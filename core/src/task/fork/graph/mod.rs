@@ -34,7 +34,7 @@ use crate::{
 ///
 /// for number in 0..3 {
 ///     let frame = AtomicU32::new(number);
-///     threadbare::attach("main", |cx| graph.run(cx, &TASKS, &frame))??;
+///     threadbare::attach("main", |cx| graph.run(cx, &TASKS, &frame))?;
 ///     assert_eq!(frame.into_inner(), (number + 3) * 10);
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())

@@ -70,7 +70,7 @@ fn a_shutdown_drops_them(cx: &Context, _: &Board) {
 }
 
 fn a_worker_runs_them_until_it_is_stopped(cx: &Context, _: &Board) {
-    let worker = WORKERS[0].spawn(cx, "worker", TASKS.worker()).unwrap();
+    let worker = WORKERS[0].start(cx, "worker", TASKS.worker()).unwrap();
     for _ in 0..2 {
         TASKS.spawn_future(&FUTURES, tick_for_ever(CountsDrop(&DROPS))).unwrap();
     }

@@ -65,7 +65,7 @@ fn block(cx: &Context) {
 fn with_workers(cx: &Context, count: usize, body: &mut dyn FnMut()) {
     thread::scope(|scope| {
         for slot in &WORKERS[..count] {
-            core::mem::forget(scope.spawn(cx, slot, "worker", TASKS.worker()).unwrap());
+            core::mem::forget(scope.start(cx, slot, "worker", TASKS.worker()).unwrap());
         }
         body();
         eventually(cx, &|| TASKS.slots_in_use() == 0);

@@ -12,7 +12,7 @@ use threadbare::{
 use super::{DROPS, LOG, NAMED, TASKS, alone, log, logger, with_each_count, with_workers};
 use crate::{
     Board,
-    fixture::{CountsDrop, MOMENT, output, spawn},
+    fixture::{CountsDrop, MOMENT, output, spawn, start},
     needs::tests,
 };
 
@@ -118,7 +118,7 @@ fn leaving_abandons_the_backlog(cx: &Context, _: &Board) {
 fn only_the_attached_thread_runs_its_tasks(cx: &Context, _: &Board) {
     with_workers(cx, 1, &mut || {
         thread::scope(|scope| {
-            let named = spawn(cx, scope, "named", NAMED.thread(|| 7));
+            let named = start(cx, scope, "named", NAMED.thread(|| 7));
             let mut task =
                 NAMED.spawn(cx, |state, cx| (*state, cx.id(), NAMED.is_current(cx))).unwrap();
             assert!(!task.run_here(cx) && !NAMED.is_current(cx));
@@ -137,7 +137,7 @@ fn only_the_attached_thread_runs_its_tasks(cx: &Context, _: &Board) {
 fn a_task_posted_on_the_way_to_sleep_runs(cx: &Context, _: &Board) {
     with_workers(cx, 1, &mut || {
         thread::scope(|scope| {
-            let _named = spawn(cx, scope, "named", NAMED.thread(|| 0));
+            let _named = start(cx, scope, "named", NAMED.thread(|| 0));
             for delay in 0..300 {
                 (0..delay * 10).for_each(|step| _ = black_box(step));
                 NAMED.spawn(cx, |_, _| ()).unwrap().wait(cx).unwrap();

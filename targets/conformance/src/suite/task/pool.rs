@@ -9,7 +9,7 @@ use threadbare::{
 use super::{DROPS, ENTERED, GO_ON, LOG, TASKS, alone, block, log, logger, with_workers};
 use crate::{
     Board,
-    fixture::{CountsDrop, MOMENT, output, spawn},
+    fixture::{CountsDrop, MOMENT, output, start},
     needs::tests,
 };
 
@@ -39,7 +39,7 @@ fn a_job_can_be_retracted_run_here_or_waited_for(cx: &Context, _: &Board) {
 fn blocked_jobs_starve_no_short_task(cx: &Context, _: &Board) {
     with_workers(cx, 1, &mut || {
         thread::scope(|scope| {
-            let _thread = spawn(cx, scope, "pool", POOL.worker());
+            let _thread = start(cx, scope, "pool", POOL.worker());
             let blocked = POOL.spawn(cx, block).unwrap();
             ENTERED.wait(cx).unwrap();
             let [queued, retracted] = [2, 9].map(job);
@@ -65,7 +65,7 @@ fn a_pool_shuts_down_by_draining_or_abandoning(cx: &Context, _: &Board) {
         });
         if thread::capabilities().threads {
             thread::scope(|scope| {
-                let thread = spawn(cx, scope, "pool", POOL.worker());
+                let thread = start(cx, scope, "pool", POOL.worker());
                 POOL.spawn(cx, block).unwrap();
                 ENTERED.wait(cx).unwrap();
                 let jobs = [1, 1].map(job);

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Board,
-    fixture::{CountsDrop, MOMENT, eventually, output, spawn},
+    fixture::{CountsDrop, MOMENT, eventually, output, spawn, start},
     needs::tests,
 };
 
@@ -254,7 +254,7 @@ fn a_preempted_worker_holds_up_nobody(cx: &Context, _: &Board) {
 
     thread::scope(|scope| {
         let _worker =
-            spawn(cx, scope, Config::new("worker").priority(Priority::Low), TASKS.worker());
+            start(cx, scope, Config::new("worker").priority(Priority::Low), TASKS.worker());
         TASKS.try_spawn(busy).unwrap();
         for _ in 0..40 {
             cx.sleep(MOMENT).unwrap();

@@ -57,8 +57,7 @@ fn a_wait_runs_what_becomes_ready_meanwhile(cx: &Context, _: &Board) {
         let first = TASKS.task().after(&trigger).try_spawn(|_| ()).unwrap();
         let mut last = TASKS.task().after(first).try_spawn(|cx| cx.id()).unwrap();
         thread::scope(|scope| {
-            let _firer =
-                spawn(cx, scope, "firer", |cx: &Context| (cx.sleep(MOMENT), trigger.fire()));
+            let _firer = spawn(cx, scope, "firer", |cx| (cx.sleep(MOMENT), trigger.fire()));
             assert_eq!(last.wait(cx), Ok(cx.id()));
         });
     });
@@ -74,7 +73,7 @@ fn a_wait_with_a_deadline_leaves_the_task_to_the_workers(cx: &Context, _: &Board
             (Err(WaitError::TimedOut.into()), 0)
         );
         // This context has no deadline.
-        threadbare::attach("main", |cx| queued.wait(cx)).unwrap().unwrap();
+        threadbare::attach("main", |cx| queued.wait(cx)).unwrap();
         GO_ON.set();
     });
 }
@@ -83,7 +82,7 @@ fn stop_ends_a_wait(cx: &Context, _: &Board) {
     alone(cx, &mut || {
         let never = TASKS.trigger().unwrap();
         thread::scope(|scope| {
-            let waiter = spawn(cx, scope, "waiter", |cx: &Context| never.wait(cx));
+            let waiter = spawn(cx, scope, "waiter", |cx| never.wait(cx));
             cx.sleep(MOMENT).unwrap();
             waiter.stop();
             assert_eq!(output(cx, waiter), Err(WaitError::Stopped.into()));
