@@ -7,6 +7,7 @@ use threadbare_platform::Name;
 /// What a thread is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum Activity {
     /// It has been created, and has yet to get a core.
     NotYetRun,
