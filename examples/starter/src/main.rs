@@ -32,7 +32,7 @@ static REPORTED: Event = Event::auto_reset();
 
 /// Runs in the interrupt handler.
 fn on_sample(sample: u16) {
-    // A sample is refused while the threads are down, or if the filter falls behind.
+    // A sample is refused between rounds, or if the filter falls behind.
     _ = SAMPLES.try_send(sample);
 }
 
@@ -80,7 +80,8 @@ fn main() {
 
 fn run(cx: &Context, round: u32) {
     // The channel stays open for the handler while this sender lives.
-    let (_open, samples) = SAMPLES.split().unwrap();
+    let (_open, mut samples) = SAMPLES.split().unwrap();
+    samples.try_iter().for_each(drop); // Those from before this round are stale.
     let (tx, rx) = MEANS.split().unwrap();
     REPORTED.reset();
 
