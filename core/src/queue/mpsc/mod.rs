@@ -8,8 +8,7 @@
 //! **Capacity:** a push in progress counts as an item. If the other producers go all the way round
 //! the queue meanwhile, its slot sits out the rest of that lap.
 //!
-//! **Limit:** on a microcontroller, a producer must not stay preempted inside one push while 2²⁸
-//! others complete.
+//! **Limit:** on a microcontroller, a push may panic if it stays preempted while 2²⁷ others complete.
 //!
 //! ```
 //! use threadbare::queue::mpsc::Queue;
@@ -36,6 +35,7 @@ mod position;
 mod reader;
 mod ring;
 mod slot;
+mod tail;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
@@ -44,8 +44,8 @@ use core::marker::PhantomData;
 pub(crate) use self::ring::Ring;
 use self::{
     reader::{Place, Reader},
-    ring::Tail,
     slot::Slot,
+    tail::Tail,
 };
 #[cfg(feature = "alloc")]
 use super::{CapacityError, heap};
@@ -113,7 +113,7 @@ impl<T, const N: usize> Queue<T, N> {
     const_fn! {
         /// An empty queue.
         pub const fn new() -> Self {
-            const { assert!(N > 0 && N <= MAX_CAPACITY, "the capacity must be 1 to `MAX_CAPACITY`") };
+            const { assert!(matches!(N, 1..=MAX_CAPACITY), "the capacity must be 1 to `MAX_CAPACITY`") };
             Self { store: Store::new(const_array![Slot::new(); N]), lease: Lease::new() }
         }
     }

@@ -14,7 +14,7 @@ cfg_select! {
         pub(super) type Link = u32;
     }
     _ => {
-        /// It comes round again after 2²⁸ pushes or more, which a claim cannot tell from none.
+        /// It comes round again after 2²⁸ pushes or more, which is a *round*.
         pub(super) type Position = u32;
         pub(super) type AtomicPosition = crate::atomic::AtomicU32;
         /// Microcontrollers have no memory for more slots.
@@ -82,6 +82,12 @@ impl Positions {
     #[inline(always)]
     pub(super) fn next_lap(self, position: Position) -> Position {
         position.wrapping_add(LAP.into()) & !self.index_bits
+    }
+
+    /// Whether the first position of a lap also begins a quarter of a round.
+    #[inline(always)]
+    pub(super) fn begins_quarter(self, position: Position) -> bool {
+        (position << 2) & !self.index_bits == 0
     }
 
     /// The first position of the lap before.

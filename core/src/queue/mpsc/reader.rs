@@ -12,6 +12,7 @@ use super::{
     position::{CLOSED, Position},
     ring::Ring,
     slot::{FILLED, HELD, PASSED, PENDING, Slot},
+    tail::WRAPS,
 };
 use crate::{atomic::Ordering::*, queue::pad::CACHED};
 
@@ -163,6 +164,9 @@ impl<'a, T> Reader<'a, T> {
         if slot == last {
             cold_path();
             (self.slot, self.next_lap) = (self.ring.slots, self.ring.positions.next_lap(next_lap));
+            if WRAPS && self.ring.positions.begins_quarter(next_lap) {
+                self.ring.tail.count_quarter();
+            }
         } else {
             // SAFETY: it is not the last.
             self.slot = unsafe { slot.add(1) };
@@ -269,7 +273,7 @@ impl<'a, T> Reader<'a, T> {
         // The producer that passed it may have stalled before it moved the tail.
         let (ring, head) = (self.ring, self.head());
         let past = |tail| (tail & !CLOSED == head).then(|| ring.positions.after(tail));
-        // UNMODELLED Release: as in `get_past`.
+        // UNMODELLED Release: as in `Tail::advance`.
         _ = ring.tail.fetch_update(Release, Relaxed, past);
         self.advance(self.slot, 0);
         self.reclaimed = true;

@@ -1,55 +1,23 @@
 //! The multi-producer ring, and the producers' side of it.
 
-use core::{marker::PhantomData, ops::Deref, ptr::NonNull};
+use core::{marker::PhantomData, ptr::NonNull};
 
 use super::{
-    position::{AtomicPosition, CLOSED, LAP, Position, Positions},
+    position::{CLOSED, LAP, Position, Positions},
     slot::{Claim, HELD, PASSED, Slot},
+    tail::{Look, Tail},
 };
-#[cfg(feature = "stats")]
-use crate::queue::gauge::Gauge;
 use crate::{
-    atomic::{AtomicU8, Ordering::*, const_fn, fence},
+    atomic::{AtomicU8, Ordering::*},
     queue::{
         Full,
         lease::Ref,
-        pad::{CACHED, Padded, prefetch_to_write},
+        pad::{CACHED, prefetch_to_write},
     },
 };
 
-/// Whether a claim is `SeqCst`.
-const X86: bool = cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom)));
-
 /// The most slots in one claim: enough to make the claim cheap, and few enough to hold.
 const RUN: usize = 64;
-
-/// The next position to claim.
-pub(super) struct Tail {
-    position: Padded<AtomicPosition>,
-    #[cfg(feature = "stats")]
-    pub(super) gauge: Padded<Gauge>,
-}
-
-impl Tail {
-    const_fn! {
-        pub(super) const fn new() -> Self {
-            Self {
-                position: Padded(AtomicPosition::new(0)),
-                #[cfg(feature = "stats")]
-                gauge: Padded(Gauge::new()),
-            }
-        }
-    }
-}
-
-impl Deref for Tail {
-    type Target = AtomicPosition;
-
-    #[inline(always)]
-    fn deref(&self) -> &AtomicPosition {
-        &self.position
-    }
-}
 
 /// A view of a ring, through which anyone may push.
 pub(crate) struct Ring<'a, T> {
@@ -159,18 +127,18 @@ impl<'a, T> Ring<'a, T> {
 
     /// Claims the position at the tail, or returns it.
     #[inline(always)]
-    fn try_claim(&self) -> Result<Claim<'a, T>, Position> {
-        let tail = self.look();
+    fn try_claim(&self) -> Result<Claim<'a, T>, Look> {
+        let look @ Look { position: tail, .. } = self.tail.look();
         let slot = self.slot(tail);
         if !is_free(slot, tail) {
-            return Err(tail);
+            return Err(look);
         }
         self.warm(self.positions.index(tail));
-        if self.take(tail, self.positions.after(tail), 1) {
+        if self.take(look, self.positions.after(tail), 1) {
             // SAFETY: it was free, and only our claim of its position succeeded.
             return Ok(unsafe { Claim::new(slot) });
         }
-        Err(tail)
+        Err(look)
     }
 
     /// Fetches a slot a little beyond `index`. Otherwise the next claim would wait out each miss.
@@ -185,45 +153,23 @@ impl<'a, T> Ring<'a, T> {
     /// Claims up to `most` adjacent slots at the tail, which the caller must fill.
     #[inline(always)]
     fn try_claim_run(&self, most: usize) -> &'a [Slot<T>] {
-        let tail = self.look();
+        let look @ Look { position: tail, .. } = self.tail.look();
         let slots = self.slots_from(tail);
         let free = slots.iter().take(most).take_while(|slot| is_free(slot, tail)).count();
         let after = |last| self.positions.after(self.positions.ahead(tail, last));
-        let is_ours = free != 0 && self.take(tail, after(free - 1), free);
+        let is_ours = free != 0 && self.take(look, after(free - 1), free);
         slots.get(..free).filter(|_| is_ours).unwrap_or_default()
-    }
-
-    /// The tail, for one who will compare it with a `turn`.
-    #[inline(always)]
-    fn look(&self) -> Position {
-        // Acquire pairs with the claims of the last lap, so that `turn` is no older than theirs.
-        // UNMODELLED Acquire: only a `turn` 32 laps old looks free, and loom keeps 7 old values.
-        self.tail.load(Acquire)
     }
 
     /// Moves the tail over slots that were seen free, unless somebody else has moved it.
     #[inline(always)]
-    fn take(&self, tail: Position, after: Position, _slots: usize) -> bool {
-        let taken = if CACHED {
-            // UNMODELLED Release: it pairs with `look`, as explained there.
-            // UNMODELLED SeqCst: it is the same instruction there, and saves a channel its fence.
-            self.tail.compare_exchange_weak(
-                tail,
-                after,
-                if X86 { SeqCst } else { Release },
-                Relaxed,
-            )
-        } else {
-            // On a microcontroller each ordering is a barrier, and this one serves `is_free` too.
-            // UNMODELLED Release: as above.
-            fence(AcqRel);
-            self.tail.compare_exchange_weak(tail, after, Relaxed, Relaxed)
-        };
+    fn take(&self, look: Look, after: Position, _slots: usize) -> bool {
+        let is_taken = self.tail.advance(look, after);
         #[cfg(feature = "stats")]
-        if taken.is_ok() {
+        if is_taken {
             (0.._slots).for_each(|_| self.tail.gauge.push_shared());
         }
-        taken.is_ok()
+        is_taken
     }
 
     /// It takes the ring in parts, which fit in registers.
@@ -239,7 +185,13 @@ impl<'a, T> Ring<'a, T> {
             match ring.try_claim() {
                 Ok(claim) => return Some(claim),
                 Err(seen) => {
-                    get_past(&tail, &ring.slot(seen).turn, seen, ring.positions.after(seen))?
+                    let position = seen.position;
+                    get_past(
+                        &tail,
+                        &ring.slot(position).turn,
+                        seen,
+                        ring.positions.after(position),
+                    )?
                 }
             }
         }
@@ -247,7 +199,7 @@ impl<'a, T> Ring<'a, T> {
 
     /// Whether a push might do anything but find the ring full.
     pub(crate) fn has_room(&self) -> bool {
-        let mut position = self.look();
+        let mut position = self.tail.look().position;
         for _ in 0..self.capacity() {
             let turn = self.slot(position).turn.load(Relaxed);
             if turn == position as u8 || position & CLOSED != 0 {
@@ -280,26 +232,25 @@ impl<'a, T> Ring<'a, T> {
 /// Whether the slot is free in the lap of `tail`.
 #[inline(always)]
 fn is_free<T>(slot: &Slot<T>, tail: Position) -> bool {
-    // Acquire pairs with the consumer's freeing of the slot. Without caches, `take` has a fence.
+    // Acquire pairs with the consumer's freeing of the slot. Without caches, `Tail::advance` has a fence.
     (if CACHED { slot.turn.load(Acquire) } else { slot.turn.load(Relaxed) }) == tail as u8
 }
 
-/// Deals with a slot that was not free for the tail's `position`. `Some` means look again.
+/// Deals with a slot that was not free at a `look`. `Some` means look again.
 #[inline]
-fn get_past(tail: &Tail, turn: &AtomicU8, position: Position, after: Position) -> Option<()> {
+fn get_past(tail: &Tail, turn: &AtomicU8, look: Look, after: Position) -> Option<()> {
+    let position = look.position;
     // Acquire pairs with the consumer's stores: a `turn` of a later lap shows that the tail has moved.
     let state = turn.load(Acquire);
     if position & CLOSED != 0 {
         return None;
     }
-    // If either swap fails, another thread has made progress.
+    // If either swap fails, the caller tries again.
     match state ^ position as u8 {
         0 => {}
         // This settles the race with the consumer's freeing of the slot.
         HELD => _ = turn.compare_exchange(state, state | PASSED, Relaxed, Relaxed),
-        // Release pairs with `look`, so that the next lap's `turn` is no older than ours.
-        // UNMODELLED Release: as there.
-        flags if flags < LAP => _ = tail.compare_exchange(position, after, Release, Relaxed),
+        flags if flags < LAP => _ = tail.advance(look, after),
         _ if tail.load(Relaxed) == position => return None,
         _ => {}
     }

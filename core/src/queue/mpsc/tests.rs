@@ -97,6 +97,46 @@ fn check<const N: usize>(steps: &[Step]) {
     }
 }
 
+/// A producer looks at the tail of an empty ring, and resumes a round later, when the ring is full.
+#[test]
+#[cfg(uncached)]
+#[should_panic = "push was preempted"]
+fn a_claim_from_a_round_ago_panics_before_it_can_write() {
+    const N: usize = 4;
+    let queue = Queue::<u8, N>::new();
+    let (producer, mut consumer) = queue.split().unwrap();
+    let ring = producer.ring;
+    let look = ring.tail.look();
+
+    // Of each quarter, only the last 32 laps are run. The others would leave every `turn` as it is.
+    let quarter = ring.positions.after(0) / 4;
+    for end in (1..=4).map(|quarters| quarters * quarter) {
+        let head = end - 256;
+        ring.tail.store(head, Relaxed);
+        // SAFETY: it replaces the only reader, and the ring is empty from there.
+        consumer.reader = unsafe { Reader::new(ring, Place { head, ..Place::START }) };
+        for lap in (0..32).rev() {
+            assert_eq!(producer.push_slice(&[0; N]), N);
+            if lap != 0 || end != 4 * quarter {
+                assert_eq!(consumer.try_iter().count(), N);
+            }
+        }
+    }
+    assert!(producer.is_full() && ring.tail.load(Relaxed) == look.position);
+    // The swap is a weak one.
+    while !ring.tail.advance(look, ring.positions.after(look.position)) {}
+}
+
+#[test]
+fn a_claim_that_spans_the_start_of_two_quarters_stands() {
+    let queue = Queue::<u8, 4>::new();
+    let ring = queue.ring();
+    let look = ring.tail.look();
+    (0..2).for_each(|_| ring.tail.count_quarter());
+    while !ring.tail.advance(look, ring.positions.after(look.position)) {}
+    assert_eq!(ring.positions.index(ring.tail.load(Relaxed)), 1);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 100,
