@@ -133,7 +133,7 @@ fn spsc_session<T: Item>(
         }
         let len = model.items.len();
         assert_eq!((consumer.len(), consumer.is_empty()), (len, len == 0));
-        assert!(consumer.has(len) && !consumer.has(len + 1));
+        assert!(consumer.has_items(len) && !consumer.has_items(len + 1));
     }
 }
 

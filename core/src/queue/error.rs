@@ -40,6 +40,7 @@ impl Error for InUse {}
 #[cfg(feature = "alloc")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum CapacityError {
     /// The capacity, or the number of lanes, is zero.
     Zero,

@@ -52,6 +52,10 @@ impl<T, const LANES: usize, const N: usize> Queue<T, LANES, N> {
     }
 
     /// Takes all the ends. Once all are dropped they can be taken again, with the items left.
+    ///
+    /// # Errors
+    ///
+    /// If an end from the last split is still alive.
     pub fn split(&self) -> Result<([Producer<'_, T>; LANES], Consumer<'_, T>), InUse> {
         let (lanes, hold) = (Rings::new(&self.lanes), self.lease.take()?);
         // SAFETY: the hold is the first of our lease, and each lane gets one producer.
@@ -81,6 +85,10 @@ impl<T, const LANES: usize, const N: usize> Default for Queue<T, LANES, N> {
 
 /// The ends of a queue on the heap, whose `lanes` lanes hold exactly `capacity` items each. It is
 /// freed with the last end.
+///
+/// # Errors
+///
+/// If either number is zero or too large.
 #[cfg(feature = "alloc")]
 pub fn with_capacity<'a, T>(
     lanes: usize,

@@ -68,6 +68,10 @@ impl<T, const N: usize> Queue<T, N> {
     }
 
     /// Takes the two ends. Once both are dropped they can be taken again, with the items left.
+    ///
+    /// # Errors
+    ///
+    /// If an end from the last split is still alive.
     pub fn split(&self) -> Result<(Producer<'_, T>, Consumer<'_, T>), InUse> {
         // SAFETY: the hold is the first of our lease.
         self.lease.take().map(|hold| unsafe { ends(Rings::new(&self.memory), hold) })
@@ -92,6 +96,10 @@ impl<T, const N: usize> Default for Queue<T, N> {
 }
 
 /// The ends of a queue of exactly `capacity` items on the heap, which is freed with the last end.
+///
+/// # Errors
+///
+/// If the capacity is zero or too large.
 #[cfg(feature = "alloc")]
 pub fn with_capacity<'a, T>(
     capacity: usize,
@@ -230,19 +238,19 @@ impl<T> Consumer<'_, T> {
 
     /// How many items can be popped now. The producer may add more at any time.
     ///
-    /// Where there are caches, this is a binary search, unlike [`has`](Self::has).
+    /// Where there are caches, this is a binary search, unlike [`has_items`](Self::has_items).
     pub fn len(&self) -> usize {
         self.reader.available()
     }
 
     /// Whether `items` can be popped now.
-    pub fn has(&self, items: usize) -> bool {
+    pub fn has_items(&self, items: usize) -> bool {
         self.reader.has(items)
     }
 
     /// Whether a pop would find nothing now.
     pub fn is_empty(&self) -> bool {
-        !self.has(1)
+        !self.has_items(1)
     }
 
     /// How many items the queue can hold.

@@ -120,6 +120,10 @@ impl<T, const N: usize> Queue<T, N> {
 
     /// Takes a producer, which can be cloned, and the consumer. Once all are dropped they can be
     /// taken again, with the items left.
+    ///
+    /// # Errors
+    ///
+    /// If an end from the last split is still alive.
     pub fn split(&self) -> Result<(Producer<'_, T>, Consumer<'_, T>), InUse> {
         // SAFETY: the hold is the first of this store's lease.
         self.lease.take().map(|hold| unsafe { self.store.ends(hold) })
@@ -155,6 +159,10 @@ impl<T, const N: usize> Default for Queue<T, N> {
 }
 
 /// The ends of a queue of exactly `capacity` items on the heap, which is freed with the last end.
+///
+/// # Errors
+///
+/// If the capacity is zero or too large.
 #[cfg(feature = "alloc")]
 pub fn with_capacity<'a, T>(
     capacity: usize,
