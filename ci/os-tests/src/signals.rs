@@ -4,17 +4,24 @@ use std::{
     fs::File,
     os::unix::fs::FileExt,
     process, ptr,
-    sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst},
+    sync::{
+        Barrier,
+        atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst},
+    },
     time::Duration,
 };
 
 use libc::{c_int, c_long, pid_t};
-use threadbare::{Context, Instant, WaitError, thread::StopToken};
+use threadbare::{
+    Context, Instant, WaitError,
+    thread::{State, StopToken},
+};
 
-use crate::{NEVER, eventually, kernel, launch::cases, sleeper};
+use crate::{NEVER, eventually, idle_slot, kernel, launch::cases, sleeper};
 
 cases! {
     the_kernel_gets_one_monotonic_deadline [],
+    a_join_of_a_thread_that_is_held_up_heeds_no_wall_clock [],
     signals_neither_shorten_nor_restart_a_wait [],
     a_signal_handler_stops_a_thread [],
 }
@@ -83,6 +90,29 @@ fn the_kernel_gets_one_monotonic_deadline(cx: &Context) {
         signal(id);
         eventually(|| (SIGNALS.load(SeqCst) == handled).then_some(()));
     }
+}
+
+/// A thread-local's destructor holds the thread up after it has stopped, so the port does the waiting.
+fn a_join_of_a_thread_that_is_held_up_heeds_no_wall_clock(cx: &Context) {
+    static GATE: Barrier = Barrier::new(2);
+    struct Lingers;
+    impl Drop for Lingers {
+        fn drop(&mut self) {
+            GATE.wait();
+        }
+    }
+    thread_local!(static LINGERS: Lingers = const { Lingers });
+
+    let mut thread = idle_slot().spawn(cx, "lingers", |_| LINGERS.with(|_| ())).unwrap();
+    eventually(|| (thread.state() == State::Stopped).then_some(()));
+    let deadline = Instant::after(Duration::from_millis(20));
+    assert_eq!(thread.join(&cx.until(deadline)).err(), Some(WaitError::TimedOut.into()));
+    assert!(monotonic() >= deadline);
+
+    let joiner = kernel::thread_id();
+    let watcher = std::thread::spawn(move || (eventually(|| timed_wait(joiner)).0, GATE.wait()).0);
+    thread.join(&cx.timeout(Duration::from_secs(3600))).unwrap();
+    assert_eq!(watcher.join().unwrap(), libc::FUTEX_WAIT_BITSET | libc::FUTEX_PRIVATE_FLAG);
 }
 
 /// The signals go on until the sleep ends, so one that began afresh after each would never end.

@@ -153,7 +153,12 @@ unsafe impl Port for Pthread {
 
     #[inline]
     fn now() -> Instant {
-        let time = read_clock(os::CLOCK);
+        let mut time = MaybeUninit::uninit();
+        // SAFETY: the call fills `time`, or `require` does not return.
+        let time = unsafe {
+            require(libc::clock_gettime(os::CLOCK, time.as_mut_ptr()));
+            time.assume_init()
+        };
         Instant::from_nanos(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
     }
 
@@ -230,16 +235,6 @@ fn require(code: libc::c_int) {
     if code != 0 {
         // SAFETY: it has no precondition.
         unsafe { libc::abort() }
-    }
-}
-
-#[inline]
-fn read_clock(clock: libc::clockid_t) -> libc::timespec {
-    let mut time = MaybeUninit::uninit();
-    // SAFETY: the call fills `time`, or `require` does not return.
-    unsafe {
-        require(libc::clock_gettime(clock, time.as_mut_ptr()));
-        time.assume_init()
     }
 }
 

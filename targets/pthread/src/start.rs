@@ -76,25 +76,8 @@ pub(crate) unsafe fn join(thread: libc::pthread_t) {
 /// The thread can be joined, and is not joined again after `true`.
 pub unsafe fn join_until(thread: libc::pthread_t, deadline: Instant) -> bool {
     cfg_select! {
-        // The call takes the wall clock, so it is repeated if that jumps ahead.
-        target_os = "linux" => loop {
-            use threadbare_platform::Port;
-            const LONGEST: core::time::Duration = core::time::Duration::from_secs(3600);
-            let left = (deadline - crate::Pthread::now()).min(LONGEST);
-            let mut until = crate::read_clock(libc::CLOCK_REALTIME);
-            let nanos = until.tv_nsec as u32 + left.subsec_nanos();
-            until.tv_sec += (left.as_secs() as u32 + nanos / 1_000_000_000) as libc::time_t;
-            until.tv_nsec = (nanos % 1_000_000_000) as _;
-            // SAFETY: the caller's promise.
-            match unsafe { libc::pthread_timedjoin_np(thread, ptr::null_mut(), &until) } {
-                libc::ETIMEDOUT if left.is_zero() => return false,
-                libc::ETIMEDOUT => {}
-                code => {
-                    require(code);
-                    return true;
-                }
-            }
-        },
+        // SAFETY: the caller's promise.
+        target_os = "linux" => unsafe { os::join_until(thread, deadline) },
         _ => {{
             let _ = deadline;
             // SAFETY: the caller's promise.

@@ -5,6 +5,8 @@
 
 mod affinity;
 mod futex;
+#[cfg(target_os = "linux")]
+mod join;
 mod quota;
 mod schedule;
 mod usage;
@@ -18,6 +20,8 @@ use core::{
 
 use threadbare_platform::{Affinity, CoreSet, Error, Name, Priority};
 
+#[cfg(target_os = "linux")]
+pub use self::join::join_until;
 pub use self::{
     futex::Kernel,
     quota::quota,
