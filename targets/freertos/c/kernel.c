@@ -56,7 +56,12 @@ void threadbare_unmask(uint32_t state) {
 #if HAS_BASEPRI && !SMP
 
 uint32_t threadbare_lock(void) {
-    portASSERT_IF_INTERRUPT_PRIORITY_INVALID();
+#if configASSERT_DEFINED
+    /* The check compares with limits that the kernel works out as its scheduler starts. */
+    if (in_handler() && xTaskGetSchedulerState() != taskSCHEDULER_NOT_STARTED) {
+        portASSERT_IF_INTERRUPT_PRIORITY_INVALID();
+    }
+#endif
     return EXCLUDE();
 }
 

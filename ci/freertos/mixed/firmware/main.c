@@ -60,7 +60,22 @@ static void run_display(void *unused) {
     exit(0);
 }
 
+/* From the port. Some calls that are legal before the scheduler starts take its lock. */
+uint32_t threadbare_lock(void);
+void threadbare_unlock(uint32_t state);
+
+/* Start-up code for a chip with four bits of priority sets this grouping. The kernel's check of
+ * interrupt priorities refuses any but 0 until the scheduler has started. */
+static void lock_with_grouped_priorities(void) {
+    volatile uint32_t *aircr = (uint32_t *)0xe000ed0c;
+    const uint32_t key = 0x05fa0000;
+    *aircr = key | 3 << 8;
+    threadbare_unlock(threadbare_lock());
+    *aircr = key;
+}
+
 int main(void) {
+    lock_with_grouped_priorities();
     /* There is no task to attach yet. */
     configASSERT(!squares_start());
     configASSERT(xTaskCreate(run_display, "display", 1024, NULL, 1, NULL) == pdPASS);
