@@ -11,6 +11,7 @@ use core::{
 use super::{Group, Layout, Options, StartError};
 use crate::{
     atomic::{const_array, const_fn},
+    port::catch,
     thread::{self, Config, Fitted, Hand, Info, JoinHandle, Runnable},
     wait::Context,
 };
@@ -118,8 +119,9 @@ impl<D: Declared> Drop for Started<'_, D> {
         let (handles, runnables) =
             (D::handles_mut(&mut self.handles), D::runnables(self.runnables));
         for (handle, runnable) in handles.iter_mut().zip(runnables).rev() {
+            // A result's destructor may panic, and nothing else would end the threads that are left.
             // SAFETY: this is where the thread's runnable came from.
-            unsafe { handle.owned.recall(Some(NonNull::from_mut(runnable).cast())) }
+            catch(|| unsafe { handle.owned.recall(Some(NonNull::from_mut(runnable).cast())) });
         }
     }
 }

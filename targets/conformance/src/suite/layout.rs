@@ -20,6 +20,8 @@ tests! {
     a_drain_waits_for_each_runnable_to_be_dropped [Threads],
     a_timeout_names_a_thread_and_can_be_retried [Threads],
     a_panic_is_reported_after_all_are_joined [Threads, Unwinding],
+    #[cfg(panic = "unwind")]
+    a_failed_start_ends_every_thread_though_their_results_panic [Threads, Unwinding],
 }
 
 static INITS: Count = Count::new();
@@ -152,4 +154,42 @@ fn a_panic_is_reported_after_all_are_joined(cx: &Context, _: &Board) {
     let error = threads.stop(cx).unwrap_err();
     assert_eq!((error.thread.number(), error.cause), (Some(0), JoinError::Panicked));
     assert_eq!(outputs(&mut threads), [Some((1, true)), None, Some((3, true))]);
+}
+
+/// Its slots would take a microcontroller's memory for nothing.
+#[cfg(panic = "unwind")]
+fn a_failed_start_ends_every_thread_though_their_results_panic(cx: &Context, _: &Board) {
+    struct Touchy;
+    impl Drop for Touchy {
+        fn drop(&mut self) {
+            panic!("this panic is part of a test");
+        }
+    }
+
+    struct Maker(Part);
+    impl Runnable for Maker {
+        type Output = Touchy;
+        type Error = u8;
+
+        fn init(&mut self, cx: &Context) -> Result<(), u8> {
+            self.0.init(cx)
+        }
+
+        fn run(&mut self, cx: &Context) -> Touchy {
+            until_stopped(cx);
+            self.0.exit(cx);
+            Touchy
+        }
+    }
+
+    threadbare::layout! {
+        struct Makers {
+            makers: [Maker; 3] { stack: STACK * 3 / 4 },
+        }
+    }
+
+    reset();
+    let parts = [Part(1, Mode::Sleep), Part(2, Mode::Sleep), Part(3, Mode::Refuse)];
+    let (makers,) = Makers::start(cx, parts.map(Maker)).unwrap_err().runnables;
+    assert_eq!((EXITS.get(), makers.len()), (21, 3));
 }
