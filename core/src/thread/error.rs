@@ -100,6 +100,7 @@ impl<E: fmt::Debug + fmt::Display> Error for SpawnCause<E> {}
 
 /// Why a join gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum JoinError {
     /// The joiner's wait ended early. The thread goes on, and can be joined again.
     ///
@@ -139,6 +140,7 @@ impl Error for JoinError {}
 /// Why the calling thread's identity or a thread-local cannot be had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum AccessError {
     /// The caller is an interrupt handler, or has masked interrupts.
     NotAThread,

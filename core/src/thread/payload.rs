@@ -188,6 +188,7 @@ unsafe fn copy(from: NonNull<MaybeUninit<u8>>, to: NonNull<MaybeUninit<u8>>, byt
         for index in 0..bytes {
             to.add(index).write(from.add(index).read());
             // Or the loop becomes a call of `memcpy`, which is 750 bytes of flash.
+            // UNMODELLED SeqCst: it is for the optimiser, and orders nothing between threads.
             compiler_fence(Ordering::SeqCst);
         }
     }

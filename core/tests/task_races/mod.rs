@@ -190,6 +190,22 @@ fn a_pipe_s_task_waits_for_one_that_another_thread_is_spawning() {
     });
 }
 
+/// The first handle goes last, so that the second task can run before the first's thread has fenced.
+#[test]
+fn a_task_that_finds_its_pipe_empty_sees_the_work_of_the_last() {
+    check(2, |cx| {
+        let tasks = scheduler::<2>();
+        let pipe = leak(Pipe::new(tasks, Data::default()));
+        let first = pipe.try_spawn(|data, _| data.add(1)).unwrap();
+        let runner = attached(|cx| tasks.process_until_idle(cx));
+        let mut second = pipe.try_spawn(|data, _| data.get()).unwrap();
+        second.run_here(cx);
+        drop(first);
+        runner.join().unwrap().unwrap();
+        assert_eq!(second.wait(cx), Ok(1));
+    });
+}
+
 #[test]
 fn a_search_sees_the_pool_of_a_job_that_it_has_not_claimed() {
     check(2, |_| {

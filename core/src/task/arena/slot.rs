@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     atomic::{AtomicPtr, AtomicU8, AtomicUsize, Ordering::*, UnsafeCell, const_array, const_fn},
+    queue::pad::prefetch_to_write,
     wait::Context,
 };
 
@@ -56,6 +57,7 @@ impl SlotPtr {
 
     #[inline]
     pub(crate) fn set(&self, slot: Option<&'static Slot>) {
+        // UNMODELLED Release: as in `get`, which it pairs with.
         self.0.store(Self::raw(slot), Release);
     }
 
@@ -215,10 +217,8 @@ impl Slot {
     /// Starts to fetch what a task's thread will write, from the cache of the core that last did.
     #[inline(always)]
     pub(crate) fn prefetch(&self) {
-        #[cfg(all(target_arch = "x86_64", not(miri)))]
-        // SAFETY: it is a hint, which processors that lack it pass over.
-        unsafe {
-            core::arch::asm!("prefetchw [{0}]", "prefetchw [{0} + 64]", "prefetchw [{0} + 128]", in(reg) self, options(nostack, readonly, preserves_flags));
+        for offset in [0, 64, 128] {
+            prefetch_to_write(ptr::from_ref(self).wrapping_byte_add(offset));
         }
     }
 
