@@ -81,6 +81,7 @@ macro_rules! __port_calls {
                 fn spawn(spawn: &$crate::Spawn) -> ::core::result::Result<(), $crate::Error>;
                 fn join();
                 fn join_until(deadline: $crate::Instant) -> bool;
+                fn is_caller() -> bool;
                 fn attach();
                 fn configure(priority: $crate::Priority, affinity: &$crate::Affinity)
                     -> ::core::result::Result<(), $crate::Error>;

@@ -70,6 +70,16 @@ pub unsafe trait Port {
         true
     }
 
+    /// Whether the caller is this spawned thread. A waker or a thread-local's destructor can run on
+    /// it after it has left, and by default one that joins it, or drops its handle, never returns.
+    ///
+    /// # Safety
+    ///
+    /// The caller has the sole right to join the thread, has not done so, and may block.
+    unsafe fn is_caller(thread: &Self::Thread) -> bool {
+        false
+    }
+
     /// Makes `thread` stand for the calling thread, whoever created it. It has no tokens yet.
     ///
     /// # Safety

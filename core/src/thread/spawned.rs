@@ -36,17 +36,21 @@ impl<'a> Spawned<'a> {
         self.0.request_drain();
     }
 
-    /// Whether the caller could sleep until the thread ends.
+    /// Whether the caller could sleep until the thread ends. It is the spawner, or borrows the handle
+    /// mutably.
     pub(crate) fn check_joinable(self) -> Result<(), JoinError> {
         if !bound::can_block() {
             return Err(WaitError::CannotBlock.into());
         }
         let is_ours = |local: &Local<'_>| ptr::eq(local.record, self.0);
-        // SAFETY: just checked.
-        match unsafe { Local::with_current(|local| local.is_some_and(is_ours)) } {
-            true => Err(JoinError::Deadlock),
-            false => Ok(()),
-        }
+        // Wakers and thread-locals' destructors run on the thread after it has left.
+        let may_have_left = HOSTED || cfg!(feature = "async");
+        // SAFETY: just checked, and the thread is the caller's to join.
+        let is_caller = unsafe {
+            Local::with_current(|local| local.is_some_and(is_ours))
+                || may_have_left && bound::is_caller(&self.0.native)
+        };
+        if is_caller { Err(JoinError::Deadlock) } else { Ok(()) }
     }
 
     /// What is over once the thread has stopped. To wait for it, borrow the handle mutably.

@@ -138,6 +138,11 @@ unsafe impl<M: Machine> Port for Aarch64<M> {
         thread.await_end(Some(deadline))
     }
 
+    unsafe fn is_caller(thread: &Thread) -> bool {
+        // A later thread on its core comes after that core's store of `DONE`.
+        thread.core.load(Relaxed) == cores::own() && thread.joiner.load(Relaxed) != DONE
+    }
+
     #[inline]
     unsafe fn attach(thread: &Thread) {
         thread.core.store(cores::own(), Relaxed);

@@ -98,6 +98,12 @@ unsafe impl Port for FreeRtos {
     }
 
     #[inline]
+    unsafe fn is_caller(thread: &Thread) -> bool {
+        // SAFETY: the caller may block, so it is a task.
+        thread.task() == unsafe { kernel::current_task() }
+    }
+
+    #[inline]
     unsafe fn attach(thread: &Thread) {
         // SAFETY: blocking is legal, so the caller is a task. It has no tokens: no task starts with
         // any, and a thread does not leave until it has taken all that it is owed.

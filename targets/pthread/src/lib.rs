@@ -61,7 +61,7 @@ pub struct Thread {
     handle: UnsafeCell<MaybeUninit<libc::pthread_t>>,
 }
 
-// SAFETY: only `spawn` writes `handle`, and only `join`, which comes after it, reads it.
+// SAFETY: only `spawn` writes `handle`, and all that read it come after that.
 unsafe impl Sync for Thread {}
 // SAFETY: any thread may use a `pthread_t`, even where it is a pointer.
 unsafe impl Send for Thread {}
@@ -104,6 +104,11 @@ unsafe impl Port for Pthread {
     unsafe fn join_until(thread: &Thread, deadline: Instant) -> bool {
         // SAFETY: as in `join`.
         unsafe { start::join_until((*thread.handle.get()).assume_init(), deadline) }
+    }
+
+    unsafe fn is_caller(thread: &Thread) -> bool {
+        // SAFETY: `spawn` wrote the handle, and the thread has not been joined.
+        unsafe { start::is_caller((*thread.handle.get()).assume_init()) }
     }
 
     #[inline]

@@ -69,6 +69,16 @@ pub(crate) unsafe fn join(thread: libc::pthread_t) {
     require(unsafe { libc::pthread_join(thread, ptr::null_mut()) });
 }
 
+/// Whether a thread is the calling one.
+///
+/// # Safety
+///
+/// The thread can be joined.
+pub unsafe fn is_caller(thread: libc::pthread_t) -> bool {
+    // SAFETY: both threads exist.
+    unsafe { libc::pthread_equal(thread, libc::pthread_self()) != 0 }
+}
+
 /// Joins a thread, unless the deadline comes first and the system can tell.
 ///
 /// # Safety

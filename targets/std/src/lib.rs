@@ -49,7 +49,7 @@ pub struct Thread {
     handle: Cell<Option<JoinHandle<()>>>,
 }
 
-// SAFETY: only `spawn` and `join`, which comes after it, touch `handle`.
+// SAFETY: only `spawn`, and after it whoever has the sole right to join, touch `handle`.
 unsafe impl Sync for Thread {}
 
 impl std::fmt::Debug for Thread {
@@ -126,6 +126,13 @@ unsafe impl Port for Std {
         let is_joined = left.is_none();
         thread.handle.set(left);
         is_joined
+    }
+
+    unsafe fn is_caller(thread: &Thread) -> bool {
+        let handle = thread.handle.take();
+        let is_caller = handle.as_ref().is_some_and(os::is_caller);
+        thread.handle.set(handle);
+        is_caller
     }
 
     #[inline]

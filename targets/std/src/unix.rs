@@ -16,6 +16,12 @@ pub fn fit_name(name: Name) {
     }
 }
 
+/// Whether a thread is the calling one.
+pub fn is_caller(handle: &JoinHandle<()>) -> bool {
+    // SAFETY: the handle has not joined it.
+    unsafe { start::is_caller(handle.as_pthread_t() as _) }
+}
+
 /// Joins a thread, or hands it back at the deadline.
 pub fn join_until(handle: JoinHandle<()>, deadline: Instant) -> Result<(), JoinHandle<()>> {
     // SAFETY: the handle has not joined it, and gives it up once this has.

@@ -43,6 +43,12 @@ pub fn error(code: i32) -> Error {
 /// Std has given the whole name to `SetThreadDescription`, which takes 32,767 characters.
 pub fn fit_name(_: Name) {}
 
+/// Whether a thread is the calling one.
+pub fn is_caller(handle: &JoinHandle<()>) -> bool {
+    // SAFETY: the handle is open, which also keeps its id from being reused.
+    unsafe { win::GetThreadId(handle.as_raw_handle()) == win::GetCurrentThreadId() }
+}
+
 /// Joins a thread, or hands it back at the deadline.
 pub fn join_until(handle: JoinHandle<()>, deadline: Instant) -> Result<(), JoinHandle<()>> {
     loop {

@@ -20,6 +20,8 @@ tests! {
     a_handle_survives_a_timeout [Threads],
     #[cfg(feature = "async")]
     a_join_times_out_on_a_thread_that_is_held_up_at_its_very_end [Threads],
+    #[cfg(feature = "async")]
+    a_waker_can_drop_the_handle_of_the_thread_that_wakes_it [Threads],
     dropping_a_handle_stops_and_joins [Threads],
     dropping_after_a_timeout_detaches [Threads],
     a_detached_thread_cleans_up [Threads],
@@ -78,6 +80,35 @@ fn a_join_times_out_on_a_thread_that_is_held_up_at_its_very_end(cx: &Context, _:
     HOLD.take();
     assert_eq!((late, thread.state()), (Some(WaitError::TimedOut.into()), State::Stopped));
     assert!(thread.join(cx).is_ok());
+}
+
+/// As one does that holds the last reference to a task whose executor has gone.
+#[cfg(feature = "async")]
+fn a_waker_can_drop_the_handle_of_the_thread_that_wakes_it(cx: &Context, _: &Board) {
+    use core::{pin::pin, task};
+
+    type Body = fn(&Context);
+    static HANDLE: Mailbox<JoinHandle<'static, Closure<Body>>> = Mailbox::new();
+    static DROPS: Count = Count::new();
+    static WAKER: task::RawWakerVTable = task::RawWakerVTable::new(
+        |data| task::RawWaker::new(data, &WAKER),
+        |_| {
+            drop(HANDLE.take());
+            DROPS.add(1);
+        },
+        |_| (),
+        |_| (),
+    );
+
+    let mut thread = SLOTS[0].spawn(cx, "woken", until_stopped as Body).unwrap();
+    let token = thread.stop_token();
+    // SAFETY: none of its functions follows the pointer.
+    let waker = &unsafe { task::Waker::new(core::ptr::null(), &WAKER) };
+    assert!(pin!(thread.join_async()).poll(&mut task::Context::from_waker(waker)).is_pending());
+    HANDLE.put(thread);
+    token.stop();
+    eventually(cx, &|| DROPS.take() == 1);
+    assert!(SLOTS[0].spawn(cx, "next", |_| ()).unwrap().join(cx).is_ok());
 }
 
 fn dropping_a_handle_stops_and_joins(cx: &Context, _: &Board) {
