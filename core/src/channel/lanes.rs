@@ -29,7 +29,7 @@ pub use super::spsc::{Sender, SenderCell};
 use super::{
     InUse, Source,
     link::{Lane, Link, Shared},
-    source::{Pull, forward_sizes},
+    source::{Pull, forward},
 };
 use crate::{
     atomic::{const_array, const_fn},
@@ -66,6 +66,11 @@ impl<T, const LANES: usize, const N: usize> Channel<T, LANES, N> {
         let (producers, consumer) = self.queue.split()?;
         let (sender, receiver) = open(consumer, Ref::new(&self.shared));
         Ok((producers.map(sender), receiver))
+    }
+
+    /// How many items all lanes together can hold: `LANES` times `N`.
+    pub const fn capacity(&self) -> usize {
+        self.queue.capacity()
     }
 
     /// The most items that any one lane has held at once.
@@ -130,24 +135,6 @@ impl<T> Pull<T> for Consumer<'_, T> {
     type Room = [Lane];
 
     #[inline(always)]
-    fn take(&mut self) -> Option<T> {
-        self.pop()
-    }
-
-    #[inline(always)]
-    fn front(&mut self) -> Option<&T> {
-        self.peek()
-    }
-
-    #[inline]
-    fn take_slice(&mut self, buffer: &mut [T]) -> usize
-    where
-        T: Copy,
-    {
-        self.pop_slice(buffer)
-    }
-
-    #[inline(always)]
     fn make_room(&mut self, rooms: &[Lane], took: bool) {
         if took && let Some(lane) = rooms.get(self.lane()) {
             lane.sender.wake();
@@ -164,7 +151,12 @@ impl<T> Pull<T> for Consumer<'_, T> {
         rooms.iter().for_each(Lane::shut);
     }
 
-    forward_sizes!();
+    #[inline]
+    fn depth(&self, rooms: &[Lane]) -> usize {
+        self.capacity().checked_div(rooms.len()).unwrap_or(0)
+    }
+
+    forward!(peek);
 }
 
 debug_without_items!([T, const LANES: usize, const N: usize] Channel<T, LANES, N>);

@@ -9,7 +9,7 @@ use crate::{
     wait::Misses,
 };
 
-/// Polls that last about as long as a thread's spin, and as a sleeping thread takes to wake.
+/// Polls that last about as long as a thread holds back and spins, and as a sleeping thread takes to wake.
 const SHORT: u16 = 24;
 const LONG: u16 = 32 * SHORT;
 /// From this many misses on, a try is long: the other end has surely gone to sleep.
@@ -61,6 +61,12 @@ impl Linger {
     #[inline]
     pub(super) fn has_paid(&self) -> bool {
         self.0 != 0
+    }
+
+    /// Whether the next poll should keep its distance. A long try waits for an end that is asleep.
+    #[inline]
+    pub(super) fn is_short(&self) -> bool {
+        self.0 < SHORT
     }
 
     /// Counts a poll that failed, and returns whether to ask for another.

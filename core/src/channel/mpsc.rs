@@ -36,7 +36,7 @@ use super::{
     link::{Link, Shared},
     relay::{self, UNFENCED},
     send::{self, Sink},
-    source::{Pull, forward_sizes},
+    source::{Pull, forward},
 };
 use crate::{
     atomic::const_fn,
@@ -85,6 +85,11 @@ impl<T, const N: usize> Channel<T, N> {
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
         send::put(reserve(&self.queue.ring(), &self.shared.link), item)
+    }
+
+    /// How many items it can hold: `N`.
+    pub const fn capacity(&self) -> usize {
+        self.queue.capacity()
     }
 
     /// The most items that it has held at once.
@@ -251,6 +256,7 @@ impl<T> Drop for Sender<'_, T> {
 impl<T> Sink for &Sender<'_, T> {
     type Item = T;
     type Link = wait::Link;
+    const IS_SHARED: bool = true;
 
     #[cfg(any(feature = "async", feature = "stats"))]
     fn link(&self) -> &Link {
@@ -314,24 +320,6 @@ impl<T> Pull<T> for Consumer<'_, T> {
     const GLANCES: bool = CACHED;
 
     #[inline(always)]
-    fn take(&mut self) -> Option<T> {
-        self.pop()
-    }
-
-    #[inline(always)]
-    fn front(&mut self) -> Option<&T> {
-        self.reader.peek_head()
-    }
-
-    #[inline]
-    fn take_slice(&mut self, buffer: &mut [T]) -> usize
-    where
-        T: Copy,
-    {
-        self.pop_slice(buffer)
-    }
-
-    #[inline(always)]
     fn make_room(&mut self, room: &WaitList, took: bool) {
         // One is enough: a woken sender wakes the next while there is room.
         if took || core::mem::take(&mut self.reader.reclaimed) {
@@ -352,7 +340,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         shut(&self.reader.ring, link, room);
     }
 
-    forward_sizes!();
+    forward!(reader.peek_head);
 }
 
 debug_without_items!([T, const N: usize] Channel<T, N>);

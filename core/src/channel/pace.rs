@@ -13,9 +13,11 @@ use crate::{
 
 /// Holds back for less time than the other side needs to work through `capacity` items.
 #[inline]
-pub(super) fn hold_back(cx: &Context, capacity: usize) {
+pub(super) fn hold_back<T>(cx: &Context, capacity: usize) {
+    /// Copying this many bytes takes about as long as the rest of a send.
+    const BYTES: usize = 128;
     if CACHED {
-        cx.hold_back(hints_for(capacity));
+        cx.hold_back(hints_for(capacity.saturating_mul(1 + (size_of::<T>() + BYTES / 2) / BYTES)));
     }
 }
 
@@ -35,6 +37,23 @@ pub(super) fn drop_back(capacity: usize, has_moved: impl FnOnce() -> bool) {
             pause(hints);
         }
     }
+}
+
+/// Counts a future's poll that failed, and returns whether to ask for another. That comes as soon as
+/// a retry of a `try_` call would, so it drops back likewise.
+#[cfg(feature = "async")]
+#[inline]
+pub(super) fn linger(
+    linger: &mut Linger,
+    mood: &Mood,
+    capacity: usize,
+    has_moved: impl FnOnce() -> bool,
+) -> bool {
+    let goes_on = CACHED && linger.goes_on(mood);
+    if goes_on && linger.is_short() && threadbare_platform::bound::spins() != 0 {
+        drop_back(capacity, has_moved);
+    }
+    goes_on
 }
 
 /// Tells a stream from an exchange of requests and replies, which holding back would only delay.
@@ -68,7 +87,12 @@ impl Pace {
     /// Whether a future that has found no item should linger. Only a stream's does.
     #[cfg(feature = "async")]
     #[inline]
-    pub(super) fn lingers(&mut self, mood: &Mood) -> bool {
+    pub(super) fn lingers(
+        &mut self,
+        mood: &Mood,
+        capacity: usize,
+        has_moved: impl FnOnce() -> bool,
+    ) -> bool {
         match core::mem::take(&mut self.streak) {
             0 => {}
             streak if streak >= Self::HINT || self.linger.has_paid() => {
@@ -76,7 +100,7 @@ impl Pace {
             }
             _ => {}
         }
-        CACHED && self.linger.goes_on(mood)
+        linger(&mut self.linger, mood, capacity, has_moved)
     }
 
     /// Whether the wait that begins now should hold back first.

@@ -15,6 +15,8 @@ use crate::{
 pub trait Sink {
     type Item;
     type Link: Default;
+    /// Whether other senders can take the same room.
+    const IS_SHARED: bool = false;
 
     /// The capacity.
     fn slots(&self) -> usize;
@@ -149,6 +151,7 @@ impl<S: Sink, C: Cargo<S>> Waitable for Offer<'_, S, C> {
 impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     type Output = Result<(), Closed>;
     type Link = S::Link;
+    const HAS_RIVALS: bool = CACHED && S::IS_SHARED;
     crate::probe::waits_on!(|this| Send at this.sink.link());
 
     #[inline(always)]
@@ -161,11 +164,11 @@ impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     #[cfg(feature = "async")]
     #[inline]
     fn lingers(&mut self) -> bool {
-        let mood = &self.sink.link().mood;
-        CACHED
-            && self.sink.slots() >= Pace::HINT.into()
-            && !self.sink.has_queue()
-            && self.linger.get_or_insert_with(|| Linger::begin(mood)).goes_on(mood)
+        let (mood, slots) = (&self.sink.link().mood, self.sink.slots());
+        CACHED && slots >= Pace::HINT.into() && !self.sink.has_queue() && {
+            let linger = self.linger.get_or_insert_with(|| Linger::begin(mood));
+            pace::linger(linger, mood, slots, || self.sink.has_room())
+        }
     }
 
     #[inline(always)]
@@ -251,7 +254,7 @@ fn send_slowly<S: Sink>(
     cx: &Context,
     item: S::Item,
 ) -> Result<(), (Option<WaitError>, S::Item)> {
-    pace::hold_back(cx, sink.slots());
+    pace::hold_back::<S::Item>(cx, sink.slots());
     let mut cargo = Some(item);
     let error = cx.wait_here(&mut Offer::new(sink, &mut cargo), false).err();
     cargo.map_or(Ok(()), |item| Err((error, item)))

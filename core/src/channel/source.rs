@@ -45,6 +45,12 @@ pub trait Pull<T> {
     /// Refuses later sends, and wakes all senders.
     fn shut(&self, link: &Link, room: &Self::Room);
 
+    /// How many items a sender can send before it must wait.
+    #[inline(always)]
+    fn depth(&self, _room: &Self::Room) -> usize {
+        self.slots()
+    }
+
     fn items(&self) -> usize;
     #[cfg(feature = "stats")]
     fn most_items(&self) -> usize;
@@ -52,9 +58,27 @@ pub trait Pull<T> {
     fn slots(&self) -> usize;
 }
 
-/// Implements the last methods of [`Pull`] by the consumer's own.
-macro_rules! forward_sizes {
-    () => {
+/// Implements the methods of [`Pull`] that the consumer has itself, given the one for `front`.
+macro_rules! forward {
+    ($($peek:ident).+) => {
+        #[inline(always)]
+        fn take(&mut self) -> Option<T> {
+            self.pop()
+        }
+
+        #[inline(always)]
+        fn front(&mut self) -> Option<&T> {
+            self.$($peek).+()
+        }
+
+        #[inline]
+        fn take_slice(&mut self, buffer: &mut [T]) -> usize
+        where
+            T: Copy,
+        {
+            self.pop_slice(buffer)
+        }
+
         fn items(&self) -> usize {
             self.len()
         }
@@ -73,4 +97,4 @@ macro_rules! forward_sizes {
         }
     };
 }
-pub(super) use forward_sizes;
+pub(super) use forward;

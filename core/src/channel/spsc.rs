@@ -34,7 +34,7 @@ use super::{
     Closed, InUse, Offer, SendError, Source, TrySendError,
     link::{Lane, Link, Shared},
     send::{self, Sink},
-    source::{Pull, forward_sizes},
+    source::{Pull, forward},
 };
 use crate::{
     atomic::const_fn,
@@ -71,6 +71,11 @@ impl<T, const N: usize> Channel<T, N> {
     /// If an end from the last split is still alive.
     pub fn split(&self) -> Result<(Sender<'_, T>, Receiver<'_, T>), InUse> {
         Ok(open(self.queue.split()?, Ref::new(&self.shared)))
+    }
+
+    /// How many items it can hold: `N`.
+    pub const fn capacity(&self) -> usize {
+        self.queue.capacity()
     }
 
     /// The most items that it has held at once.
@@ -302,24 +307,6 @@ impl<T> Pull<T> for Consumer<'_, T> {
     type Room = Lane;
 
     #[inline(always)]
-    fn take(&mut self) -> Option<T> {
-        self.pop()
-    }
-
-    #[inline(always)]
-    fn front(&mut self) -> Option<&T> {
-        self.peek()
-    }
-
-    #[inline]
-    fn take_slice(&mut self, buffer: &mut [T]) -> usize
-    where
-        T: Copy,
-    {
-        self.pop_slice(buffer)
-    }
-
-    #[inline(always)]
     fn make_room(&mut self, room: &Lane, took: bool) {
         if took {
             room.sender.wake();
@@ -336,7 +323,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         room.shut();
     }
 
-    forward_sizes!();
+    forward!(peek);
 }
 
 debug_without_items!([T, const N: usize] Channel<T, N>);

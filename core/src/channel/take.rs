@@ -142,7 +142,8 @@ impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, 
     #[cfg(feature = "async")]
     #[inline]
     fn lingers(&mut self) -> bool {
-        self.receiver.pace.lingers(&self.receiver.link.mood)
+        let Receiver { link, room, pace, consumer } = self.receiver;
+        pace.lingers(&link.mood, consumer.depth(room), || !consumer.is_vacant())
     }
 
     /// We have the only receiver to ourselves.

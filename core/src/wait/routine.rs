@@ -26,6 +26,9 @@ pub trait Operation {
     /// If not 0, it always spins and then yields this many times, whatever the thread has learnt. A
     /// port that does not spin does not yield either.
     const YIELDS: u32 = 0;
+    /// Whether others that are awake often take what it was woken for. It then begins its wait afresh,
+    /// since going straight back to sleep would cost the waker a system call each time.
+    const HAS_RIVALS: bool = false;
     /// Whether nothing but the passing of time can make it possible.
     #[cfg(feature = "async")]
     const ONLY_TIME: bool = false;
@@ -229,6 +232,9 @@ impl Context<'_> {
                 continue;
             }
             if !spin.pause(self, waiting.operation) {
+                if O::HAS_RIVALS && waiting.stage == Stage::Registered {
+                    spin = Spin::new(O::SPINS);
+                }
                 waiting.doze()?;
             }
         }

@@ -101,6 +101,7 @@ impl<T: ?Sized> fmt::Debug for Mutex<T> {
 /// Why a [`Mutex`] was not locked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum LockError {
     /// The wait ended early.
     Wait(WaitError),
