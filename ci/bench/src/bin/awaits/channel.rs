@@ -123,9 +123,11 @@ fn kinds<T: Item>(bench: &mut Bench, shape: &str, work: Work) {
         if applies && let Some(case) = work.traffic.case::<T>(bench, &name) {
             case.ours(move || ours(work))
                 .peer("tokio", move || tokio::<T>(work))
-                .peer("flume", move || flume::<T>(work))
-                .peer("kanal", move || kanal::<T>(work))
                 .peer("crossfire", move || crossfire(work))
+                // Each keeps its whole channel behind a lock, so its `try_send` never returns while
+                // the holder is frozen. Kanal also loses an item handed to a receive that is dropped.
+                .reference("flume", move || flume::<T>(work))
+                .reference("kanal", move || kanal::<T>(work))
                 .run();
         }
     }

@@ -59,15 +59,27 @@ pub trait Ours<T: Item>: Kind<T> {
 }
 
 /// Has `O` and every peer do `work`.
-pub fn contest<O: Ours<T>, T: Item>(case: Case<'_>, work: impl Work<T>) -> Case<'_> {
+///
+/// A shape compares like guarantees, so there flume and kanal are references: each keeps its whole
+/// channel behind a lock, and its `try_send` never returns while the holder is frozen.
+pub fn contest<O: Ours<T>, T: Item>(
+    case: Case<'_>,
+    is_shape: bool,
+    work: impl Work<T>,
+) -> Case<'_> {
     crossfire::detect_backoff_cfg();
-    case.ours(move || work.run::<O>())
+    let (flume, kanal) = (move || work.run::<Flume>(), move || work.run::<Kanal>());
+    let case = case
+        .ours(move || work.run::<O>())
         .peer("std", move || work.run::<Std>())
         .peer("crossbeam", move || work.run::<Crossbeam>())
-        .peer("flume", move || work.run::<Flume>())
-        .peer("kanal", move || work.run::<Kanal>())
         .peer("crossfire", move || work.run::<O::Crossfire>())
-        .peer("thingbuf", move || work.run::<Thingbuf>())
+        .peer("thingbuf", move || work.run::<Thingbuf>());
+    if is_shape {
+        case.reference("flume", flume).reference("kanal", kanal)
+    } else {
+        case.peer("flume", flume).peer("kanal", kanal)
+    }
 }
 
 fn one<S, R>((tx, rx): (S, R)) -> (Vec<S>, R) {

@@ -32,7 +32,8 @@ pub fn cases(bench: &mut Bench) {
             left.recv(right, |item| item.map_err(|_| 1)).wait()
         })
     };
-    case.ours(ours).peer("crossbeam", crossbeam).peer("flume", flume).run();
+    // Flume is behind a lock, as `contest` explains.
+    case.ours(ours).peer("crossbeam", crossbeam).reference("flume", flume).run();
 }
 
 /// `select` gives an item, or the index of a channel that has closed.

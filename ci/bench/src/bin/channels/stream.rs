@@ -37,7 +37,11 @@ pub fn begin<'a, O: Ours<T>, T: Item, W: Work<T>>(
     form: fn(Traffic) -> W,
     traffic: Traffic,
 ) -> Option<Case<'a>> {
-    Some(contest::<O, T>(traffic.case::<T>(bench, name)?, form(traffic)))
+    Some(contest::<O, T>(
+        traffic.case::<T>(bench, name)?,
+        name.starts_with("shape."),
+        form(traffic),
+    ))
 }
 
 /// The one locked instruction of a send, with nothing else.

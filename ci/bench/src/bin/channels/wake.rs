@@ -31,7 +31,7 @@ const PAUSE: Duration = Duration::from_micros(150);
 
 pub fn cases(bench: &mut Bench) {
     if let Some(case) = SINGLE.case(bench, "wake.channel") {
-        contest::<Spsc, u64>(case, SINGLE).run();
+        contest::<Spsc, u64>(case, false, SINGLE).run();
     }
     if let Some(case) = SINGLE.case(bench, "wake.event") {
         signals!(case, Event, signal(SINGLE));
@@ -44,10 +44,10 @@ pub fn cases(bench: &mut Bench) {
     ];
     for (shape, bursts) in shapes {
         if let Some(case) = bursts.case(bench, &format!("shape.channel.spsc.{shape}")) {
-            contest::<Spsc, u64>(case, bursts).run();
+            contest::<Spsc, u64>(case, true, bursts).run();
         }
         if let Some(case) = bursts.case(bench, &format!("shape.channel.mpsc.{shape}")) {
-            contest::<Mpsc, u64>(case, bursts).run();
+            contest::<Mpsc, u64>(case, true, bursts).run();
         }
     }
 }
