@@ -10,7 +10,7 @@ use std::{
     task::{Context, Poll, Wake, Waker},
 };
 
-use threadbare::channel::{mpsc, spsc};
+use threadbare::channel::{lanes, mpsc, spsc};
 
 threadbare::port!(threadbare_std::Std);
 
@@ -77,4 +77,25 @@ fn a_sender_that_lingers_does_not_starve_one_that_sleeps() {
     rx.try_recv().unwrap();
     assert!(patient.is_woken() && !eager.is_woken());
     assert_eq!(patient.poll(waiting), Poll::Ready(Ok(())));
+}
+
+#[test]
+fn both_ends_of_a_long_lane_come_to_rest_and_are_woken() {
+    let (channel, task) = (lanes::Channel::<u8, 2, 64>::new(), Arc::<Task>::default());
+    let ([mut tx, _idle], mut rx) = channel.split().unwrap();
+    assert_eq!(tx.try_send_slice(&[0; 128]), Ok(channel.capacity() / 2));
+    {
+        let mut item = Some(1);
+        let mut send = pin!(tx.send_async(&mut item));
+        task.settle(send.as_mut());
+        assert_eq!(rx.try_iter().count(), 64);
+        assert!(task.is_woken());
+        assert_eq!(task.poll(send), Poll::Ready(Ok(())));
+    }
+    assert_eq!(rx.try_recv(), Ok(1));
+    let mut receive = pin!(rx.recv_async());
+    task.settle(receive.as_mut());
+    tx.try_send(2).unwrap();
+    assert!(task.is_woken());
+    assert_eq!(task.poll(receive), Poll::Ready(Ok(2)));
 }
