@@ -188,7 +188,7 @@ fn a_task_reaches_a_named_thread_on_its_way_to_sleep() {
             named.try_spawn(|seen, _| (*seen = data.get(), named.request_return())).unwrap();
         });
         let mut seen = 0;
-        named.attach(cx, || named.process_until_return(cx, &mut seen)).unwrap().unwrap();
+        named.try_attach(cx, || named.process_until_return(cx, &mut seen)).unwrap().unwrap();
         assert_eq!(seen, 1);
         poster.join().unwrap();
     });
@@ -199,7 +199,7 @@ fn a_task_that_races_its_thread_s_leaving_is_refused_or_abandoned() {
     check(2, |cx| {
         let named = leak(Named::<()>::new(scheduler::<1>()));
         let poster = attached(|cx| named.try_spawn(|(), _| ()).ok().map(|mut task| task.wait(cx)));
-        named.attach(cx, || ()).unwrap();
+        named.try_attach(cx, || ()).unwrap();
         assert!(matches!(poster.join().unwrap(), None | Some(Err(TaskError::Abandoned))));
     });
 }

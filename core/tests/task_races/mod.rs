@@ -77,7 +77,7 @@ fn an_interrupted_named_thread_keeps_its_task() {
                 poster.join().unwrap();
                 named.process_until_idle(&cx.shielded(), &mut runs).unwrap();
             };
-            named.attach(cx, serve).unwrap();
+            named.try_attach(cx, serve).unwrap();
             assert_eq!(runs, 1);
         });
     }
@@ -105,7 +105,7 @@ fn a_request_to_return_publishes() {
     check(2, |_| {
         let (named, data) = (leak(Named::<()>::new(scheduler::<1>())), leak(Data::default()));
         let host = attached(|cx| {
-            named.attach(cx, || named.process_until_return(cx, &mut ()).map(|()| data.get()))
+            named.try_attach(cx, || named.process_until_return(cx, &mut ()).map(|()| data.get()))
         });
         data.add(1);
         named.request_return();
@@ -117,7 +117,7 @@ fn a_request_to_return_publishes() {
 fn a_name_passes_from_one_thread_to_the_next() {
     check(2, |cx| {
         let (named, data) = (leak(Named::<()>::new(scheduler::<1>())), leak(Data::default()));
-        let add = |cx: &Context| u32::from(named.attach(cx, || data.add(1)).is_ok());
+        let add = |cx: &Context| u32::from(named.try_attach(cx, || data.add(1)).is_ok());
         let other = attached(add);
         assert_eq!(add(cx) + other.join().unwrap(), data.get());
     });
@@ -299,7 +299,7 @@ fn an_urgent_task_passes_those_that_its_thread_has_sorted() {
         named.try_spawn(move |(_, poster), _| *poster = Some(bare(post))).unwrap();
         named.try_spawn(|(_, poster), _| poster.take().unwrap().join().unwrap()).unwrap();
         named.try_spawn(digit(2)).unwrap();
-        named.attach(cx, || named.process_until_idle(cx, &mut state)).unwrap().unwrap();
+        named.try_attach(cx, || named.process_until_idle(cx, &mut state)).unwrap().unwrap();
         assert_eq!(state.0, 12);
     });
 }
@@ -312,7 +312,7 @@ fn a_waiter_runs_what_its_task_comes_to_wait_for() {
         let mut inner = named.try_spawn(|(), _| ()).unwrap();
         let outer = leak(tasks.try_spawn(move |cx| _ = inner.wait(cx)).unwrap());
         let runner = attached(|cx| outer.run_here(cx));
-        named.attach(cx, || named.wait_all(cx, &mut (), outer)).unwrap().unwrap();
+        named.try_attach(cx, || named.wait_all(cx, &mut (), outer)).unwrap().unwrap();
         runner.join().unwrap();
     });
 }

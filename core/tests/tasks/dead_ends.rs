@@ -37,7 +37,7 @@ fn a_spawn_does_not_wait_for_threads_that_run_other_tasks() {
             let refusal = (0..3).find_map(|_| Some(pool.spawn(cx, |_| ()).err()?.cause));
             assert_eq!((refusal, tasks.process_until_idle(cx)), (Some(SpawnCause::Full), Ok(2)));
             let flood = || (0..5).find_map(|_| Some(named.spawn(cx, |(), _| ()).err()?.cause));
-            assert_eq!(named.attach(cx, flood), Ok(Some(SpawnCause::Full)));
+            assert_eq!(named.try_attach(cx, flood), Ok(Some(SpawnCause::Full)));
         });
     });
 }
@@ -166,7 +166,7 @@ fn a_spawn_outwaits_a_busy_named_thread_that_stands_in_for_workers() {
         let (tasks, (attached, is_attached)) = (scheduler::<1>(), mpsc::channel());
         let game = leak(Named::<()>::new(tasks));
         let frame = move |cx: &Context| {
-            game.attach(cx, || {
+            game.try_attach(cx, || {
                 attached.send(()).unwrap();
                 cx.sleep(LONG).unwrap();
                 game.process_until_return(cx, &mut ())
@@ -205,5 +205,27 @@ fn a_shutdown_that_times_out_names_the_thread_that_holds_it_up() {
             while late().thread != Some("render".into()) {}
             go_on.set(()).unwrap();
         });
+    });
+}
+
+#[test]
+fn a_named_thread_whose_own_tasks_fill_the_arena_is_refused_and_not_those_that_send_them() {
+    watched(|cx| {
+        let (cx, tasks) = (&cx.timeout(PATIENCE), scheduler::<8>());
+        let (loaders, game) = (leak(Pool::new(tasks, 4)), leak(Named::<u32>::new(tasks)));
+        let load = move |cx: &Context| game.spawn(cx, |loaded, _| *loaded += 1).map(drop).unwrap();
+        let play = || {
+            let mut loaded = 0;
+            let refused = (0..).find_map(|asked| Some((asked, loaders.spawn(cx, load).err()?)));
+            let (asked, error) = refused.unwrap();
+            assert_eq!(error.cause, SpawnCause::Full);
+            while loaded < asked {
+                game.process_until_idle(cx, &mut loaded).unwrap();
+                cx.sleep(Duration::from_millis(1)).expect("a load was lost");
+            }
+            loaders.shut_down(cx, Backlog::Drain).unwrap();
+        };
+        // An idle worker can run none of it.
+        with_workers(cx, tasks, &[0, 1], || beside(cx, loaders.worker(), || game.attach(cx, play)));
     });
 }

@@ -108,7 +108,7 @@ fn spawn_all(cx: &Context, tasks: &'static SchedulerView, seed: u64) {
     thread::scope(|scope| {
         let _other = scope.start(cx, &slot, "other", other.thread(|| ())).unwrap();
         start.fire();
-        own.attach(cx, || own.wait_all(cx, &mut received, &all[..])).unwrap().unwrap();
+        own.try_attach(cx, || own.wait_all(cx, &mut received, &all[..])).unwrap().unwrap();
     });
     assert!(runs.all_are(1) && received == posted, "seed {seed}");
 }

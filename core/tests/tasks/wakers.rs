@@ -41,7 +41,7 @@ fn waiting_for_a_coroutine_of_this_thread_is_an_error() {
             assert_eq!(named.process_until_idle(cx, &mut ()), Ok(1));
             begun.wait(&cx.timeout(PATIENCE))
         };
-        assert_eq!(named.attach(cx, wait), Ok(Err(TaskError::Deadlock)));
+        assert_eq!(named.try_attach(cx, wait), Ok(Err(TaskError::Deadlock)));
     });
 }
 
@@ -143,7 +143,7 @@ fn a_waker_that_a_named_thread_runs_as_it_searches_cannot_process_until_return()
                 .poll(&mut task::Context::from_waker(&waker))
         };
         named.spawn_future(&FUTURES, std::future::poll_fn(set)).unwrap();
-        assert_eq!(named.attach(cx, || named.process_until_return(cx, &mut ())), Ok(Ok(())));
+        assert_eq!(named.try_attach(cx, || named.process_until_return(cx, &mut ())), Ok(Ok(())));
         assert_eq!(nested.recv(), Ok(Err(TaskError::Deadlock)));
     });
 }

@@ -52,7 +52,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     threadbare::attach("game", |cx| {
         let _threads = Threads::start(cx, LOADERS.workers(2))?;
         let wanted = env::args_os().skip(1).map(PathBuf::from).collect();
-        for (path, bytes) in GAME.attach(cx, || play(cx, wanted))?? {
+        for (path, bytes) in GAME.attach(cx, || play(cx, wanted))? {
             match bytes {
                 Ok(bytes) => println!("{}: {} bytes", path.display(), bytes.len()),
                 Err(error) => println!("{}: {error}", path.display()),

@@ -92,7 +92,7 @@ fn the_loop_runs_a_handlers_tasks(cx: &Context) {
     let (post, mut counted) = (|| drop(LOOP.try_spawn(count).unwrap()), 0);
     let process = || LOOP.process_until_return(cx, &mut counted).unwrap();
     let period = Duration::from_millis(1);
-    LOOP.attach(cx, || Timer::get().unwrap().during(period, post, process)).unwrap();
+    LOOP.try_attach(cx, || Timer::get().unwrap().during(period, post, process)).unwrap();
     assert_eq!(counted, 20);
 }
 

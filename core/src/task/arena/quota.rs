@@ -24,6 +24,8 @@ pub(crate) struct Quota {
     limit: usize,
     /// Its threads that wait to add a job to it.
     pub(crate) stalled: AtomicUsize,
+    /// Its threads that wait for any room.
+    pub(crate) blocked: AtomicUsize,
 }
 
 impl Quota {
@@ -36,6 +38,7 @@ impl Quota {
                 left: Padded(AtomicUsize::new(0)),
                 limit,
                 stalled: AtomicUsize::new(0),
+                blocked: AtomicUsize::new(0),
             }
         }
     }

@@ -33,16 +33,15 @@ use crate::{
 /// static TASKS: Scheduler<8> = Scheduler::new();
 /// static GAME: Named<Vec<u32>> = Named::new(&TASKS);
 ///
+/// let mut world = Vec::new();
 /// threadbare::attach("main", |cx| {
-///     let mut world = Vec::new();
-///     GAME.attach(cx, || {
+///     GAME.attach(cx, || -> Result<(), Box<dyn std::error::Error>> {
 ///         let loaded = TASKS.spawn(cx, |_| ())?;
 ///         let added = GAME.task().after(&loaded).spawn(cx, |world, _| world.push(7))?;
-///         Ok::<(), Box<dyn std::error::Error>>(GAME.wait_all(cx, &mut world, &added)?)
-///     })??;
-///     assert_eq!(world, [7]);
-///     Ok::<(), Box<dyn std::error::Error>>(())
+///         Ok(GAME.wait_all(cx, &mut world, &added)?)
+///     })
 /// })?;
+/// assert_eq!(world, [7]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[doc(alias = "ENamedThreads")]
@@ -90,11 +89,24 @@ impl<S: 'static> Named<S> {
 
     /// Makes the caller this thread while `body` runs.
     ///
+    /// # Panics
+    ///
+    /// If a thread is attached already, for which [`try_attach`](Self::try_attach) returns an error.
+    #[doc(alias = "AttachToThread")]
+    #[track_caller]
+    pub fn attach<T>(&'static self, cx: &Context, body: impl FnOnce() -> T) -> T {
+        match self.try_attach(cx, body) {
+            Ok(output) => output,
+            Err(_) => panic!("a thread is attached to this `Named` already"),
+        }
+    }
+
+    /// [`attach`](Self::attach), for a caller that may not be the only one.
+    ///
     /// # Errors
     ///
     /// If a thread is attached already.
-    #[doc(alias = "AttachToThread")]
-    pub fn attach<T>(
+    pub fn try_attach<T>(
         &'static self,
         cx: &Context,
         body: impl FnOnce() -> T,

@@ -32,6 +32,8 @@ struct Stall<'a> {
     /// The scheduler's progress at the last review, if every slot was stuck then.
     stuck_at: Option<usize>,
     review: Instant,
+    /// Whether it has left a refusal to a named thread.
+    has_deferred: bool,
 }
 
 /// Whether a thread is in this task, and gets on with it.
@@ -49,7 +51,7 @@ impl Stall<'_> {
         let Servers { count, stalled, in_pools } = &self.scheduler.servers;
         let is_unserved = match slot.target() {
             Target::Named(inbox) => inbox.is_owned_by(self.cx) || !inbox.has_owner(),
-            Target::Pool(pool) => pool.crew.is_empty(),
+            Target::Pool(pool) => pool.blocked.load(Relaxed) >= pool.crew.len(),
             // With no workers, a named thread runs these when it next processes tasks.
             Target::Workers | Target::Pipe(_) => {
                 stalled.load(Relaxed).wrapping_add(in_pools.load(Relaxed)) >= count.load(Relaxed)
@@ -61,11 +63,33 @@ impl Stall<'_> {
             || slot.pending.is_paused()
     }
 
+    /// When all are waiting for room, whether to leave the refusal to a named thread that has tasks
+    /// ready. That thread can make room by running them, and the caller could only drop its work.
+    fn defers(&mut self) -> bool {
+        let mut defers = false;
+        for slot in self.scheduler.used() {
+            if let Target::Named(inbox) = slot.target()
+                && slot.is(Kind::Task)
+                && !slot.has_started()
+                && slot.pending.expected() == 0
+            {
+                if inbox.is_owned_by(self.cx) {
+                    return false;
+                }
+                defers |= inbox.has_owner();
+            }
+        }
+        if defers && !mem::replace(&mut self.has_deferred, true) {
+            self.scheduler.spawners.wake(usize::MAX);
+        }
+        defers
+    }
+
     fn is_in_vain(&mut self) -> bool {
         let (scheduler, servers) = (self.scheduler, &self.scheduler.servers);
         // Any thread can be running a task, inside a wait.
         let all_stalled = servers.stalled.load(Relaxed) >= servers.count.load(Relaxed);
-        if all_stalled && !scheduler.used().any(is_running)
+        if all_stalled && !scheduler.used().any(is_running) && !self.defers()
             || self.own_pool.is_some_and(Quota::is_jammed)
         {
             return true;
@@ -139,6 +163,7 @@ impl SchedulerView {
             take,
             stuck_at: None,
             review,
+            has_deferred: false,
         });
         self.set_stalled(cx, own_pool, false);
         taken.map_err(SpawnCause::Wait)?
@@ -151,7 +176,9 @@ impl SchedulerView {
         ours.for_each(|frame| frame.slot.pending.set_paused(is_stalled));
         if self.is_served_by(cx) {
             self.servers.stalled.fetch_add(step, Relaxed);
-            if !cx.local.tasks.pool.get().is_null() {
+            // SAFETY: a pool's thread holds a pointer to its `Quota`, which is `'static`.
+            if let Some(pool) = unsafe { cx.local.tasks.pool.get().cast::<Quota>().as_ref() } {
+                pool.blocked.fetch_add(step, Relaxed);
                 self.servers.in_pools.fetch_sub(step, Relaxed);
             }
         }

@@ -52,7 +52,7 @@ fn a_main_loop_runs_them_and_drops_them(cx: &Context, _: &Board) {
         eventually(cx, &|| NAMED.process_until_idle(cx, &mut 0).is_ok() && TICKS.get() > 0);
         assert_eq!(DROPS.get(), 0);
     };
-    NAMED.attach(cx, main_loop).unwrap();
+    NAMED.try_attach(cx, main_loop).unwrap();
     TICKS.take();
     assert_eq!((DROPS.take(), TASKS.slots_in_use()), (1, 0));
 }
@@ -108,6 +108,6 @@ fn a_handler_spawns_and_stops_them_and_ends_the_main_loop(cx: &Context, board: &
 
     let main_loop =
         || with_timer(board, MOMENT, handler, || NAMED.process_until_return(cx, &mut 0));
-    assert_eq!(NAMED.attach(cx, main_loop), Ok(Ok(())));
+    assert_eq!(NAMED.try_attach(cx, main_loop), Ok(Ok(())));
     assert_eq!((CALLS.take(), TICKS.take(), DROPS.take(), TASKS.slots_in_use()), (1, 1, 1, 0));
 }

@@ -48,6 +48,6 @@ fn a_handler_spawns_while_threads_do(cx: &Context, board: &Board) {
                 cx.sleep(MOMENT).unwrap();
             }
         };
-        NAMED.attach(cx, serve).unwrap();
+        NAMED.try_attach(cx, serve).unwrap();
     });
 }

@@ -30,7 +30,7 @@ tests! {
 
 /// Runs `body` as the named thread, with its state.
 fn attached(cx: &Context, body: &mut dyn FnMut(&mut u32)) {
-    NAMED.attach(cx, || body(&mut 0)).unwrap();
+    NAMED.try_attach(cx, || body(&mut 0)).unwrap();
 }
 
 fn append(digit: u32) -> impl FnOnce(&mut u32, &Context) {
@@ -123,7 +123,7 @@ fn only_the_attached_thread_runs_its_tasks(cx: &Context, _: &Board) {
                 NAMED.spawn(cx, |state, cx| (*state, cx.id(), NAMED.is_current(cx))).unwrap();
             assert!(!task.run_here(cx) && !NAMED.is_current(cx));
             assert_eq!(task.wait(cx), Ok((7, named.stop_token().id(), true)));
-            assert_eq!(NAMED.attach(cx, || ()), Err(AttachError::InUse));
+            assert_eq!(NAMED.try_attach(cx, || ()), Err(AttachError::InUse));
             assert_eq!(NAMED.process_until_idle(cx, &mut 0), Err(TaskError::WrongThread));
             (1..=3).for_each(|digit| _ = NAMED.spawn(cx, move |_, _| log(digit)).unwrap());
             TASKS.shut_down(cx, Backlog::Drain).unwrap();
