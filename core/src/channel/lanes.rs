@@ -135,6 +135,11 @@ impl<T> Pull<T> for Consumer<'_, T> {
     type Room = [Lane];
 
     #[inline(always)]
+    fn forget_front(&mut self) {
+        self.forget_peeked();
+    }
+
+    #[inline(always)]
     fn make_room(&mut self, rooms: &[Lane], took: bool) {
         if took && let Some(lane) = rooms.get(self.lane()) {
             lane.sender.wake();

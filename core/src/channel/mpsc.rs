@@ -196,13 +196,19 @@ impl<T> Sender<'_, T> {
     where
         T: Copy,
     {
-        let sent = self.producer.push_slice(items);
-        if sent != 0 {
-            self.shared.link.receiver.wake();
-        } else if self.producer.ring.is_closed() {
-            return Err(Closed);
+        // If we are preempted before a wake-up, the other senders must still find room, and wake.
+        let (capacity, mut sent) = (self.capacity(), 0);
+        for part in items[..items.len().min(capacity)].chunks((capacity / 2).max(1)) {
+            let pushed = self.producer.push_slice(part);
+            if pushed != 0 {
+                self.shared.link.receiver.wake();
+            }
+            sent += pushed;
+            if pushed != part.len() {
+                break;
+            }
         }
-        Ok(sent)
+        if sent == 0 && self.producer.ring.is_closed() { Err(Closed) } else { Ok(sent) }
     }
 
     /// A send for [`Context::select`], which gives `Result<(), Closed>`. The item stays in the
@@ -318,6 +324,11 @@ impl<T> Pull<T> for Consumer<'_, T> {
     const DOUBTS: bool = UNFENCED;
     /// It reads the tail, which a sender must then fetch back.
     const GLANCES: bool = CACHED;
+
+    #[inline(always)]
+    fn forget_front(&mut self) {
+        self.reader.forget_head();
+    }
 
     #[inline(always)]
     fn make_room(&mut self, room: &WaitList, took: bool) {

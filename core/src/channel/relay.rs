@@ -60,7 +60,8 @@ pub(super) fn resolve(is_settled: impl FnOnce() -> bool, is_empty: impl Fn() -> 
     }
 }
 
-/// How many of the receiver's sleeps in a row began in doubt. It is empty unless [`UNFENCED`].
+/// How many of the receiver's sleeps in a row began in doubt, and were ended by no sender. It is
+/// empty unless [`UNFENCED`].
 #[derive(Debug)]
 pub(super) struct Doubts([PlainU32; UNFENCED as usize]);
 
@@ -69,6 +70,12 @@ impl Doubts {
         pub(super) const fn new() -> Self {
             Self(const_array![PlainU32::new(0); UNFENCED as usize])
         }
+    }
+
+    /// Follows a sender's wake-up, so that a busy channel does not drive the interval up to hours.
+    #[inline]
+    pub(super) fn clear(&self) {
+        self.0.first().inspect(|doubts| doubts.store(0, Relaxed));
     }
 
     /// When a receiver that is about to sleep must look again.

@@ -26,6 +26,10 @@ pub trait Pull<T> {
     /// The item that `take` returns next, if that is quick to tell.
     fn front(&mut self) -> Option<&T>;
 
+    /// Frees the slot that `front` has just shown. It does not read the item: a second copy of a `Box`
+    /// or a `&mut` would invalidate the first. [`make_room`](Self::make_room) follows.
+    fn forget_front(&mut self);
+
     /// Pops what fits. [`make_room`](Self::make_room) follows.
     fn take_slice(&mut self, buffer: &mut [T]) -> usize
     where

@@ -307,6 +307,11 @@ impl<T> Pull<T> for Consumer<'_, T> {
     type Room = Lane;
 
     #[inline(always)]
+    fn forget_front(&mut self) {
+        self.reader.forget_front();
+    }
+
+    #[inline(always)]
     fn make_room(&mut self, room: &Lane, took: bool) {
         if took {
             room.sender.wake();

@@ -41,7 +41,7 @@ impl<'r, 'a, C: Source> Front<'r, 'a, C> {
 impl<C: Source> Drop for Front<'_, '_, C> {
     #[inline(always)]
     fn drop(&mut self) {
-        core::mem::forget(self.receiver.consumer.take());
+        self.receiver.consumer.forget_front();
         self.receiver.finish_take();
     }
 }
@@ -164,7 +164,12 @@ impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, 
 
     #[inline]
     unsafe fn unregister(&self, (): &()) -> u32 {
-        self.receiver.link.receiver.unregister()
+        let link = &self.receiver.link;
+        let claims = link.receiver.unregister();
+        if C::DOUBTS && claims != 0 {
+            link.doubts.clear();
+        }
+        claims
     }
 
     #[inline]

@@ -166,6 +166,13 @@ impl<'a, T> Consumer<'a, T> {
         self.reader.peek()
     }
 
+    /// Frees the slot that `peek` has just shown, and neither reads nor drops its item.
+    #[inline(always)]
+    pub(crate) fn forget_peeked(&mut self) {
+        self.reader.forget_front();
+        self.turn = self.turn.saturating_sub(1);
+    }
+
     /// Moves the oldest items of one lane's turn to the start of `buffer`, and returns their number.
     #[inline]
     #[must_use = "only this many items of the buffer were filled"]

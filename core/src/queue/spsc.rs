@@ -202,7 +202,7 @@ impl<'a, T> Producer<'a, T> {
 
 /// The end that pops.
 pub struct Consumer<'a, T> {
-    reader: Reader<'a, T>,
+    pub(crate) reader: Reader<'a, T>,
     _hold: Hold<'a>,
 }
 

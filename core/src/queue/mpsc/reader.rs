@@ -136,6 +136,15 @@ impl<'a, T> Reader<'a, T> {
         self.filled_head().map(|_| self.slot().item.with(|item| unsafe { &*item.cast::<T>() }))
     }
 
+    /// Frees the slot that `peek_head` shows, and neither reads nor drops its item.
+    #[inline(always)]
+    pub(crate) fn forget_head(&mut self) {
+        if let Some(head) = self.filled_head() {
+            self.clear(self.slot());
+            self.advance(head, 0);
+        }
+    }
+
     /// # Safety
     ///
     /// `filled_head` has just returned `head`.

@@ -104,6 +104,14 @@ impl<T> Reader<'_, T> {
         Some(item)
     }
 
+    /// Frees the slot that `peek` shows, and neither reads nor drops its item.
+    #[inline(always)]
+    pub(crate) fn forget_front(&mut self) {
+        if let Some(step) = self.0.next() {
+            self.0.finish(step);
+        }
+    }
+
     #[inline]
     pub(crate) fn pop_slice(&mut self, buffer: &mut [T]) -> usize
     where
