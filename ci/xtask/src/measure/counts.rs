@@ -39,17 +39,17 @@ const ELSEWHERE: f64 = 0.9;
 
 /// Each case, with its goal and its budget in the build `m3`.
 const CASES: [(&str, f64, f64); 11] = [
-    ("spsc", 1.35, 29.),
-    ("mpsc", 1.3, 46.),
-    ("channel", 3.0, 52.),
-    ("isr_send", 2.0, 20.),
-    ("isr_wake", 1.1, 252.),
-    ("pingpong", 1.2, 642.),
-    ("channel.mpsc", ELSEWHERE, 76.),
-    ("isr_send.mpsc", ELSEWHERE, 29.),
-    ("isr_send.cell", ELSEWHERE, 34.),
-    ("isr_wake.mpsc", ELSEWHERE, 287.),
-    ("pingpong.mpsc", ELSEWHERE, 742.),
+    ("spsc", 1.35, 21.),
+    ("mpsc", 1.3, 45.),
+    ("channel", 3.0, 47.),
+    ("isr_send", 2.0, 18.),
+    ("isr_wake", 1.1, 245.),
+    ("pingpong", 1.2, 632.),
+    ("channel.mpsc", ELSEWHERE, 67.),
+    ("isr_send.mpsc", ELSEWHERE, 33.),
+    ("isr_send.cell", ELSEWHERE, 32.),
+    ("isr_wake.mpsc", ELSEWHERE, 276.),
+    ("pingpong.mpsc", ELSEWHERE, 718.),
 ];
 
 pub fn run(build: &Build) -> Result<Vec<Row>> {
