@@ -16,7 +16,6 @@
 //!     #[cfg(feature = "stats")]
 //!     println!("{}\n{}", stats::Snapshot::<8>::take(), stats::Totals);
 //! });
-//! # Ok::<(), threadbare::WaitError>(())
 //! ```
 
 mod counter;

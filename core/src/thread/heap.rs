@@ -34,7 +34,6 @@ use crate::{
 ///     let mut thread = HeapSlot::with_stack(64 * 1024).spawn(cx, "sum", sum).unwrap();
 ///     assert_eq!(thread.join(cx).unwrap().output, 1000);
 /// });
-/// # Ok::<(), threadbare::WaitError>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

@@ -24,7 +24,6 @@ use crate::{atomic::GlobalUsize, wait::Context};
 /// let count = Cell::new(0);
 /// threadbare::attach("main", |cx| WARNINGS.set(cx, &count, warn));
 /// assert_eq!(count.get(), 1);
-/// # Ok::<(), threadbare::WaitError>(())
 /// ```
 #[doc(alias = "FPlatformTLS", alias = "TThreadSingleton", alias = "thread_local")]
 pub struct LocalKey<T> {

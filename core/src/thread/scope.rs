@@ -39,7 +39,6 @@ pub struct Scope<'scope, 'env: 'scope> {
 ///     })
 /// });
 /// assert_eq!(samples, [4, 3, 2, 1]);
-/// # Ok::<(), threadbare::WaitError>(())
 /// ```
 ///
 /// A thread cannot borrow what dies before the scope ends:

@@ -11,7 +11,6 @@
 //! let board = Board::new(|text| print!("{text}"));
 //! let summary = threadbare::attach("main", |cx| run(cx, &board, "clock::"));
 //! assert!(summary.passed > 0);
-//! # Ok::<(), threadbare::WaitError>(())
 //! ```
 #![no_std]
 

@@ -115,7 +115,6 @@ impl SchedulerView {
     ///     TASKS.for_each_mut(cx, &mut squares, |index, square| *square = index * index)
     /// });
     /// assert_eq!(squares[99], 9801);
-    /// # Ok::<(), threadbare::WaitError>(())
     /// ```
     ///
     /// # Panics

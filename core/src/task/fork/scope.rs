@@ -44,7 +44,6 @@ impl SchedulerView {
     ///     })
     /// });
     /// assert_eq!(rows, [[1, 2, 3], [7, 8, 9]]);
-    /// # Ok::<(), threadbare::WaitError>(())
     /// ```
     ///
     /// A task cannot borrow what dies before the scope ends:
