@@ -139,8 +139,11 @@ impl WaitList {
 
     /// # Safety
     ///
-    /// The link is in this list or in none.
-    unsafe fn remove(&self, lock: &Lock, link: &Link) -> Option<Parker> {
+    /// The link is alive, and in this list or in none.
+    unsafe fn remove(&self, lock: &Lock, link: *const Link) -> Option<Parker> {
+        // SAFETY: the caller's promise. A reference as the argument would have to stay valid until
+        // this returns, and the link's owner may leave before that.
+        let link = unsafe { &*link };
         let parker = link.parker.get(lock)?;
         link.parker.set(lock, None);
         let (previous, next) = (link.previous.get(lock), link.next.get(lock));
