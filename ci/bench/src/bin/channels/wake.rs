@@ -26,7 +26,7 @@ struct Bursts {
 }
 
 const SINGLE: Bursts =
-    Bursts { count: 100, items: 1, placement: Placement::Spread, costs_cpu: false };
+    Bursts { count: 300, items: 1, placement: Placement::Spread, costs_cpu: false };
 const PAUSE: Duration = Duration::from_micros(150);
 
 pub fn cases(bench: &mut Bench) {

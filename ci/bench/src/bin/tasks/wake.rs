@@ -10,7 +10,7 @@ use bench::{Bench, Sample};
 
 use super::{TASKS, Threads, bound::with_channel};
 
-const WAKES: u64 = 70;
+const WAKES: u64 = 300;
 /// Long enough for every contender's thread to have fallen asleep.
 const PAUSE: Duration = Duration::from_micros(700);
 
