@@ -218,6 +218,6 @@ impl WaitList {
         // Whatever is behind a future is a future that came after it.
         let link = self.links(lock).find(|link| is_wanted(link) || is_future(link))?;
         // SAFETY: it is in this list.
-        is_wanted(link).then(|| unsafe { self.remove(lock, link) })?
+        if is_wanted(link) { unsafe { self.remove(lock, link) } } else { None }
     }
 }
