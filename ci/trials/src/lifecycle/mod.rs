@@ -176,7 +176,9 @@ impl Life {
 
     fn join(&mut self, cx: &Context, model: &mut Model) {
         let Some(handle) = &mut self.handle else { return };
-        let joined = handle.join(&cx.timeout(Duration::ZERO)).map(drop);
+        // A thread that has stopped can be joined once the kernel has let go of it.
+        let patience = if model.state == Stopped { WATCHDOG } else { Duration::ZERO };
+        let joined = handle.join(&cx.timeout(patience)).map(drop);
         if model.apply(Join) != Idle {
             self.overdue = true;
             return assert_eq!(joined, Err(JoinError::Wait(WaitError::TimedOut)));
