@@ -11,14 +11,9 @@ use core::ptr::{self, NonNull};
 
 use threadbare_platform::bound::{self, Native};
 
-use crate::atomic::{AtomicPtr, Ordering, const_fn, fence};
+use crate::atomic::{AtomicPtr, Ordering, RMW_FENCES, const_fn, fence};
 #[cfg(feature = "async")]
 use crate::waker::{Parts, Pigeonhole};
-
-/// Whether a `SeqCst` read-modify-write and a `SeqCst` load cost no more than weaker ones. The two
-/// then order a waker's change before its look for waiters, and save it a fence.
-pub(crate) const RMW_FENCES: bool =
-    cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom)));
 
 /// The ordering of a read-modify-write that [`fence_after_rmw`] follows. It releases, at least.
 #[inline(always)]

@@ -17,8 +17,8 @@ use core::{sync::atomic::compiler_fence, time::Duration};
 use threadbare_platform::{Instant, bound};
 
 use crate::{
-    atomic::{Ordering::*, PlainU32, const_array, const_fn, fence, spin_loop},
-    park::{RMW_FENCES, WaitCell, fence_after_rmw},
+    atomic::{Ordering::*, PlainU32, RMW_FENCES, const_array, const_fn, fence, spin_loop},
+    park::{WaitCell, fence_after_rmw},
     queue::pad::CACHED,
 };
 

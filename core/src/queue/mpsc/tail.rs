@@ -11,12 +11,9 @@ use super::position::{AtomicPosition, Position};
 #[cfg(feature = "stats")]
 use crate::queue::gauge::Gauge;
 use crate::{
-    atomic::{Ordering::*, PlainU32, const_array, const_fn, fence},
+    atomic::{Ordering::*, PlainU32, RMW_FENCES, const_array, const_fn, fence},
     queue::pad::{CACHED, Padded},
 };
-
-/// Whether a move of the tail is `SeqCst`.
-const X86: bool = cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom)));
 
 /// Whether positions come round again. No model gets that far.
 pub(super) const WRAPS: bool = !CACHED && !cfg!(loom);
@@ -63,7 +60,7 @@ impl Tail {
         let order = if CACHED {
             // UNMODELLED Release: it pairs with `look`, as explained there.
             // UNMODELLED SeqCst: it is the same instruction there, and saves a channel its fence.
-            if X86 { SeqCst } else { Release }
+            if RMW_FENCES { SeqCst } else { Release }
         } else {
             // On a microcontroller each ordering is a barrier, and this one serves `is_free` too.
             // UNMODELLED Release: as above.
