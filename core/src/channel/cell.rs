@@ -35,7 +35,6 @@ const BUSY: u8 = 2;
 ///     drop(CAPTURE.take()); // Closes the channel.
 ///     assert!(rx.iter(cx).eq([42]));
 /// });
-/// # Ok::<(), threadbare::WaitError>(())
 /// ```
 pub struct SenderCell<T: 'static> {
     state: AtomicU8,

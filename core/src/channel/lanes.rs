@@ -17,7 +17,6 @@
 //!     drop((left, right));
 //!     assert!(rx.iter(cx).eq([0.25]));
 //! });
-//! # Ok::<(), threadbare::WaitError>(())
 //! ```
 
 #[cfg(feature = "alloc")]

@@ -19,7 +19,6 @@
 //!     drop(tx);
 //!     assert!(rx.iter(cx).eq(["started", "tick"]));
 //! });
-//! # Ok::<(), threadbare::WaitError>(())
 //! ```
 //!
 //! Threads can share a channel only if its items can move between them:

@@ -16,7 +16,6 @@
 //!     assert_eq!(rx.recv_slice(cx, &mut buffer), Ok(4));
 //!     assert_eq!(rx.recv(cx), Err(RecvError::Closed));
 //! });
-//! # Ok::<(), threadbare::WaitError>(())
 //! ```
 //!
 //! An end can go to another thread only if the items can:

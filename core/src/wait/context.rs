@@ -28,7 +28,6 @@ use crate::lifecycle::{Record, Word};
 ///     assert_eq!(never.wait(cx), Err(WaitError::Stopped));
 ///     assert_eq!(cx.shielded().sleep(Duration::from_millis(1)), Ok(()));
 /// });
-/// # Ok::<(), WaitError>(())
 /// ```
 ///
 /// It belongs to its thread:

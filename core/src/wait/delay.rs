@@ -38,7 +38,6 @@ impl<'t> Context<'t> {
     ///     reset_sensor(&mut cx.timeout(Duration::ZERO).delay());
     ///     assert!(began.elapsed() >= Duration::from_millis(6));
     /// });
-    /// # Ok::<(), threadbare::WaitError>(())
     /// ```
     pub fn delay(&self) -> Delay<'t> {
         Delay(self.uninterruptible())

@@ -58,7 +58,6 @@ impl Context<'_> {
     ///     Ok(Selected::Second(())) => assert_eq!(jobs.permits(), 0),
     ///     Err(error) => unreachable!("{error}"),
     /// });
-    /// # Ok::<(), threadbare::WaitError>(())
     /// ```
     ///
     /// # Errors
