@@ -67,6 +67,11 @@ fn cpu_time() -> Duration {
         const OF_THREAD: i32 = 0b110;
         read(!id << 3 | OF_THREAD);
     }
+    process_cpu_time()
+}
+
+/// The same in one system call, which is exact only while the other threads sleep.
+pub fn process_cpu_time() -> Duration {
     read(libc::CLOCK_PROCESS_CPUTIME_ID)
 }
 

@@ -4,7 +4,11 @@ mod chart;
 pub mod page;
 mod peers;
 
-use std::{fs, path::PathBuf, process::ExitCode};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -54,13 +58,13 @@ pub fn run(Choice { filter, json, all, patience }: Choice) -> Result<ExitCode> {
 /// Each binary is built with just the features that it requires, since others would slow it.
 fn on_host(filter: &str, patience: u32) -> Result<Vec<Value>> {
     let on_std_port: Vec<_> = filter.split(',').filter_map(without_std_port).collect();
-    let mut rows = Vec::new();
+    let (peers, mut rows) = (&peers::build()?, Vec::new());
     for binary in workspace::binaries("bench")? {
         let name = binary["name"].as_str().context("a binary has no name")?;
         let features = binary["required-features"][0].as_str().unwrap_or_default();
-        rows.extend(time(name, features, filter, patience)?);
+        rows.extend(time(name, features, filter, patience, peers)?);
         if !on_std_port.is_empty() && features.is_empty() && name != PORTLESS {
-            rows.extend(time(name, "std-port", &on_std_port.join(","), 0)?);
+            rows.extend(time(name, "std-port", &on_std_port.join(","), 0, peers)?);
         }
     }
     Ok(rows)
@@ -73,7 +77,13 @@ fn without_std_port(prefix: &str) -> Option<String> {
     Some(format!("{rest},shape.{rest}"))
 }
 
-fn time(binary: &str, features: &str, filter: &str, patience: u32) -> Result<Vec<Value>> {
+fn time(
+    binary: &str,
+    features: &str,
+    filter: &str,
+    patience: u32,
+    peers: &Path,
+) -> Result<Vec<Value>> {
     let results = tempfile::NamedTempFile::new()?;
     let mut cargo = workspace::cargo("run");
     cargo.args([
@@ -85,7 +95,7 @@ fn time(binary: &str, features: &str, filter: &str, patience: u32) -> Result<Vec
         "--features",
         features,
     ]);
-    cargo.env("THREADBARE_CPP_PEERS", peers::build()?);
+    cargo.env("THREADBARE_CPP_PEERS", peers);
     cargo.args(["--", filter, "--patience", &patience.to_string()]);
     process::run(cargo.arg("--json").arg(results.path()))?;
     Ok(serde_json::from_slice(&fs::read(results)?)?)

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bench::{Bench, Sample, attached};
+use bench::{Bench, Sample, attached, process_cpu_time};
 use threadbare::{
     sync::Ticker,
     task::{Coroutines, Scheduler, Worker},
@@ -168,13 +168,6 @@ fn wait_for(count: &AtomicU64, value: u64) {
     while count.load(Relaxed) < value {
         thread::sleep(PERIOD);
     }
-}
-
-fn process_cpu_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call only writes `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 const READINGS: u64 = 40;
