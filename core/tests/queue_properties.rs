@@ -223,9 +223,11 @@ proptest! {
         check::<(), 300>(&sessions);
         check::<u8, 63>(&sessions);
         check::<[u8; 7], 17>(&sessions);
-        check::<[u8; 9], 4>(&sessions);
+        // The most of these that are laid out as few, and one more.
+        check::<[u8; 9], 23>(&sessions);
+        check::<[u8; 9], 24>(&sessions);
         check::<[u8; 57], 9>(&sessions);
-        check::<[u32; 256], 3>(&sessions);
+        check::<[u32; 256], 7>(&sessions);
         check::<Aligned, 3>(&sessions);
     }
 
@@ -240,6 +242,7 @@ proptest! {
         }
         check::<()>(&sessions.concat(), capacity);
         check::<u8>(&sessions.concat(), capacity);
+        check::<[u8; 9]>(&sessions.concat(), capacity);
         check::<[u8; 57]>(&sessions.concat(), capacity);
         check::<Aligned>(&sessions.concat(), capacity);
     }

@@ -223,7 +223,10 @@ impl<'a, T> Consumer<'a, T> {
                 self.reader = unsafe { Reader::new(self.lanes.get(lane)) };
                 self.lane = lane;
             }
-            None if self.turn != 0 => return None,
+            None if self.turn != 0 => {
+                self.reader.drop_back();
+                return None;
+            }
             None => {}
         }
         self.turn = self.reader.capacity().min(TURN);

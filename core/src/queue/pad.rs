@@ -2,6 +2,8 @@
 
 use core::ops::Deref;
 
+use crate::atomic::spin_loop;
+
 /// Whether this architecture comes with caches and several cores. Such processors have 64-bit
 /// atomics, even the 32-bit ones, and microcontrollers do not. With `--cfg uncached`, tests and
 /// models on a host run what a microcontroller would.
@@ -11,6 +13,15 @@ pub(crate) const CACHED: bool = cfg!(all(target_has_atomic = "64", not(uncached)
 #[inline]
 pub(crate) const fn hints_for(capacity: usize) -> usize {
     capacity / 8
+}
+
+/// A consumer's pause for `hints`, in which it lets the producers draw ahead. It is cut to a few
+/// microseconds, and to less than they need to fill `capacity` slots.
+#[inline]
+pub(crate) fn pause(hints: usize, capacity: usize) {
+    const LONGEST: usize = 128;
+    const PUSHES_A_HINT: usize = 5;
+    (0..hints.min(capacity / PUSHES_A_HINT).min(LONGEST)).for_each(|_| spin_loop());
 }
 
 /// Asks for the cache line at an address, to be written soon. Only x86-64 takes the hint.

@@ -211,7 +211,7 @@ impl<T> Consumer<'_, T> {
     #[inline(always)]
     #[doc(alias = "Dequeue")]
     pub fn pop(&mut self) -> Option<T> {
-        self.reader.pop()
+        self.reader.pop().or_else(|| self.miss())
     }
 
     /// Pops until there is no item.
@@ -223,7 +223,7 @@ impl<T> Consumer<'_, T> {
     /// The oldest item, which stays in the queue.
     #[inline]
     pub fn peek(&mut self) -> Option<&T> {
-        self.reader.peek()
+        if self.reader.peek().is_none() { self.miss() } else { self.reader.peek() }
     }
 
     /// Moves the oldest items to the start of `buffer`, and returns their number.
@@ -233,7 +233,17 @@ impl<T> Consumer<'_, T> {
     where
         T: Copy,
     {
-        self.reader.pop_slice(buffer)
+        let count = self.reader.pop_slice(buffer);
+        if count < buffer.len() {
+            self.reader.drop_back();
+        }
+        count
+    }
+
+    #[inline(always)]
+    fn miss<R>(&mut self) -> Option<R> {
+        self.reader.drop_back();
+        None
     }
 
     /// How many items can be popped now. The producer may add more at any time.

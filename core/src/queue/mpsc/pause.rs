@@ -1,14 +1,10 @@
 //! Lets the consumer drop back from producers that it has caught up with. Otherwise each of its looks
 //! would take away the cache lines that they are writing.
 
-use crate::atomic::spin_loop;
+use crate::queue::pad::pause;
 
-/// The most spin hints in a pause: a few microseconds.
-const LONGEST: usize = 128;
 /// The hints for each item, or each cache line of one, that the consumer has just taken.
 const HINTS_A_LINE: usize = 4;
-/// The most pushes that fit in one hint. A pause should not let the producers fill the ring.
-const PUSHES_A_HINT: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Pause {
@@ -26,7 +22,7 @@ impl Pause {
         let taken = index.checked_sub(last).unwrap_or_else(|| index + capacity - last);
         if is_busy && taken > 1 {
             let hints = taken.saturating_mul(HINTS_A_LINE * size_of::<T>().div_ceil(64).max(1));
-            (0..hints.min(capacity / PUSHES_A_HINT).min(LONGEST)).for_each(|_| spin_loop());
+            pause(hints, capacity);
         }
     }
 }

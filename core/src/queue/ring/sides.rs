@@ -88,6 +88,12 @@ impl<T> Writer<'_, T> {
 }
 
 impl<T> Reader<'_, T> {
+    /// Lets the writer draw ahead, if that pays, after a look that found no item.
+    #[inline(always)]
+    pub(crate) fn drop_back(&mut self) {
+        self.0.drop_back();
+    }
+
     #[inline(always)]
     pub(crate) fn peek(&mut self) -> Option<&T> {
         let step = self.0.next()?;

@@ -20,6 +20,8 @@ pub fn cases(bench: &mut Bench) {
     let (short, few) = (Traffic::new(1 << 17, 1), Traffic::new(1 << 13, 1));
     run_if_chosen(single::<u8, 64>(bench, "shape.spsc.batch.1B", USUAL));
     run_if_chosen(single::<u8, 512>(bench, "shape.spsc.batch.1B.of512", USUAL));
+    run_if_chosen(single::<[u64; 2], 64>(bench, "shape.spsc.batch.16B", short));
+    run_if_chosen(single::<[u64; 5], 64>(bench, "shape.spsc.batch.40B", short));
     run_if_chosen(single::<[u64; 3], 64>(bench, "shape.spsc.batch.24B", short));
     run_if_chosen(single::<[u64; 8], 64>(bench, "shape.spsc.batch.64B", short));
     run_if_chosen(single::<[u64; 128], 4>(bench, "shape.spsc.batch.1024B.of4", few));

@@ -2,7 +2,10 @@
 
 use core::{hint::cold_path, ptr::NonNull};
 
-use super::{Counts, IN_USE, Layout, Place, Ring, Slot, bookmark, locate};
+use super::{
+    super::READ, Counts, IN_USE, Layout, Place, Ring, Slot, WRITE, bookmark, chase::Chase,
+    layout::LINE, locate,
+};
 use crate::{atomic::Ordering::*, queue::pad::prefetch_to_write};
 
 /// One side's place in a ring. Moving an item changes only `count`.
@@ -12,7 +15,7 @@ pub(in crate::queue::ring) struct Cursor<'a, T, const SIDE: usize> {
     limit: usize,
     /// Where the slot for count 0 would be if this group reached back so far.
     base: *mut Slot<T>,
-    counts: Counts<SIDE>,
+    counts: Counts<T, SIDE>,
     /// The first limit that is not simply followed by another group: one in the middle of its group,
     /// or the end of the lap.
     stop: usize,
@@ -20,13 +23,16 @@ pub(in crate::queue::ring) struct Cursor<'a, T, const SIDE: usize> {
     end: usize,
     /// What `count` was at the first slot in this lap.
     lap: usize,
+    /// In a whole ring, the count up to which the last look allowed, which may be in the next lap.
+    known: usize,
+    chase: Chase,
     pub(in crate::queue::ring) ring: Ring<'a, T>,
 }
 
 /// The use of one slot, which is not yet published.
 pub(in crate::queue::ring) struct Step<T, const SIDE: usize> {
     pub(in crate::queue::ring) slot: *mut Slot<T>,
-    counts: Counts<SIDE>,
+    counts: Counts<T, SIDE>,
     count: usize,
 }
 
@@ -41,10 +47,20 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         let mark = bookmark::<T, SIDE>(ring);
         let (count, index) = (mark.count.load(Relaxed), mark.index.load(Relaxed));
         mark.index.store(IN_USE, Relaxed);
-        let (base, counts) = (core::ptr::null_mut(), Counts(NonNull::dangling()));
-        let lap = count.wrapping_sub(index);
-        let mut cursor =
-            Self { count, limit: count, base, counts, stop: count, end: count, lap, ring };
+        let (base, counts) = (core::ptr::null_mut(), Counts::at(NonNull::dangling()));
+        let (lap, chase) = (count.wrapping_sub(index), Chase::new(count));
+        let mut cursor = Self {
+            count,
+            limit: count,
+            base,
+            counts,
+            stop: count,
+            end: count,
+            lap,
+            known: count,
+            chase,
+            ring,
+        };
         cursor.find_group();
         cursor
     }
@@ -59,6 +75,11 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// Whether a new cursor would begin where the last one stopped.
     pub(in crate::queue::ring) fn is_saved(ring: Ring<'a, T>) -> bool {
         bookmark::<T, SIDE>(ring).index.load(Relaxed) != IN_USE
+    }
+
+    #[inline(always)]
+    fn is_whole(&self) -> bool {
+        Layout::<T>::is_whole(self.ring.capacity)
     }
 
     /// The index of the next slot.
@@ -77,7 +98,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
             return false;
         }
         // SAFETY: short of the stop, the limit ends a group, and another follows.
-        let counts = unsafe { self.counts.next::<T>() };
+        let counts = unsafe { self.counts.next() };
         let limit = self.count.wrapping_add(Self::GROUP);
         // A short last group fails here, as no allowance in it reaches beyond the lap.
         if counts.allowance(limit, self.ring.capacity) < 0 {
@@ -95,7 +116,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         if self.end.wrapping_sub(count).cast_signed() <= 0 {
             self.leave_group();
         }
-        let allowance = self.counts.allowance(count, self.ring.capacity);
+        let allowance = self.allowance();
         if allowance <= 0 {
             return false;
         }
@@ -109,6 +130,23 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         true
     }
 
+    /// From the limit, how far this side may go. A whole ring's count is read only when all that it
+    /// last allowed is used up, since the other side writes it for every item.
+    #[inline(always)]
+    fn allowance(&mut self) -> isize {
+        let read = |at: &Self| at.counts.allowance(at.count, at.ring.capacity);
+        if !self.is_whole() {
+            return read(self);
+        }
+        if self.known == self.count {
+            self.known = self.count.wrapping_add_signed(read(self));
+            if SIDE == READ && self.known != self.count {
+                self.chase.hit(self.count);
+            }
+        }
+        self.known.wrapping_sub(self.count).cast_signed()
+    }
+
     /// From the end of a group, does what `find_group` would, in less code.
     #[inline(always)]
     fn leave_group(&mut self) {
@@ -119,11 +157,12 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
             (self.counts, self.base, self.lap) = (counts, slot.wrapping_sub(count), count);
         } else {
             // SAFETY: slots are left in this lap, so another group follows.
-            self.counts = unsafe { self.counts.next::<T>() };
+            self.counts = unsafe { self.counts.next() };
             self.base = self.base.wrapping_byte_add(Layout::<T>::GAP);
         }
         let left = self.ring.capacity - count.wrapping_sub(self.lap);
-        (self.stop, self.end) = (count, count.wrapping_add(left.min(Self::GROUP)));
+        let left = if self.is_whole() { left } else { left.min(Self::GROUP) };
+        (self.stop, self.end) = (count, count.wrapping_add(left));
     }
 
     /// Goes to the next slot's group, knowing nothing of the other side.
@@ -147,7 +186,33 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
                 return None;
             }
         }
+        if SIDE == WRITE {
+            self.prefetch();
+        }
         Some(Step { slot: self.base.wrapping_add(count), counts: self.counts, count })
+    }
+
+    /// Asks for the lines of a later slot that is known to be free. The stores that fill a long item
+    /// are too many for the processor to look beyond them.
+    #[inline(always)]
+    fn prefetch(&self) {
+        const LONG: usize = 4 * LINE;
+        const AHEAD: usize = 64 * LINE;
+        let size = size_of::<T>();
+        if size >= LONG && self.limit.wrapping_sub(self.count) > AHEAD.div_ceil(size) {
+            let slot = self.base.wrapping_add(self.count.wrapping_add(AHEAD.div_ceil(size)));
+            for offset in (0..size.min(AHEAD)).step_by(LINE) {
+                prefetch_to_write(slot.wrapping_byte_add(offset));
+            }
+        }
+    }
+
+    /// Follows a reader's look that found no item, if it has nothing else to do.
+    #[inline(always)]
+    pub(in crate::queue::ring) fn drop_back(&mut self) {
+        if self.is_whole() {
+            self.chase.miss::<T>(self.count, self.ring.capacity);
+        }
     }
 
     /// Hands the slot to the other side.
@@ -158,11 +223,11 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
 
     /// Hands `slots` from `count` on to the other side, and returns the new count.
     #[inline(always)]
-    fn publish(&self, counts: Counts<SIDE>, count: usize, slots: usize) -> usize {
+    fn publish(&self, counts: Counts<T, SIDE>, count: usize, slots: usize) -> usize {
         self.ring.record::<SIDE>(slots);
         let count = count.wrapping_add(slots);
         // Release pairs with the other side's `allowance`.
-        counts.of(SIDE).store(count as u32, Release);
+        counts.of(SIDE, self.ring.capacity).store(count as u32, Release);
         count
     }
 
@@ -176,9 +241,6 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     ) -> usize {
         // The bound keeps a call short however quick the other side is.
         let (most, mut done) = (most.min(self.ring.capacity), 0);
-        if Layout::<T>::GAP == 0 && size_of::<T>() != 0 {
-            return self.transfer_adjacent(most, copy);
-        }
         // A copy, which can live in registers.
         let mut at = Self { ..*self };
         let take = |at: &mut Self, done: usize, length: usize| {
@@ -200,40 +262,6 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
                 return done;
             }
         }
-    }
-
-    /// Where nothing lies between the groups, one copy serves up to the end of the lap.
-    #[inline(always)]
-    fn transfer_adjacent(
-        &mut self,
-        most: usize,
-        copy: impl Fn(*mut Slot<T>, usize, usize),
-    ) -> usize {
-        let total = if self.has(most) { most } else { self.available().min(most) };
-        let mut done = 0;
-        self.find_group();
-        while done != total {
-            let run = (total - done).min(self.ring.capacity - self.index());
-            // The counts are to be written next, and can be on their way during the copy.
-            for group in 0..run / Self::GROUP {
-                prefetch_to_write(
-                    self.counts.0.as_ptr().wrapping_byte_add(group * Layout::<T>::STRIDE),
-                );
-            }
-            copy(self.base.wrapping_add(self.count), done, run);
-            let (mut counts, mut count) = (self.counts, self.count);
-            let (mut slots, mut left) = (self.end.wrapping_sub(count), run);
-            while slots < left {
-                count = self.publish(counts, count, slots);
-                // SAFETY: the run goes on, in the same lap.
-                (counts, left) = (unsafe { counts.next::<T>() }, left - slots);
-                slots = Self::GROUP;
-            }
-            self.count = self.publish(counts, count, left);
-            self.find_group();
-            done += run;
-        }
-        total
     }
 
     /// Whether this side can use `slots` slots now. It takes one look at most.

@@ -1,16 +1,17 @@
-//! A ring where there are caches, in which no line is touched by every push.
+//! A ring where there are caches.
 //!
 //! Each side counts the items that it has moved. The slots are divided into *groups*, and each group
 //! has both sides' counts as of their last move in it. Each count has one writer, and they wrap
 //! freely, as only their differences matter.
 
+mod chase;
 mod cursor;
 mod layout;
 mod place;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
-use core::{mem::offset_of, ptr::NonNull};
+use core::{marker::PhantomData, mem::offset_of, ptr::NonNull};
 
 use self::layout::{Groups, Layout};
 pub(super) use self::{cursor::Cursor, place::Place};
@@ -66,33 +67,45 @@ fn bookmark<'a, T, const SIDE: usize>(ring: Ring<'a, T>) -> &'a Bookmark {
 unsafe fn locate<T, const SIDE: usize>(
     ring: Ring<'_, T>,
     index: usize,
-) -> (Counts<SIDE>, *mut Slot<T>, usize) {
+) -> (Counts<T, SIDE>, *mut Slot<T>, usize) {
     let (counts, slot, left) = Layout::<T>::locate(ring.capacity, index);
     // SAFETY: the ring has that slot, and its groups begin there for every capacity.
     unsafe {
         let groups = ring.body().add(offset_of!(Body<T, 1>, groups));
-        (Counts(groups.add(counts).cast()), groups.add(slot).cast().as_ptr(), left)
+        (Counts::at(groups.add(counts)), groups.add(slot).cast().as_ptr(), left)
     }
 }
 
 /// One side's view of a group's counts.
-#[derive(Clone, Copy)]
-struct Counts<const SIDE: usize>(NonNull<PlainU32>);
+struct Counts<T, const SIDE: usize>(NonNull<u8>, PhantomData<Layout<T>>);
 
-impl<const SIDE: usize> Counts<SIDE> {
+impl<T, const SIDE: usize> Clone for Counts<T, SIDE> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const SIDE: usize> Copy for Counts<T, SIDE> {}
+
+impl<T, const SIDE: usize> Counts<T, SIDE> {
     #[inline(always)]
-    fn of(&self, side: usize) -> &PlainU32 {
-        // SAFETY: counts are made only for groups of a live ring.
-        unsafe { self.0.add(side).as_ref() }
+    fn at(group: NonNull<u8>) -> Self {
+        Self(group, PhantomData)
+    }
+
+    #[inline(always)]
+    fn of(&self, side: usize, capacity: usize) -> &PlainU32 {
+        // SAFETY: counts are used only for groups of a live ring.
+        unsafe { self.0.add(side * Layout::<T>::apart(capacity)).cast().as_ref() }
     }
 
     /// # Safety
     ///
-    /// Another group of such items follows in the ring.
+    /// Another group follows in the ring.
     #[inline(always)]
-    unsafe fn next<T>(self) -> Self {
+    unsafe fn next(self) -> Self {
         // SAFETY: the caller's promise.
-        Self(unsafe { self.0.byte_add(Layout::<T>::STRIDE) })
+        Self::at(unsafe { self.0.add(Layout::<T>::STRIDE) })
     }
 
     /// How far beyond `count` this side may go. It is negative if the other side's count here is
@@ -101,7 +114,7 @@ impl<const SIDE: usize> Counts<SIDE> {
     fn allowance(&self, count: usize, capacity: usize) -> isize {
         let lead = if SIDE == WRITE { capacity } else { 0 };
         // Acquire pairs with the other side's `publish`: it has finished with those slots.
-        let other = self.of(1 - SIDE).load(Acquire);
+        let other = self.of(1 - SIDE, capacity).load(Acquire);
         other.wrapping_sub(count.wrapping_sub(lead) as u32).cast_signed() as isize
     }
 }

@@ -10,7 +10,8 @@ fn start_at<T, const SIDE: usize>(ring: Ring<'_, T>, start: usize) {
     bookmark::<T, SIDE>(ring).count.store(start, Relaxed);
     for index in 0..ring.capacity {
         // SAFETY: the ring has that slot.
-        unsafe { locate::<T, SIDE>(ring, index) }.0.of(SIDE).store(start as u32, Relaxed);
+        let (counts, ..) = unsafe { locate::<T, SIDE>(ring, index) };
+        counts.of(SIDE, ring.capacity).store(start as u32, Relaxed);
     }
 }
 
@@ -45,6 +46,7 @@ fn nothing_is_lost_doubled_or_reordered_as_the_counts_wrap() {
             stream::<1, 1>(start);
             stream::<1, 3>(start);
             stream::<2, 5>(start);
+            stream::<2, 33>(start);
             stream::<1, 10>(start);
             stream::<1, 21>(start);
             stream::<16, 70>(start);
