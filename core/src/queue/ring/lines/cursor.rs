@@ -3,8 +3,7 @@
 use core::{hint::cold_path, ptr::NonNull};
 
 use super::{
-    super::READ, Counts, IN_USE, Layout, Place, Ring, Slot, WRITE, bookmark, chase::Chase,
-    layout::LINE, locate,
+    Counts, IN_USE, Layout, Place, Ring, Slot, WRITE, bookmark, layout::LINE, locate, notes,
 };
 use crate::{atomic::Ordering::*, queue::pad::prefetch_to_write};
 
@@ -17,15 +16,12 @@ pub(in crate::queue::ring) struct Cursor<'a, T, const SIDE: usize> {
     base: *mut Slot<T>,
     counts: Counts<T, SIDE>,
     /// The first limit that is not simply followed by another group: one in the middle of its group,
-    /// or the end of the lap.
+    /// or the end of the lap. In a whole ring it is as far as the last look allowed, in either lap.
     stop: usize,
     /// The count at the end of the group that was last found, which `enter_group` leaves behind.
     end: usize,
     /// What `count` was at the first slot in this lap.
     lap: usize,
-    /// In a whole ring, the count up to which the last look allowed, which may be in the next lap.
-    known: usize,
-    chase: Chase,
     pub(in crate::queue::ring) ring: Ring<'a, T>,
 }
 
@@ -48,19 +44,12 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         let (count, index) = (mark.count.load(Relaxed), mark.index.load(Relaxed));
         mark.index.store(IN_USE, Relaxed);
         let (base, counts) = (core::ptr::null_mut(), Counts::at(NonNull::dangling()));
-        let (lap, chase) = (count.wrapping_sub(index), Chase::new(count));
-        let mut cursor = Self {
-            count,
-            limit: count,
-            base,
-            counts,
-            stop: count,
-            end: count,
-            lap,
-            known: count,
-            chase,
-            ring,
-        };
+        let lap = count.wrapping_sub(index);
+        let mut cursor =
+            Self { count, limit: count, base, counts, stop: count, end: count, lap, ring };
+        if cursor.may_chase() {
+            notes(ring).chase.reset(count);
+        }
         cursor.find_group();
         cursor
     }
@@ -82,6 +71,11 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         Layout::<T>::is_whole(self.ring.capacity)
     }
 
+    #[inline(always)]
+    fn may_chase(&self) -> bool {
+        SIDE != WRITE && self.is_whole()
+    }
+
     /// The index of the next slot.
     #[inline(always)]
     fn index(&self) -> usize {
@@ -89,13 +83,19 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         if index == self.ring.capacity { 0 } else { index }
     }
 
-    /// From the limit, takes the whole of the next group, unless that is not to be had.
+    /// From the limit, takes all of the next group, unless that is not to be had.
     ///
     /// Only a branch depends on the other side's count, so one miss need not wait for the last.
     #[inline(always)]
     fn enter_group(&mut self) -> bool {
         if self.count == self.stop {
             return false;
+        } else if self.is_whole() {
+            // A new lap needs no look, which would take the line that the other side keeps writing.
+            let stop = self.stop;
+            self.leave_group();
+            (self.limit, self.stop) = (stop, stop);
+            return true;
         }
         // SAFETY: short of the stop, the limit ends a group, and another follows.
         let counts = unsafe { self.counts.next() };
@@ -116,35 +116,23 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         if self.end.wrapping_sub(count).cast_signed() <= 0 {
             self.leave_group();
         }
-        let allowance = self.allowance();
+        let allowance = self.counts.allowance(count, self.ring.capacity);
         if allowance <= 0 {
             return false;
         }
+        if self.may_chase() {
+            notes(self.ring).chase.hit(count);
+        }
+        let allowed = count.wrapping_add_signed(allowance);
         if allowance.cast_unsigned() < self.end.wrapping_sub(count) {
-            self.limit = count.wrapping_add_signed(allowance);
-            self.stop = self.limit;
+            (self.limit, self.stop) = (allowed, allowed);
         } else {
             cold_path();
-            (self.limit, self.stop) = (self.end, self.lap.wrapping_add(self.ring.capacity));
+            let stop =
+                if self.is_whole() { allowed } else { self.lap.wrapping_add(self.ring.capacity) };
+            (self.limit, self.stop) = (self.end, stop);
         }
         true
-    }
-
-    /// From the limit, how far this side may go. A whole ring's count is read only when all that it
-    /// last allowed is used up, since the other side writes it for every item.
-    #[inline(always)]
-    fn allowance(&mut self) -> isize {
-        let read = |at: &Self| at.counts.allowance(at.count, at.ring.capacity);
-        if !self.is_whole() {
-            return read(self);
-        }
-        if self.known == self.count {
-            self.known = self.count.wrapping_add_signed(read(self));
-            if SIDE == READ && self.known != self.count {
-                self.chase.hit(self.count);
-            }
-        }
-        self.known.wrapping_sub(self.count).cast_signed()
     }
 
     /// From the end of a group, does what `find_group` would, in less code.
@@ -210,8 +198,8 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// Follows a reader's look that found no item, if it has nothing else to do.
     #[inline(always)]
     pub(in crate::queue::ring) fn drop_back(&mut self) {
-        if self.is_whole() {
-            self.chase.miss::<T>(self.count, self.ring.capacity);
+        if self.may_chase() {
+            notes(self.ring).chase.miss::<T>(self.count, self.ring.capacity);
         }
     }
 
@@ -254,7 +242,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
                 done = take(&mut at, done, length);
             }
             // A copy of known length needs no call.
-            while most - done >= Self::GROUP && at.enter_group() {
+            while !at.is_whole() && most - done >= Self::GROUP && at.enter_group() {
                 done = take(&mut at, done, Self::GROUP);
             }
             if done == most || !(at.enter_group() || at.look()) {

@@ -13,7 +13,10 @@ mod tests;
 
 use core::{marker::PhantomData, mem::offset_of, ptr::NonNull};
 
-use self::layout::{Groups, Layout};
+use self::{
+    chase::Chase,
+    layout::{Groups, Layout},
+};
 pub(super) use self::{cursor::Cursor, place::Place};
 use super::{Ring, Slot, WRITE};
 use crate::{
@@ -31,9 +34,15 @@ struct Bookmark {
 /// A bookmark's index while its cursor is out, so that a reader that is forgotten leaks the items.
 const IN_USE: usize = usize::MAX;
 
+/// What each side keeps in the ring for itself.
+struct Notes {
+    bookmarks: [Bookmark; 2],
+    chase: Chase,
+}
+
 #[repr(C)]
 pub(super) struct Body<T, const N: usize> {
-    bookmarks: Padded<[Bookmark; 2]>,
+    notes: Padded<Notes>,
     groups: Groups<T, N>,
 }
 
@@ -41,7 +50,7 @@ impl<T, const N: usize> Body<T, N> {
     const_fn! {
         pub(super) const fn new() -> Self {
             let bookmarks = const_array![Bookmark { count: PlainUsize::new(0), index: PlainUsize::new(0) }; 2];
-            Self { bookmarks: Padded(bookmarks), groups: Groups::new() }
+            Self { notes: Padded(Notes { bookmarks, chase: Chase::new() }), groups: Groups::new() }
         }
     }
 }
@@ -53,9 +62,14 @@ pub(super) fn bytes<T>(capacity: usize) -> Option<usize> {
 }
 
 #[inline(always)]
+fn notes<'a, T>(ring: Ring<'a, T>) -> &'a Notes {
+    // SAFETY: they begin the body, and no end keeps them beyond one of its own calls.
+    unsafe { ring.body().cast().as_ref() }
+}
+
+#[inline(always)]
 fn bookmark<'a, T, const SIDE: usize>(ring: Ring<'a, T>) -> &'a Bookmark {
-    // SAFETY: they begin the body, and no end keeps one beyond one of its own calls.
-    unsafe { ring.body().cast::<Bookmark>().add(SIDE).as_ref() }
+    &notes(ring).bookmarks[SIDE]
 }
 
 /// The counts for the slot at `index`, that slot, and how many are left of its group.
