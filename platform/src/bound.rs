@@ -149,6 +149,11 @@ macro_rules! __port_export {
                 }
             )*
 
+            #[unsafe(export_name = $crate::__port_symbol!(try_current))]
+            fn try_current() -> ::core::option::Option<*const ()> {
+                // SAFETY: blocking is legal.
+                can_block().then(|| unsafe { current() })
+            }
             #[unsafe(export_name = $crate::__port_symbol!(create))]
             unsafe fn create(thread: ::core::ptr::NonNull<__Native>) {
                 // SAFETY: the caller has the room to itself, and it is large enough.
@@ -191,6 +196,9 @@ macro_rules! __port_import {
                 pub fn $t(thread: &Native, $($ta: $tt),*) $(-> $tr)?;
             )*
 
+            /// [`current`], if [`can_block`], for the price of one call.
+            #[link_name = __port_symbol!(try_current)]
+            pub safe fn try_current() -> Option<*const ()>;
             /// Fills the room with a default `Thread`.
             #[link_name = __port_symbol!(create)]
             pub fn create(thread: NonNull<Native>);

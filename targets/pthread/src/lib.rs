@@ -49,6 +49,12 @@ use threadbare_platform::{
 
 use crate::process::Process;
 
+#[cfg(feature = "std")]
+std::thread_local! {
+    /// It saves the call to libc that a key takes.
+    static CURRENT: core::cell::Cell<*const ()> = const { core::cell::Cell::new(core::ptr::null()) };
+}
+
 /// The port. Bind it with `threadbare::port!(threadbare_pthread::Pthread)`.
 #[derive(Debug)]
 pub struct Pthread;
@@ -118,14 +124,20 @@ unsafe impl Port for Pthread {
 
     #[inline]
     unsafe fn current() -> *const () {
-        // SAFETY: the key is never deleted.
-        unsafe { libc::pthread_getspecific(Process::get().key) }.cast()
+        cfg_select! {
+            feature = "std" => CURRENT.get(),
+            // SAFETY: the key is never deleted.
+            _ => unsafe { libc::pthread_getspecific(Process::get().key) }.cast(),
+        }
     }
 
     #[inline]
     unsafe fn set_current(pointer: *const ()) {
-        // SAFETY: the key is never deleted, and has no destructor.
-        require(unsafe { libc::pthread_setspecific(Process::get().key, pointer.cast()) });
+        cfg_select! {
+            feature = "std" => CURRENT.set(pointer),
+            // SAFETY: the key is never deleted, and has no destructor.
+            _ => require(unsafe { libc::pthread_setspecific(Process::get().key, pointer.cast()) }),
+        }
     }
 
     #[inline]

@@ -18,6 +18,7 @@ use crate::{Pthread, os, require};
 pub struct Process {
     pub cores: CoreSet,
     pub normal: os::Schedule,
+    #[cfg_attr(feature = "std", expect(dead_code, reason = "a thread-local stands in for it"))]
     pub key: libc::pthread_key_t,
 }
 

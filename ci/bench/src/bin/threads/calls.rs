@@ -57,16 +57,22 @@ fn local(bench: &mut Bench) {
         static STD: Cell<*const u64> = const { Cell::new(ptr::null()) };
     }
 
-    let std = || {
+    /// The same behind one call, as anything of a port's is in a build without LTO.
+    #[inline(never)]
+    fn called() -> *const u64 {
+        STD.get()
+    }
+    fn by_hand(get: impl Fn() -> *const u64) -> Sample {
         STD.set(&1);
         // SAFETY: it points to a constant.
-        repeat(CALLS, || black_box(unsafe { STD.get().as_ref() }.map_or(0, |one| *one)))
-    };
+        repeat(CALLS, || black_box(unsafe { get().as_ref() }.map_or(0, |one| *one)))
+    }
     if let Some(case) = bench.case("shape.thread.local") {
         let read = || black_box(OURS.with(|one| *one).unwrap_or(0));
         case.work(CALLS, "read", CALLS)
             .ours(|| attached(|cx| OURS.set(cx, &1, || repeat(CALLS, read))))
-            .peer("thread_local!", std)
+            .peer("thread_local!", || by_hand(|| STD.get()))
+            .reference("floor: one call", || by_hand(called))
             .run();
     }
 }

@@ -4,7 +4,7 @@ use std::{
     hint::spin_loop,
     sync::{
         Arc, Condvar, Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, Ordering::*},
         mpsc,
     },
     thread::{self, JoinHandle},
@@ -106,23 +106,55 @@ pub fn started(body: impl FnOnce() -> u64 + Send + 'static) -> JoinHandle<u64> {
     with_handshake(|started| builder().spawn(move || started.send(()).map_or(0, |()| body())))
 }
 
-/// A standard thread that sleeps on a flag and a condition variable.
-pub struct Sleeper(Arc<(Mutex<bool>, Condvar)>, JoinHandle<u64>);
+/// What the floor of a join that can be given up is called. `JoinHandle::join` cannot be.
+pub const FLOOR: &str = "floor: park, then join";
+
+/// Starts a standard thread whose last act is to wake its spawner, and returns how to sleep until
+/// then and join it. A stop or a deadline could end that sleep.
+pub fn announcing(body: impl FnOnce() -> u64 + Send + 'static) -> impl FnOnce() -> u64 {
+    let (is_over, spawner) = (Arc::new(AtomicBool::new(false)), thread::current());
+    let own = Arc::clone(&is_over);
+    let thread = started(move || (body(), own.store(true, Release), spawner.unpark()).0);
+    move || {
+        while !is_over.load(Acquire) {
+            thread::park();
+        }
+        thread.join().expect("it ends")
+    }
+}
+
+/// A flag, and a condition variable on which to sleep until it is set.
+#[derive(Default)]
+pub struct Flag(Arc<(Mutex<bool>, Condvar)>);
+
+impl Flag {
+    /// Sleeps until it is set, and returns 1.
+    pub fn sleeper(&self) -> impl FnOnce() -> u64 + use<> {
+        let shared = Arc::clone(&self.0);
+        move || {
+            let (flag, changed) = &*shared;
+            u64::from(*changed.wait_while(flag.lock().unwrap(), |stop| !*stop).unwrap())
+        }
+    }
+
+    pub fn set(&self) {
+        *self.0.0.lock().unwrap() = true;
+        self.0.1.notify_one();
+    }
+}
+
+/// A standard thread that sleeps on a [`Flag`].
+pub struct Sleeper(Flag, JoinHandle<u64>);
 
 impl Sleeper {
     pub fn start() -> Self {
-        let shared = Arc::new((Mutex::new(false), Condvar::new()));
-        let own = Arc::clone(&shared);
-        let sleep = move || {
-            let (flag, changed) = &*own;
-            u64::from(*changed.wait_while(flag.lock().unwrap(), |stop| !*stop).unwrap())
-        };
-        Self(shared, started(sleep))
+        let flag = Flag::default();
+        let thread = started(flag.sleeper());
+        Self(flag, thread)
     }
 
     pub fn signal(&self) {
-        *self.0.0.lock().unwrap() = true;
-        self.0.1.notify_one();
+        self.0.set();
     }
 
     /// Returns 1.

@@ -8,7 +8,7 @@ use threadbare::{
     thread::{HeapSlot, Slot, scope},
 };
 
-use crate::setting::{SLOT, STACK, Setting, builder, started, with_handshake};
+use crate::setting::{FLOOR, SLOT, STACK, Setting, announcing, builder, started, with_handshake};
 
 pub fn cases(bench: &mut Bench) {
     for (setting, name) in Setting::all("thread.spawn") {
@@ -22,7 +22,8 @@ pub fn cases(bench: &mut Bench) {
             Setting::Free => {
                 case.goal(1.2).reference("pthread, no handshake", || repeat(setting, raw))
             }
-            _ => case,
+            _ => case
+                .reference(FLOOR, move || setting.run(|| repeat(setting, || announcing(|| 1)()))),
         }
         .run();
     }

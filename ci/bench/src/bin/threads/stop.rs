@@ -15,7 +15,7 @@ use std::{
 use bench::{Bench, Sample, attached};
 use threadbare::Context;
 
-use crate::setting::{SLOT, Setting, Sleeper, settle, sleep, started};
+use crate::setting::{FLOOR, Flag, SLOT, Setting, Sleeper, announcing, settle, sleep, started};
 
 pub fn cases(bench: &mut Bench) {
     for (setting, name) in Setting::all("thread.stop") {
@@ -39,9 +39,15 @@ pub fn cases(bench: &mut Bench) {
             let sleeper = Sleeper::start();
             || sleeper.stop()
         };
+        let floor = || {
+            let flag = Flag::default();
+            let join = announcing(flag.sleeper());
+            move || (flag.set(), join()).1
+        };
         case.work(threads, "thread", threads)
             .ours(|| setting.run(|| attached(ours)))
             .peer("flag and condvar", || setting.run(|| stops(threads, condvar)))
+            .reference(FLOOR, || setting.run(|| stops(threads, floor)))
             .run();
     }
     socket(bench);
