@@ -7,6 +7,7 @@
 mod cores;
 mod kernel;
 mod launch;
+mod leaving;
 mod priority;
 mod signals;
 mod threads;
@@ -23,8 +24,9 @@ use crate::launch::{Case, VARIABLE};
 
 /// Runs every case, or in a case's own process, that one.
 pub fn main() {
-    let mut cases =
-        [cores::CASES, priority::CASES, signals::CASES, threads::CASES].into_iter().flatten();
+    let mut cases = [cores::CASES, leaving::CASES, priority::CASES, signals::CASES, threads::CASES]
+        .into_iter()
+        .flatten();
     if let Ok(name) = env::var(VARIABLE) {
         return cases.find(|case| case.name() == name).unwrap().run_here();
     }

@@ -1,14 +1,14 @@
 //! Names and stacks.
 
-use std::{cell::Cell, fs, hint::black_box, mem, panic, sync::mpsc, time::Duration};
+use std::{cell::Cell, fs, hint::black_box, mem, panic};
 
 use threadbare::{
-    Context, Instant, WaitError,
+    Context,
     sync::Event,
-    thread::{self, Config, PortError, Slot, SpawnCause, State},
+    thread::{self, Config, PortError, Slot, SpawnCause},
 };
 
-use crate::{eventually, idle_slot, kernel, launch::cases, on_thread};
+use crate::{idle_slot, kernel, launch::cases, on_thread};
 
 cases! {
     names_are_shortened_and_never_dropped [],
@@ -16,7 +16,6 @@ cases! {
     a_guard_lies_below_the_stack [],
     a_stack_that_cannot_be_mapped_is_an_error [],
     joining_frees_what_spawning_took [],
-    a_join_times_out_on_a_slow_thread_local_destructor [],
     no_panic_unwinds_past_a_thread_that_borrows [],
 }
 
@@ -111,29 +110,6 @@ fn joining_frees_what_spawning_took(cx: &Context) {
     };
     let before = mapped_after(10);
     assert!(mapped_after(300) < before + 256 * KIB);
-}
-
-fn a_join_times_out_on_a_slow_thread_local_destructor(cx: &Context) {
-    struct Slow(mpsc::Receiver<()>);
-
-    impl Drop for Slow {
-        fn drop(&mut self) {
-            _ = self.0.recv();
-        }
-    }
-
-    thread_local! {
-        static SLOW: Cell<Option<Slow>> = const { Cell::new(None) };
-    }
-
-    let (hold, held) = mpsc::channel();
-    let mut thread = idle_slot().spawn(cx, "slow", |_| SLOW.set(Some(Slow(held)))).unwrap();
-    eventually(|| (thread.state() == State::Stopped).then_some(()));
-    let soon = cx.timeout(Duration::from_millis(20));
-    assert_eq!(thread.join(&soon).err(), Some(WaitError::TimedOut.into()));
-    assert!(soon.deadline() <= Some(Instant::now()));
-    drop(hold);
-    assert!(thread.join(&cx.timeout(Duration::MAX)).is_ok());
 }
 
 /// A port that does not catch lets the hook's panic out. One that does lets out the payload's.

@@ -12,6 +12,9 @@ use windows_sys::Win32::{
     System::{SystemInformation::GROUP_AFFINITY, Threading as win},
 };
 
+#[path = "../src/leaving/portable.rs"]
+mod leaving;
+
 threadbare::port!(threadbare_std::Std);
 
 #[derive(Debug, PartialEq)]
@@ -155,4 +158,9 @@ fn the_stack_asked_for_is_usable() {
     attached(|cx| {
         assert!(slot::<STACK>().spawn(cx, "deep", fill).unwrap().join(cx).unwrap().output)
     });
+}
+
+#[test]
+fn a_leaving_thread_neither_joins_itself_nor_takes_its_own_slot() {
+    attached(leaving::it_neither_joins_itself_nor_takes_its_own_slot);
 }

@@ -123,12 +123,14 @@ impl Record {
         Some(self.word()).filter(|&word| self.is_of(word, id))
     }
 
-    /// Takes a free slot for a new thread, first joining a detached one that has ended.
+    /// Takes a free slot for a new thread. If a detached one has ended in it, `join` gets the sole
+    /// right to join that, and returns whether it has. If not, the slot stays as it was.
     ///
     /// # Safety
     ///
     /// Blocking is legal here. After `true`, the record stays in place until it is released.
-    pub(crate) unsafe fn claim(&self, claim: Claim) -> bool {
+    #[inline(always)]
+    pub(crate) unsafe fn claim(&self, claim: Claim, join: impl FnOnce() -> bool) -> bool {
         let id = ThreadId::next();
         let scoped = if claim == Claim::Unscoped { 0 } else { Word::SCOPED };
         let Ok(old) = self.update(|word| {
@@ -139,14 +141,15 @@ impl Record {
         }) else {
             return false;
         };
+        if old.has(Word::DETACHED) && !join() {
+            self.change(!0, old.0);
+            return false;
+        }
         self.id.store(id.get(), Ordering::Relaxed);
-        // SAFETY: the claim makes the port's state ours, and nobody else joins a detached thread.
+        // SAFETY: the claim makes the port's state ours, and any thread has been joined.
         unsafe {
             if old.has(Word::DETACHED) {
-                #[cfg(feature = "stats")]
-                self.delist();
-                bound::join(&self.native);
-                bound::destroy(NonNull::from_ref(&self.native));
+                self.close();
             }
             bound::create(NonNull::from_ref(&self.native));
         }

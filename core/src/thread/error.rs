@@ -52,7 +52,8 @@ pub enum SpawnCause<E> {
     SlotInUse,
     /// The target refused the thread, its priority or its affinity.
     Port(PortError),
-    /// The spawner could not wait for `init`. A thread that had started was stopped and joined.
+    /// The spawner could not wait for `init`, or for the slot's detached thread to be gone. A thread
+    /// that had started was stopped and joined.
     Wait(WaitError),
 }
 

@@ -6,7 +6,7 @@
 //! [`StopToken`]: super::StopToken
 
 use alloc::alloc::{Layout, alloc, dealloc};
-use core::{cell::Cell, iter, ptr, ptr::NonNull};
+use core::{cell::Cell, iter, ptr, ptr::NonNull, time::Duration};
 
 use threadbare_platform::{CONTROL_BYTES, HOSTED};
 
@@ -18,11 +18,11 @@ use super::{
 use crate::{
     atomic::{GlobalPtr, Ordering},
     lifecycle::{Claim, Record, State, Word},
-    wait::Context,
+    wait::{Context, WaitError},
 };
 
 /// A recipe for a thread on the heap, with a stack size chosen at run time and a runnable of any
-/// size. A detached thread's memory is freed by the next heap spawn after it has ended.
+/// size. A detached thread's memory is freed by the next heap spawn after the kernel is done with it.
 ///
 /// ```
 /// # threadbare::port!(threadbare_std::Std);
@@ -86,6 +86,8 @@ unsafe fn free(record: &Record) {
 
 /// Claims a pooled record, freeing the memory of each detached thread that has ended.
 fn claim_pooled(cx: &Context) -> Result<&'static Pooled, Refusal> {
+    // Any record will do, so it waits for no thread that is slow to go.
+    let cx = &cx.timeout(Duration::ZERO);
     loop {
         let mut claimed = None::<&Pooled>;
         for pooled in pool() {
@@ -100,7 +102,8 @@ fn claim_pooled(cx: &Context) -> Result<&'static Pooled, Refusal> {
                     free(&pooled.record);
                     claimed.replace(pooled).inspect(|spare| spare.record.release());
                 },
-                (Err(SpawnCause::SlotInUse), _) | (Err(_), Some(_)) => {}
+                (Err(SpawnCause::SlotInUse | SpawnCause::Wait(WaitError::TimedOut)), _)
+                | (Err(_), Some(_)) => {}
                 (Err(cause), None) => return Err(cause),
             }
         }

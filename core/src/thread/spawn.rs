@@ -109,9 +109,18 @@ pub(super) fn claim(cx: &Context, record: &Record, claim: Claim) -> Result<(), R
     if !bound::can_block() {
         return Err(SpawnCause::Wait(WaitError::CannotBlock));
     }
+    let mut refusal = SpawnCause::SlotInUse;
+    // SAFETY: blocking is legal, and the claim gives the right to join.
+    let join = || unsafe {
+        if Spawned(record).is_caller_that_has_left() {
+            return false;
+        }
+        refusal = SpawnCause::Wait(WaitError::TimedOut);
+        cx.join(&record.native)
+    };
     // SAFETY: blocking is legal. Each kind of slot keeps its record until it is released: a static
     // and a heap slot's for ever, and a scope's until the scope ends.
-    if unsafe { record.claim(claim) } { Ok(()) } else { Err(SpawnCause::SlotInUse) }
+    if unsafe { record.claim(claim, join) } { Ok(()) } else { Err(refusal) }
 }
 
 /// Claims a static slot, and [launches](launch) a thread in it.

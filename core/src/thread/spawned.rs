@@ -43,14 +43,23 @@ impl<'a> Spawned<'a> {
             return Err(WaitError::CannotBlock.into());
         }
         let is_ours = |local: &Local<'_>| ptr::eq(local.record, self.0);
-        // Wakers and thread-locals' destructors run on the thread after it has left.
-        let may_have_left = HOSTED || cfg!(feature = "async");
         // SAFETY: just checked, and the thread is the caller's to join.
         let is_caller = unsafe {
             Local::with_current(|local| local.is_some_and(is_ours))
-                || may_have_left && bound::is_caller(&self.0.native)
+                || self.is_caller_that_has_left()
         };
         if is_caller { Err(JoinError::Deadlock) } else { Ok(()) }
+    }
+
+    /// Whether the caller is a waker or a thread-local's destructor, on the thread after it has left.
+    ///
+    /// # Safety
+    ///
+    /// As for `Port::is_caller`.
+    #[inline(always)]
+    pub(super) unsafe fn is_caller_that_has_left(self) -> bool {
+        // SAFETY: the caller's promise.
+        (HOSTED || cfg!(feature = "async")) && unsafe { bound::is_caller(&self.0.native) }
     }
 
     /// What is over once the thread has stopped. To wait for it, borrow the handle mutably.
