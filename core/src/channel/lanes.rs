@@ -134,7 +134,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
     type Room = [Lane];
 
     #[inline(always)]
-    fn forget_front(&mut self) {
+    unsafe fn forget_front(&mut self) {
         self.forget_peeked();
     }
 

@@ -325,8 +325,9 @@ impl<T> Pull<T> for Consumer<'_, T> {
     const GLANCES: bool = CACHED;
 
     #[inline(always)]
-    fn forget_front(&mut self) {
-        self.reader.forget_head();
+    unsafe fn forget_front(&mut self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.reader.forget_head() }
     }
 
     #[inline(always)]

@@ -99,8 +99,8 @@ impl<S: Sink> Cargo<S> for Option<S::Item> {
             Err(TrySendError::Closed(())) => return Some(Err(Closed)),
         };
         let cargo = Vacate(self);
-        // SAFETY: `Vacate` forgets the original.
-        fill(unsafe { ptr::read(cargo.0.as_ref()?) });
+        // SAFETY: there is an item, as seen above, and `Vacate` forgets the original.
+        fill(unsafe { ptr::read(cargo.0.as_ref().unwrap_unchecked()) });
         Some(Ok(()))
     }
 }

@@ -28,7 +28,11 @@ pub trait Pull<T> {
 
     /// Frees the slot that `front` has just shown. It does not read the item: a second copy of a `Box`
     /// or a `&mut` would invalidate the first. [`make_room`](Self::make_room) follows.
-    fn forget_front(&mut self);
+    ///
+    /// # Safety
+    ///
+    /// `front` has shown an item, and nothing has been popped since.
+    unsafe fn forget_front(&mut self);
 
     /// Pops what fits. [`make_room`](Self::make_room) follows.
     fn take_slice(&mut self, buffer: &mut [T]) -> usize

@@ -306,7 +306,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
     type Room = Lane;
 
     #[inline(always)]
-    fn forget_front(&mut self) {
+    unsafe fn forget_front(&mut self) {
         self.reader.forget_front();
     }
 

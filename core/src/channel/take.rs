@@ -41,7 +41,8 @@ impl<'r, 'a, C: Source> Front<'r, 'a, C> {
 impl<C: Source> Drop for Front<'_, '_, C> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.receiver.consumer.forget_front();
+        // SAFETY: `of` saw the item, and we have had the receiver since.
+        unsafe { self.receiver.consumer.forget_front() };
         self.receiver.finish_take();
     }
 }

@@ -1,6 +1,8 @@
 //! The one future: the wait routine, with a return to the executor in place of the park.
 
 use core::{
+    borrow::Borrow,
+    cell::OnceCell,
     marker::PhantomPinned,
     mem,
     pin::Pin,
@@ -20,7 +22,7 @@ use crate::{
 #[must_use = "a future does nothing until it is awaited"]
 pub(crate) struct Wait<O: Operation> {
     operation: O,
-    link: O::Link,
+    link: Lazy<O::Link>,
     registered: bool,
     /// Other waiters point at the link.
     _pinned: PhantomPinned,
@@ -31,7 +33,20 @@ debug_without_items!([O: Operation] Wait<O>);
 impl<O: Operation> Wait<O> {
     #[inline]
     pub(crate) fn new(operation: O) -> Self {
-        Self { operation, link: O::Link::default(), registered: false, _pinned: PhantomPinned }
+        Self { operation, link: Lazy(OnceCell::new()), registered: false, _pinned: PhantomPinned }
+    }
+}
+
+/// A link that is made when it is first needed. Most futures are ready at once, and need none.
+struct Lazy<L>(OnceCell<L>);
+
+// SAFETY: only `&mut Wait` reaches the cell.
+unsafe impl<L: Sync> Sync for Lazy<L> {}
+
+impl<L: Default> Borrow<L> for Lazy<L> {
+    #[inline]
+    fn borrow(&self) -> &L {
+        self.0.get_or_init(L::default)
     }
 }
 
@@ -67,7 +82,7 @@ impl<O: Operation> Drop for Wait<O> {
 #[inline(always)]
 pub(crate) unsafe fn poll_operation<O: Operation>(
     operation: &mut O,
-    link: &O::Link,
+    link: &impl Borrow<O::Link>,
     registered: &mut bool,
     task: &task::Context<'_>,
 ) -> Poll<O::Output> {
@@ -103,7 +118,7 @@ pub(crate) unsafe fn poll_operation<O: Operation>(
 #[inline(never)]
 unsafe fn enrol<O: Operation>(
     operation: &mut O,
-    link: &O::Link,
+    link: &impl Borrow<O::Link>,
     registered: &mut bool,
     task: &task::Context<'_>,
 ) -> Poll<O::Output> {
@@ -111,13 +126,14 @@ unsafe fn enrol<O: Operation>(
         task.waker().wake_by_ref();
         return Poll::Pending;
     }
+    let place = link.borrow();
     // SAFETY: each `unregister` follows a `register`, or finds nothing if that unwound. The waker
     // outlasts the call.
     unsafe {
         if mem::replace(registered, true) {
-            operation.unregister(link);
+            operation.unregister(place);
         }
-        operation.register(link, Parker::Future(Parts::of(task.waker())));
+        operation.register(place, Parker::Future(Parts::of(task.waker())));
     }
     if O::ONLY_TIME {
         return Poll::Pending;
@@ -130,23 +146,24 @@ unsafe fn enrol<O: Operation>(
 }
 
 /// Withdraws a future as it is dropped. `registered` says whether this link is.
-struct Done<'a, O: Operation> {
+struct Done<'a, O: Operation, L: Borrow<O::Link>> {
     operation: &'a O,
-    link: &'a O::Link,
+    link: &'a L,
     registered: &'a mut bool,
 }
 
-impl<O: Operation> Drop for Done<'_, O> {
+impl<O: Operation, L: Borrow<O::Link>> Drop for Done<'_, O, L> {
     #[inline(always)]
     fn drop(&mut self) {
         #[inline(never)]
-        fn withdraw<O: Operation>(operation: &O, link: &O::Link) {
+        fn withdraw<O: Operation>(operation: &O, link: &impl Borrow<O::Link>) {
             // SAFETY: `enrol` has set the flag. A future is owed no token, so nothing is counted.
-            unsafe { operation.unregister(link) };
+            unsafe { operation.unregister(link.borrow()) };
             operation.pass_on();
         }
 
-        if mem::take(self.registered) {
+        if *self.registered {
+            *self.registered = false;
             withdraw(self.operation, self.link);
         }
     }

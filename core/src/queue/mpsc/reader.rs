@@ -137,12 +137,15 @@ impl<'a, T> Reader<'a, T> {
     }
 
     /// Frees the slot that `peek_head` shows, and neither reads nor drops its item.
+    ///
+    /// # Safety
+    ///
+    /// `peek_head` has shown an item, and nothing has been popped since.
     #[inline(always)]
-    pub(crate) fn forget_head(&mut self) {
-        if let Some(head) = self.filled_head() {
-            self.clear(self.slot());
-            self.advance(head, 0);
-        }
+    pub(crate) unsafe fn forget_head(&mut self) {
+        let head = self.slot;
+        self.clear(self.slot());
+        self.advance(head, 0);
     }
 
     /// # Safety

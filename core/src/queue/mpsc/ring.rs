@@ -1,6 +1,6 @@
 //! The multi-producer ring, and the producers' side of it.
 
-use core::{marker::PhantomData, ptr::NonNull};
+use core::{marker::PhantomData, ptr::{self, NonNull}};
 
 use super::{
     position::{CLOSED, LAP, Position, Positions},
@@ -24,6 +24,8 @@ pub(crate) struct Ring<'a, T> {
     pub(super) tail: Ref<'a, Tail>,
     pub(super) slots: NonNull<Slot<T>>,
     pub(super) positions: Positions,
+    /// The first position with fewer than `AHEAD` slots after it.
+    warms_until: [Position; CACHED as usize],
     items: PhantomData<&'a Slot<T>>,
 }
 
@@ -41,6 +43,9 @@ impl<T> Clone for Ring<'_, T> {
 impl<T> Copy for Ring<'_, T> {}
 
 impl<'a, T> Ring<'a, T> {
+    /// How far ahead a push fetches slots.
+    const AHEAD: usize = 256_usize.div_ceil(size_of::<Slot<T>>());
+
     /// # Safety
     ///
     /// `tail` always goes with `slots`, of which there are 1 to `MAX_CAPACITY`.
@@ -51,7 +56,9 @@ impl<'a, T> Ring<'a, T> {
 
     #[inline(always)]
     fn from_parts(tail: Ref<'a, Tail>, slots: NonNull<Slot<T>>, capacity: usize) -> Self {
-        Self { tail, slots, positions: Positions::new(capacity), items: PhantomData }
+        let positions = Positions::new(capacity);
+        let warms_until = [positions.ahead(0, capacity.saturating_sub(Self::AHEAD)); _];
+        Self { tail, slots, positions, warms_until, items: PhantomData }
     }
 
     #[inline]
@@ -133,7 +140,7 @@ impl<'a, T> Ring<'a, T> {
         if !is_free(slot, tail) {
             return Err(look);
         }
-        self.warm(self.positions.index(tail));
+        self.warm(slot, tail);
         if self.take(look, self.positions.after(tail), 1) {
             // SAFETY: it was free, and only our claim of its position succeeded.
             return Ok(unsafe { Claim::new(slot) });
@@ -141,12 +148,11 @@ impl<'a, T> Ring<'a, T> {
         Err(look)
     }
 
-    /// Fetches a slot a little beyond `index`. Otherwise the next claim would wait out each miss.
+    /// Fetches a slot a little beyond that of `position`. Otherwise the next claim would wait out each miss.
     #[inline(always)]
-    fn warm(&self, index: usize) {
-        let index = index + 256_usize.div_ceil(size_of::<Slot<T>>());
-        if CACHED && index < self.capacity() {
-            prefetch_to_write(self.slots.as_ptr().wrapping_add(index));
+    fn warm(&self, slot: &Slot<T>, position: Position) {
+        if self.warms_until.first().is_some_and(|&end| position < end) {
+            prefetch_to_write(ptr::from_ref(slot).wrapping_add(Self::AHEAD));
         }
     }
 
