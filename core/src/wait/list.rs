@@ -194,30 +194,33 @@ impl WaitList {
     fn claim(&self, count: usize) {
         // Those who come later have seen the change, and would make this unbounded.
         let mut later = u64::MAX;
-        for futures in [false, true].into_iter().take(1 + usize::from(cfg!(feature = "async"))) {
-            for _ in 0..count {
-                let (parker, left) = locked(|lock| {
-                    later = later.min(ARRIVALS.get(lock));
-                    (self.remove_next(lock, futures, later), self.len())
-                });
-                // SAFETY: we alone took the parker, and `unregister` will report that.
-                parker.inspect(|parker| unsafe { parker.unpark() });
-                match parker {
-                    _ if left == 0 => return,
-                    None => break,
-                    Some(_) => {}
-                }
+        let (mut threads, mut futures) = (count, if cfg!(feature = "async") { count } else { 0 });
+        while threads != 0 || futures != 0 {
+            let (parker, left) = locked(|lock| {
+                later = later.min(ARRIVALS.get(lock));
+                (self.remove_next(lock, threads != 0, later), self.len())
+            });
+            let Some(parker) = parker else { return };
+            (threads, futures) = match parker {
+                Parker::Thread(_) => (threads - 1, futures),
+                #[cfg(feature = "async")]
+                Parker::Future(_) => (0, futures - 1),
+            };
+            // SAFETY: we alone took the parker, and `unregister` will report that.
+            unsafe { parker.unpark() };
+            if left == 0 {
+                return;
             }
         }
     }
 
-    /// Removes the first thread, or else the first of the `futures`, whose arrival is before `later`.
-    fn remove_next(&self, lock: &Lock, futures: bool, later: u64) -> Option<Parker> {
-        let is_future = |link: &Link| link.rank.get(lock).is_none();
-        let is_wanted = |link: &Link| is_future(link) == futures && link.arrival.get(lock) < later;
+    /// Removes the first future, or one of the `threads` ahead of it, whose arrival is before `later`.
+    fn remove_next(&self, lock: &Lock, threads: bool, later: u64) -> Option<Parker> {
+        let is_future = |link: &Link| cfg!(feature = "async") && link.rank.get(lock).is_none();
+        let is_early = |link: &&Link| link.arrival.get(lock) < later;
         // Whatever is behind a future is a future that came after it.
-        let link = self.links(lock).find(|link| is_wanted(link) || is_future(link))?;
+        let link = self.links(lock).find(|link| is_future(link) || threads && is_early(link));
         // SAFETY: it is in this list.
-        if is_wanted(link) { unsafe { self.remove(lock, link) } } else { None }
+        unsafe { self.remove(lock, link.filter(is_early)?) }
     }
 }
