@@ -66,7 +66,7 @@ impl Linger {
     /// Whether the next poll should keep its distance. A long try waits for an end that is asleep.
     #[inline]
     pub(super) fn is_short(&self) -> bool {
-        self.0 < SHORT
+        self.0 == SHORT - 1
     }
 
     /// Counts a poll that failed, and returns whether to ask for another.
