@@ -240,22 +240,23 @@ pub(super) fn send<S: Sink>(
         fill(item);
         return Ok(());
     }
-    send_slowly(sink, cx, item).map_err(|(error, item)| match error {
+    send_slowly(sink, cx, Some(item)).map_err(|(error, item)| match error {
         Some(error) => SendError::Wait(error, item),
         None => SendError::Closed(item),
     })
 }
 
 /// It fails with `None` if the channel is closed. Unlike a `SendError`, a pair can go in registers.
+///
+/// The option is a copy. Given the item itself, it would keep that in memory on the quick path too.
 #[cold]
 #[inline(never)]
 fn send_slowly<S: Sink>(
     sink: S,
     cx: &Context,
-    item: S::Item,
+    mut cargo: Option<S::Item>,
 ) -> Result<(), (Option<WaitError>, S::Item)> {
     pace::hold_back::<S::Item>(cx, sink.slots());
-    let mut cargo = Some(item);
     let error = cx.wait_here(&mut Offer::new(sink, &mut cargo), false).err();
     cargo.map_or(Ok(()), |item| Err((error, item)))
 }
