@@ -2,9 +2,12 @@
 
 use super::relay::Doubts;
 use crate::{
-    atomic::{Ordering::*, PlainBool, const_fn},
+    atomic::{Ordering::*, PlainBool, PlainUsize, const_array, const_fn},
     park::WaitCell,
-    queue::{lease::Count, pad::Padded},
+    queue::{
+        lease::Count,
+        pad::{CACHED, Padded},
+    },
 };
 
 /// The state that every kind of channel has, and `room`, where its senders sleep.
@@ -24,6 +27,7 @@ impl<R> Shared<R> {
                 #[cfg(feature = "async")]
                 mood: super::linger::Mood::new(),
                 senders: Count::new(),
+                lanes: const_array![PlainUsize::new(0); CACHED as usize],
                 closed: PlainBool::new(false),
             };
             Self { link: Padded(link), room }
@@ -73,15 +77,23 @@ pub struct Link {
     #[cfg(feature = "async")]
     pub(super) mood: super::linger::Mood,
     pub(super) senders: Count,
+    /// How many queues the receiver goes round, where that sets the pace.
+    lanes: [PlainUsize; CACHED as usize],
     closed: PlainBool,
 }
 
 impl Link {
-    /// Opens the channel, for the caller that has just split its queue.
+    /// Opens the channel with a sender for each lane, for the caller that has just split its queue.
     #[inline]
-    pub(super) fn open(&self, senders: usize) {
-        self.senders.set(senders);
+    pub(super) fn open(&self, lanes: usize) {
+        self.senders.set(lanes);
+        self.lanes.first().inspect(|own| own.store(lanes, Relaxed));
         self.closed.store(false, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn lanes(&self) -> usize {
+        self.lanes.first().map_or(1, |lanes| lanes.load(Relaxed))
     }
 
     /// The caller then wakes whoever may be asleep.

@@ -263,7 +263,7 @@ impl<T> Sink for &Sender<'_, T> {
     type Link = wait::Link;
     const IS_SHARED: bool = true;
 
-    #[cfg(any(feature = "async", feature = "stats"))]
+    #[inline(always)]
     fn link(&self) -> &Link {
         &self.shared.link
     }

@@ -4,20 +4,25 @@
 //! then costs a miss on both cores. If it holds back for a moment, it finds a batch instead.
 
 #[cfg(feature = "async")]
-use super::linger::{Linger, Mood};
+use super::{
+    linger::{Linger, Mood},
+    link::Link,
+};
 use crate::{
     atomic::spin_loop,
     queue::pad::{CACHED, hints_for},
     wait::Context,
 };
 
-/// Holds back for less time than the other side needs to work through `capacity` items.
+/// Holds back for less time than the other side needs to work through `capacity` items, and to look at
+/// so many `lanes`. A look takes about as long as a small item.
 #[inline]
-pub(super) fn hold_back<T>(cx: &Context, capacity: usize) {
+pub(super) fn hold_back<T>(cx: &Context, capacity: usize, lanes: usize) {
     /// Copying this many bytes takes about as long as the rest of a send.
     const BYTES: usize = 128;
     if CACHED {
-        cx.hold_back(hints_for(capacity.saturating_mul(1 + (size_of::<T>() + BYTES / 2) / BYTES)));
+        let work = capacity.saturating_mul(1 + (size_of::<T>() + BYTES / 2) / BYTES);
+        cx.hold_back(hints_for(work) + hints_for(lanes));
     }
 }
 
@@ -34,7 +39,7 @@ pub(super) fn drop_back(capacity: usize, has_moved: impl FnOnce() -> bool) {
     if hints > MOMENT {
         pause(MOMENT);
         if has_moved() {
-            pause(hints);
+            pause(hints - MOMENT);
         }
     }
 }
@@ -50,8 +55,8 @@ pub(super) fn linger(
     has_moved: impl FnOnce() -> bool,
 ) -> bool {
     let goes_on = CACHED && linger.goes_on(mood);
-    if goes_on && linger.is_short() && threadbare_platform::bound::spins() != 0 {
-        drop_back(capacity, has_moved);
+    if goes_on && linger.pauses(mood) && threadbare_platform::bound::spins() != 0 {
+        drop_back(capacity, || mood.note(has_moved()));
     }
     goes_on
 }
@@ -89,18 +94,18 @@ impl Pace {
     #[inline]
     pub(super) fn lingers(
         &mut self,
-        mood: &Mood,
+        link: &Link,
         capacity: usize,
         has_moved: impl FnOnce() -> bool,
     ) -> bool {
         match core::mem::take(&mut self.streak) {
             0 => {}
             streak if streak >= Self::HINT || self.linger.has_paid() => {
-                self.linger = Linger::begin(mood)
+                self.linger = Linger::begin(&link.mood, link.lanes())
             }
             _ => {}
         }
-        linger(&mut self.linger, mood, capacity, has_moved)
+        linger(&mut self.linger, &link.mood, capacity, has_moved)
     }
 
     /// Whether the wait that begins now should hold back first.

@@ -61,7 +61,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
         let has_failed = !(Self::RECEIVES_IN_PLACE && core::mem::take(&mut self.pace.is_hindered));
         if has_failed && self.pace.should_hold_back() {
-            pace::hold_back::<C::Item>(cx, self.consumer.depth(&self.room));
+            pace::hold_back::<C::Item>(cx, self.consumer.depth(&self.room), 0);
         }
         cx.wait_here(&mut Receive::new(self, ()), has_failed)?
     }

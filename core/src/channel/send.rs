@@ -22,7 +22,6 @@ pub trait Sink {
     fn slots(&self) -> usize;
 
     /// What both ends of the channel share.
-    #[cfg(any(feature = "async", feature = "stats"))]
     fn link(&self) -> &super::link::Link;
 
     /// Takes room for an item, and returns what sends it and wakes the receiver. That must be called.
@@ -164,10 +163,10 @@ impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     #[cfg(feature = "async")]
     #[inline]
     fn lingers(&mut self) -> bool {
-        let (mood, slots) = (&self.sink.link().mood, self.sink.slots());
+        let (link, slots) = (self.sink.link(), self.sink.slots());
         CACHED && slots >= Pace::HINT.into() && !self.sink.has_queue() && {
-            let linger = self.linger.get_or_insert_with(|| Linger::begin(mood));
-            pace::linger(linger, mood, slots, || self.sink.has_room())
+            let linger = self.linger.get_or_insert_with(|| Linger::begin(&link.mood, link.lanes()));
+            pace::linger(linger, &link.mood, slots, || self.sink.has_room())
         }
     }
 
@@ -256,7 +255,7 @@ fn send_slowly<S: Sink>(
     cx: &Context,
     mut cargo: Option<S::Item>,
 ) -> Result<(), (Option<WaitError>, S::Item)> {
-    pace::hold_back::<S::Item>(cx, sink.slots());
+    pace::hold_back::<S::Item>(cx, sink.slots(), sink.link().lanes());
     let error = cx.wait_here(&mut Offer::new(sink, &mut cargo), false).err();
     cargo.map_or(Ok(()), |item| Err((error, item)))
 }

@@ -248,7 +248,7 @@ impl<T> Sink for &mut Sender<'_, T> {
     type Item = T;
     type Link = ();
 
-    #[cfg(any(feature = "async", feature = "stats"))]
+    #[inline(always)]
     fn link(&self) -> &Link {
         &self.link
     }

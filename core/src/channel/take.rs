@@ -144,7 +144,7 @@ impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, 
     #[inline]
     fn lingers(&mut self) -> bool {
         let Receiver { link, room, pace, consumer } = self.receiver;
-        pace.lingers(&link.mood, consumer.depth(room), || !consumer.is_vacant())
+        pace.lingers(link, consumer.depth(room), || !consumer.is_vacant())
     }
 
     /// We have the only receiver to ourselves.

@@ -1,6 +1,9 @@
 //! The multi-producer ring, and the producers' side of it.
 
-use core::{marker::PhantomData, ptr::{self, NonNull}};
+use core::{
+    marker::PhantomData,
+    ptr::{self, NonNull},
+};
 
 use super::{
     position::{CLOSED, LAP, Position, Positions},
