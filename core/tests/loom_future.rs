@@ -119,6 +119,34 @@ fn a_leaked_future_absorbs_no_wake_up_of_a_thread() {
     });
 }
 
+/// Each absorbs one wake-up. The permits stay, and later ones reach those behind.
+#[test]
+fn leaked_futures_keep_no_permit_and_block_no_queue() {
+    check(3, |_| {
+        let (permits, task) = (leak(Semaphore::new(0)), Foreign::new());
+        for mut leaked in [(); 2].map(|()| Box::pin(permits.acquire_async())) {
+            assert!(Foreign::new().poll(leaked.as_mut()).is_pending());
+            std::mem::forget(leaked);
+        }
+        let releaser = bare(|| [1, 2].map(|count| permits.release(count).unwrap()));
+        task.run(pin!(permits.acquire_async()));
+        releaser.join().unwrap();
+        assert_eq!(permits.permits(), 2);
+    });
+}
+
+#[test]
+fn one_signal_wakes_a_thread_and_the_future_behind_it() {
+    check(2, |_| {
+        let event = leak(Event::manual_reset());
+        let thread = attached(|cx| event.wait(cx));
+        let setter = bare(|| event.set());
+        Foreign::new().run(pin!(event.wait_async()));
+        thread.join().unwrap().unwrap();
+        setter.join().unwrap();
+    });
+}
+
 #[test]
 fn a_leaked_future_gives_way_to_a_thread_and_to_a_future() {
     check(3, |cx| {
