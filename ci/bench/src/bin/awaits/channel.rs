@@ -1,6 +1,10 @@
 //! Streams and round trips.
 
-use std::iter::repeat_n;
+use std::{
+    hint::black_box,
+    iter::repeat_n,
+    sync::atomic::{AtomicU64, Ordering::*},
+};
 
 use bench::{
     Bench, Sample,
@@ -93,6 +97,22 @@ contender! {
         |tx, item| tx.send(item), |rx| rx.recv().await.ok();
 }
 
+/// The locked instructions of an MPSC's send and receive, with no queue and no executor: the claim, and
+/// for each end a store that is in sight before it looks for a sleeper. Crossfire has none after its
+/// claim, and its receiver spins until a preempted sender goes on.
+fn floor(traffic: Traffic) -> Sample {
+    let words = <[AtomicU64; 3]>::default();
+    let [tail, slot, sleepers] = black_box(&words);
+    let pass = |number| {
+        _ = tail.compare_exchange(number, number + 1, SeqCst, Relaxed);
+        slot.store(number, SeqCst);
+        let sleeping = sleepers.load(SeqCst);
+        slot.swap(0, SeqCst) + sleeping + sleepers.load(SeqCst)
+    };
+    let (share, total) = (traffic.share(), traffic.total());
+    Sample::time(|| (0..total).map(|number| pass(number) % share).sum())
+}
+
 pub fn cases(bench: &mut Bench, suffix: &str, threads: Threads) {
     crossfire::detect_backoff_cfg();
     let usual = Traffic::new(1 << 15, 2);
@@ -121,6 +141,12 @@ fn kinds<T: Item>(bench: &mut Bench, shape: &str, work: Work) {
     for (kind, ours, crossfire, work, applies) in kinds {
         let name = format!("shape.async.{kind}{shape}");
         if applies && let Some(case) = work.traffic.case::<T>(bench, &name) {
+            let has_floor = kind == "mpsc" && matches!(shape, ".1thread" | ".16p.1thread");
+            let case = if has_floor {
+                case.reference("floor of three locked", move || floor(work.traffic))
+            } else {
+                case
+            };
             case.ours(move || ours(work))
                 .peer("tokio", move || tokio::<T>(work))
                 .peer("crossfire", move || crossfire(work))

@@ -1,9 +1,15 @@
 //! Unusual items, capacities, placements and forms, as `shape.channel.KIND.SHAPE`.
 
+use std::{
+    hint::spin_loop,
+    sync::atomic::{Ordering::SeqCst, fence},
+};
+
 use bench::{
-    Bench, Placement,
+    Bench, Placement, Sample,
     traffic::{Item, Traffic},
 };
+use threadbare::queue;
 
 use crate::{
     kinds::{Lanes, Mpsc, Ours, Spsc, StaticLanes, StaticMpsc, StaticSpsc, Work},
@@ -76,6 +82,36 @@ fn run<O: Ours<T>, T: Item, W: Work<T>>(
     traffic: Traffic,
 ) {
     if let Some(case) = begin::<O, T, W>(bench, &format!("shape.channel.{name}"), form, traffic) {
+        let case = if name == "lanes.16p" {
+            case.reference("floor with no sleep", move || restless_lanes::<T>(traffic))
+        } else {
+            case
+        };
         case.run();
     }
+}
+
+/// Raw lanes with the fence that each end needs before it looks for a sleeper. Nobody sleeps or yields,
+/// so the producers have their core one after another, each with no more room than its own lane.
+fn restless_lanes<T: Item>(traffic: Traffic) -> Sample {
+    let depth = traffic.capacity / traffic.producers;
+    let (producers, mut consumer) =
+        queue::lanes::with_capacity::<T>(traffic.producers, depth).unwrap();
+    let hold_back = || (0..(depth + traffic.producers) / 8).for_each(|_| spin_loop());
+    let produce = |mut producer: queue::lanes::Producer<T>| {
+        for number in 0..traffic.share() {
+            while producer.push(T::new(number)).is_err() {
+                hold_back();
+            }
+            fence(SeqCst);
+        }
+    };
+    let mut pop = move || loop {
+        if let Some(item) = consumer.pop() {
+            fence(SeqCst);
+            return item.number();
+        }
+        hold_back();
+    };
+    traffic.run(producers, produce, move || (0..traffic.total()).map(|_| pop()).sum())
 }
