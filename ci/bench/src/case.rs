@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::{
-    SHAPE_GOAL, Sample, child,
+    Sample, child,
     cores::Distance,
     report::{Outcome, Role, Series},
 };
@@ -12,28 +12,50 @@ use crate::{
 pub struct Bench {
     filter: String,
     rounds: u32,
-    patience: Duration,
+    /// After the first pass over the cases, when the others must end.
+    end: Option<Instant>,
     outcomes: Vec<Outcome>,
 }
 
 impl Bench {
-    pub fn new(filter: &str, rounds: u32, patience: Duration) -> Self {
-        Self { filter: filter.into(), rounds, patience, outcomes: Vec::new() }
+    pub fn new(filter: &str, rounds: u32) -> Self {
+        Self { filter: filter.into(), rounds, end: None, outcomes: Vec::new() }
+    }
+
+    /// Runs `cases`, and then for as long as `patience` lasts adds rounds to those that lack some.
+    pub fn run(&mut self, mut cases: impl FnMut(&mut Self), patience: Duration) {
+        cases(self);
+        let end = *self.end.insert(Instant::now() + patience);
+        let lacks_any = |outcome: &Outcome| Distance::BOTH.iter().any(|&at| outcome.lacks(at));
+        while Instant::now() < end && self.outcomes.iter().any(lacks_any) {
+            // A hypervisor moves cores as they wake.
+            std::thread::sleep(Duration::from_millis(1));
+            cases(self);
+        }
     }
 
     /// Begins a case, unless it is filtered out. Those named `shape.*` run only when asked for.
     pub fn case<'a>(&'a mut self, name: &str) -> Option<Case<'a>> {
-        let wanted = match self.filter.as_str() {
-            "" => !name.starts_with("shape."),
-            filter => filter.split(',').any(|prefix| name.starts_with(prefix)),
+        let outcome = Outcome::new(name);
+        let wanted = match (self.end, self.filter.as_str()) {
+            (Some(end), _) => self
+                .earlier(&outcome)
+                .is_some_and(|earlier| Instant::now() < end && earlier.lacks(Distance::probe())),
+            (None, "") => !name.starts_with("shape."),
+            (None, filter) => filter.split(',').any(|prefix| name.starts_with(prefix)),
         };
         child::isolated_case().map_or(wanted, |only| only == name).then(|| Case {
             bench: self,
-            outcome: Outcome { case: name.into(), goal: SHAPE_GOAL, ..Outcome::default() },
+            name: name.into(),
+            outcome,
             operations: 1,
             checksum: 0,
             contenders: Vec::new(),
         })
+    }
+
+    fn earlier(&mut self, outcome: &Outcome) -> Option<&mut Outcome> {
+        self.outcomes.iter_mut().find(|earlier| earlier.case == outcome.case)
     }
 
     pub fn json(&self) -> String {
@@ -47,6 +69,7 @@ type Contender<'a> = Box<dyn FnMut() -> Sample + 'a>;
 #[must_use = "a case does nothing until it is `run`"]
 pub struct Case<'a> {
     bench: &'a mut Bench,
+    name: String,
     outcome: Outcome,
     operations: u64,
     checksum: u64,
@@ -55,9 +78,11 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// The least ratio wanted of the best peer's cost to ours, if not [`SHAPE_GOAL`].
+    /// The least ratio wanted of the best peer's cost to ours, if not [`SHAPE_GOAL`](crate::SHAPE_GOAL).
     pub fn goal(mut self, ratio: f64) -> Self {
-        self.outcome.goal = ratio;
+        if !cfg!(feature = "std-port") {
+            self.outcome.goal = ratio;
+        }
         self
     }
 
@@ -90,18 +115,18 @@ impl<'a> Case<'a> {
     /// A peer whose threads cannot be stopped, so that each sample needs a process of its own. A
     /// case has at most one.
     pub fn isolated_peer(self, name: &str, sample: impl FnOnce() -> Sample) -> Self {
-        let sample = child::isolate(self.outcome.case.clone(), sample);
+        let sample = child::isolate(self.name.clone(), sample);
         self.peer(name, sample)
     }
 
-    /// A floor or a baseline: shown beside the others, and left out of the ratio.
+    /// A baseline, or a floor if its name begins so: shown beside the others, and left out of the ratio.
     pub fn reference(self, name: &str, sample: impl FnMut() -> Sample + 'a) -> Self {
         self.add(Role::Reference, name, Box::new(sample))
     }
 
     /// As [`isolated_peer`](Self::isolated_peer), for a [`reference`](Self::reference).
     pub fn isolated_reference(self, name: &str, sample: impl FnOnce() -> Sample) -> Self {
-        let sample = child::isolate(self.outcome.case.clone(), sample);
+        let sample = child::isolate(self.name.clone(), sample);
         self.reference(name, sample)
     }
 
@@ -111,30 +136,20 @@ impl<'a> Case<'a> {
         self
     }
 
-    /// Measures, and prints the outcome.
+    /// Measures, and prints the outcome of all its rounds so far.
     ///
     /// # Panics
     ///
     /// If a contender's checksum is wrong.
     pub fn run(mut self) {
-        let is_shape = self.outcome.case.starts_with("shape.");
+        let earlier = self.bench.earlier(&self.outcome);
+        earlier.into_iter().for_each(|earlier| std::mem::swap(earlier, &mut self.outcome));
         self.measure();
-        let end = Instant::now() + if is_shape { Duration::ZERO } else { self.bench.patience };
-        while Instant::now() < end && !Distance::BOTH.iter().all(|&at| self.outcome.has_seen(at)) {
-            if self.outcome.has_seen(Distance::probe()) {
-                // A hypervisor moves cores as they wake.
-                std::thread::sleep(Duration::from_millis(1));
-            } else {
-                self.measure();
-            }
-        }
-        if cfg!(feature = "std-port") {
-            let name = self.outcome.case.trim_start_matches("shape.");
-            self.outcome.case = format!("shape.std.{name}");
-            self.outcome.goal = SHAPE_GOAL;
-        }
         print!("{}", self.outcome);
-        self.bench.outcomes.push(self.outcome);
+        match self.bench.earlier(&self.outcome) {
+            Some(earlier) => *earlier = self.outcome,
+            None => self.bench.outcomes.push(self.outcome),
+        }
     }
 
     fn measure(&mut self) {

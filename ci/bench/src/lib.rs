@@ -38,7 +38,7 @@ pub fn attached<R>(body: impl FnOnce(&Context) -> R) -> R {
 }
 
 /// Runs those of `cases` that the command line asks for.
-pub fn main(cases: impl FnOnce(&mut Bench)) -> ExitCode {
+pub fn main(cases: impl FnMut(&mut Bench)) -> ExitCode {
     let arguments = Command::new("bench")
         .about("Times threadbare beside its peers. A ratio above 1 means that it is ahead.")
         .arg(arg!([FILTER] "Runs the cases whose names start with one of these, split at commas; \
@@ -52,8 +52,8 @@ pub fn main(cases: impl FnOnce(&mut Bench)) -> ExitCode {
                 .default_value("15"),
         )
         .arg(
-            arg!(--patience <SECONDS> "How long each usual case waits for the cores to move to the \
-                                       distance that it has not seen")
+            arg!(--patience <SECONDS> "How long to go on afterwards with cases that are too close to \
+                                       call, or have not seen the cores' present distance")
                 .value_parser(value_parser!(u32))
                 .default_value("0"),
         )
@@ -61,8 +61,8 @@ pub fn main(cases: impl FnOnce(&mut Bench)) -> ExitCode {
     let filter = arguments.get_one::<String>("FILTER").map_or("", String::as_str);
     let [rounds, patience] =
         ["rounds", "patience"].map(|name| *arguments.get_one(name).expect("it has a default"));
-    let mut bench = Bench::new(filter, rounds, Duration::from_secs(u64::from(patience)));
-    cases(&mut bench);
+    let mut bench = Bench::new(filter, rounds);
+    bench.run(cases, Duration::from_secs(u64::from(patience)));
     if let Some(path) = arguments.get_one::<PathBuf>("json")
         && let Err(error) = std::fs::write(path, bench.json())
     {

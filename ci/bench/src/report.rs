@@ -2,10 +2,12 @@
 
 use std::{fmt, time::Duration};
 
-use crate::{Sample, cores::Distance};
+use crate::{SHAPE_GOAL, Sample, cores::Distance};
 
 /// Fewer samples than this say nothing about a distance.
 const ENOUGH: usize = 3;
+/// With this many, a ratio that is still too close to its goal to call is taken as it is.
+const PLENTY: usize = 75;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -43,11 +45,27 @@ impl Series {
         self.latencies.sort();
     }
 
-    /// The least, median and greatest of a measure at a distance, or over all samples.
-    fn spread(&self, at: Option<Distance>, measure: fn(&Cost) -> Option<f64>) -> Option<[f64; 3]> {
+    /// A measure at a distance, or of all samples, in ascending order.
+    fn sorted(&self, at: Option<Distance>, measure: fn(&Cost) -> Option<f64>) -> Vec<f64> {
         let at_distance = self.costs.iter().filter(|cost| at.is_none() || cost.distance == at);
         let mut costs: Vec<f64> = at_distance.filter_map(measure).collect();
         costs.sort_by(f64::total_cmp);
+        costs
+    }
+
+    /// Where the true median lies 19 times in 20: within √n places of the middle of n samples.
+    fn margin(&self, at: Option<Distance>) -> [f64; 2] {
+        let costs = self.sorted(at, |cost| Some(cost.wall));
+        let outside = (costs.len() / 2).saturating_sub(costs.len().isqrt() + 1);
+        match costs.len() {
+            PLENTY.. => [costs[costs.len() / 2]; 2],
+            count => [costs[outside], costs[count - 1 - outside]],
+        }
+    }
+
+    /// Their least, median and greatest.
+    fn spread(&self, at: Option<Distance>, measure: fn(&Cost) -> Option<f64>) -> Option<[f64; 3]> {
+        let costs = self.sorted(at, measure);
         let count = costs.len();
         (count >= if at.is_some() { ENOUGH } else { 1 }).then(|| {
             [costs[0], costs[(count - 1) / 2].midpoint(costs[count / 2]), costs[count - 1]]
@@ -102,6 +120,15 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// On the `std` port every case is a shape.
+    pub fn new(name: &str) -> Self {
+        let case = match cfg!(feature = "std-port") {
+            true => format!("shape.std.{}", name.trim_start_matches("shape.")),
+            false => name.into(),
+        };
+        Self { case, goal: SHAPE_GOAL, ..Self::default() }
+    }
+
     /// `None` unless we and every peer were seen at this distance.
     fn compare(&self, distance: Option<Distance>) -> Option<Comparison<'_>> {
         let best = |role| {
@@ -112,8 +139,14 @@ impl Outcome {
         Some(Comparison { distance, ours: best(Role::Ours)?, peer: best(Role::Peer)? })
     }
 
-    pub fn has_seen(&self, distance: Distance) -> bool {
-        self.compare(Some(distance)).is_some()
+    /// Whether more rounds at this distance could tell something. Which side of its goal the ratio is
+    /// on plays no part, so they favour nobody.
+    pub fn lacks(&self, distance: Distance) -> bool {
+        self.compare(Some(distance)).is_none_or(|Comparison { distance, ours, peer }| {
+            let ([our_least, our_most], [least, most]) =
+                (ours.0.margin(distance), peer.0.margin(distance));
+            least / our_most < self.goal && self.goal < most / our_least
+        })
     }
 
     /// One for each distance seen, or else one over all samples. The worst is first.
@@ -132,6 +165,7 @@ impl Outcome {
         let (worst, cores) =
             (&comparisons[0], Vec::from_iter(comparisons.iter().map(Comparison::label)));
         let Comparison { distance, ours, peer } = *worst;
+        let floor = self.series.iter().find(|series| series.name.starts_with("floor"));
         serde_json::json!({
             "case": self.case,
             "ours": ours.1,
@@ -140,6 +174,7 @@ impl Outcome {
             "unit": self.unit,
             "ratio": worst.ratio(),
             "goal": self.goal,
+            "floor": floor.and_then(|floor| Some(floor.wall(distance)?[1])),
             "cores": cores.join(", "),
             "ours_cpu": ours.0.cpu(distance),
             "peer_cpu": peer.0.cpu(distance),
@@ -207,6 +242,19 @@ mod tests {
             series.record(None, Sample { latencies, ..Sample::default() }, 1);
         }
         assert_eq!(series.tail(), Some([1000, 1980, 1998]));
+    }
+
+    #[test]
+    fn more_rounds_go_to_a_close_call_on_either_side_and_to_a_distance_not_seen() {
+        let outcome = |ours| {
+            let series =
+                vec![series(Role::Ours, "ours", ours, &[]), series(Role::Peer, "a", [10; 3], &[])];
+            Outcome { goal: 1.0, series, ..Outcome::default() }
+        };
+        let lacks = [[7, 8, 9], [8, 9, 11], [9, 11, 12], [11, 12, 13]]
+            .map(|ours| outcome(ours).lacks(Near));
+        assert_eq!(lacks, [false, true, true, false]);
+        assert!(outcome([7, 8, 9]).lacks(Far));
     }
 
     #[test]

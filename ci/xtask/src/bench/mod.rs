@@ -34,7 +34,8 @@ pub struct Choice {
     /// Runs every case, the shapes included
     #[arg(long, conflicts_with = "filter")]
     all: bool,
-    /// How long each usual case waits for the cores to move to the distance that it has not seen
+    /// How long each benchmark program goes on afterwards with cases that are too close to call, or
+    /// have not seen the cores' present distance
     #[arg(long, value_name = "SECONDS", default_value_t = 0)]
     patience: u32,
 }
@@ -64,7 +65,7 @@ fn on_host(filter: &str, patience: u32) -> Result<Vec<Value>> {
         let features = binary["required-features"][0].as_str().unwrap_or_default();
         rows.extend(time(name, features, filter, patience, peers)?);
         if !on_std_port.is_empty() && features.is_empty() && name != PORTLESS {
-            rows.extend(time(name, "std-port", &on_std_port.join(","), 0, peers)?);
+            rows.extend(time(name, "std-port", &on_std_port.join(","), patience, peers)?);
         }
     }
     Ok(rows)

@@ -98,6 +98,7 @@ fn figure(heading: &str, row: &Value) -> Option<String> {
         "Best peer" => format!("{}: {}", text("peer"), amount(&row["peer_cost"])),
         "Ratio" if Some(ratio(row)) < row["goal"].as_f64() => format!("**{:.2}**", ratio(row)),
         "Ratio" => format!("{:.2}", ratio(row)),
+        "Floor" => amount(&row["floor"]),
         "Goal" => row["goal"].as_f64()?.to_string(),
         "CPU time" => list(&mut [&row["ours_cpu"], &row["peer_cpu"]].into_iter()),
         "Our tail" => list(&mut workspace::items(&row["ours_tail"])),
