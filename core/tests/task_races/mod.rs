@@ -316,3 +316,54 @@ fn a_waiter_runs_what_its_task_comes_to_wait_for() {
         runner.join().unwrap();
     });
 }
+
+#[test]
+fn a_task_that_is_taken_back_leaves_its_slot_to_a_spawner_that_waits() {
+    check(3, |cx| {
+        let tasks = scheduler::<1>();
+        // A spawner waits only if some thread serves the scheduler.
+        let mut worker = tasks.worker();
+        attached(move |cx| worker.init(cx).unwrap()).join().unwrap();
+        let mut task = tasks.try_spawn(|_| 7).unwrap();
+        let other = attached(|cx| tasks.spawn(cx, |_| 8).unwrap().wait(cx));
+        assert_eq!((task.wait(cx), other.join().unwrap()), (Ok(7), Ok(8)));
+        assert_eq!(tasks.slots_in_use(), 0);
+    });
+}
+
+#[test]
+fn a_drain_ends_after_a_task_that_is_taken_back_and_any_that_it_spawns() {
+    for spawns in 0..2 {
+        check(2, move |cx| {
+            let (tasks, data) = (scheduler::<2>(), leak([Data::default(), Data::default()]));
+            let work = move |_: &Context| {
+                data[0].add(1);
+                (0..spawns).for_each(|_| drop(tasks.try_spawn(|_| data[1].add(1)).unwrap()));
+            };
+            let mut task = tasks.try_spawn(work).unwrap();
+            let waiter = attached(move |cx| task.wait(cx));
+            tasks.shut_down(cx, Backlog::Drain).unwrap();
+            assert_eq!((data[0].get(), data[1].get()), (1, spawns));
+            waiter.join().unwrap().unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_task_that_is_taken_back_tells_a_waiter_and_a_dependant() {
+    for waits in [false, true] {
+        check(2, move |cx| {
+            let tasks = scheduler::<2>();
+            let mut task = tasks.try_spawn(|_| 7).unwrap();
+            let completion = task.completion();
+            let other = attached(move |cx| match waits {
+                true => cx.select(&completion).unwrap().unwrap(),
+                false => drop(tasks.task().after(completion).try_spawn(|_| ()).unwrap()),
+            });
+            assert_eq!(task.wait(cx), Ok(7));
+            other.join().unwrap();
+            assert_eq!(tasks.process_until_idle(cx), Ok(usize::from(!waits)));
+            assert_eq!(tasks.slots_in_use(), 0);
+        });
+    }
+}

@@ -38,19 +38,19 @@ impl Holds {
         self.0.fetch_update(Acquire, Relaxed, more).is_ok()
     }
 
-    /// Gives up a hold, with it the handle's rights if asked to, and returns whether it was the last.
+    /// Gives up holds, with them the handle's rights if asked to, and returns whether none is left.
     #[inline]
-    pub(crate) fn remove(&self, with_handle: bool) -> bool {
-        let gone = Self::ONE | if with_handle { Self::HANDLE } else { 0 };
+    pub(crate) fn remove(&self, holds: u32, with_handle: bool) -> bool {
+        let gone = (holds * Self::ONE) | if with_handle { Self::HANDLE } else { 0 };
         // AcqRel: every use of the slot comes before its reuse.
-        self.0.fetch_sub(gone, AcqRel) < 2 * Self::ONE
+        self.0.fetch_sub(gone, AcqRel) < (holds + 1) * Self::ONE
     }
 
-    /// Whether the caller's is the only hold. One that is taken later adds no dependant.
+    /// Whether the caller's holds are the only ones. One that is taken later adds no dependant.
     #[inline]
-    pub(crate) fn is_sole(&self) -> bool {
+    pub(crate) fn are_only(&self, holds: u32) -> bool {
         // Acquire: pairs with `remove`, so that we see the edges that other holders have added.
-        self.0.load(Acquire) < 2 * Self::ONE
+        self.0.load(Acquire) < (holds + 1) * Self::ONE
     }
 
     #[inline]

@@ -41,6 +41,12 @@ impl Slot {
         Self::decode(self.dependants.load(Acquire))
     }
 
+    /// For the thread that is to complete it.
+    #[inline]
+    pub(crate) fn has_dependants(&self) -> bool {
+        !self.dependants.load(Relaxed).is_null()
+    }
+
     #[inline]
     fn decode(dependants: *mut Self) -> Option<Outcome> {
         match dependants.addr() {

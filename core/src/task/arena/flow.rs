@@ -35,7 +35,7 @@ impl AddAssign for Finished {
 
 impl SchedulerView {
     /// Lets a new slot go on once its prerequisites, which the caller holds, are complete.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn launch(&'static self, slot: &'static Slot, needs: Needs, doomed: bool) {
         let count = needs.iter().flatten().count();
         slot.pending.open(count as u32, doomed);
@@ -105,7 +105,7 @@ impl SchedulerView {
     ) -> Finished {
         let (mut later, mut finished) = (None, Finished(0));
         loop {
-            let is_sole = slot.holds.is_sole();
+            let is_sole = slot.holds.are_only(1);
             for (dependant, edge) in slot.close(outcome, is_sole) {
                 if !dependant.arrive(dooms(outcome, dependant, edge)) {
                 } else if dependant.verdict().is_some() {
@@ -171,10 +171,24 @@ impl SchedulerView {
 
     /// Ends the workers' term, after the caller's fence, if it is closing and every task is complete.
     pub(crate) fn settle(&self) {
-        // A task is opened before it, or its spawner, finishes. So this order misses none.
-        if self.crew.end_term(|| self.finished.load(Acquire) == self.intake.opened.load(Relaxed)) {
+        if self.crew.end_term(|| self.is_all_finished()) {
             self.idlers.wake(usize::MAX);
         }
+    }
+
+    #[cold]
+    fn is_all_finished(&self) -> bool {
+        // Pairs with itself: of a thread that counts and one that leaves a spare, one sees the other.
+        // UNMODELLED SeqCst, fence: the models have the fence that follows each.
+        fence(SeqCst);
+        let add = |sum: u32, slot: &Slot| sum.wrapping_add(slot.uses.load(Relaxed));
+        // A task is opened before it, or its spawner, finishes, and stays uncounted while its slot is
+        // the spare. So this order misses none.
+        let finished = self.finished.load(Acquire) as u32;
+        let finished = finished.wrapping_add(self.has_spare().into());
+        // The first test could miss one, but mostly saves a pass over every slot.
+        self.used().all(|slot| slot.outcome().is_some())
+            && finished == self.slots.iter().fold(0, add)
     }
 
     /// Whether a shutdown that abandons may have missed a slot that the caller has opened.

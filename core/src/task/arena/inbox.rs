@@ -199,20 +199,29 @@ impl Inbox {
         }
         // SAFETY: it is null or a slot, as only the owner closes.
         let mut newest = unsafe { self.arrivals.swap(then, Acquire).as_ref() };
-        let mut oldest = None;
+        // The oldest and the newest for each queue.
+        let mut ends = [(None, None); 4];
         while let Some(slot) = newest {
+            let (first, last) = &mut ends[Self::number(slot)];
             newest = slot.next.get();
-            slot.next.set(oldest.replace(slot));
+            slot.next.set(first.replace(slot));
+            last.get_or_insert(slot);
         }
-        while let Some(slot) = oldest {
-            oldest = slot.next.get();
-            self.queue_of(slot).push(slot);
-        }
+        self.own
+            .queues
+            .iter()
+            .zip(ends)
+            .for_each(|(queue, (first, last))| queue.append(first, last));
+    }
+
+    #[inline]
+    fn number(slot: &Slot) -> usize {
+        usize::from(slot.queue.load(Relaxed) & (MAIN | UNHURRIED))
     }
 
     #[inline]
     pub(crate) fn queue_of(&self, slot: &Slot) -> &Fifo {
-        &self.own.queues[usize::from(slot.queue.load(Relaxed) & (MAIN | UNHURRIED))]
+        &self.own.queues[Self::number(slot)]
     }
 
     #[inline]
@@ -250,18 +259,18 @@ impl Inbox {
 }
 
 impl Fifo {
-    fn push(&self, slot: &'static Slot) {
-        slot.next.set(None);
-        self.first
-            .get()
-            .and(self.last.get())
-            .map_or(&self.first, |last| &last.next)
-            .set(Some(slot));
-        self.last.set(Some(slot));
+    /// Adds the tasks that are linked from one to another.
+    fn append(&self, first: Option<&'static Slot>, last: Option<&'static Slot>) {
+        if first.is_some() {
+            self.first.get().and(self.last.get()).map_or(&self.first, |last| &last.next).set(first);
+            self.last.set(last);
+        }
     }
 
     #[inline]
     pub(crate) fn pop(&self) -> Option<&'static Slot> {
-        self.first.get().inspect(|first| self.first.set(first.next.get()))
+        self.first
+            .get()
+            .inspect(|first| self.first.set(first.next.get().inspect(|it| it.prefetch())))
     }
 }

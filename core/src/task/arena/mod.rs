@@ -15,6 +15,7 @@ mod roster;
 mod scheduler;
 mod seat;
 mod slot;
+mod spare;
 
 pub use crew::{Backlog, MAX_WORKERS};
 pub(crate) use crew::{Crew, Term};

@@ -120,7 +120,7 @@ impl SchedulerView {
     }
 
     pub(crate) fn has_free(&'static self) -> bool {
-        self.finds(USED)
+        self.has_spare() || self.finds(USED)
     }
 
     /// How many slots are in a set.
@@ -130,7 +130,7 @@ impl SchedulerView {
     }
 
     /// The slots that are not free, last first: dependants mostly come before their prerequisites.
-    pub(crate) fn used(&'static self) -> impl Iterator<Item = &'static Slot> {
+    pub(crate) fn used(&self) -> impl Iterator<Item = &Slot> {
         self.slots.chunks(BITS).enumerate().rev().flat_map(|(group, slots)| {
             let word = self.word(USED, group).load(Relaxed);
             ones(word.reverse_bits()).filter_map(|position| slots.get(BITS - 1 - position))
@@ -149,6 +149,7 @@ impl SchedulerView {
     }
 
     /// Lets threads claim a slot that is the caller's to run, and wakes those that could.
+    #[inline]
     pub(crate) fn enqueue(&'static self, slot: &'static Slot) {
         let (lane, target) = (slot.lane.load(Relaxed), slot.target());
         let is_forked = slot.is(Kind::Half) || slot.is(Kind::Child);
@@ -170,12 +171,15 @@ impl SchedulerView {
     fn clear(&self, lane: u8, slot: &Slot) -> bool {
         let (word, bit) = self.bit(lane, slot);
         // Acquire: pairs with `enqueue`.
-        let claimed = word.load(Relaxed) & bit != 0 && word.fetch_and(!bit, Acquire) & bit != 0;
-        self.count(lane).filter(|_| claimed).map(|count| count.fetch_sub(1, Relaxed));
-        claimed
+        if word.load(Relaxed) & bit == 0 || word.fetch_and(!bit, Acquire) & bit == 0 {
+            return false;
+        }
+        self.count(lane).map(|count| count.fetch_sub(1, Relaxed));
+        true
     }
 
     /// Claims a slot that the caller holds, if it is ready.
+    #[inline]
     pub(crate) fn claim(&self, slot: &Slot) -> bool {
         self.clear(slot.lane.load(Relaxed), slot)
     }

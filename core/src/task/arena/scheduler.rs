@@ -8,11 +8,12 @@ use super::{
     ready::{LANES, SETS, USED},
     seat::Seats,
     slot::Slot,
+    spare::Spare,
 };
 use crate::{
     atomic::{AtomicU8, AtomicUsize, Ordering::*, const_array, const_fn},
     park::{fence_after_rmw, signalling},
-    queue::pad::Padded,
+    queue::pad::{CACHED, Padded},
     wait::WaitList,
 };
 
@@ -24,10 +25,10 @@ pub type Scheduler<const TASKS: usize> = SchedulerView<[Slot; TASKS]>;
 
 /// What submitters write.
 pub(crate) struct Intake {
-    /// Slots ever opened.
+    /// It rises as slots are opened. It is a hint: two spawners can undo each other's step.
     pub(crate) opened: AtomicUsize,
     /// Where the search for a free slot starts. It goes round, so that tasks run roughly in order.
-    cursor: AtomicUsize,
+    pub(super) cursor: AtomicUsize,
 }
 
 /// Threads that serve as workers, pool threads or named threads.
@@ -42,10 +43,12 @@ pub(crate) struct Servers {
 /// A [`Scheduler`] of any capacity: `&Scheduler<N>` coerces to `&SchedulerView`. Leave `S` out.
 pub struct SchedulerView<S: ?Sized = [Slot]> {
     pub(crate) intake: Padded<Intake>,
-    /// How many of those are complete. A thread adds the ones that it has finished before it rests.
+    /// Slots ever completed. A thread adds the ones that it has finished before it rests.
     pub(crate) finished: Padded<AtomicUsize>,
     /// A hint to forks that a thread has run out of work: see `Hunger`.
     pub(crate) hunger: Padded<AtomicU8>,
+    /// A microcontroller's swaps cost too little for it to need one.
+    pub(super) spare: [Spare; CACHED as usize],
     /// The bit sets' words for the slots beyond a multiple of the word size.
     pub(crate) last_words: Padded<[AtomicUsize; SETS]>,
     /// No fewer than the tasks in each lane, so that the rare ones need no scan.
@@ -77,6 +80,7 @@ impl<const TASKS: usize> Scheduler<TASKS> {
                 intake: Padded(Intake { opened: AtomicUsize::new(0), cursor: AtomicUsize::new(0) }),
                 finished: Padded(AtomicUsize::new(0)),
                 hunger: Padded(AtomicU8::new(0)),
+                spare: const_array![Spare::new(); CACHED as usize],
                 last_words: Padded(const_array![AtomicUsize::new(0); SETS]),
                 queued: Padded(const_array![AtomicUsize::new(0); LANES]),
                 crew: Crew::new(),
@@ -125,7 +129,7 @@ impl SchedulerView {
 
     /// How many slots are taken now, by tasks that are not complete or that a handle refers to.
     pub fn slots_in_use(&self) -> usize {
-        self.size_of(USED)
+        self.size_of(USED).saturating_sub(self.has_spare().into())
     }
 
     /// The most slots that have been taken at once.
@@ -155,10 +159,14 @@ impl SchedulerView {
 
     #[inline(never)]
     fn take_slot(&'static self) -> Option<&'static Slot> {
-        let cursor = Cell::new(self.intake.cursor.load(Relaxed));
-        let slot = self.take_free(&cursor)?;
-        self.intake.cursor.store(cursor.get(), Relaxed);
-        self.intake.opened.fetch_add(1, Relaxed);
+        let slot = self.take_spare().or_else(|| {
+            let cursor = Cell::new(self.intake.cursor.load(Relaxed));
+            let slot = self.take_free(&cursor)?;
+            self.intake.cursor.store(cursor.get(), Relaxed);
+            slot.uses.store(slot.uses.load(Relaxed).wrapping_add(1), Relaxed);
+            Some(slot)
+        })?;
+        self.intake.opened.store(self.intake.opened.load(Relaxed).wrapping_add(1), Relaxed);
         #[cfg(feature = "stats")]
         self.gauge.push_shared();
         Some(slot)
@@ -166,20 +174,25 @@ impl SchedulerView {
 
     /// Gives up a hold on a slot, which is free after the last, and returns whether it is.
     #[inline]
-    pub(crate) fn release(&self, slot: &Slot, with_handle: bool) -> bool {
-        slot.holds.remove(with_handle).then(|| self.free(slot)).is_some()
+    pub(crate) fn release(&self, slot: &'static Slot, with_handle: bool) -> bool {
+        slot.holds.remove(1, with_handle).then(|| self.free(slot, false)).is_some()
     }
 
+    /// Frees a slot, as the spare if asked to and it can be, and returns whether it did that.
     #[inline(never)]
-    fn free(&self, slot: &Slot) {
+    pub(super) fn free(&self, slot: &'static Slot, as_spare: bool) -> bool {
         #[cfg(feature = "stats")]
         self.gauge.pop_shared();
-        let (word, bit) = self.bit(USED, slot);
-        // Release: pairs with `take_free`.
-        word.fetch_and(!bit, signalling());
+        let is_spare = as_spare && self.offer_spare(slot);
+        if !is_spare {
+            let (word, bit) = self.bit(USED, slot);
+            // Release: pairs with `take_free`.
+            word.fetch_and(!bit, signalling());
+        }
         // Pairs with the fence of a spawner that goes to sleep: we see it, or it sees the slot.
         fence_after_rmw();
         self.spawners.claim_all();
+        is_spare
     }
 
     /// Takes a hold on a slot, unless it is free.

@@ -19,7 +19,9 @@ use super::{
     room::Room,
 };
 use crate::{
-    atomic::{AtomicPtr, AtomicU8, AtomicUsize, Ordering::*, UnsafeCell, const_array, const_fn},
+    atomic::{
+        AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering::*, UnsafeCell, const_array, const_fn,
+    },
     queue::pad::prefetch_to_write,
     wait::Context,
 };
@@ -104,6 +106,9 @@ pub struct Slot {
     pub(crate) queue: AtomicU8,
     #[cfg(feature = "async")]
     pub(crate) waking: crate::task::coroutine::Waking,
+    /// How often it has been taken. Only its taker writes this, which saves a shared count's swap.
+    #[cfg(target_pointer_width = "64")]
+    pub(super) uses: AtomicU32,
     /// The link of whichever list has the slot.
     pub(crate) next: SlotPtr,
     /// The allocator's until the task is submitted, then its claimant's, and then its handle's.
@@ -114,6 +119,9 @@ pub struct Slot {
     pub(crate) awaiters: crate::wait::WaitList,
     /// A word of the scheduler's bit sets, which has nothing to do with this task.
     pub(crate) bits: AtomicUsize,
+    /// As above. With narrower pointers, this is where it takes the place of padding.
+    #[cfg(not(target_pointer_width = "64"))]
+    pub(super) uses: AtomicU32,
     #[cfg(feature = "trace")]
     pub(crate) label: super::probes::Label,
 }
@@ -140,6 +148,7 @@ impl Slot {
                 waking: crate::task::coroutine::Waking::new(),
                 #[cfg(feature = "async")]
                 awaiters: crate::wait::WaitList::new(),
+                uses: AtomicU32::new(0),
                 next: SlotPtr::new(),
                 work: UnsafeCell::new(Work { call: None, room: Room::EMPTY }),
                 edges: const_array![Edge::new(); EDGES],

@@ -34,7 +34,49 @@ impl SchedulerView {
             // SAFETY: the caller's promise.
             return unsafe { self.resume(cx, slot, keep) };
         }
-        let runs = slot.start() && !self.abandons(slot);
+        // SAFETY: the caller's promise.
+        let outcome = unsafe { self.perform(cx, slot, state, slot.start()) };
+        outcome.map_or(Finished(0), |outcome| self.finish(slot, outcome, keep))
+    }
+
+    /// Runs a task for the thread that has its handle to itself, so that nobody can retract it or
+    /// hold it anew. If nobody else has to hear of its end, this returns the outcome, and the caller
+    /// takes the result and calls `recycle`.
+    ///
+    /// # Safety
+    ///
+    /// The caller has claimed the slot, which holds a closure for the workers.
+    pub(crate) unsafe fn execute_own(
+        &'static self,
+        cx: &Context,
+        slot: &'static Slot,
+    ) -> Option<Outcome> {
+        // SAFETY: the caller's promise.
+        let outcome =
+            unsafe { self.perform(cx, slot, ptr::null_mut(), slot.pending.start(false)) }?;
+        if !slot.holds.are_only(2) || slot.has_dependants() {
+            self.complete(slot, outcome);
+            return None;
+        }
+        _ = slot.close(outcome, true);
+        Some(outcome)
+    }
+
+    /// Calls or drops the closure of a task that the caller has started, and returns its outcome
+    /// unless it holds that back.
+    ///
+    /// # Safety
+    ///
+    /// As for `execute`.
+    #[inline(always)]
+    unsafe fn perform(
+        &'static self,
+        cx: &Context,
+        slot: &'static Slot,
+        state: *mut (),
+        may_run: bool,
+    ) -> Option<Outcome> {
+        let runs = may_run && !self.abandons(slot);
         // SAFETY: the caller's promise.
         let run = || unsafe { invoke(slot, runs.then_some((&cx.unhurried(), state))) };
         let (returned, held) = self.inside(cx, slot, run);
@@ -47,11 +89,11 @@ impl SchedulerView {
             if outcome == Outcome::Done {
                 slot.pending.set_paused(true);
                 self.depend(slot, HELD_EDGE, held.slot);
-                return Finished(0);
+                return None;
             }
             slot.edges[HELD_EDGE].prerequisite.set(None);
         }
-        self.finish(slot, outcome, keep)
+        Some(outcome)
     }
 
     /// Runs one task that needs no thread's state.

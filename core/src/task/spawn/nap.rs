@@ -31,8 +31,6 @@ struct Nap {
 impl Operation for Nap {
     type Output = ();
     type Link = Link;
-    /// The backlog may be for a thread on this core.
-    const YIELDS: u32 = 2;
     crate::probe::waits_on!(TaskSlot);
 
     fn attempt(&mut self) -> Option<()> {
@@ -61,13 +59,13 @@ impl SchedulerView {
         let pool = if let Target::Pool(pool) = route.target { Some(pool) } else { None };
         let capacity = pool.map_or(self.capacity(), Quota::capacity);
         let finished = self.finished.load(Relaxed);
-        let backlog = self.intake.opened.load(Relaxed).wrapping_sub(finished);
+        let backlog = || self.used().take(4 * SPINS).filter(|it| it.outcome().is_none()).count();
         let is_urgent = route.lane % PRIORITIES == TaskPriority::High as u8;
         // A thread that runs tasks may be the only one that does.
-        if backlog < (capacity / 2).max(2 * SPINS)
-            || is_urgent
+        if is_urgent
             || self.is_served_by(cx)
             || self.servers.count.load(Relaxed) == 0
+            || backlog() < 2 * SPINS
         {
             return Ok(());
         }

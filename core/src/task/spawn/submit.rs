@@ -45,8 +45,8 @@ impl<'a, After: Many> Submission<'a, After> {
     }
 
     /// Lets the slot go on once its prerequisites are complete, and returns its maker's hold.
-    #[inline]
-    pub(crate) fn launch(mut self, slot: &'static Slot) -> Held {
+    #[inline(always)]
+    pub(crate) fn launch(&mut self, slot: &'static Slot) -> Held {
         let Route { scheduler, target, .. } = *self.route;
         let mut needs = self.take_needs(self.edges());
         let before = match target {

@@ -9,6 +9,7 @@ use core::{
 
 use crate::{
     park::Parker,
+    queue::pad::CACHED,
     task::{
         SpawnCause, TaskError,
         arena::{Held, Kind, NORMAL, Outcome, Room, SchedulerView, Target},
@@ -23,6 +24,12 @@ use crate::{
 #[doc(alias = "FGraphEventRef")]
 #[derive(Clone)]
 pub struct Completion(pub(crate) Result<Held, Outcome>);
+
+/// Whether a wait is of the commonest kind, which may run its task with no more ado.
+#[inline]
+pub(super) fn is_plain(cx: &Context) -> bool {
+    cx.deadline().is_none() && frames(cx).next().is_none()
+}
 
 impl Completion {
     /// Whether it is complete, in whatever way.
@@ -51,11 +58,8 @@ impl Completion {
         if let Ok(held @ Held { scheduler, slot }) = &self.0
             && slot.outcome().is_none()
         {
-            // The commonest wait: outside any task, for one that is still queued.
-            let is_plain = cx.deadline().is_none()
-                && frames(cx).next().is_none()
-                && !matches!(slot.target(), Target::Pool(_));
-            if !(is_plain && held.run_here(cx) && self.is_complete()) {
+            let runs_here = is_plain(cx) && !matches!(slot.target(), Target::Pool(_));
+            if !(runs_here && held.run_here(cx) && self.is_complete()) {
                 return scheduler.wait_all(cx, self);
             }
         }
@@ -135,6 +139,11 @@ impl<T> Task<T> {
     ///
     /// See [`TaskError`].
     pub fn wait(&mut self, cx: &Context) -> Result<T, TaskError> {
+        if let Ok(held) = &self.completion.0
+            && let Some(outcome) = held.take_back(cx)
+        {
+            return self.take_result(outcome, true);
+        }
         match self.completion.wait(cx) {
             Ok(()) | Err(TaskError::Panicked | TaskError::Abandoned) => {
                 self.try_wait().unwrap_or(Err(TaskError::Taken))
@@ -149,13 +158,18 @@ impl<T> Task<T> {
             Ok(held) => held.slot.outcome()?,
             Err(outcome) => *outcome,
         };
-        let value = self.detach(outcome);
-        Some(outcome.result().and(value.ok_or(TaskError::Taken)))
+        Some(self.take_result(outcome, false))
+    }
+
+    #[inline]
+    fn take_result(&mut self, outcome: Outcome, was_taken_back: bool) -> Result<T, TaskError> {
+        let value = self.detach(outcome, was_taken_back);
+        outcome.result().and(value.ok_or(TaskError::Taken))
     }
 
     /// Lets go of the slot, and takes the result if there is one by now.
     #[inline]
-    fn detach(&mut self, outcome: Outcome) -> Option<T> {
+    fn detach(&mut self, outcome: Outcome, was_taken_back: bool) -> Option<T> {
         let held = mem::replace(&mut self.completion.0, Err(outcome)).ok()?;
         let Held { scheduler, slot } = *ManuallyDrop::new(held);
         // A result that needs no drop is not handed over: it is there if the task ended well.
@@ -164,7 +178,11 @@ impl<T> Task<T> {
             if is_handed { slot.holds.give_up_value() } else { outcome == Outcome::Done };
         // SAFETY: the task left a `T` for its handle.
         let value = has_value.then(|| unsafe { slot.take() });
-        scheduler.release(slot, !is_handed);
+        if was_taken_back {
+            scheduler.recycle(slot, !is_handed);
+        } else {
+            scheduler.release(slot, !is_handed);
+        }
         value
     }
 
@@ -194,7 +212,7 @@ impl<T> Task<T> {
 impl<T> Drop for Task<T> {
     #[inline]
     fn drop(&mut self) {
-        self.detach(Outcome::Abandoned);
+        self.detach(Outcome::Abandoned, false);
     }
 }
 
@@ -260,6 +278,16 @@ impl Held {
         // SAFETY: it is claimed from the ready sets.
         let run = || scheduler.count_finished(unsafe { scheduler.execute_one(cx, slot) });
         scheduler.claim(slot).then(run).is_some()
+    }
+
+    /// For a wait that has the task's handle to itself: see `execute_own`.
+    #[inline]
+    fn take_back(&self, cx: &Context) -> Option<Outcome> {
+        let Self { scheduler, slot } = *self;
+        let suits = CACHED && slot.is(Kind::Task) && matches!(slot.target(), Target::Workers);
+        let is_ours = suits && is_plain(cx) && !cx.needs_attention() && scheduler.claim(slot);
+        // SAFETY: just claimed.
+        is_ours.then(|| unsafe { scheduler.execute_own(cx, slot) })?
     }
 
     /// Completes a trigger, once.
