@@ -1,13 +1,13 @@
 //! Several completions at once, and waiting for them.
 
 use super::{
-    handle::{Completion, Task, Trigger},
+    handle::{Completion, Task, Trigger, is_plain},
     help::{Goal, Until},
 };
 use crate::{
     task::{
         TaskError,
-        arena::{Held, Inbox, SchedulerView},
+        arena::{Finished, Held, Inbox, SchedulerView, Target},
     },
     wait::Context,
 };
@@ -143,20 +143,44 @@ impl SchedulerView {
     /// # Safety
     ///
     /// As for `help`.
-    pub(crate) unsafe fn wait_for(
+    pub(crate) unsafe fn wait_for<L: Many>(
         &'static self,
         cx: &Context,
-        list: &dyn Many,
+        list: &L,
         until: Until,
         lent: Option<(&'static Inbox, *mut ())>,
     ) -> Result<(), TaskError> {
         if !self.owns(list) {
             return Err(TaskError::Foreign);
         }
+        if until == Until::All && lent.is_none() && is_plain(cx) {
+            self.run_queued(cx, list);
+        }
         let slot = &|index| Some(list.nth(index)?.0.as_ref().ok()?.slot);
         // SAFETY: the caller's promise.
         unsafe { self.help(cx, &Goal { until, count: list.count(), slot, lent }) }?;
         each(list).filter(|_| until == Until::All).filter_map(Completion::outcome).collect()
+    }
+
+    /// Runs those that are queued for the workers, which takes no seat and marks nothing.
+    fn run_queued<L: Many>(&'static self, cx: &Context, list: &L) {
+        let mut finished = Finished(0);
+        let mut index = 0;
+        while index < list.count() && !cx.needs_attention() {
+            if let Some(&Completion(Ok(Held { slot, .. }))) = list.nth(index)
+                && slot.outcome().is_none()
+            {
+                if !matches!(slot.target(), Target::Pool(_)) && self.claim(slot) {
+                    // SAFETY: just claimed.
+                    finished += unsafe { self.execute_one(cx, slot) };
+                } else {
+                    // A worker may be going through the same, and two side by side slow each other.
+                    index += (list.count() - index) / 2;
+                }
+            }
+            index += 1;
+        }
+        self.count_finished(finished);
     }
 
     /// Waits until all are complete, and meanwhile runs the tasks that they need.

@@ -142,7 +142,7 @@ impl Helper<'_> {
             return hopeless.then_some(Step::Over(Err(TaskError::TooDeep)));
         };
         need.leaves_marks = self.goal.until == Until::Any;
-        for slot in self.slots().flatten() {
+        for slot in self.slots().flatten().filter(|slot| slot.outcome().is_none()) {
             if need.mark(slot) && self.goal.until != Until::Joined {
                 need.explore(slot, 0);
             }

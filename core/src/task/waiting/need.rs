@@ -66,8 +66,10 @@ impl<'a> Need<'a> {
         is_new
     }
 
+    /// Takes a hold on what an edge leads to, unless that has our mark.
     fn follow(&self, edge: &Edge) -> Option<Held> {
-        let held = self.scheduler.hold(edge.prerequisite.get()?)?;
+        let is_new = |slot: &&Slot| slot.wanted.load(Relaxed) & self.bit == 0;
+        let held = self.scheduler.hold(edge.prerequisite.get().filter(is_new)?)?;
         // An edge is cleared before the slot that it leads to is reused.
         edge.prerequisite.get().is_some_and(|still| ptr::eq(still, held.slot)).then_some(held)
     }
