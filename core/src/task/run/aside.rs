@@ -12,6 +12,7 @@ use super::stopwatch::Stopwatch;
 use crate::{
     atomic::{AtomicUsize, Ordering::Relaxed},
     queue::pad::{CACHED, hints_for},
+    task::arena::SchedulerView,
     wait::Context,
 };
 
@@ -83,6 +84,34 @@ impl Rest {
 
     pub(crate) fn shorten(&mut self) {
         self.last /= 2;
+    }
+}
+
+/// An idle worker, whose looks for work only slow a spawner that runs each of its tasks itself.
+pub(crate) struct Bystander {
+    /// How many tasks had been taken back at the last look.
+    seen: usize,
+    since: Stopwatch,
+}
+
+impl Bystander {
+    /// It judges by at least so many tasks.
+    const SAMPLE: usize = 8;
+    /// Tasks that come and go in fewer nanoseconds than this gain nothing by another core.
+    const QUICK: u64 = 500;
+
+    pub(crate) fn new(scheduler: &SchedulerView) -> Self {
+        Self { seen: scheduler.taken_back(), since: Stopwatch::start() }
+    }
+
+    /// Whether it had better nap than go on looking.
+    #[inline]
+    pub(crate) fn is_in_the_way(&mut self, scheduler: &SchedulerView) -> bool {
+        let tasks = scheduler.taken_back().wrapping_sub(self.seen);
+        tasks >= Self::SAMPLE && {
+            self.seen = self.seen.wrapping_add(tasks);
+            mem::replace(&mut self.since, Stopwatch::start()).nanos() / (tasks as u64) < Self::QUICK
+        }
     }
 }
 

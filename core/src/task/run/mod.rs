@@ -10,11 +10,12 @@ mod roles;
 mod shift;
 mod stopwatch;
 
-pub(crate) use aside::gather;
+pub(crate) use aside::{Bystander, gather};
 #[cfg(feature = "async")]
 pub(crate) use execute::invoke;
 pub use frame::MAX_NESTING;
 pub(crate) use frame::{Frame, frames};
 pub(crate) use hunger::{Hunger, YIELDS_BEFORE_SLEEP};
+pub(crate) use pace::BRIEF;
 pub(crate) use shift::Shift;
 pub(crate) use stopwatch::Stopwatch;

@@ -6,6 +6,8 @@
 
 use core::mem;
 
+use threadbare_platform::bound;
+
 use super::{
     aside::{Due, NAP, Rest, Second, gather},
     stopwatch::Stopwatch,
@@ -18,12 +20,12 @@ use crate::{
 
 /// The tasks of a round that follows no stream.
 const ROUND: usize = 16;
-/// After this many rounds with next to no tasks, a worker sleeps through the next.
-const THIN_ROUNDS: u8 = 8;
 /// Two waits in a row of more nanoseconds than this show a trickle, for which no spin is long enough.
 const TRICKLE: u64 = 100_000;
 /// A sleep of fewer nanoseconds than this is little but two switches between threads.
-const BRIEF: u64 = 15_000;
+pub(crate) const BRIEF: u64 = 15_000;
+/// After this many such sleeps in a row, yields are of no use.
+const SLEEPS_TO_NAP: u8 = 8;
 
 pub(crate) struct Pace {
     scheduler: &'static SchedulerView,
@@ -42,12 +44,9 @@ pub(crate) struct Pace {
     rest: Rest,
     /// Long waits in a row.
     long_waits: u8,
-    /// Whether the last wait was brief, and how many of this round's were that although it slept.
-    was_brief: bool,
-    brief_sleeps: usize,
-    nap_rest: Rest,
-    /// Rounds of a stream, one straight after another, in which it found next to nothing.
-    thin_rounds: u8,
+    /// Waits in a row that were brief although they slept.
+    brief_sleeps: u8,
+    way_rest: Rest,
 }
 
 impl Pace {
@@ -70,10 +69,8 @@ impl Pace {
             in_stream: false,
             rest: Rest::default(),
             long_waits: 0,
-            was_brief: false,
             brief_sleeps: 0,
-            nap_rest: Rest::default(),
-            thin_rounds: 0,
+            way_rest: Rest::default(),
         }
     }
 
@@ -89,22 +86,42 @@ impl Pace {
     /// Comes before a wait, when all that the thread has finished is counted.
     #[inline]
     pub(crate) fn run_dry(&mut self, cx: &Context) {
-        if self.in_stream {
+        if self.brief_sleeps != 0 {
+            self.give_way(cx);
+        } else if self.in_stream {
             self.end_round(cx, &mut Finished(0));
         }
     }
 
-    #[inline]
-    pub(crate) fn note_wait(&mut self, start: Stopwatch) {
-        let nanos = start.nanos();
-        let was_long = Stopwatch::exists() && nanos > TRICKLE;
-        self.was_brief = nanos < BRIEF;
-        self.long_waits = if was_long { self.long_waits.saturating_add(1) } else { 0 };
+    /// Each spawn puts the thread on the spawner's core, for one task or none. So it gets out of
+    /// the way where no spawn wakes it: by a yield, or if those bring nothing by a nap.
+    #[inline(never)]
+    fn give_way(&mut self, cx: &Context) {
+        if let Due::Nothing = self.way_rest.next() {
+            return;
+        }
+        let opened = || self.scheduler.intake.opened.load(Relaxed);
+        let (before, start) = (opened(), Stopwatch::start());
+        if self.brief_sleeps < SLEEPS_TO_NAP {
+            bound::yield_now();
+        } else {
+            _ = cx.sleep(NAP);
+        }
+        if opened().wrapping_sub(before) >= ROUND {
+            self.way_rest.shorten();
+        } else if start.nanos() > TRICKLE {
+            // It may have kept a task waiting, and gained nothing.
+            self.way_rest.lengthen();
+        }
     }
 
     #[inline]
-    pub(crate) fn note_sleep(&mut self) {
-        self.brief_sleeps += usize::from(self.was_brief);
+    pub(crate) fn note_wait(&mut self, start: Stopwatch, has_slept: bool) {
+        let nanos = start.nanos();
+        let was_long = Stopwatch::exists() && nanos > TRICKLE;
+        self.long_waits = if was_long { self.long_waits.saturating_add(1) } else { 0 };
+        let was_brief = has_slept && nanos < BRIEF;
+        self.brief_sleeps = if was_brief { self.brief_sleeps.saturating_add(1) } else { 0 };
     }
 
     #[inline]
@@ -123,31 +140,11 @@ impl Pace {
         if let Some(second) = &mut self.second {
             second.stand_aside(cx, ran, || scheduler.count_finished(mem::take(uncounted)));
         }
-        let mut nap = || {
-            scheduler.count_finished(mem::take(uncounted));
-            _ = cx.sleep(NAP);
-        };
         let opened = || scheduler.intake.opened.load(Relaxed);
         (self.round, self.in_stream) = (ROUND, false);
         // With so few, other threads run the stream's tasks.
-        let is_thin = ran < ROUND;
-        self.thin_rounds =
-            if is_thin && self.was_brief { self.thin_rounds.saturating_add(1) } else { 0 };
-        if is_thin && self.crew.is_none() {
+        if ran < ROUND && self.crew.is_none() {
             return self.rest.lengthen();
-        } else if self.thin_rounds >= THIN_ROUNDS {
-            // It only snatches the odd task from a spawner that is about to wait for that.
-            nap();
-        } else if mem::take(&mut self.brief_sleeps) >= ROUND / 2
-            && !matches!(self.nap_rest.next(), Due::Nothing)
-        {
-            // Each spawn puts it on the spawner's core, for one task. Only sleep lets more gather.
-            let before = opened();
-            nap();
-            return match opened().wrapping_sub(before) {
-                ..ROUND => self.nap_rest.lengthen(),
-                _ => self.nap_rest.shorten(),
-            };
         }
         let before = self.opened;
         match self.rest.next() {

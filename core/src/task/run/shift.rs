@@ -2,7 +2,7 @@
 
 use core::mem;
 
-use super::{pace::Pace, stopwatch::Stopwatch};
+use super::{aside::NAP, pace::Pace, stopwatch::Stopwatch};
 use crate::{
     queue::pad::CACHED,
     task::arena::{Crew, Finished, SchedulerView},
@@ -30,9 +30,13 @@ impl<'a> Shift<'a> {
         Self { scheduler, cx, uncounted: Finished(0), pace }
     }
 
-    /// Waits for whatever `search` finds.
+    /// Waits for whatever `search` finds, and then asks whether a spawn woke that from sleep.
     #[inline]
-    pub(crate) fn next<O: Operation>(&mut self, search: &mut O) -> Result<O::Output, WaitError> {
+    pub(crate) fn next<O: Operation>(
+        &mut self,
+        search: &mut O,
+        was_woken: impl Fn(&O) -> bool,
+    ) -> Result<O::Output, WaitError> {
         if CACHED
             && !self.cx.needs_attention()
             && let Some(found) = search.attempt()
@@ -43,14 +47,15 @@ impl<'a> Shift<'a> {
         self.pace.iter_mut().for_each(|pace| pace.run_dry(self.cx));
         let start = Stopwatch::start();
         let found = self.cx.wait_slowly(search);
-        self.pace.iter_mut().for_each(|pace| pace.note_wait(start));
+        let was_woken = was_woken(search);
+        self.pace.iter_mut().for_each(|pace| pace.note_wait(start, was_woken));
         found
     }
 
-    /// Takes note that the last wait slept, until it was woken for a task.
-    #[inline]
-    pub(crate) fn note_sleep(&mut self) {
-        self.pace.iter_mut().for_each(Pace::note_sleep);
+    /// Sleeps for a moment, where no spawn wakes it.
+    pub(crate) fn nap(&mut self) {
+        self.scheduler.count_finished(mem::take(&mut self.uncounted));
+        _ = self.cx.sleep(NAP);
     }
 
     /// Whether the next wait is likely to be long.

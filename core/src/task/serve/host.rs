@@ -88,7 +88,7 @@ impl<'a> Host<'a> {
             if inbox.set_waiting(true) {
                 return Err(TaskError::Deadlock);
             }
-            let job = shift.next(self);
+            let job = shift.next(self, |_| false);
             inbox.set_waiting(false);
             let Some(job) = job? else { return Ok(()) };
             shift.record(self.run(job));

@@ -9,13 +9,14 @@ use crate::{
     atomic::Ordering::*,
     layout::Group,
     park::Parker,
+    queue::pad::CACHED,
     task::{
         AttachError, ShutdownError, TaskError,
         arena::{
             ALL_LANES, Backlog, Crew, Cursors, MAX_WORKERS, POOL_LANES, Quota, SchedulerView, Slot,
             Target, Term, WORKER_LANES,
         },
-        run::{Hunger, Shift, YIELDS_BEFORE_SLEEP, frames},
+        run::{BRIEF, Bystander, Hunger, Shift, Stopwatch, YIELDS_BEFORE_SLEEP, frames},
     },
     thread::{self, Runnable},
     wait::{Context, Link, Operation, WaitError},
@@ -103,8 +104,11 @@ impl Worker {
             worker: self,
             duty,
             cursors: Cursors::default(),
+            bystander: (CACHED && duty.place.is_some() && self.pool.is_none())
+                .then(|| Bystander::new(scheduler)),
             is_trickle: false,
             was_woken: Cell::new(false),
+            asleep_since: Cell::new(Stopwatch::start()),
             cue: if duty.place.is_some() { Cue::new(cx) } else { Cue::deaf() },
             #[cfg(feature = "async")]
             watch: (duty.place.is_some() && self.pool.is_none()).then(|| Watch::new(scheduler, cx)),
@@ -115,15 +119,18 @@ impl Worker {
             duty.place.map(|place| (self.crew(), place)),
             self.pool.map_or(scheduler.capacity(), Quota::capacity),
         );
-        while let Some(slot) = shift.next(&mut search)? {
+        while let Some(found) = shift.next(&mut search, |it| it.was_woken.take())? {
             #[cfg(feature = "async")]
             search.watch.iter().for_each(Watch::leave_post);
-            if search.was_woken.take() {
-                shift.note_sleep();
-            }
             search.is_trickle = shift.is_trickle();
-            // SAFETY: the search claimed it.
-            shift.record(unsafe { scheduler.execute_chain(cx, slot, is_next) });
+            match found {
+                Found::Task(slot) => {
+                    // SAFETY: the search claimed it.
+                    shift.record(unsafe { scheduler.execute_chain(cx, slot, is_next) });
+                }
+                Found::Nap => shift.nap(),
+                Found::Nothing => {}
+            }
             if cx.has_expired() {
                 drop(shift);
                 return if self.terms() == duty.terms { Err(WaitError::TimedOut) } else { Ok(()) };
@@ -204,20 +211,45 @@ impl Runnable for Worker {
     }
 }
 
+enum Found {
+    Task(&'static Slot),
+    /// Nothing, and the search is in a spawner's way.
+    Nap,
+    /// It was woken as soon as it slept, for a task that another took. To go straight back to sleep
+    /// would cost the spawner a wake-up for each task.
+    Nothing,
+}
+
 /// Claims a task, or gives `None` once the term has ended.
 struct Search<'a> {
     worker: &'a Worker,
     duty: Duty,
     cursors: Cursors,
     cue: Cue<'a>,
+    bystander: Option<Bystander>,
     is_trickle: bool,
     was_woken: Cell<bool>,
+    asleep_since: Cell<Stopwatch>,
     #[cfg(feature = "async")]
     watch: Option<Watch<'a>>,
 }
 
+impl Search<'_> {
+    /// Follows an attempt that failed.
+    #[inline]
+    fn reason_to_leave(&mut self) -> Option<Found> {
+        if !CACHED {
+            return None;
+        } else if self.bystander.as_mut().is_some_and(|it| it.is_in_the_way(self.worker.scheduler))
+        {
+            return Some(Found::Nap);
+        }
+        (self.was_woken.get() && self.asleep_since.get().nanos() < BRIEF).then_some(Found::Nothing)
+    }
+}
+
 impl Operation for Search<'_> {
-    type Output = Option<&'static Slot>;
+    type Output = Option<Found>;
     type Link = Link;
     const YIELDS: u32 = YIELDS_BEFORE_SLEEP;
     crate::probe::waits_on!(Work);
@@ -236,7 +268,7 @@ impl Operation for Search<'_> {
         }
         #[cfg(feature = "async")]
         if let Some(slot) = self.watch.as_mut().and_then(Watch::ring) {
-            return Some(Some(slot));
+            return Some(Some(Found::Task(slot)));
         }
         let slot = scheduler.claim_any(worker.lanes(), &self.cursors, |slot| worker.suits(slot));
         if slot.is_none() && pool.is_none() {
@@ -244,11 +276,13 @@ impl Operation for Search<'_> {
         }
         #[cfg(feature = "async")]
         self.watch.iter_mut().for_each(|watch| watch.keeps_a_beat &= slot.is_none());
-        slot.map(Some)
+        slot.map(Found::Task).or_else(|| self.reason_to_leave()).map(Some)
     }
 
     unsafe fn register(&self, link: &Link, parker: Parker) {
         let Worker { scheduler, pool, .. } = self.worker;
+        self.was_woken.set(false);
+        self.asleep_since.set(Stopwatch::start());
         if pool.is_none() {
             scheduler.report(Hunger::Asleep);
         }
