@@ -161,6 +161,34 @@ fn a_spawn_outwaits_a_long_task_on_whichever_thread() {
 }
 
 #[test]
+fn a_spawn_outwaits_a_thread_that_sits_on_every_handle() {
+    let long = |workers: usize| {
+        watched(move |cx| {
+            let tasks = scheduler::<4>();
+            with_workers(cx, tasks, &[workers], || {
+                let handles = [(); 4].map(|()| tasks.spawn(cx, |_| ()).unwrap());
+                tasks.wait_all(cx, &handles).unwrap();
+                let keeper = std::thread::spawn(move || (std::thread::sleep(LONG), drop(handles)));
+                assert_eq!(tasks.spawn(cx, |_| 7).unwrap().wait(cx), Ok(7));
+                keeper.join().unwrap();
+            });
+        })
+    };
+    std::thread::scope(|scope| _ = [0, 1].map(|it| scope.spawn(move || long(it))));
+}
+
+#[test]
+fn a_kept_handle_does_not_make_a_spawn_wait_for_tasks_that_nobody_can_run() {
+    watched(|cx| {
+        let (cx, tasks) = (&cx.timeout(PATIENCE), scheduler::<4>());
+        let kept = tasks.spawn(cx, |_| ()).unwrap();
+        tasks.wait_all(cx, &kept).unwrap();
+        let refusal = (0..4).find_map(|_| Some(tasks.spawn(cx, |_| ()).err()?.cause));
+        assert_eq!((refusal, tasks.process_until_idle(cx)), (Some(SpawnCause::Full), Ok(3)));
+    });
+}
+
+#[test]
 fn a_spawn_outwaits_a_busy_named_thread_that_stands_in_for_workers() {
     watched(|cx| {
         let (tasks, (attached, is_attached)) = (scheduler::<1>(), mpsc::channel());
