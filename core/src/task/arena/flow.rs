@@ -178,13 +178,12 @@ impl SchedulerView {
 
     #[cold]
     fn is_all_finished(&self) -> bool {
-        // Pairs with itself: of a thread that counts and one that leaves a spare, one sees the other.
-        // UNMODELLED SeqCst, fence: the models have the fence that follows each.
-        fence(SeqCst);
         let add = |sum: u32, slot: &Slot| sum.wrapping_add(slot.uses.load(Relaxed));
         // A task is opened before it, or its spawner, finishes, and stays uncounted while its slot is
-        // the spare. So this order misses none.
-        let finished = self.finished.load(Acquire) as u32;
+        // the spare. So this order misses none. Both loads acquire the work, and of a thread that
+        // counts and one that leaves a spare, one sees the other.
+        // UNMODELLED SeqCst: the models have the fence that follows each.
+        let finished = self.finished.load(SeqCst) as u32;
         let finished = finished.wrapping_add(self.has_spare().into());
         // The first test could miss one, but mostly saves a pass over every slot.
         self.used().all(|slot| slot.outcome().is_some())

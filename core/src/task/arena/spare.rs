@@ -36,8 +36,9 @@ impl SchedulerView {
 
     #[inline]
     pub(super) fn has_spare(&self) -> bool {
-        // Acquire: pairs with `offer_spare`, so that a drain sees what the task did and spawned.
-        self.spare.first().is_some_and(|spare| !spare.slot.load(Acquire).is_null())
+        // It pairs with `offer_spare`, so that a drain sees what the task did and spawned.
+        // UNMODELLED SeqCst: as in `is_all_finished`.
+        self.spare.first().is_some_and(|spare| !spare.slot.load(SeqCst).is_null())
     }
 
     #[inline]
