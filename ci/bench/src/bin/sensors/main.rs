@@ -158,6 +158,29 @@ fn thread_each(sources: usize, run: &'static Run, during: &mut dyn FnMut()) {
     threads.into_iter().for_each(|thread| thread.join().expect("it ends"));
 }
 
+/// The least that lets a second thread step in 300 µs after a beat, should the first be held up: a
+/// sleep for each, every beat. The first takes all the readings, with no timers and no futures.
+fn two_sleepers(sources: usize, run: &'static Run, during: &mut dyn FnMut()) {
+    let keep_time = |delay: Duration, count: usize| {
+        let mut sources = Vec::from_iter((0..count).map(|_| Source::new(run)));
+        for beat in 0..run.readings as u32 {
+            let due = run.first + PERIOD * beat + delay;
+            thread::sleep(due.saturating_duration_since(Instant::now()));
+            sources.iter_mut().for_each(|source| _ = source.read());
+        }
+        while !run.stop.load(Relaxed) {
+            thread::park();
+        }
+    };
+    thread::scope(|scope| {
+        let both = [(Duration::ZERO, sources), (Duration::from_micros(300), 0)]
+            .map(|(delay, count)| scope.spawn(move || keep_time(delay, count)));
+        during();
+        run.stop.store(true, Relaxed);
+        both.iter().for_each(|sleeper| sleeper.thread().unpark());
+    });
+}
+
 fn begin(readings: u64, lead: Duration, stagger: Duration) -> &'static Run {
     let [started, read, dropped] = [0; 3].map(AtomicU64::new);
     let (first, stop) = (Instant::now() + lead, AtomicBool::new(false));
@@ -244,14 +267,15 @@ macro_rules! with_tokio {
 }
 
 macro_rules! wake {
-    ($bench:expr, $name:literal, $sources:literal, $stagger:expr, $goal:expr) => {
+    ($bench:expr, $name:literal, $sources:literal, $stagger:expr, $goal:expr $(, $floor:expr)?) => {
         if let Some(case) = $bench.case($name) {
             let measure = |contender: Contender<'_>| cpu($sources, $stagger, contender);
             let case = case
                 .goal($goal)
                 .work($sources * READINGS, "wake-up", $sources * READINGS)
                 .ours(|| measure(&coroutines!($sources, None)))
-                .reference("threadbare, one worker", || measure(&coroutines!($sources, Some(1))));
+                .reference("threadbare, one worker", || measure(&coroutines!($sources, Some(1))))
+                $(.reference("floor, two sleepers", || measure(&|run, during| $floor($sources, run, during))))?;
             with_tokio!(case, $sources, measure).run();
         }
     };
@@ -299,7 +323,7 @@ fn cases(bench: &mut Bench) {
         with_tokio!(case, MANY, measure).run();
     }
     busy::cases(bench);
-    wake!(bench, "shape.sensors.100", 100, Duration::ZERO, 0.9);
+    wake!(bench, "shape.sensors.100", 100, Duration::ZERO, 0.9, two_sleepers);
     wake!(bench, "shape.sensors.5000", 5000, Duration::ZERO, 0.9);
     wake!(bench, "shape.sensors.staggered", 1000, Duration::from_micros(1), 0.9);
 }
