@@ -367,3 +367,21 @@ fn a_task_that_is_taken_back_tells_a_waiter_and_a_dependant() {
         });
     }
 }
+
+#[cfg(feature = "async")]
+#[test]
+fn a_coroutine_that_wakes_itself_is_polled_again_or_stopped() {
+    use threadbare::{future::yield_now, task::Coroutines};
+
+    for stops in [false, true] {
+        check(2, move |cx| {
+            let (tasks, futures) = (scheduler::<1>(), leak(Coroutines::<1, 64>::new()));
+            let mut task = tasks.spawn_future(futures, yield_now()).unwrap();
+            let poller = attached(|cx| tasks.process_until_idle(cx).unwrap());
+            stops.then(|| task.stop());
+            let ended = task.wait(cx);
+            assert!(ended == Ok(()) || stops && ended == Err(TaskError::Abandoned));
+            poller.join().unwrap();
+        });
+    }
+}

@@ -86,6 +86,7 @@ impl SchedulerView {
 
         let turn = Turn::new(cx, alarms, now, &ends);
         turn.horizon.set(horizon);
+        let mut is_woken = false;
         let (outcome, _) = self.inside(cx, slot, || {
             let mut exchange = Exchange { waker: &ManuallyDrop::new(slot.waker()), ended: false };
             let state = ptr::from_mut(&mut exchange).cast();
@@ -95,7 +96,10 @@ impl SchedulerView {
                 Some(false) => Outcome::Panicked,
                 Some(true) if exchange.ended => Outcome::Done,
                 // A coroutine that was spawned during a shutdown is woken by nobody.
-                Some(true) if !ends() => return None,
+                Some(true) if !ends() => {
+                    is_woken = frames(cx).next().is_some_and(|own| own.is_woken.get());
+                    return None;
+                }
                 _ => Outcome::Abandoned,
             };
             if !exchange.ended {
@@ -106,7 +110,7 @@ impl SchedulerView {
         });
         match outcome {
             Some(outcome) => *finished += self.finish(slot, outcome, keep),
-            None if slot.waking.rest() => {}
+            None if !is_woken && slot.waking.rest() => {}
             None => self.dispatch(slot),
         }
         let successor = turn.successor.take()?;

@@ -19,7 +19,10 @@ use core::{
 use super::storage::Vacancies;
 use crate::{
     atomic::{AtomicU8, Ordering::*, const_fn},
-    task::arena::{SchedulerView, Slot},
+    task::{
+        arena::{SchedulerView, Slot},
+        run::wake_own,
+    },
 };
 
 /// What a coroutine has in its slot's room.
@@ -113,7 +116,11 @@ static VTABLE: RawWakerVTable =
 /// The pointer is from `Slot::waker`.
 unsafe fn wake(slot: *const ()) {
     // SAFETY: slots are static.
-    unsafe { &*slot.cast::<Slot>() }.wake();
+    let slot = unsafe { &*slot.cast::<Slot>() };
+    // One that wakes itself, as a yield does, need tell no other thread.
+    if slot.waking.0.load(Relaxed) != 0 || !wake_own(slot) {
+        slot.wake();
+    }
 }
 
 impl Slot {

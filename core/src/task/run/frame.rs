@@ -19,6 +19,9 @@ pub(crate) struct Frame {
     pub(crate) slot: &'static Slot,
     /// What it holds its completion back for.
     pub(crate) held: Cell<Option<Held>>,
+    /// A coroutine has woken itself.
+    #[cfg(feature = "async")]
+    pub(crate) is_woken: Cell<bool>,
     outer: *const Frame,
 }
 
@@ -29,6 +32,20 @@ pub(crate) fn frames<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Frame> {
     // caller keeps one beyond its own return.
     let follow = |frame: *const Frame| unsafe { frame.as_ref() };
     iter::successors(follow(cx.local.tasks.frame.get().cast()), move |frame| follow(frame.outer))
+}
+
+/// Has a coroutine polled again if the calling thread is directly inside it, and returns whether so.
+#[cfg(feature = "async")]
+#[inline]
+pub(crate) fn wake_own(slot: &Slot) -> bool {
+    let wake = |local: Option<&crate::wait::Local<'_>>| {
+        // SAFETY: as in `frames`.
+        let frame = unsafe { local?.tasks.frame.get().cast::<Frame>().as_ref() }?;
+        ptr::eq(frame.slot, slot).then(|| frame.is_woken.set(true))
+    };
+    // SAFETY: blocking is legal.
+    threadbare_platform::bound::can_block()
+        && unsafe { crate::wait::Local::with_current(wake) }.is_some()
 }
 
 impl SchedulerView {
@@ -60,7 +77,14 @@ impl SchedulerView {
 
         let local = &cx.local.tasks;
         let outer = local.frame.get();
-        let frame = Frame { scheduler: self, slot, held: Cell::new(None), outer: outer.cast() };
+        let frame = Frame {
+            scheduler: self,
+            slot,
+            held: Cell::new(None),
+            #[cfg(feature = "async")]
+            is_woken: Cell::new(false),
+            outer: outer.cast(),
+        };
         local.frame.set(ptr::from_ref(&frame).cast());
         let _outer = Outer(local, outer, local.offered.replace(0), local.floor.replace(0));
         (body(), frame.held.take())

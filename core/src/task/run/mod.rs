@@ -14,6 +14,8 @@ pub(crate) use aside::{Bystander, gather};
 #[cfg(feature = "async")]
 pub(crate) use execute::invoke;
 pub use frame::MAX_NESTING;
+#[cfg(feature = "async")]
+pub(crate) use frame::wake_own;
 pub(crate) use frame::{Frame, frames};
 pub(crate) use hunger::{Hunger, YIELDS_BEFORE_SLEEP};
 pub(crate) use pace::BRIEF;
