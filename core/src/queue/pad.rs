@@ -15,13 +15,15 @@ pub(crate) const fn hints_for(capacity: usize) -> usize {
     capacity / 8
 }
 
-/// A consumer's pause for `hints`, in which it lets the producers draw ahead. It is cut to a few
-/// microseconds, and to less than they need to fill `capacity` slots.
+/// The most spin hints in a [`pause`]: a few microseconds.
+pub(crate) const LONGEST_PAUSE: usize = 128;
+
+/// A consumer's pause for `hints`, in which it lets the producers draw ahead. It is cut to less
+/// than they need to fill `capacity` slots.
 #[inline]
 pub(crate) fn pause(hints: usize, capacity: usize) {
-    const LONGEST: usize = 128;
     const PUSHES_A_HINT: usize = 5;
-    (0..hints.min(capacity / PUSHES_A_HINT).min(LONGEST)).for_each(|_| spin_loop());
+    (0..hints.min(capacity / PUSHES_A_HINT).min(LONGEST_PAUSE)).for_each(|_| spin_loop());
 }
 
 /// Asks for the cache line at an address, to be written soon. Only x86-64 takes the hint.

@@ -18,6 +18,8 @@ use crate::{atomic::Ordering::*, queue::pad::CACHED};
 
 /// Up to this many slots are quicker to look through than the tail, whose line the producers need.
 const FEW: usize = 8;
+/// So are this many while items keep coming: the ring is too short for a pause to spare the tail.
+const SHORT: usize = 64;
 
 /// What one consumer leaves to the next.
 #[derive(Clone, Copy)]
@@ -223,7 +225,7 @@ impl<'a, T> Reader<'a, T> {
     fn is_idle(&mut self) -> bool {
         let is_plain = |slot: &Slot<T>| slot.turn.load(Relaxed) & (HELD | PASSED) == 0;
         let capacity = self.ring.capacity();
-        if CACHED && capacity <= FEW {
+        if CACHED && (capacity <= FEW || capacity <= SHORT && self.pause.is_fresh(self.index())) {
             let is_idle = |slot| is_plain(slot) && slot.outcome.load(Relaxed) == PENDING;
             return self.ring.slots_from(0).iter().all(is_idle);
         }

@@ -29,6 +29,11 @@ pub fn cases(bench: &mut Bench) {
     families::<[u64; 2]>(bench, "16B.7slots", sized(7, 1 << 12));
     families::<[u64; 4]>(bench, "32B.30slots", sized(30, 1 << 13));
     families::<[u64; 128]>(bench, "1024B.7slots", sized(7, 1 << 12));
+    families::<[u64; 3]>(bench, "24B.300slots", sized(300, 1 << 15));
+    families::<[u64; 5]>(bench, "40B.150slots", sized(150, 1 << 15));
+    families::<[u64; 8]>(bench, "64B.50slots", sized(50, 1 << 13));
+    families::<u64>(bench, "16slots", sized(16, 1 << 13));
+    families::<u64>(bench, "40slots", sized(40, 1 << 13));
     families::<[u64; 3]>(bench, "24B.100slots", sized(100, 1 << 14));
     families::<[u64; 8]>(bench, "64B.7slots", sized(7, 1 << 12));
     families::<[u64; 25]>(bench, "200B.300slots", sized(300, 1 << 13));

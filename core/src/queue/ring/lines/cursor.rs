@@ -121,7 +121,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
             return false;
         }
         if self.may_chase() {
-            notes(self.ring).chase.hit(count);
+            notes(self.ring).chase.hit(count, allowance.cast_unsigned(), self.ring.capacity);
         }
         let allowed = count.wrapping_add_signed(allowance);
         if allowance.cast_unsigned() < self.end.wrapping_sub(count) {
@@ -187,11 +187,23 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         const LONG: usize = 4 * LINE;
         const AHEAD: usize = 64 * LINE;
         let size = size_of::<T>();
-        if size >= LONG && self.limit.wrapping_sub(self.count) > AHEAD.div_ceil(size) {
-            let slot = self.base.wrapping_add(self.count.wrapping_add(AHEAD.div_ceil(size)));
+        if size < LONG {
+            return;
+        }
+        let fetch = |ahead: usize| {
+            let slot = self.base.wrapping_add(self.count.wrapping_add(ahead));
             for offset in (0..size.min(AHEAD)).step_by(LINE) {
                 prefetch_to_write(slot.wrapping_byte_add(offset));
             }
+        };
+        let (free, ahead) = (self.limit.wrapping_sub(self.count), AHEAD.div_ceil(size));
+        if self.ring.capacity > 4 * ahead {
+            if free > ahead {
+                fetch(ahead);
+            }
+        } else if free > 1 {
+            // In a short ring, few slots are ever known to be free.
+            fetch(1);
         }
     }
 

@@ -3,7 +3,7 @@
 //! | Items | A group | Its counts |
 //! | --- | --- | --- |
 //! | Of up to 8 bytes | One cache line | At its start |
-//! | Of up to 56, and few | One item | Just before it |
+//! | Of up to 120, and few | One item | Just before it |
 //! | Any others | The *whole* ring | Before it, on a pair of lines each |
 //!
 //! Counts beside the items let an item and the news of it travel together, which is what matters where
@@ -93,7 +93,7 @@ impl<T> Layout<T> {
     pub(super) const GAP: usize = Self::STRIDE - Self::SLOTS * Self::SIZE;
 
     /// The most slots that are few: their gaps fit in the room of a whole ring's counts. Usually 32.
-    const FEW: usize = if Self::STRIDE <= LINE { Self::WHOLE_HEAD / Self::GAP } else { 0 };
+    const FEW: usize = if Self::STRIDE <= 2 * LINE { Self::WHOLE_HEAD / Self::GAP } else { 0 };
 
     /// Whether a ring is one group.
     #[inline(always)]
