@@ -57,6 +57,7 @@ items! {
     (u8, u32): |n| (n as u8, n as u32),
     [u8; 9]: |n| [n as u8; 9],
     [u8; 57]: |n| [n as u8; 57],
+    [u8; 121]: |n| [n as u8; 121],
     [u32; 256]: |n| [n as u32; 256],
     Aligned: Aligned,
 }
@@ -224,16 +225,17 @@ proptest! {
         check::<u8, 63>(&sessions);
         check::<[u8; 7], 17>(&sessions);
         // The most of these that are laid out as few, and one more.
-        check::<[u8; 9], 23>(&sessions);
-        check::<[u8; 9], 24>(&sessions);
+        check::<[u8; 9], 128>(&sessions);
+        check::<[u8; 9], 129>(&sessions);
         check::<[u8; 57], 9>(&sessions);
+        check::<[u8; 121], 3>(&sessions);
         check::<[u32; 256], 7>(&sessions);
         check::<Aligned, 3>(&sessions);
     }
 
     #[test]
     #[cfg(feature = "alloc")]
-    fn capacities_chosen_at_run_time_are_exact(sessions in sessions(), capacity in 1..130usize) {
+    fn capacities_chosen_at_run_time_are_exact(sessions in sessions(), capacity in 1..160usize) {
         fn check<T: Item + 'static>(steps: &[(Step, usize)], capacity: usize) {
             let mut models = [(); 4].map(|()| Model::<T>::new(capacity));
             spsc_session(spsc::with_capacity(capacity).unwrap(), &mut models[0], steps);

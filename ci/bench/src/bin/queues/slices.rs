@@ -25,6 +25,8 @@ pub fn cases(bench: &mut Bench) {
     run_if_chosen(single::<[u64; 3], 64>(bench, "shape.spsc.batch.24B", short));
     run_if_chosen(single::<[u64; 8], 64>(bench, "shape.spsc.batch.64B", short));
     run_if_chosen(single::<[u64; 128], 4>(bench, "shape.spsc.batch.1024B.of4", few));
+    let tight = Traffic { capacity: 100, ..few };
+    run_if_chosen(single::<[u64; 2], 16>(bench, "shape.spsc.batch.16B.of16.100slots", tight));
     run_if_chosen(single::<u64, 4>(bench, "shape.spsc.batch.of4", short));
     for (shape, traffic) in [
         ("7slots", Traffic { capacity: 7, ..few }),

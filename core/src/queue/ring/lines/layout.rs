@@ -50,7 +50,6 @@ struct Whole<T, const N: usize> {
 union Room<T, const N: usize> {
     small: Small<N>,
     whole: ManuallyDrop<Whole<T, N>>,
-    #[cfg(loom)]
     least: ManuallyDrop<[Least<T>; N]>,
 }
 
@@ -92,8 +91,8 @@ impl<T> Layout<T> {
     /// The bytes between one group's slots and the next's.
     pub(super) const GAP: usize = Self::STRIDE - Self::SLOTS * Self::SIZE;
 
-    /// The most slots that are few: their gaps fit in the room of a whole ring's counts. Usually 32.
-    const FEW: usize = if Self::STRIDE <= 2 * LINE { Self::WHOLE_HEAD / Self::GAP } else { 0 };
+    /// The most slots that are few. A whole ring needs more for its reader to drop back in.
+    const FEW: usize = if Self::STRIDE <= 2 * LINE { 128 } else { 0 };
 
     /// Whether a ring is one group.
     #[inline(always)]
@@ -107,13 +106,13 @@ impl<T> Layout<T> {
         if Self::is_whole(capacity) { 2 * LINE } else { size_of::<PlainU32>() }
     }
 
-    /// The bytes that the groups of a ring take at most.
+    /// The bytes that the groups of a ring take.
     #[cfg(feature = "alloc")]
     pub(super) fn bytes(capacity: usize) -> Option<usize> {
-        if Self::IS_SMALL {
-            return capacity.div_ceil(Self::SLOTS).checked_mul(LINE);
+        if Self::is_whole(capacity) {
+            return capacity.checked_mul(Self::SIZE)?.checked_add(Self::WHOLE_HEAD);
         }
-        capacity.checked_mul(Self::SIZE)?.checked_add(Self::WHOLE_HEAD)
+        capacity.div_ceil(Self::SLOTS).checked_mul(Self::STRIDE)
     }
 
     /// The offsets of the group of the slot at `index` and of that slot, and how many slots are left

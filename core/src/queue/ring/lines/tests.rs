@@ -46,7 +46,7 @@ fn nothing_is_lost_doubled_or_reordered_as_the_counts_wrap() {
             stream::<1, 1>(start);
             stream::<1, 3>(start);
             stream::<2, 5>(start);
-            stream::<2, 33>(start);
+            stream::<2, 129>(start);
             stream::<1, 10>(start);
             stream::<1, 21>(start);
             stream::<16, 70>(start);
