@@ -57,8 +57,9 @@ impl<O: Operation> Future for Wait<O> {
     fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<O::Output> {
         // SAFETY: the link is pinned, and `drop` withdraws it.
         unsafe {
-            let Self { operation, link, registered, .. } = self.get_unchecked_mut();
-            poll_operation(operation, link, registered, task)
+            // Wakers may be writing the link, so no unique reference to it is made.
+            let this = self.get_unchecked_mut();
+            poll_operation(&mut this.operation, &this.link, &mut this.registered, task)
         }
     }
 }
