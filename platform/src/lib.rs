@@ -15,6 +15,7 @@ mod memory;
 mod name;
 mod port;
 mod priority;
+mod spin;
 mod stack_use;
 mod time;
 
@@ -25,5 +26,6 @@ pub use memory::{CONTROL_BYTES, HOSTED, REGISTER_BYTES, Stack};
 pub use name::Name;
 pub use port::{Capabilities, Port, Spawn};
 pub use priority::Priority;
+pub use spin::spin;
 pub use stack_use::StackExtent;
 pub use time::Instant;

@@ -3,13 +3,14 @@
 //! A side that retries at once takes away the cache line that the other is writing, and every item
 //! then costs a miss on both cores. If it holds back for a moment, it finds a batch instead.
 
+use threadbare_platform::spin;
+
 #[cfg(feature = "async")]
 use super::{
     linger::{Linger, Mood},
     link::Link,
 };
 use crate::{
-    atomic::spin_loop,
     queue::pad::{CACHED, hints_for},
     wait::Context,
 };
@@ -35,11 +36,10 @@ pub(super) fn drop_back(capacity: usize, has_moved: impl FnOnce() -> bool) {
     const MOMENT: usize = 4;
     const MOST: usize = 64;
     let hints = hints_for(capacity).min(MOST);
-    let pause = |hints| (0..hints).for_each(|_| spin_loop());
     if hints > MOMENT {
-        pause(MOMENT);
+        spin(MOMENT);
         if has_moved() {
-            pause(hints - MOMENT);
+            spin(hints - MOMENT);
         }
     }
 }

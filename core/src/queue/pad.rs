@@ -2,7 +2,7 @@
 
 use core::ops::Deref;
 
-use crate::atomic::spin_loop;
+use threadbare_platform::spin;
 
 /// Whether this architecture comes with caches and several cores. Such processors have 64-bit
 /// atomics, even the 32-bit ones, and microcontrollers do not. With `--cfg uncached`, tests and
@@ -23,7 +23,7 @@ pub(crate) const LONGEST_PAUSE: usize = 128;
 #[inline]
 pub(crate) fn pause(hints: usize, capacity: usize) {
     const PUSHES_A_HINT: usize = 5;
-    (0..hints.min(capacity / PUSHES_A_HINT).min(LONGEST_PAUSE)).for_each(|_| spin_loop());
+    spin(hints.min(capacity / PUSHES_A_HINT).min(LONGEST_PAUSE));
 }
 
 /// Asks for the cache line at an address, to be written soon. Only x86-64 takes the hint.

@@ -6,7 +6,7 @@
 
 use core::cell::Cell;
 
-use threadbare_platform::{Instant, bound};
+use threadbare_platform::{Instant, bound, spin};
 
 use super::{Context, Misses, Operation};
 use crate::{atomic::spin_loop, queue::pad::CACHED};
@@ -223,7 +223,7 @@ impl Context<'_> {
     pub(crate) fn hold_back(&self, hints: usize) {
         let spins_pay = |lessons: &Lessons| !lessons.spins.has_given_up();
         if self.local.habits.0.first().is_some_and(spins_pay) && !self.needs_attention() {
-            (0..hints.min(2 * bound::spins() as usize)).for_each(|_| spin_loop());
+            spin(hints.min(2 * bound::spins() as usize));
         }
     }
 }

@@ -1,11 +1,8 @@
 //! How long to spin on a processor that is not known until the program runs.
 
-use core::{
-    hint::spin_loop,
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
-};
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::Port;
+use crate::{Port, spin};
 
 /// A little more than another core needs to answer, and far less than a sleep and a wake-up cost.
 const SPIN_NANOS: u64 = 1500;
@@ -36,7 +33,7 @@ fn measure<P: Port>() -> u32 {
     let quickest = |hints| {
         let round = |_| {
             let start = P::now();
-            (0..hints).for_each(|_| spin_loop());
+            spin(hints as usize);
             P::now().as_nanos() - start.as_nanos()
         };
         (0..4).map(round).fold(u64::MAX, u64::min)

@@ -2,7 +2,6 @@
 
 use core::{
     cell::UnsafeCell,
-    hint::spin_loop,
     mem::MaybeUninit,
     sync::atomic::{
         AtomicBool,
@@ -10,7 +9,7 @@ use core::{
     },
 };
 
-use threadbare_platform::{CoreSet, Port};
+use threadbare_platform::{CoreSet, Port, spin};
 
 use crate::{Pthread, os, require};
 
@@ -111,7 +110,7 @@ fn try_lock() -> bool {
 fn lock_contended() {
     const PAUSE: u32 = 4;
     for _ in 0..Pthread::spins() / PAUSE {
-        (0..PAUSE).for_each(|_| spin_loop());
+        spin(PAUSE as usize);
         if try_lock() {
             return;
         }
