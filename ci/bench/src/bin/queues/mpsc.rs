@@ -4,11 +4,13 @@ use std::iter::{Repeat, repeat};
 
 use bench::{
     Bench, Case,
-    traffic::{Item, Overwrite, Traffic},
+    traffic::{Item, Overwrite, Traffic, one, tally},
 };
 use crossbeam_queue::ArrayQueue;
 use thingbuf::ThingBuf;
 use threadbare::queue::{lanes, mpsc};
+
+use crate::spsc::SHORT;
 
 pub fn cases(bench: &mut Bench) {
     let traffic = |producers| Traffic::new(1 << 18, producers);
@@ -50,7 +52,17 @@ pub fn lanes<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) ->
     let case = traffic.case::<T>(bench, name)?.ours(move || {
         traffic.stream(our_lanes::<T>(traffic), |p, item| p.push(item).is_ok(), |c| c.pop())
     });
-    Some(peers::<T>(case, traffic))
+    // Producers that share a core run one at a time, and so have one lane's room between them.
+    let floor = move || {
+        let ends = one(crate::spsc::ours(traffic.capacity / traffic.producers));
+        Traffic { producers: 1, ..traffic }.feed(
+            ends,
+            |producer, number| producer.push(T::new(number % traffic.share())).is_ok(),
+            |consumer| tally(consumer.pop()),
+        )
+    };
+    let case = peers::<T>(case, traffic);
+    Some(if traffic.capacity <= SHORT { case.reference("floor: one lane", floor) } else { case })
 }
 
 pub fn peers<T: Item>(case: Case<'_>, traffic: Traffic) -> Case<'_> {

@@ -65,19 +65,21 @@ fn single<'a, T: Item, const SLICE: usize>(
             let ends = one(spsc::ours::<T>(capacity));
             run::<_, SLICE, _, _>(traffic, ends, |p, s| p.push_slice(s), |c, s| c.pop_slice(s))
         })
-        .peer("rtrb", move || {
-            run::<_, SLICE, _, _>(
-                traffic,
-                one(rtrb::RingBuffer::<T>::new(capacity)),
-                |producer, items| producer.push_partial_slice(items).0.len(),
-                |consumer, buffer| consumer.pop_partial_slice(buffer).0.len(),
-            )
-        })
+        .peer("rtrb", move || by_rtrb::<T, SLICE>(traffic))
         .peer("ringbuf", move || {
             let ends = one(HeapRb::<T>::new(capacity).split());
             run::<_, SLICE, _, _>(traffic, ends, |p, s| p.push_slice(s), |c, s| c.pop_slice(s))
         });
     Some(case)
+}
+
+pub fn by_rtrb<T: Item, const SLICE: usize>(traffic: Traffic) -> Sample {
+    run::<_, SLICE, _, _>(
+        traffic,
+        one(rtrb::RingBuffer::<T>::new(traffic.capacity)),
+        |producer, items| producer.push_partial_slice(items).0.len(),
+        |consumer, buffer| consumer.pop_partial_slice(buffer).0.len(),
+    )
 }
 
 /// Each producer's share must be a whole number of slices.

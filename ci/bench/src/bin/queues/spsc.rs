@@ -10,7 +10,12 @@ use ringbuf::{
 };
 use threadbare::queue::spsc;
 
+use crate::slices;
+
 const USUAL: Traffic = Traffic::new(1 << 20, 1);
+
+/// Up to this capacity, the trips of cache lines set a stream's pace, and a floor is measured.
+pub const SHORT: usize = 128;
 
 /// heapless keeps one slot empty.
 pub type Heapless = heapless::spsc::Queue<u64, { USUAL.capacity + 1 }>;
@@ -33,7 +38,8 @@ pub fn stream<'a, T: Item>(bench: &'a mut Bench, name: &str, traffic: Traffic) -
     let case = traffic.case::<T>(bench, name)?.ours(move || {
         traffic.stream(one(ours::<T>(traffic.capacity)), |p, i| p.push(i).is_ok(), |c| c.pop())
     });
-    Some(peers::<T>(case, traffic))
+    let (case, floor) = (peers::<T>(case, traffic), move || slices::by_rtrb::<T, 64>(traffic));
+    Some(if traffic.capacity <= SHORT { case.reference("floor: in slices", floor) } else { case })
 }
 
 pub fn peers<T: Item>(case: Case<'_>, traffic: Traffic) -> Case<'_> {
