@@ -269,8 +269,6 @@ impl Fifo {
 
     #[inline]
     pub(crate) fn pop(&self) -> Option<&'static Slot> {
-        self.first
-            .get()
-            .inspect(|first| self.first.set(first.next.get().inspect(|it| it.prefetch())))
+        self.first.get().inspect(|first| self.first.set(first.next.get()))
     }
 }
