@@ -385,3 +385,19 @@ fn a_coroutine_that_wakes_itself_is_polled_again_or_stopped() {
         });
     }
 }
+
+/// Nobody else would run the task that the other thread's task comes after.
+#[test]
+fn a_waiter_sees_what_is_needed_by_a_pipe_s_task_that_another_thread_is_spawning() {
+    for is_in_pipe in [false, true] {
+        check(2, move |cx| {
+            let tasks = scheduler::<3>();
+            let pipe = leak(Pipe::new(tasks, ()));
+            is_in_pipe.then(|| pipe.try_spawn(|(), _| ()).unwrap());
+            let first = (!is_in_pipe).then(|| tasks.try_spawn(|_| ()).unwrap());
+            let other = bare(move || drop(pipe.task().after(first).try_spawn(|(), _| ()).unwrap()));
+            pipe.try_spawn(|(), _| ()).unwrap().wait(cx).unwrap();
+            other.join().unwrap();
+        });
+    }
+}

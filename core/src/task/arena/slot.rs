@@ -69,6 +69,14 @@ impl SlotPtr {
         unsafe { self.0.swap(Self::raw(slot), AcqRel).as_ref() }
     }
 
+    /// As `swap`, and whoever finds the new slot here also finds the old one in `copy`.
+    #[inline]
+    pub(crate) fn swap_noting(&self, slot: &'static Slot, copy: &Self) -> Option<&'static Slot> {
+        let note = |old| (copy.0.store(old, Relaxed), Some(Self::raw(Some(slot)))).1;
+        // SAFETY: as in `get`.
+        unsafe { self.0.fetch_update(AcqRel, Relaxed, note).ok()?.as_ref() }
+    }
+
     #[inline]
     pub(crate) fn replace_if(
         &self,

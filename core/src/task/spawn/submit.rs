@@ -49,8 +49,12 @@ impl<'a, After: Many> Submission<'a, After> {
     pub(crate) fn launch(&mut self, slot: &'static Slot) -> Held {
         let Route { scheduler, target, .. } = *self.route;
         let mut needs = self.take_needs(self.edges());
+        // In a pipe, the next task may be waited for before this one has its other edges.
+        let may_grow = matches!(target, Target::Pipe(_)) && needs[0].is_some();
         let before = match target {
-            Target::Pipe(last) => last.swap(Some(slot)).map(|slot| Held { scheduler, slot }),
+            Target::Pipe(last) => last
+                .swap_noting(slot, &slot.edges[PIPE_EDGE].prerequisite)
+                .map(|slot| Held { scheduler, slot }),
             _ => None,
         };
         if let Some(before) = &before {
@@ -59,8 +63,7 @@ impl<'a, After: Many> Submission<'a, After> {
             slot.trace_need(before.slot);
         }
         scheduler.launch(slot, needs, self.failed);
-        if before.is_some() {
-            // The pipe's next task may be waited for already.
+        if may_grow {
             scheduler.announce(slot);
         }
         Held { scheduler, slot }
