@@ -136,7 +136,17 @@ impl SchedulerView {
             let items: &Items<T> = items;
             // SAFETY: the piece is within the slice, and no other overlaps it.
             let piece = unsafe { slice::from_raw_parts_mut(items.0.add(start), end - start) };
-            piece.iter_mut().enumerate().for_each(|(index, item)| body(start + index, item));
+            let each = |first: usize, items: &mut [T]| {
+                items.iter_mut().enumerate().for_each(|(index, item)| body(first + index, item));
+            };
+            if !CACHED {
+                return each(start, piece);
+            }
+            // A short body is unrolled over a block. Otherwise its loop is so tight that it is a
+            // quarter slower wherever the linker lets it cross a cache line.
+            let (blocks, rest) = piece.as_chunks_mut::<BLOCK>();
+            blocks.iter_mut().enumerate().for_each(|(at, block)| each(start + at * BLOCK, block));
+            each(end - rest.len(), rest);
         });
     }
 
