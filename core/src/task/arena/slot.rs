@@ -63,13 +63,7 @@ impl SlotPtr {
         self.0.store(Self::raw(slot), Release);
     }
 
-    #[inline]
-    pub(crate) fn swap(&self, slot: Option<&'static Slot>) -> Option<&'static Slot> {
-        // SAFETY: as in `get`.
-        unsafe { self.0.swap(Self::raw(slot), AcqRel).as_ref() }
-    }
-
-    /// As `swap`, and whoever finds the new slot here also finds the old one in `copy`.
+    /// Swaps in a slot. Whoever finds that here also finds the old one in `copy`.
     #[inline]
     pub(crate) fn swap_noting(&self, slot: &'static Slot, copy: &Self) -> Option<&'static Slot> {
         let note = |old| (copy.0.store(old, Relaxed), Some(Self::raw(Some(slot)))).1;
@@ -83,7 +77,7 @@ impl SlotPtr {
         old: Option<&'static Slot>,
         new: Option<&'static Slot>,
     ) -> bool {
-        // Release: pairs with `swap`. It acquires nothing, as the caller holds `old` already.
+        // Release: pairs with `swap_noting`. It acquires nothing, as the caller holds `old` already.
         self.0.compare_exchange(Self::raw(old), Self::raw(new), Release, Relaxed).is_ok()
     }
 }

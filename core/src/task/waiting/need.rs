@@ -131,7 +131,9 @@ impl<'a> Need<'a> {
     /// Explores the tasks that have come to need more.
     pub(crate) fn catch_up(&mut self, news: u8) {
         self.unexplored |= news & Seat::MANY_GROWN != 0;
-        if let Some(slot) = self.seat.grown.get().and_then(|_| self.seat.grown.swap(None)) {
+        if let Some(slot) = self.seat.grown.get() {
+            // Others write only over `None`.
+            self.seat.grown.set(None);
             self.revisit(slot);
         }
     }
