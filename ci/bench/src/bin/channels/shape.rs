@@ -34,6 +34,11 @@ pub fn cases(bench: &mut Bench) {
     }
     kinds::<u64, _>(bench, "1cpu", Blocking, ALONE);
 
+    kinds::<[u64; 2], _>(bench, "16B", Blocking, USUAL);
+    kinds::<u64, _>(bench, "16slots", Blocking, Traffic { capacity: 16, ..few });
+    kinds::<[u64; 4], _>(bench, "32B.50slots", Blocking, Traffic { capacity: 50, ..few });
+    kinds::<[u64; 3], _>(bench, "24B.200slots", Blocking, Traffic { capacity: 200, ..few });
+
     let tight = Traffic { capacity: 7, items: 1 << 11, ..USUAL };
     kinds::<[u64; 128], _>(bench, "1024B.7slots", Blocking, tight);
     kinds::<u64, _>(
