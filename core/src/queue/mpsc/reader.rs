@@ -18,8 +18,6 @@ use crate::{atomic::Ordering::*, queue::pad::CACHED};
 
 /// Up to this many slots are quicker to look through than the tail, whose line the producers need.
 const FEW: usize = 8;
-/// So are this many while items keep coming: the ring is too short for a pause to spare the tail.
-const SHORT: usize = 64;
 
 /// What one consumer leaves to the next.
 #[derive(Clone, Copy)]
@@ -225,15 +223,17 @@ impl<'a, T> Reader<'a, T> {
     fn is_idle(&mut self) -> bool {
         let is_plain = |slot: &Slot<T>| slot.turn.load(Relaxed) & (HELD | PASSED) == 0;
         let capacity = self.ring.capacity();
-        if CACHED && (capacity <= FEW || capacity <= SHORT && self.pause.is_fresh(self.index())) {
+        if CACHED && capacity <= FEW {
             let is_idle = |slot| is_plain(slot) && slot.outcome.load(Relaxed) == PENDING;
             return self.ring.slots_from(0).iter().all(is_idle);
         }
-        let is_busy = self.ring.tail.load(Relaxed) != self.head();
-        if CACHED && !cfg!(loom) {
-            self.pause.miss::<T>(self.index(), is_busy, capacity);
-        }
-        !is_busy && is_plain(self.slot())
+        let (ring, slot, head) = (self.ring, self.slot(), self.head());
+        let is_ahead = || ring.tail.load(Relaxed) != head;
+        let is_busy = match CACHED && !cfg!(loom) {
+            true => self.pause.miss::<T>(self.index(), capacity, || slot.is_filled(), is_ahead),
+            false => is_ahead(),
+        };
+        !is_busy && is_plain(slot)
     }
 
     /// Finds the next slot whose push has ended, stepping over those that have stalled.
