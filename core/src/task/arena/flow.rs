@@ -96,6 +96,22 @@ impl SchedulerView {
         self.count_finished(self.finish(slot, outcome, &mut |_| false));
     }
 
+    /// As `finish`, with the commonest case in line: that nobody else has to hear of it.
+    #[inline]
+    pub(crate) fn finish_quickly(
+        &'static self,
+        slot: &'static Slot,
+        outcome: Outcome,
+        keep: Keep,
+    ) -> Finished {
+        if CACHED && slot.holds.are_only(1) && !slot.has_dependants() && !slot.is(Kind::Child) {
+            _ = slot.close(outcome, true);
+            self.retire(slot, true);
+            return Finished(1);
+        }
+        self.finish(slot, outcome, keep)
+    }
+
     /// Completes a slot, and in turn each that has nothing else to wait for and nothing to run.
     pub(crate) fn finish(
         &'static self,

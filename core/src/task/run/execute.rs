@@ -22,6 +22,7 @@ impl SchedulerView {
     ///
     /// The caller has claimed the slot. Unless it is doomed, a task of a named thread needs that
     /// thread's `state`, to itself.
+    #[inline]
     pub(crate) unsafe fn execute(
         &'static self,
         cx: &Context,
@@ -36,7 +37,7 @@ impl SchedulerView {
         }
         // SAFETY: the caller's promise.
         let outcome = unsafe { self.perform(cx, slot, state, slot.start()) };
-        outcome.map_or(Finished(0), |outcome| self.finish(slot, outcome, keep))
+        outcome.map_or(Finished(0), |outcome| self.finish_quickly(slot, outcome, keep))
     }
 
     /// Runs a task for the thread that has its handle to itself, so that nobody can retract it or
