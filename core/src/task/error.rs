@@ -64,7 +64,7 @@ impl Error for TaskError {}
 #[non_exhaustive]
 pub enum SpawnCause {
     /// There is no free slot, or the pool is at its limit. From a blocking call, it means that no
-    /// thread is left to run the tasks that keep the room. If handles keep it, that call waits.
+    /// thread is left to make room, or that for a second no task has run or been able to.
     Full,
     /// The wait for a slot ended early.
     Wait(WaitError),

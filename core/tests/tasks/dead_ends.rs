@@ -7,7 +7,9 @@ use std::{
 
 use threadbare::{
     Context, WaitError,
-    task::{Backlog, Completion, HoldError, Named, Pool, SpawnCause, TaskError, Worker},
+    task::{
+        Backlog, Completion, HoldError, Named, Pool, SchedulerView, SpawnCause, TaskError, Worker,
+    },
     thread::{self, Slot},
 };
 
@@ -161,30 +163,30 @@ fn a_spawn_outwaits_a_long_task_on_whichever_thread() {
 }
 
 #[test]
-fn a_spawn_outwaits_a_thread_that_sits_on_every_handle() {
-    let long = |workers: usize| {
-        watched(move |cx| {
-            let tasks = scheduler::<4>();
-            with_workers(cx, tasks, &[workers], || {
-                let handles = [(); 4].map(|()| tasks.spawn(cx, |_| ()).unwrap());
-                tasks.wait_all(cx, &handles).unwrap();
-                let keeper = std::thread::spawn(move || (std::thread::sleep(LONG), drop(handles)));
-                assert_eq!(tasks.spawn(cx, |_| 7).unwrap().wait(cx), Ok(7));
-                keeper.join().unwrap();
-            });
-        })
-    };
-    std::thread::scope(|scope| _ = [0, 1].map(|it| scope.spawn(move || long(it))));
+fn a_spawner_that_keeps_every_handle_is_refused() {
+    watched(|cx| {
+        let (cx, tasks) = (&cx.timeout(PATIENCE), scheduler::<4>());
+        with_workers(cx, tasks, &[1], || {
+            let all: Result<Vec<_>, _> = (0..5).map(|_| tasks.spawn(cx, |_| ())).collect();
+            assert_eq!(all.unwrap_err().cause, SpawnCause::Full);
+        });
+    });
 }
 
 #[test]
-fn a_kept_handle_does_not_make_a_spawn_wait_for_tasks_that_nobody_can_run() {
+fn a_kept_handle_does_not_hide_a_jam() {
+    fn nest(cx: &Context, tasks: &'static SchedulerView) -> SpawnCause {
+        match tasks.spawn(&cx.timeout(PATIENCE), move |cx| nest(cx, tasks)) {
+            Ok(mut task) => task.wait(cx).unwrap(),
+            Err(error) => error.cause,
+        }
+    }
+
     watched(|cx| {
-        let (cx, tasks) = (&cx.timeout(PATIENCE), scheduler::<4>());
+        let tasks = scheduler::<4>();
         let kept = tasks.spawn(cx, |_| ()).unwrap();
         tasks.wait_all(cx, &kept).unwrap();
-        let refusal = (0..4).find_map(|_| Some(tasks.spawn(cx, |_| ()).err()?.cause));
-        assert_eq!((refusal, tasks.process_until_idle(cx)), (Some(SpawnCause::Full), Ok(3)));
+        assert_eq!(nest(cx, tasks), SpawnCause::Full);
     });
 }
 

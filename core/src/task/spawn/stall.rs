@@ -13,12 +13,12 @@ use crate::{
         arena::{Kind, Quota, Route, SchedulerView, Servers, Slot, Target, WAIT_EDGE},
         run::{YIELDS_BEFORE_SLEEP, frames},
     },
-    thread,
     wait::{Context, Link, Operation},
 };
 
-/// Tasks that no thread can run may be for one that is about to start. A spawner gives up if it finds
-/// the arena stuck twice, this far apart, with no change in between.
+/// When only handles keep the arena full, nothing tells whether they are the spawner's own or about
+/// to be dropped by another thread. They count as its own if it finds the arena so twice, this far
+/// apart, with no change in between.
 const REVIEWS: Duration = Duration::from_millis(500);
 
 type Taken = Result<&'static Slot, SpawnCause>;
@@ -26,8 +26,7 @@ type Taken = Result<&'static Slot, SpawnCause>;
 struct Stall<'a> {
     scheduler: &'static SchedulerView,
     cx: &'a Context<'a>,
-    /// The pool that the job is for, and the same if the caller is one of its threads.
-    pool: Option<&'static Quota>,
+    /// The pool that the job is for, if the caller is one of its threads.
     own_pool: Option<&'static Quota>,
     take: &'a mut dyn FnMut() -> Taken,
     /// The scheduler's progress at the last review, if every slot was stuck then.
@@ -47,35 +46,20 @@ fn is_running(slot: &Slot) -> bool {
 }
 
 impl Stall<'_> {
-    /// Whether no thread could run a slot's task for as long as the caller waits.
-    fn is_unserved(&self, slot: &Slot) -> bool {
+    /// Whether a slot stays as it is for as long as the caller waits.
+    fn is_stuck(&self, slot: &'static Slot) -> bool {
         let Servers { count, stalled, in_pools } = &self.scheduler.servers;
-        match slot.target() {
+        let is_unserved = match slot.target() {
             Target::Named(inbox) => inbox.is_owned_by(self.cx) || !inbox.has_owner(),
             Target::Pool(pool) => pool.blocked.load(Relaxed) >= pool.crew.len(),
             // With no workers, a named thread runs these when it next processes tasks.
             Target::Workers | Target::Pipe(_) => {
                 stalled.load(Relaxed).wrapping_add(in_pools.load(Relaxed)) >= count.load(Relaxed)
             }
-        }
-    }
-
-    /// Whether it is handles that keep the room, and no task lacks a thread. Nothing tells who has
-    /// a handle, so on a port with threads another may yet drop it.
-    fn awaits_a_handle(&self) -> bool {
-        let is_kept = |slot: &Slot| slot.outcome().is_some() || slot.is(Kind::Trigger);
-        let is_stranded = |slot| !is_kept(slot) && slot.needs_a_turn() && self.is_unserved(slot);
-        thread::capabilities().threads
-            && self.pool.is_none_or(|pool| pool.jobs() < pool.capacity())
-            && self.scheduler.used().any(is_kept)
-            && !self.scheduler.used().any(is_stranded)
-    }
-
-    /// Whether a slot stays as it is for as long as the caller waits, unless a handle is dropped.
-    fn is_stuck(&self, slot: &Slot) -> bool {
+        };
         let is_waiting = (slot.is(Kind::Task) || slot.is(Kind::Gate)) && !slot.has_started();
         slot.outcome().is_some()
-            || is_waiting && (self.is_unserved(slot) || slot.pending.expected() > 0)
+            || is_waiting && (is_unserved || slot.pending.expected() > 0)
             || slot.pending.is_paused()
     }
 
@@ -105,10 +89,7 @@ impl Stall<'_> {
         let (scheduler, servers) = (self.scheduler, &self.scheduler.servers);
         // Any thread can be running a task, inside a wait.
         let all_stalled = servers.stalled.load(Relaxed) >= servers.count.load(Relaxed);
-        if all_stalled
-            && !scheduler.used().any(is_running)
-            && !self.awaits_a_handle()
-            && !self.defers()
+        if all_stalled && !scheduler.used().any(is_running) && !self.defers()
             || self.own_pool.is_some_and(Quota::is_jammed)
         {
             return true;
@@ -116,8 +97,8 @@ impl Stall<'_> {
             return false;
         }
         self.review = Instant::after(REVIEWS);
-        let is_stuck = scheduler.used().all(|slot| self.is_stuck(slot)) && !self.awaits_a_handle();
-        let stuck_at = is_stuck.then(|| scheduler.progress());
+        let stuck_at =
+            scheduler.used().all(|slot| self.is_stuck(slot)).then(|| scheduler.progress());
         mem::replace(&mut self.stuck_at, stuck_at) == stuck_at && stuck_at.is_some()
     }
 }
@@ -169,14 +150,15 @@ impl SchedulerView {
                 taken => return taken,
             }
         }
-        let pool = if let Target::Pool(pool) = route.target { Some(pool) } else { None };
-        let own_pool = pool.filter(|&pool| ptr::addr_eq(cx.local.tasks.pool.get(), pool));
+        let own_pool = match route.target {
+            Target::Pool(pool) if ptr::addr_eq(cx.local.tasks.pool.get(), pool) => Some(pool),
+            _ => None,
+        };
         let review = Instant::after(REVIEWS);
         self.set_stalled(cx, own_pool, true);
         let taken = cx.wait_slowly(&mut Stall {
             scheduler: self,
             cx,
-            pool,
             own_pool,
             take,
             stuck_at: None,
