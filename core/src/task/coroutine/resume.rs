@@ -86,8 +86,7 @@ impl SchedulerView {
 
         let turn = Turn::new(cx, alarms, now, &ends);
         turn.horizon.set(horizon);
-        let mut is_woken = false;
-        let (outcome, _) = self.inside(cx, slot, || {
+        let (outcome, frame) = self.inside(cx, slot, || {
             let mut exchange = Exchange { waker: &ManuallyDrop::new(slot.waker()), ended: false };
             let state = ptr::from_mut(&mut exchange).cast();
             // SAFETY: the caller's promise, and this is the state that a coroutine's call expects.
@@ -96,10 +95,7 @@ impl SchedulerView {
                 Some(false) => Outcome::Panicked,
                 Some(true) if exchange.ended => Outcome::Done,
                 // A coroutine that was spawned during a shutdown is woken by nobody.
-                Some(true) if !ends() => {
-                    is_woken = frames(cx).next().is_some_and(|own| own.is_woken.get());
-                    return None;
-                }
+                Some(true) if !ends() => return None,
                 _ => Outcome::Abandoned,
             };
             if !exchange.ended {
@@ -108,6 +104,7 @@ impl SchedulerView {
             }
             Some(outcome)
         });
+        let is_woken = frame.is_woken.into_inner();
         match outcome {
             Some(outcome) => *finished += self.finish(slot, outcome, keep),
             None if !is_woken && slot.waking.rest() => {}

@@ -80,13 +80,13 @@ impl SchedulerView {
         let runs = may_run && !self.abandons(slot);
         // SAFETY: the caller's promise.
         let run = || unsafe { invoke(slot, runs.then_some((&cx.unhurried(), state))) };
-        let (returned, held) = self.inside(cx, slot, run);
+        let (returned, frame) = self.inside(cx, slot, run);
         let outcome = match (runs, returned) {
             (true, true) => Outcome::Done,
             (true, false) => Outcome::Panicked,
             (false, _) => Outcome::Abandoned,
         };
-        if let Some(held) = held {
+        if let Some(held) = frame.held.into_inner() {
             if outcome == Outcome::Done {
                 slot.pending.set_paused(true);
                 self.depend(slot, HELD_EDGE, held.slot);

@@ -1,6 +1,12 @@
 //! The tasks that a thread is inside.
 
-use core::{cell::Cell, iter, ptr};
+#[cfg(feature = "async")]
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::{
+    cell::Cell,
+    iter, ptr,
+    sync::atomic::{Ordering::SeqCst, compiler_fence},
+};
 
 use threadbare_platform::HOSTED;
 
@@ -19,9 +25,9 @@ pub(crate) struct Frame {
     pub(crate) slot: &'static Slot,
     /// What it holds its completion back for.
     pub(crate) held: Cell<Option<Held>>,
-    /// A coroutine has woken itself.
+    /// A coroutine has been woken on this thread: by itself, or by a signal handler.
     #[cfg(feature = "async")]
-    pub(crate) is_woken: Cell<bool>,
+    pub(crate) is_woken: AtomicBool,
     outer: *const Frame,
 }
 
@@ -41,7 +47,7 @@ pub(crate) fn wake_own(slot: &Slot) -> bool {
     let wake = |local: Option<&crate::wait::Local<'_>>| {
         // SAFETY: as in `frames`.
         let frame = unsafe { local?.tasks.frame.get().cast::<Frame>().as_ref() }?;
-        ptr::eq(frame.slot, slot).then(|| frame.is_woken.set(true))
+        ptr::eq(frame.slot, slot).then(|| frame.is_woken.store(true, Relaxed))
     };
     // SAFETY: blocking is legal.
     threadbare_platform::bound::can_block()
@@ -55,14 +61,14 @@ impl SchedulerView {
         frames(cx).next().filter(|frame| frame.scheduler.is(self))
     }
 
-    /// Calls `body` as a slot's task, and also returns what that holds its completion back for.
+    /// Calls `body` as a slot's task, and also returns its frame, which nothing reaches any more.
     #[inline(always)]
     pub(crate) fn inside<T>(
         &'static self,
         cx: &Context,
         slot: &'static Slot,
         body: impl FnOnce() -> T,
-    ) -> (T, Option<Held>) {
+    ) -> (T, Frame) {
         /// Unlinks the frame even where the port lets a panic pass.
         struct Outer<'a>(&'a TaskLocal, *const (), u8, usize);
         impl Drop for Outer<'_> {
@@ -70,6 +76,8 @@ impl SchedulerView {
             fn drop(&mut self) {
                 let Self(local, frame, offered, floor) = *self;
                 local.frame.set(frame);
+                // A signal handler's wake lands before the frame is read, or does not find it.
+                compiler_fence(SeqCst);
                 local.offered.set(offered);
                 local.floor.set(floor);
             }
@@ -82,11 +90,15 @@ impl SchedulerView {
             slot,
             held: Cell::new(None),
             #[cfg(feature = "async")]
-            is_woken: Cell::new(false),
+            is_woken: AtomicBool::new(false),
             outer: outer.cast(),
         };
+        // A signal handler that finds the frame finds it whole.
+        compiler_fence(SeqCst);
         local.frame.set(ptr::from_ref(&frame).cast());
-        let _outer = Outer(local, outer, local.offered.replace(0), local.floor.replace(0));
-        (body(), frame.held.take())
+        let outer = Outer(local, outer, local.offered.replace(0), local.floor.replace(0));
+        let value = body();
+        drop(outer);
+        (value, frame)
     }
 }
