@@ -401,3 +401,16 @@ fn a_waiter_sees_what_is_needed_by_a_pipe_s_task_that_another_thread_is_spawning
         });
     }
 }
+
+#[test]
+fn a_drain_sees_a_task_that_takes_the_spare_slot() {
+    check(2, |cx| {
+        let (tasks, data) = (scheduler::<3>(), leak([Data::default(), Data::default()]));
+        tasks.try_spawn(|_| drop(tasks.try_spawn(|_| data[0].add(1)).unwrap())).unwrap();
+        let mut newest = tasks.try_spawn(|_| data[1].add(1)).unwrap();
+        let waiter = attached(move |cx| newest.wait(cx));
+        tasks.shut_down(cx, Backlog::Drain).unwrap();
+        assert_eq!((data[0].get(), data[1].get()), (1, 1));
+        waiter.join().unwrap().unwrap();
+    });
+}
