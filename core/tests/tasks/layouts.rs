@@ -167,3 +167,14 @@ fn a_stopped_thread_can_flush_through_tasks_that_it_runs_itself() {
         assert_eq!(tasks.join(cx, sees_stop, sees_stop), (true, true));
     });
 }
+
+#[test]
+fn a_wait_that_runs_its_task_gives_the_result_though_stop_came_meanwhile() {
+    for is_shared in [false, true] {
+        watched(move |cx| {
+            let mut task = scheduler::<1>().spawn(cx, |cx| (cx.stop_token().stop(), 7).1).unwrap();
+            let _shared = is_shared.then(|| task.completion());
+            assert_eq!((task.wait(cx), cx.is_stopped()), (Ok(7), true));
+        });
+    }
+}

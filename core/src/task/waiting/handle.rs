@@ -139,10 +139,15 @@ impl<T> Task<T> {
     ///
     /// See [`TaskError`].
     pub fn wait(&mut self, cx: &Context) -> Result<T, TaskError> {
-        if let Ok(held) = &self.completion.0
-            && let Some(outcome) = held.take_back(cx)
+        if let Ok(held @ &Held { scheduler, slot }) = self.completion.0.as_ref()
+            && held.take_back(cx)
         {
-            return self.take_result(outcome, true);
+            // SAFETY: just claimed.
+            if let Some(outcome) = unsafe { scheduler.execute_own(cx, slot) } {
+                return self.take_result(outcome, true);
+            } else if let Some(result) = self.try_wait() {
+                return result;
+            }
         }
         match self.completion.wait(cx) {
             Ok(()) | Err(TaskError::Panicked | TaskError::Abandoned) => {
@@ -280,14 +285,12 @@ impl Held {
         scheduler.claim(slot).then(run).is_some()
     }
 
-    /// For a wait that has the task's handle to itself: see `execute_own`.
+    /// Claims a task for a wait that has its handle to itself, if `execute_own` can run it.
     #[inline]
-    fn take_back(&self, cx: &Context) -> Option<Outcome> {
+    fn take_back(&self, cx: &Context) -> bool {
         let Self { scheduler, slot } = *self;
         let suits = CACHED && slot.is(Kind::Task) && matches!(slot.target(), Target::Workers);
-        let is_ours = suits && is_plain(cx) && !cx.needs_attention() && scheduler.claim(slot);
-        // SAFETY: just claimed.
-        is_ours.then(|| unsafe { scheduler.execute_own(cx, slot) })?
+        suits && is_plain(cx) && !cx.needs_attention() && scheduler.claim(slot)
     }
 
     /// Completes a trigger, once.
