@@ -59,9 +59,8 @@ pub fn try_attach<T>(name: &'static str, body: impl FnOnce(&Context) -> T) -> Re
 
 /// Calls `body` with the calling thread's state.
 pub(super) fn with_local<T>(body: impl FnOnce(&Local<'_>) -> T) -> Result<T, AccessError> {
-    let local = bound::try_current().ok_or(AccessError::NotAThread)?;
-    // SAFETY: `Local::run` set the pointer, further up this thread's stack.
-    unsafe { local.cast::<Local<'_>>().as_ref() }.map(body).ok_or(AccessError::NotAttached)
+    Local::try_with_current(|local| local.map(body).ok_or(AccessError::NotAttached))
+        .unwrap_or(Err(AccessError::NotAThread))
 }
 
 /// Who the calling thread is.

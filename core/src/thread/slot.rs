@@ -14,8 +14,8 @@ use crate::{atomic::const_fn, lifecycle::Record, wait::Context};
 /// Storage for one thread at a time: `STACK` usable bytes of stack, and `ROOM` bytes for the
 /// runnable and its result.
 ///
-/// The default room is 32 words, enough for an end of each of two channels. A runnable that needs more
-/// fails the build; [`room_for`] gives the exact size. Under an operating system the slot holds no
+/// The default room is 32 words, enough for an end of each of two SPSC channels. A runnable that needs
+/// more fails the build; [`room_for`] gives the exact size. Under an operating system the slot holds no
 /// stack: the system maps a guarded one, of 256 KiB at least.
 ///
 /// ```compile_fail,E0080

@@ -109,6 +109,13 @@ impl<'t> Local<'t> {
         body(unsafe { bound::current().cast::<Local<'_>>().as_ref() })
     }
 
+    /// [`with_current`](Self::with_current) for any caller. `None` where blocking is illegal.
+    #[inline]
+    pub(crate) fn try_with_current<T>(body: impl FnOnce(Option<&Local<'_>>) -> T) -> Option<T> {
+        // SAFETY: as in `with_current`.
+        bound::try_current().map(|local| body(unsafe { local.cast::<Local<'_>>().as_ref() }))
+    }
+
     /// Counts tokens that wakers have committed to.
     #[inline]
     pub(crate) fn expect(&self, tokens: u32) {

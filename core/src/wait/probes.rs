@@ -2,9 +2,6 @@
 
 use core::ptr;
 
-#[cfg(feature = "trace")]
-use threadbare_platform::bound;
-
 use super::Local;
 #[cfg(feature = "trace")]
 use crate::probe::{
@@ -111,9 +108,7 @@ impl Local<'_> {
     /// not attached, is counted as lost.
     pub(crate) fn trace_here(kind: Kind, subject: Subject, value: usize) {
         let trace = |local: Option<&Local<'_>>| local.map(|it| it.trace(kind, subject, value));
-        // SAFETY: checked first.
-        let write = || bound::can_block().then(|| unsafe { Self::with_current(trace) }).flatten();
-        if session::is_recording() && write().is_none() {
+        if session::is_recording() && Self::try_with_current(trace).flatten().is_none() {
             session::count_homeless();
         }
     }

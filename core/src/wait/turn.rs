@@ -7,7 +7,7 @@ use core::{
     task::Waker,
 };
 
-use threadbare_platform::{Instant, bound};
+use threadbare_platform::Instant;
 
 use super::{Alarms, Context, Local};
 
@@ -76,15 +76,10 @@ impl<'a> Turn<'a> {
     /// Calls `body` with the calling thread's turn, unless another executor is polling.
     #[inline]
     pub(crate) fn with_current<T>(body: impl FnOnce(Option<&Turn<'_>>) -> T) -> T {
-        if !IS_IN_USE.load(Relaxed) || !bound::can_block() {
-            return body(None);
-        }
-        // SAFETY: just checked. `take` set the pointer, further up this thread's stack.
-        unsafe {
-            Local::with_current(|local| {
-                body(local.and_then(|local| local.turn.get().cast::<Turn<'_>>().as_ref()))
-            })
-        }
+        let innermost = || Local::try_with_current(|local| Some(local?.turn.get())).flatten();
+        let turn = IS_IN_USE.load(Relaxed).then(innermost).flatten();
+        // SAFETY: `take` set the pointer, further up this thread's stack.
+        body(turn.and_then(|turn| unsafe { turn.cast::<Turn<'_>>().as_ref() }))
     }
 
     /// Counts a wait, and returns whether it must first give way to stop or to other work.

@@ -52,6 +52,7 @@ use crate::process::Process;
 #[cfg(feature = "std")]
 std::thread_local! {
     /// It saves the call to libc that a key takes.
+    #[allow(clippy::missing_const_for_thread_local, reason = "it is; clippy errs for Android")]
     static CURRENT: core::cell::Cell<*const ()> = const { core::cell::Cell::new(core::ptr::null()) };
 }
 

@@ -49,9 +49,7 @@ pub(crate) fn wake_own(slot: &Slot) -> bool {
         let frame = unsafe { local?.tasks.frame.get().cast::<Frame>().as_ref() }?;
         ptr::eq(frame.slot, slot).then(|| frame.is_woken.store(true, Relaxed))
     };
-    // SAFETY: blocking is legal.
-    threadbare_platform::bound::can_block()
-        && unsafe { crate::wait::Local::with_current(wake) }.is_some()
+    crate::wait::Local::try_with_current(wake).flatten().is_some()
 }
 
 impl SchedulerView {
@@ -77,6 +75,7 @@ impl SchedulerView {
                 let Self(local, frame, offered, floor) = *self;
                 local.frame.set(frame);
                 // A signal handler's wake lands before the frame is read, or does not find it.
+                // UNMODELLED SeqCst: it is for the optimiser, and a model has no signals.
                 compiler_fence(SeqCst);
                 local.offered.set(offered);
                 local.floor.set(floor);
@@ -94,6 +93,7 @@ impl SchedulerView {
             outer: outer.cast(),
         };
         // A signal handler that finds the frame finds it whole.
+        // UNMODELLED SeqCst: as above.
         compiler_fence(SeqCst);
         local.frame.set(ptr::from_ref(&frame).cast());
         let outer = Outer(local, outer, local.offered.replace(0), local.floor.replace(0));
