@@ -33,7 +33,7 @@ threadbare::layout! {
 }
 
 static TASKS: Scheduler<MOST_SOURCES> = Scheduler::new();
-static SENSORS: Coroutines<MOST_SOURCES, { 56 * size_of::<usize>() }> = Coroutines::new();
+static SENSORS: Coroutines<MOST_SOURCES, { 64 * size_of::<usize>() }> = Coroutines::new();
 /// Every sensor reports at the same beat.
 static REPORTS: Channel<Report, MOST_SOURCES> = Channel::new();
 static CTRL_C: Event = Event::manual_reset();
