@@ -26,6 +26,9 @@ pub fn cases(bench: &mut Bench) {
         let nodes = || nodes(traffic, Node::new);
         case.ours(|| ours(traffic, nodes().iter_mut(), is_fifo, |node| **node))
             .peer("cordyceps", || peer(traffic, is_fifo))
+            .reference("floor: on one core", || {
+                peer(Traffic { placement: Placement::OneCore, ..traffic }, is_fifo)
+            })
             // Neither has a peer. A shared node is refused while it is in a list, at the cost of a swap.
             .reference("shared nodes", || ours(traffic, nodes().iter(), is_fifo, |node| **node))
             .reference("boxes, freed", || {
