@@ -51,6 +51,7 @@ fn spsc_reuses_its_slots_in_order() {
         });
     }
     model::<1>();
+    model::<2>();
     model::<3>();
 }
 

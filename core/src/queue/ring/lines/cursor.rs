@@ -73,7 +73,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
 
     #[inline(always)]
     fn may_chase(&self) -> bool {
-        SIDE != WRITE && self.is_whole()
+        SIDE != WRITE && self.is_whole() && !cfg!(loom)
     }
 
     /// The index of the next slot.

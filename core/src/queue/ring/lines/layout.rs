@@ -78,7 +78,8 @@ impl<T> Layout<T> {
     const SIZE: usize = size_of::<Slot<T>>();
     const IS_SMALL: bool = !cfg!(loom) && Self::SIZE <= SMALL && align_of::<T>() <= SMALL;
     /// The bytes before the first slot of a whole ring.
-    const WHOLE_HEAD: usize = offset_of!(Whole<T, 1>, slots);
+    const WHOLE_HEAD: usize =
+        if cfg!(loom) { offset_of!(Least<T>, slots) } else { offset_of!(Whole<T, 1>, slots) };
 
     /// The slots in a group, unless the ring is whole. Only the last may have fewer.
     pub(super) const SLOTS: usize = match (Self::IS_SMALL, Self::SIZE) {
@@ -94,16 +95,19 @@ impl<T> Layout<T> {
     /// The most slots that are few. A whole ring needs more for its reader to drop back in.
     const FEW: usize = if Self::STRIDE <= 2 * LINE { 128 } else { 0 };
 
-    /// Whether a ring is one group.
+    /// Whether a ring is whole. In a model that is one of a single full group.
     #[inline(always)]
     pub(super) fn is_whole(capacity: usize) -> bool {
-        !cfg!(loom) && !Self::IS_SMALL && (Self::FEW == 0 || capacity > Self::FEW)
+        if cfg!(loom) {
+            return capacity == LEAST;
+        }
+        !Self::IS_SMALL && (Self::FEW == 0 || capacity > Self::FEW)
     }
 
     /// The bytes from the reader's count to the writer's.
     #[inline(always)]
     pub(super) fn apart(capacity: usize) -> usize {
-        if Self::is_whole(capacity) { 2 * LINE } else { size_of::<PlainU32>() }
+        if Self::is_whole(capacity) && !cfg!(loom) { 2 * LINE } else { size_of::<PlainU32>() }
     }
 
     /// The bytes that the groups of a ring take.
