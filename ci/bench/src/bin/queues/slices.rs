@@ -24,7 +24,9 @@ pub fn cases(bench: &mut Bench) {
     run_if_chosen(single::<[u64; 5], 64>(bench, "shape.spsc.batch.40B", short));
     run_if_chosen(single::<[u64; 3], 64>(bench, "shape.spsc.batch.24B", short));
     run_if_chosen(single::<[u64; 8], 64>(bench, "shape.spsc.batch.64B", short));
-    run_if_chosen(single::<[u64; 128], 4>(bench, "shape.spsc.batch.1024B.of4", few));
+    let copying = || by_rtrb::<[u64; 128], 4>(Traffic { placement: Placement::OneCore, ..few });
+    let large = single::<[u64; 128], 4>(bench, "shape.spsc.batch.1024B.of4", few);
+    run_if_chosen(large.map(|case| case.reference("all copying on one core", copying)));
     let tight = Traffic { capacity: 100, ..few };
     run_if_chosen(single::<[u64; 2], 16>(bench, "shape.spsc.batch.16B.of16.100slots", tight));
     run_if_chosen(single::<u64, 4>(bench, "shape.spsc.batch.of4", short));
