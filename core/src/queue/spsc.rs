@@ -223,7 +223,11 @@ impl<T> Consumer<'_, T> {
     /// The oldest item, which stays in the queue.
     #[inline]
     pub fn peek(&mut self) -> Option<&T> {
-        if self.reader.peek().is_none() { self.miss() } else { self.reader.peek() }
+        // Only with caches is there a pause to take, and only there is a second look free.
+        if super::pad::CACHED && self.reader.peek().is_none() {
+            return self.miss();
+        }
+        self.reader.peek()
     }
 
     /// Moves the oldest items to the start of `buffer`, and returns their number.
