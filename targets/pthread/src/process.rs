@@ -17,7 +17,7 @@ use crate::{Pthread, os, require};
 pub struct Process {
     pub cores: CoreSet,
     pub normal: os::Schedule,
-    #[cfg_attr(feature = "std", expect(dead_code, reason = "a thread-local stands in for it"))]
+    #[cfg(not(feature = "std"))]
     pub key: libc::pthread_key_t,
 }
 
@@ -71,11 +71,13 @@ extern "C" fn initialise_once() {
 /// Called once, before any use of `PROCESS` or `LOCK`.
 unsafe extern "C" fn initialise() {
     let (cores, normal) = os::starting_conditions();
+    #[cfg(not(feature = "std"))]
     let mut key = 0;
     let mut attributes = MaybeUninit::uninit();
     let attributes = attributes.as_mut_ptr();
     // SAFETY: the attributes are initialised first, and the statics are ours alone until `READY`.
     unsafe {
+        #[cfg(not(feature = "std"))]
         require(libc::pthread_key_create(&mut key, None));
         require(libc::pthread_mutexattr_init(attributes));
         pthread_mutexattr_setprotocol(attributes, PTHREAD_PRIO_INHERIT);
@@ -84,7 +86,12 @@ unsafe extern "C" fn initialise() {
             require(libc::pthread_mutex_init(LOCK.0.get(), core::ptr::null()));
         }
         libc::pthread_mutexattr_destroy(attributes);
-        (*PROCESS.0.get()).write(Process { cores, normal, key });
+        (*PROCESS.0.get()).write(Process {
+            cores,
+            normal,
+            #[cfg(not(feature = "std"))]
+            key,
+        });
     }
     // Release: pairs with `Process::get`.
     READY.store(true, Release);
