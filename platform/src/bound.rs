@@ -91,7 +91,10 @@ macro_rules! __port_calls {
                 fn set_affinity(to: &$crate::Affinity) -> ::core::result::Result<(), $crate::Error>;
                 fn affinity() -> $crate::CoreSet;
                 fn rank() -> i16;
+                fn effective_rank() -> i16;
                 fn set_rank(rank: i16);
+                fn set_priority_with_loan(to: $crate::Priority, loan: i16)
+                    -> ::core::result::Result<i16, $crate::Error>;
                 fn stack(
                     memory: ::core::option::Option<::core::ptr::NonNull<[::core::mem::MaybeUninit<u8>]>>
                 ) -> ::core::option::Option<$crate::StackExtent>;

@@ -230,8 +230,8 @@ pub unsafe trait Port {
         Self::cores()
     }
 
-    /// A thread's exact native priority, as a number that is greater for the more urgent thread.
-    /// A mutex's waiters lend theirs to its owner.
+    /// The exact native priority that a thread was last given, as a number that is greater for the
+    /// more urgent thread. It leaves out what the thread has inherited through the kernel's locks.
     ///
     /// # Safety
     ///
@@ -240,12 +240,50 @@ pub unsafe trait Port {
         0
     }
 
-    /// Gives a thread a priority that [`rank`](Self::rank) returned, if the kernel allows it.
+    /// The rank at which the kernel runs a thread: [`rank`](Self::rank), or a greater one that it has
+    /// inherited through the kernel's locks. Waiters queue by it, and lend it to a mutex's owner.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set_priority`](Self::set_priority).
+    unsafe fn effective_rank(thread: &Self::Thread) -> i16 {
+        // SAFETY: the caller's promise.
+        unsafe { Self::rank(thread) }
+    }
+
+    /// Lends a thread a rank that some thread had, or gives it back its own, if the kernel allows it.
+    /// The thread keeps what it has inherited through the kernel's locks.
     ///
     /// # Safety
     ///
     /// As for [`set_priority`](Self::set_priority).
     unsafe fn set_rank(thread: &Self::Thread, rank: i16) {}
+
+    /// Sets the priority of a thread that has been lent the rank `loan`. The thread then runs at the
+    /// greater of the two. Returns the rank of `priority`, which ends the loan when it is given to
+    /// [`set_rank`](Self::set_rank).
+    ///
+    /// The default lowers the thread before it raises it again. That suits a lock that masks
+    /// interrupts. Under any other, a thread that lowers itself can be preempted in between.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set_priority`](Self::set_priority), and the caller holds the lock.
+    unsafe fn set_priority_with_loan(
+        thread: &Self::Thread,
+        priority: Priority,
+        loan: i16,
+    ) -> Result<i16, Error> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            Self::set_priority(thread, priority)?;
+            let own = Self::rank(thread);
+            if loan > own {
+                Self::set_rank(thread, loan);
+            }
+            Ok(own)
+        }
+    }
 
     /// The calling thread's stack, if the port can tell how much of it has been used. This is the
     /// time to paint it. Only a program that keeps statistics calls this, or the next three.
