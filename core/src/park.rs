@@ -103,7 +103,7 @@ impl Parker {
 /// A place for one waiter at a time. Waking it takes no lock, so a signal handler may.
 #[derive(Debug)]
 pub struct WaitCell {
-    /// Null, a thread, or the ticket for `waker`.
+    /// Null, a thread, the ticket for `waker`, or the cell's own address once it is retired.
     waiter: AtomicPtr<Native>,
     #[cfg(feature = "async")]
     waker: Pigeonhole,
@@ -217,6 +217,37 @@ impl WaitCell {
         }
     }
 
+    /// Tells every later waker that no waiter will come again. The cell is empty, and must not be
+    /// given to [`wake_promptly`](Self::wake_promptly).
+    #[cfg(feature = "alloc")]
+    pub(crate) fn retire(&self) {
+        // Release: pairs with `claim_or_retired`.
+        self.waiter.store(self.retired(), Ordering::Release);
+        // Pairs with a waker's fence: it finds the cell retired, or we see its change.
+        fence(Ordering::SeqCst);
+    }
+
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    fn retired(&self) -> *mut Native {
+        ptr::from_ref(self).cast_mut().cast()
+    }
+
+    /// As [`claim`](Self::claim), but calls `retired` if the cell is. An empty cell costs no more.
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub(crate) fn claim_or_retired(&self, retired: impl FnOnce()) {
+        let Some(waiter) = NonNull::new(self.waiter.load(looking())) else { return };
+        core::hint::cold_path();
+        if waiter.as_ptr() == self.retired() {
+            // Pairs with the store in `retire`.
+            fence(Ordering::Acquire);
+            retired();
+        } else {
+            self.take(waiter);
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn take(&self, waiter: NonNull<Native>) -> bool {
@@ -225,6 +256,10 @@ impl WaitCell {
 
     #[inline(always)]
     fn take_here(&self, waiter: NonNull<Native>) -> bool {
+        #[cfg(feature = "alloc")]
+        if waiter.as_ptr() == self.retired() {
+            return false;
+        }
         // AcqRel: pairs with `register` and `unregister`. If it fails, that waiter is awake, and a
         // later one has seen our change.
         // UNMODELLED Release: as in `unregister`.

@@ -104,6 +104,102 @@ for_each_channel! {
     }
 }
 
+/// Declares a model for each kind of channel, given a new one and its ends.
+macro_rules! for_each_owner {
+    ($(fn $name:ident($cx:ident, $channel:ident, $tx:ident, $rx:ident) $body:block)*) => {$(
+        #[test]
+        #[allow(unused_mut, reason = "the MPSC sends through `&self`")]
+        fn $name() {
+            check(3, |$cx| {
+                let $channel = leak(spsc::Channel::<u32, 1>::new());
+                let (mut $tx, mut $rx) = $channel.split().unwrap();
+                $body
+            });
+            check(3, |$cx| {
+                let $channel = leak(mpsc::Channel::<u32, 1>::new());
+                let (mut $tx, mut $rx) = $channel.split().unwrap();
+                $body
+            });
+            check(3, |$cx| {
+                let $channel = leak(lanes::Channel::<u32, 2, 1>::new());
+                let ([_, mut $tx], mut $rx) = $channel.split().unwrap();
+                $body
+            });
+        }
+    )*};
+}
+
+for_each_owner! {
+    fn a_new_receiver_sees_the_end_of_a_sender_that_leaves_as_it_comes(cx, channel, tx, rx) {
+        drop(rx);
+        let sender = bare(move || usize::from(tx.try_send(7).is_ok()));
+        assert_eq!(channel.receiver().unwrap().iter(cx).count(), sender.join().unwrap());
+    }
+
+    fn a_new_receiver_does_not_undo_a_senders_close(cx, channel, tx, rx) {
+        tx.try_send(7).unwrap();
+        drop(rx);
+        let sender = bare(move || (tx.close(), tx).1);
+        assert!(channel.receiver().unwrap().iter(cx).eq([7]));
+        assert!(sender.join().unwrap().try_send(8).is_err());
+    }
+
+    fn a_new_receiver_goes_on_where_the_last_one_stopped(_cx, channel, tx, rx) {
+        tx.try_send(7).unwrap();
+        let last = bare(move || rx.try_recv());
+        if let Ok(mut rx) = channel.receiver() {
+            tx.try_send(8).unwrap();
+            assert_eq!(rx.try_recv(), Ok(8));
+        }
+        assert_eq!(last.join().unwrap(), Ok(7));
+    }
+}
+
+#[cfg(feature = "alloc")]
+mod heap {
+    use super::*;
+
+    /// Counts its drops, which loom checks to be ordered before the count is read.
+    struct Item(&'static Data);
+
+    impl Drop for Item {
+        fn drop(&mut self) {
+            self.0.add(1);
+        }
+    }
+
+    /// Each sender sends one item while the receiver is dropped, and stays alive.
+    macro_rules! race {
+        ($senders:expr, $rx:expr) => {{
+            let senders = Vec::from_iter($senders.into_iter().map(|tx| {
+                let drops = leak(Data::default());
+                #[allow(unused_mut, reason = "the MPSC sends through `&self`")]
+                let mut tx = tx;
+                (drops, bare(move || (drop(tx.try_send(Item(drops))), tx)))
+            }));
+            drop($rx);
+            let ended = senders.into_iter().map(|(drops, sender)| (drops, sender.join().unwrap()));
+            assert!(Vec::from_iter(ended).iter().all(|(drops, _)| drops.get() == 1));
+        }};
+    }
+
+    #[test]
+    fn an_item_whose_send_races_the_receivers_drop_goes_too() {
+        check(3, |_| {
+            let (tx, rx) = spsc::with_capacity(1).unwrap();
+            race!([tx], rx);
+        });
+        check(2, |_| {
+            let (tx, rx) = mpsc::with_capacity(2).unwrap();
+            race!([tx.clone(), tx], rx);
+        });
+        check(2, |_| {
+            let (senders, rx) = lanes::with_capacity(2, 1).unwrap();
+            race!(senders, rx);
+        });
+    }
+}
+
 #[test]
 fn a_sender_that_is_stopped_passes_its_wake_up_on() {
     check(2, |cx| {

@@ -155,9 +155,14 @@ fn a_list_of_exclusive_nodes_hands_out_their_values() {
 
 #[cfg(feature = "alloc")]
 mod heap {
-    use threadbare::queue::CapacityError::{TooLarge, Zero};
+    use threadbare::{
+        channel,
+        queue::CapacityError::{TooLarge, Zero},
+    };
 
     use super::*;
+
+    threadbare::port!(threadbare_std::Std);
 
     #[test]
     fn the_last_end_drops_the_items() {
@@ -174,6 +179,38 @@ mod heap {
         assert_eq!(sorted(log), []);
         drop((single, copy, lanes, list));
         assert_eq!(sorted(log), [1, 2, 3, 4]);
+    }
+
+    #[test]
+    fn no_storage_passes_through_the_stack() {
+        struct Huge(#[allow(dead_code, reason = "only its size matters")] [u8; 1 << 20]);
+        impl Drop for Huge {
+            fn drop(&mut self) {}
+        }
+        fn make_and_drop<T>() {
+            drop((spsc::with_capacity::<T>(4).unwrap(), mpsc::with_capacity::<T>(4).unwrap()));
+            drop(lanes::with_capacity::<T>(2, 4).unwrap());
+            drop(channel::spsc::with_capacity::<T>(4).unwrap());
+            drop(channel::mpsc::with_capacity::<T>(4).unwrap());
+            drop(channel::lanes::with_capacity::<T>(2, 4).unwrap());
+        }
+        let both = || (make_and_drop::<[u8; 1 << 20]>(), make_and_drop::<Huge>());
+        std::thread::Builder::new().stack_size(64 << 10).spawn(both).unwrap().join().unwrap();
+    }
+
+    #[test]
+    fn a_destructor_that_panics_as_the_receiver_goes_drops_nothing_twice() {
+        let log = &RefCell::new(Vec::new());
+        let (mut single, single_rx) = channel::spsc::with_capacity(4).unwrap();
+        let (shared, shared_rx) = channel::mpsc::with_capacity(4).unwrap();
+        for number in 12..15 {
+            single.try_send(Item(number, log)).unwrap();
+            shared.try_send(Item(number, log)).unwrap();
+        }
+        assert!(catch_unwind(AssertUnwindSafe(|| drop(single_rx))).is_err());
+        assert!(catch_unwind(AssertUnwindSafe(|| drop(shared_rx))).is_err());
+        drop((single, shared));
+        assert_eq!(sorted(log), [12, 12, 13, 13, 14, 14]);
     }
 
     #[test]

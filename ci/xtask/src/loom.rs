@@ -33,7 +33,11 @@ const MAIN: Build = Build {
 pub const CORE: [Build; 4] = [
     MAIN,
     // Without `async` the cell in which a channel's end sleeps is other code.
-    Build { name: "loom-plain", args: &["--package=threadbare", "--test=loom_channel"], ..MAIN },
+    Build {
+        name: "loom-plain",
+        args: &["--package=threadbare", "--test=loom_channel", "--features=alloc"],
+        ..MAIN
+    },
     // Apart from the other models, since the probes take a lock that would hide their faults.
     Build {
         name: "loom-trace",

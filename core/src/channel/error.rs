@@ -106,7 +106,9 @@ impl<T> fmt::Debug for SendError<T> {
 
 impl fmt::Display for Closed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the channel is closed: drop all of its ends and split it again to reopen it")
+        f.write_str(
+            "the channel is closed: take a new `receiver`, or drop all ends and `split` again",
+        )
     }
 }
 

@@ -67,6 +67,17 @@ impl<T, const LANES: usize, const N: usize> Channel<T, LANES, N> {
         Ok((producers.map(sender), receiver))
     }
 
+    /// Takes a new receiver in place of one that was dropped, with the items that it left. Senders
+    /// that are still alive can send again. With none, the channel is closed.
+    ///
+    /// # Errors
+    ///
+    /// If the last receiver is still alive.
+    pub fn receiver(&self) -> Result<Receiver<'_, T>, InUse> {
+        let Shared { link, room } = &self.shared;
+        Ok(Receiver::alone(self.queue.consumer()?, Ref::new(link), Ref::new(room.as_slice())))
+    }
+
     /// How many items all lanes together can hold: `LANES` times `N`.
     pub const fn capacity(&self) -> usize {
         self.queue.capacity()
@@ -86,7 +97,7 @@ impl<T, const LANES: usize, const N: usize> Default for Channel<T, LANES, N> {
 }
 
 /// The ends of a channel on the heap, whose `lanes` lanes hold exactly `capacity` items each. It is
-/// freed with the last end.
+/// freed with the last end. Items that nobody received are dropped with the receiver.
 ///
 /// # Errors
 ///
@@ -96,7 +107,9 @@ pub fn with_capacity<'a, T>(
     lanes: usize,
     capacity: usize,
 ) -> Result<(Vec<Sender<'a, T>>, Receiver<'a, T>), CapacityError> {
-    let shared = Shared::new(crate::queue::heap::slice(lanes, Lane::new)?);
+    // SAFETY: the closure writes each lane.
+    let rooms = unsafe { crate::queue::heap::slice(lanes, |lane| _ = lane.write(Lane::new())) };
+    let shared = Shared::on_heap(rooms?);
     let ((producers, consumer), shared) = crate::queue::lanes::with_extra(lanes, capacity, shared)?;
     let (sender, receiver) = open(consumer, shared);
     Ok((producers.into_iter().map(sender).collect(), receiver))
@@ -153,6 +166,11 @@ impl<T> Pull<T> for Consumer<'_, T> {
     fn shut(&self, link: &Link, rooms: &[Lane]) {
         link.close();
         rooms.iter().for_each(Lane::shut);
+    }
+
+    fn reopen(&self, link: &Link, rooms: &[Lane]) -> bool {
+        let admit = || rooms.iter().for_each(|lane| lane.set_refuses(false));
+        !link.senders.is_zero() && link.reopen(admit)
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use super::relay::Doubts;
 use crate::{
-    atomic::{Ordering::*, PlainBool, PlainUsize, const_array, const_fn},
+    atomic::{Ordering::*, PlainBool, PlainUsize, const_array, const_fn, fence},
     park::WaitCell,
     queue::{
         lease::Count,
@@ -29,9 +29,20 @@ impl<R> Shared<R> {
                 senders: Count::new(),
                 lanes: const_array![PlainUsize::new(0); CACHED as usize],
                 closed: PlainBool::new(false),
+                has_ended: PlainBool::new(false),
+                #[cfg(feature = "alloc")]
+                is_on_heap: false,
             };
             Self { link: Padded(link), room }
         }
+    }
+
+    /// For a channel that its ends own.
+    #[cfg(feature = "alloc")]
+    pub(super) fn on_heap(room: R) -> Self {
+        let mut shared = Self::new(room);
+        shared.link.0.is_on_heap = true;
+        shared
     }
 }
 
@@ -46,6 +57,20 @@ impl Lane {
     const_fn! {
         pub(super) const fn new() -> Self {
             Self { sender: WaitCell::new(), refuses: PlainBool::new(false) }
+        }
+    }
+
+    /// A lane that refuses for good, and in which nobody therefore sleeps.
+    pub(super) fn closed<'a>() -> &'a Self {
+        cfg_select! {
+            loom => {{
+                extern crate alloc;
+                alloc::boxed::Box::leak(Self { sender: WaitCell::new(), refuses: PlainBool::new(true) }.into())
+            }}
+            _ => {{
+                static CLOSED: Lane = Lane { sender: WaitCell::new(), refuses: PlainBool::new(true) };
+                &CLOSED
+            }}
         }
     }
 
@@ -80,6 +105,10 @@ pub struct Link {
     /// How many queues the receiver goes round, where that sets the pace.
     lanes: [PlainUsize; CACHED as usize],
     closed: PlainBool,
+    /// Whether the senders have closed the channel, which no new receiver undoes.
+    has_ended: PlainBool,
+    #[cfg(feature = "alloc")]
+    pub(super) is_on_heap: bool,
 }
 
 impl Link {
@@ -89,6 +118,31 @@ impl Link {
         self.senders.set(lanes);
         self.lanes.first().inspect(|own| own.store(lanes, Relaxed));
         self.closed.store(false, Relaxed);
+        self.has_ended.store(false, Relaxed);
+    }
+
+    /// Undoes the last receiver's closing, for a new one, with `admit` to let sends in. It returns
+    /// `false` if the senders have closed the channel, and the caller must then close it again.
+    pub(super) fn reopen(&self, admit: impl FnOnce()) -> bool {
+        // Acquire pairs with `end`: what was sent before it is in sight when we close.
+        let has_ended = || self.has_ended.load(Acquire);
+        if has_ended() {
+            return false;
+        }
+        admit();
+        self.closed.store(false, Relaxed);
+        // Pairs with the fence in `end`.
+        fence(SeqCst);
+        !has_ended()
+    }
+
+    /// Precedes a closing by the senders.
+    #[inline]
+    pub(super) fn end(&self) {
+        // Release pairs with `reopen`.
+        self.has_ended.store(true, Release);
+        // Pairs with the fence in `reopen`: it sees the flag, or our closing comes after its opening.
+        fence(SeqCst);
     }
 
     #[inline]
@@ -106,7 +160,8 @@ impl Link {
     /// Counts a sender out. The last calls `seal` and closes the channel.
     #[inline]
     pub(super) fn disconnect(&self, seal: impl FnOnce()) {
-        if self.senders.remove() {
+        if self.senders.remove(1) {
+            self.end();
             seal();
             self.close();
             self.receiver.wake();

@@ -32,14 +32,17 @@
 //! - Stop comes before queued items, which stay in the channel.
 //! - A channel closes when the receiver or the last sender is dropped, or by `close`. Later
 //!   sends are refused, and the receiver still gets what was queued.
-//! - Once all ends are gone, `split` reopens the channel. Items that nobody received are still in it,
-//!   and are dropped with it.
+//! - A channel from `with_capacity` drops its items with its receiver.
+//! - A `Channel` keeps them for the next receiver, which `receiver` takes even while senders live.
+//!   Once all ends are gone, `split` opens the channel afresh.
 //! - On a processor with caches, a `try_` call that fails may pause for a cache miss and try once
 //!   more. It pauses for up to 64 spin hints if the other side is at full speed, so as not to slow it.
 //! - `try_send`, and dropping a sender, take no lock and never wait for another thread. They are legal
 //!   in interrupt and signal handlers: see [`mpsc::Channel::try_send`] and [`spsc::SenderCell`].
 
 mod cell;
+#[cfg(feature = "alloc")]
+mod discard;
 mod error;
 #[cfg(feature = "async")]
 mod future;

@@ -75,15 +75,41 @@ impl<T, const N: usize> Channel<T, N> {
         Ok(open(self.queue.split()?, Ref::new(&self.shared)))
     }
 
-    /// [`Sender::try_send`] for a handler, which has no sender. Keep one alive elsewhere for as long
-    /// as the channel should stay open. What is sent before the first split waits for the receiver.
+    /// Takes the receiver alone, with the items that are queued.
+    ///
+    /// A channel that was never split stays open without a sender, for [`try_send`](Self::try_send).
+    /// Otherwise this replaces a receiver that was dropped, and senders that are still alive can send
+    /// again. If they have all gone, or one has called `close`, the channel stays closed.
+    ///
+    /// ```
+    /// # threadbare::port!(threadbare_std::Std);
+    /// use threadbare::channel::{TryRecvError, mpsc::Channel};
+    ///
+    /// static EVENTS: Channel<u8, 4> = Channel::new();
+    ///
+    /// let mut rx = EVENTS.receiver().unwrap();
+    /// assert_eq!(rx.try_recv(), Err(TryRecvError::Empty));
+    /// EVENTS.try_send(7).unwrap();
+    /// assert_eq!(rx.try_recv(), Ok(7));
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the last receiver is still alive.
+    pub fn receiver(&self) -> Result<Receiver<'_, T>, InUse> {
+        let Shared { link, room } = &self.shared;
+        Ok(Receiver::alone(self.queue.consumer()?, Ref::new(link), Ref::new(room)))
+    }
+
+    /// [`Sender::try_send`] for a handler, which has no sender. If only handlers send, take the
+    /// [`receiver`](Self::receiver) alone. What is sent before the first receiver waits for it.
     ///
     /// # Errors
     ///
     /// Hands the item back if the channel is full or closed.
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
-        send::put(reserve(&self.queue.ring(), &self.shared.link), item)
+        send::put(reserve(&self.queue.ring(), || relay::wake(&self.shared.link.receiver)), item)
     }
 
     /// How many items it can hold: `N`.
@@ -105,6 +131,7 @@ impl<T, const N: usize> Default for Channel<T, N> {
 }
 
 /// The ends of a channel of exactly `capacity` items on the heap, which is freed with the last end.
+/// Items that nobody received are dropped with the receiver.
 ///
 /// # Errors
 ///
@@ -113,7 +140,7 @@ impl<T, const N: usize> Default for Channel<T, N> {
 pub fn with_capacity<'a, T>(
     capacity: usize,
 ) -> Result<(Sender<'a, T>, Receiver<'a, T>), CapacityError> {
-    let (ends, shared) = mpsc::with_extra(capacity, Shared::new(WaitList::new()))?;
+    let (ends, shared) = mpsc::with_extra(capacity, Shared::on_heap(WaitList::new()))?;
     Ok(open(ends, shared))
 }
 
@@ -127,15 +154,16 @@ fn open<'a, T>(
     (Sender { shared, producer }, Receiver::new(consumer, link, room))
 }
 
+/// As `Sink::reserve`, given the way to `wake` the receiver.
 #[inline(always)]
-fn reserve<T>(ring: &Ring<'_, T>, link: &Link) -> Result<impl FnOnce(T), TrySendError<()>> {
+fn reserve<T>(ring: &Ring<'_, T>, wake: impl FnOnce()) -> Result<impl FnOnce(T), TrySendError<()>> {
     match ring.claim() {
         Some(claim) => Ok(
             #[inline(always)]
             move |item| {
                 relay::claimed();
                 claim.fill(item);
-                relay::wake(&link.receiver);
+                wake();
             },
         ),
         None if ring.is_closed() => Err(TrySendError::Closed(())),
@@ -218,6 +246,7 @@ impl<T> Sender<'_, T> {
 
     /// Closes the channel for all senders. To take only this one away, drop it.
     pub fn close(&self) {
+        self.shared.link.end();
         shut(&self.producer.ring, &self.shared.link, &self.shared.room);
         self.shared.link.receiver.wake();
     }
@@ -246,7 +275,7 @@ fn shut<T>(ring: &Ring<'_, T>, link: &Link, room: &WaitList) {
 
 impl<T> Clone for Sender<'_, T> {
     fn clone(&self) -> Self {
-        self.shared.link.senders.add();
+        self.shared.link.senders.add(1);
         Self { shared: self.shared, producer: self.producer.clone() }
     }
 }
@@ -275,7 +304,18 @@ impl<T> Sink for &Sender<'_, T> {
 
     #[inline(always)]
     fn reserve(&mut self) -> Result<impl FnOnce(T), TrySendError<()>> {
-        reserve(&self.producer.ring, &self.shared.link)
+        let (producer, link): (_, &Link) = (&self.producer, &self.shared.link);
+        reserve(
+            &producer.ring,
+            #[inline(always)]
+            move || {
+                #[cfg(feature = "alloc")]
+                if core::mem::needs_drop::<T>() {
+                    return super::discard::wake_or_discard(link, &producer.hold, true);
+                }
+                relay::wake(&link.receiver);
+            },
+        )
     }
 
     #[inline]
@@ -349,6 +389,10 @@ impl<T> Pull<T> for Consumer<'_, T> {
 
     fn shut(&self, link: &Link, room: &WaitList) {
         shut(&self.reader.ring, link, room);
+    }
+
+    fn reopen(&self, link: &Link, _: &WaitList) -> bool {
+        link.reopen(|| self.reader.ring.reopen())
     }
 
     forward!(reader.peek_head);

@@ -1,6 +1,6 @@
 //! The receiver of every channel.
 
-use core::fmt;
+use core::{fmt, mem::ManuallyDrop};
 
 use super::{
     Closed, RecvError, Source, TryRecvError,
@@ -13,7 +13,8 @@ use crate::{
     wait::{Context, Operation, Waitable},
 };
 
-/// The end of a channel that receives. Dropping it closes the channel.
+/// The end of a channel that receives. Dropping it closes the channel, and drops the items of one on
+/// the heap.
 ///
 /// Name it as [`spsc::Receiver`](super::spsc::Receiver), [`mpsc::Receiver`](super::mpsc::Receiver) or
 /// [`lanes::Receiver`](super::lanes::Receiver). In [`Context::select`], `&mut receiver` gives
@@ -23,7 +24,7 @@ pub struct Receiver<'a, C: Source> {
     pub(super) room: Ref<'a, C::Room>,
     pub(super) pace: Pace,
     /// Keeps the other fields' targets alive.
-    pub(super) consumer: C,
+    pub(super) consumer: ManuallyDrop<C>,
 }
 
 impl<'a, C: Source> Receiver<'a, C> {
@@ -31,7 +32,15 @@ impl<'a, C: Source> Receiver<'a, C> {
 
     /// `link` and `room` last as long as `consumer`.
     pub(super) fn new(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
-        Self { link, room, pace: Pace::default(), consumer }
+        Self { link, room, pace: Pace::default(), consumer: ManuallyDrop::new(consumer) }
+    }
+
+    /// As [`new`](Self::new), for a receiver that comes without new senders.
+    pub(super) fn alone(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
+        if !consumer.reopen(&link, &room) {
+            consumer.shut(&link, &room);
+        }
+        Self::new(consumer, link, room)
     }
 
     /// Takes the next item, sleeping until there is one.
@@ -182,6 +191,13 @@ impl<C: Source> Drop for Receiver<'_, C> {
         #[cfg(feature = "async")]
         self.link.receiver.unregister();
         self.close();
+        // SAFETY: both are ours, and this is the consumer's last use.
+        unsafe {
+            cfg_select! {
+                feature = "alloc" => super::discard::drop_consumer(&mut self.consumer, self.link),
+                _ => ManuallyDrop::drop(&mut self.consumer),
+            }
+        }
     }
 }
 

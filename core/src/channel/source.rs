@@ -1,6 +1,7 @@
 //! What a receiver needs of its queue.
 
 use super::link::Link;
+use crate::queue::lease::ConsumerHold;
 
 /// The consumer of an SPSC, MPSC or lanes queue, for code that takes any [`Receiver`](super::Receiver).
 ///
@@ -53,6 +54,12 @@ pub trait Pull<T> {
     /// Refuses later sends, and wakes all senders.
     fn shut(&self, link: &Link, room: &Self::Room);
 
+    /// Accepts sends again, as [`Link::reopen`] does.
+    fn reopen(&self, link: &Link, room: &Self::Room) -> bool;
+
+    /// What keeps the queue for this consumer.
+    fn hold(&self) -> &ConsumerHold<'_>;
+
     /// How many items a sender can send before it must wait.
     #[inline(always)]
     fn depth(&self, _room: &Self::Room) -> usize {
@@ -85,6 +92,10 @@ macro_rules! forward {
             T: Copy,
         {
             self.pop_slice(buffer)
+        }
+
+        fn hold(&self) -> &crate::queue::lease::ConsumerHold<'_> {
+            &self.hold
         }
 
         fn items(&self) -> usize {

@@ -72,6 +72,17 @@ impl<T, const N: usize> Channel<T, N> {
         Ok(open(self.queue.split()?, Ref::new(&self.shared)))
     }
 
+    /// Takes a new receiver in place of one that was dropped, with the items that it left. Senders
+    /// that are still alive can send again. With none, the channel is closed.
+    ///
+    /// # Errors
+    ///
+    /// If the last receiver is still alive.
+    pub fn receiver(&self) -> Result<Receiver<'_, T>, InUse> {
+        let Shared { link, room } = &self.shared;
+        Ok(Receiver::alone(self.queue.consumer()?, Ref::new(link), Ref::new(room)))
+    }
+
     /// How many items it can hold: `N`.
     pub const fn capacity(&self) -> usize {
         self.queue.capacity()
@@ -91,6 +102,7 @@ impl<T, const N: usize> Default for Channel<T, N> {
 }
 
 /// The ends of a channel of exactly `capacity` items on the heap, which is freed with the last end.
+/// Items that nobody received are dropped with the receiver.
 ///
 /// # Errors
 ///
@@ -99,7 +111,7 @@ impl<T, const N: usize> Default for Channel<T, N> {
 pub fn with_capacity<'a, T>(
     capacity: usize,
 ) -> Result<(Sender<'a, T>, Receiver<'a, T>), CapacityError> {
-    let (ends, shared) = spsc::with_extra(capacity, Shared::new(Lane::new()))?;
+    let (ends, shared) = spsc::with_extra(capacity, Shared::on_heap(Lane::new()))?;
     Ok(open(ends, shared))
 }
 
@@ -160,10 +172,16 @@ impl<'a, T> Sender<'a, T> {
         }
         let fill = self.producer.writer.claim().ok_or(TrySendError::Full(()))?;
         let link = &self.link;
+        #[cfg(feature = "alloc")]
+        let hold = &self.producer.hold;
         Ok(
             #[inline(always)]
             move |item| {
                 fill(item);
+                #[cfg(feature = "alloc")]
+                if core::mem::needs_drop::<T>() {
+                    return super::discard::wake_or_discard(link, hold, false);
+                }
                 wake(&link.receiver);
             },
         )
@@ -211,7 +229,8 @@ impl<'a, T> Sender<'a, T> {
     /// Ends this sender's items, as dropping it does. Other lanes stay open.
     pub fn close(&mut self) {
         if !core::mem::replace(&mut self.closed, true) {
-            self.room.set_refuses(true);
+            // A new receiver opens every lane of the channel, so the sender leaves its own.
+            self.room = Ref::new(Lane::closed());
             self.link.disconnect(|| ());
         }
     }
@@ -240,7 +259,9 @@ impl<'a, T> Sender<'a, T> {
 
 impl<T> Drop for Sender<'_, T> {
     fn drop(&mut self) {
-        self.close();
+        if !self.closed {
+            self.link.disconnect(|| ());
+        }
     }
 }
 
@@ -288,7 +309,8 @@ impl<T> Sink for &mut Sender<'_, T> {
 
     #[inline]
     unsafe fn register(&self, (): &(), parker: Parker) {
-        // SAFETY: we have the cell's only sender to ourselves, and the caller promises the rest.
+        // SAFETY: we have the cell's only sender to ourselves, since one that has closed never waits.
+        // The caller promises the rest.
         unsafe { self.room.sender.register(parker) }
     }
 
@@ -325,6 +347,10 @@ impl<T> Pull<T> for Consumer<'_, T> {
     fn shut(&self, link: &Link, room: &Lane) {
         link.close();
         room.shut();
+    }
+
+    fn reopen(&self, link: &Link, room: &Lane) -> bool {
+        !link.senders.is_zero() && link.reopen(|| room.set_refuses(false))
     }
 
     forward!(peek);

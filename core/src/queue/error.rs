@@ -23,14 +23,14 @@ impl<T> fmt::Display for Full<T> {
 
 impl<T> Error for Full<T> {}
 
-/// An end from the last `split` is still alive.
+/// An end that was taken earlier is still alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct InUse;
 
 impl fmt::Display for InUse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("already split: drop all of its ends before splitting it again")
+        f.write_str("an end is still in use: drop it before taking another")
     }
 }
 

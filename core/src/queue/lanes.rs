@@ -29,7 +29,7 @@ pub use super::spsc::Producer;
 use super::{CapacityError, heap, lease::Ref, ring::Buffer};
 use super::{
     InUse, debug_without_items,
-    lease::{Hold, Lease},
+    lease::{ConsumerHold, Lease},
     ring::{Memory, Reader, Rings, Unread},
 };
 use crate::atomic::{const_array, const_fn};
@@ -60,9 +60,16 @@ impl<T, const LANES: usize, const N: usize> Queue<T, LANES, N> {
         let (lanes, hold) = (Rings::new(&self.lanes), self.lease.take()?);
         // SAFETY: the hold is the first of our lease, and each lane gets one producer.
         unsafe {
-            let producers = core::array::from_fn(|i| Producer::new(lanes.get(i), hold.clone()));
+            let producers = core::array::from_fn(|i| Producer::new(lanes.get(i), hold.share()));
             Ok((producers, Consumer::new(lanes, hold)))
         }
+    }
+
+    /// Takes the consumer alone, unless the last one is still alive.
+    pub(crate) fn consumer(&self) -> Result<Consumer<'_, T>, InUse> {
+        let hold = self.lease.take_consumer()?;
+        // SAFETY: the hold is of our lease.
+        Ok(unsafe { Consumer::new(Rings::new(&self.lanes), hold) })
     }
 
     /// How many items all lanes together can hold: `LANES` times `N`.
@@ -107,11 +114,11 @@ pub(crate) fn with_extra<'a, T, X>(
     capacity: usize,
     extra: X,
 ) -> Result<(Ends<'a, T>, Ref<'a, X>), CapacityError> {
-    // SAFETY: each end has a clone of the hold, which is the first, and each lane gets one producer.
+    // SAFETY: each end has a share of the hold, which is the first, and each lane gets one producer.
     unsafe {
-        let ((buffer, extra), hold) = heap::share((Buffer::new(count, capacity)?, extra));
+        let (buffer, extra, hold) = heap::share(Buffer::new(count, capacity)?, extra);
         let lanes = buffer.rings();
-        let producers = (0..count).map(|i| Producer::new(lanes.get(i), hold.clone())).collect();
+        let producers = (0..count).map(|i| Producer::new(lanes.get(i), hold.share())).collect();
         Ok(((producers, Consumer::new(lanes, hold)), Ref::new(extra)))
     }
 }
@@ -124,17 +131,17 @@ pub struct Consumer<'a, T> {
     turn: usize,
     lane: usize,
     lanes: Rings<'a, T>,
-    _hold: Hold<'a>,
+    pub(crate) hold: ConsumerHold<'a>,
 }
 
 impl<'a, T> Consumer<'a, T> {
     /// # Safety
     ///
-    /// `hold` is the first of the lease that goes with `lanes`.
-    unsafe fn new(lanes: Rings<'a, T>, hold: Hold<'a>) -> Self {
-        // SAFETY: the lease shows that all earlier ends have been dropped.
+    /// `hold` is of the lease that goes with `lanes`.
+    unsafe fn new(lanes: Rings<'a, T>, hold: ConsumerHold<'a>) -> Self {
+        // SAFETY: the hold shows that the last consumer has been dropped.
         let reader = unsafe { Reader::new(lanes.get(0)) };
-        Self { turn: reader.capacity().min(TURN), reader, lane: 0, lanes, _hold: hold }
+        Self { turn: reader.capacity().min(TURN), reader, lane: 0, lanes, hold }
     }
 
     /// Removes the oldest item of the lane whose turn it is.

@@ -3,6 +3,8 @@
 use core::{marker::PhantomData, ops::Deref, ptr::NonNull};
 
 use super::InUse;
+#[cfg(feature = "alloc")]
+use super::heap::Allocation;
 use crate::atomic::{AtomicUsize, Ordering::*, const_fn};
 
 /// A reference into a queue, kept by one of its ends.
@@ -53,19 +55,13 @@ pub(crate) struct Count(AtomicUsize);
 
 impl Count {
     const LIMIT: usize = usize::MAX / 2;
-    const STUCK: usize = Self::LIMIT + Self::LIMIT / 2;
+    /// It is odd, so that a [`Lease`] that sticks lends no second consumer.
+    const STUCK: usize = (Self::LIMIT + Self::LIMIT / 2) | CONSUMER;
 
     const_fn! {
         pub(crate) const fn new() -> Self {
             Self(AtomicUsize::new(0))
         }
-    }
-
-    /// Counts the first handle, unless some are still alive.
-    #[inline]
-    fn start(&self) -> Result<(), InUse> {
-        // Acquire pairs with `remove`: the new handles see all that the old ones did.
-        self.0.compare_exchange(0, 1, Acquire, Relaxed).map(drop).map_err(|_| InUse)
     }
 
     /// Counts the first `handles`, for a caller that knows the last ones to be gone.
@@ -74,27 +70,38 @@ impl Count {
         self.0.store(handles, Relaxed);
     }
 
-    /// Counts a copy of a live handle.
+    /// Counts more `handles`, beside one that is alive.
     #[inline]
-    pub(crate) fn add(&self) {
-        if self.0.fetch_add(1, Relaxed) > Self::LIMIT {
+    pub(crate) fn add(&self, handles: usize) {
+        if self.0.fetch_add(handles, Relaxed) > Self::LIMIT {
             self.0.store(Self::STUCK, Relaxed);
         }
     }
 
-    /// Counts a handle out, and returns whether it was the last.
+    /// Counts `handles` out, and returns whether they were the last.
     #[inline]
-    pub(crate) fn remove(&self) -> bool {
-        // Release pairs with `start`, and with the Acquire of the last handle's call.
-        self.0.fetch_sub(1, AcqRel) == 1
+    pub(crate) fn remove(&self, handles: usize) -> bool {
+        // Release pairs with each Acquire of the count, such as that of the last handle's call.
+        self.0.fetch_sub(handles, AcqRel) == handles
+    }
+
+    /// Whether there is no handle.
+    #[inline]
+    pub(crate) fn is_zero(&self) -> bool {
+        // Acquire pairs with `remove`: the caller sees all that the handles did.
+        self.0.load(Acquire) == 0
     }
 }
+
+/// What each kind of end counts for in a [`Lease`]. The count is odd while the consumer is alive.
+const CONSUMER: usize = 1;
+const PRODUCER: usize = 2;
 
 /// The part of a queue that knows whether its ends are out.
 pub(crate) struct Lease {
     ends: Count,
     #[cfg(feature = "alloc")]
-    pub(super) allocation: Option<super::heap::Allocation>,
+    pub(super) allocation: Option<Allocation>,
 }
 
 impl Lease {
@@ -108,41 +115,77 @@ impl Lease {
         }
     }
 
-    /// The first hold, unless one is still alive. Its clones are the others.
+    /// The first hold, unless any end is alive. The producers' holds come from it.
     #[inline]
-    pub(crate) fn take(&self) -> Result<Hold<'_>, InUse> {
-        self.ends.start().map(|()| Hold(Ref::new(self)))
+    pub(crate) fn take(&self) -> Result<ConsumerHold<'_>, InUse> {
+        // Acquire pairs with `Count::remove`: the new ends see all that the old ones did.
+        let taken = self.ends.0.compare_exchange(0, CONSUMER, Acquire, Relaxed);
+        taken.map(|_| Hold(Ref::new(self))).map_err(|_| InUse)
+    }
+
+    /// The consumer's hold alone, unless a consumer is alive. Producers may be.
+    #[inline]
+    pub(crate) fn take_consumer(&self) -> Result<ConsumerHold<'_>, InUse> {
+        let add = |ends| (ends & CONSUMER == 0).then_some(ends | CONSUMER);
+        // Acquire pairs with `Count::remove`: the new consumer sees all that the old one did.
+        let taken = self.ends.0.fetch_update(Acquire, Relaxed, add);
+        taken.map(|_| Hold(Ref::new(self))).map_err(|_| InUse)
     }
 }
 
 /// One end's share of a [`Lease`]. It is the end's last field, so that it is dropped last.
-pub(crate) struct Hold<'a>(Ref<'a, Lease>);
+#[allow(missing_debug_implementations, reason = "no other crate can name it")]
+pub struct Hold<'a, const END: usize = PRODUCER>(Ref<'a, Lease>);
 
-impl Hold<'_> {
-    /// The second hold, without the read-modify-write of a clone.
+/// The share of the one consumer.
+pub(crate) type ConsumerHold<'a> = Hold<'a, CONSUMER>;
+
+impl<'a, const END: usize> Hold<'a, END> {
+    /// One more producer's hold.
+    #[inline]
+    pub(crate) fn share(&self) -> Hold<'a> {
+        self.0.ends.add(PRODUCER);
+        Hold(self.0)
+    }
+
+    /// As [`share`](Self::share), but only on the heap, where a hold borrows nothing.
+    ///
+    /// # Safety
+    ///
+    /// The new hold is dropped while the queue's items are still valid.
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub(crate) unsafe fn share_heap<'h>(&self) -> Option<Hold<'h>> {
+        self.allocation()?;
+        self.0.ends.add(PRODUCER);
+        Some(Hold(Ref(self.0.0, PhantomData)))
+    }
+
+    /// The queue's memory, if that is on the heap. It lasts as long as any hold.
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub(crate) fn allocation(&self) -> Option<Allocation> {
+        self.0.allocation
+    }
+}
+
+impl<'a> ConsumerHold<'a> {
+    /// [`share`](Self::share) without its read-modify-write.
     ///
     /// # Safety
     ///
     /// This is the lease's only hold.
     #[inline]
-    pub(crate) unsafe fn second(&self) -> Self {
-        self.0.ends.set(2);
-        Self(self.0)
+    pub(crate) unsafe fn second(&self) -> Hold<'a> {
+        self.0.ends.set(CONSUMER + PRODUCER);
+        Hold(self.0)
     }
 }
 
-impl Clone for Hold<'_> {
-    #[inline]
-    fn clone(&self) -> Self {
-        self.0.ends.add();
-        Self(self.0)
-    }
-}
-
-impl Drop for Hold<'_> {
+impl<const END: usize> Drop for Hold<'_, END> {
     #[inline(always)]
     fn drop(&mut self) {
-        release(self.0);
+        release(self.0, END);
     }
 }
 
@@ -150,14 +193,14 @@ impl Drop for Hold<'_> {
 /// took the end's address, even one made only in a panic, would keep all its fields out of registers.
 #[cfg_attr(feature = "alloc", inline(never))]
 #[cfg_attr(not(feature = "alloc"), inline)]
-fn release(lease: Ref<'_, Lease>) {
+fn release(lease: Ref<'_, Lease>, end: usize) {
     #[cfg(feature = "alloc")]
     if let Some(allocation) = lease.allocation {
-        if lease.ends.remove() {
+        if lease.ends.remove(end) {
             // SAFETY: this was the last end, and nothing else refers to a queue on the heap.
             unsafe { allocation.free() }
         }
         return;
     }
-    lease.ends.remove();
+    lease.ends.remove(end);
 }

@@ -38,7 +38,7 @@
 use super::{CapacityError, heap, lease::Ref, ring::Buffer};
 use super::{
     Full, InUse, debug_without_items,
-    lease::{Hold, Lease},
+    lease::{ConsumerHold, Hold, Lease},
     ring::{Memory, Reader, Ring, Rings, Writer},
 };
 use crate::atomic::const_fn;
@@ -75,6 +75,13 @@ impl<T, const N: usize> Queue<T, N> {
     pub fn split(&self) -> Result<(Producer<'_, T>, Consumer<'_, T>), InUse> {
         // SAFETY: the hold is the first of our lease.
         self.lease.take().map(|hold| unsafe { ends(Rings::new(&self.memory), hold) })
+    }
+
+    /// Takes the consumer alone, unless the last one is still alive.
+    pub(crate) fn consumer(&self) -> Result<Consumer<'_, T>, InUse> {
+        let hold = self.lease.take_consumer()?;
+        // SAFETY: the hold shows that the last consumer has been dropped.
+        Ok(Consumer { reader: unsafe { Reader::new(Rings::new(&self.memory).get(0)) }, hold })
     }
 
     /// How many items it can hold: `N`.
@@ -115,9 +122,9 @@ pub(crate) fn with_extra<'a, T, X>(
     capacity: usize,
     extra: X,
 ) -> Result<(Ends<'a, T>, Ref<'a, X>), CapacityError> {
-    // SAFETY: each end has a clone of the hold, which is the first of its lease.
+    // SAFETY: each end has a share of the hold, which is the first of its lease.
     unsafe {
-        let ((buffer, extra), hold) = heap::share((Buffer::new(1, capacity)?, extra));
+        let (buffer, extra, hold) = heap::share(Buffer::new(1, capacity)?, extra);
         Ok((ends(buffer.rings(), hold), Ref::new(extra)))
     }
 }
@@ -126,18 +133,19 @@ pub(crate) fn with_extra<'a, T, X>(
 ///
 /// `hold` is the first and only one of the lease that goes with `rings`.
 #[inline]
-unsafe fn ends<'a, T>(rings: Rings<'a, T>, hold: Hold<'a>) -> Ends<'a, T> {
+unsafe fn ends<'a, T>(rings: Rings<'a, T>, hold: ConsumerHold<'a>) -> Ends<'a, T> {
     // SAFETY: the lease shows that all earlier ends have been dropped.
     unsafe {
         let ring = rings.get(0);
-        (Producer::new(ring, hold.second()), Consumer { reader: Reader::new(ring), _hold: hold })
+        (Producer::new(ring, hold.second()), Consumer { reader: Reader::new(ring), hold })
     }
 }
 
 /// The end that pushes.
 pub struct Producer<'a, T> {
     pub(crate) writer: Writer<'a, T>,
-    _hold: Hold<'a>,
+    #[cfg_attr(not(feature = "alloc"), allow(dead_code, reason = "only its drop is needed"))]
+    pub(crate) hold: Hold<'a>,
 }
 
 impl<'a, T> Producer<'a, T> {
@@ -147,7 +155,7 @@ impl<'a, T> Producer<'a, T> {
     #[inline]
     pub(super) unsafe fn new(ring: Ring<'a, T>, hold: Hold<'a>) -> Self {
         // SAFETY: the lease shows that all earlier ends have been dropped.
-        Self { writer: unsafe { Writer::new(ring) }, _hold: hold }
+        Self { writer: unsafe { Writer::new(ring) }, hold }
     }
 
     /// Adds an item, or hands it back if there is no room.
@@ -203,7 +211,7 @@ impl<'a, T> Producer<'a, T> {
 /// The end that pops.
 pub struct Consumer<'a, T> {
     pub(crate) reader: Reader<'a, T>,
-    _hold: Hold<'a>,
+    pub(crate) hold: ConsumerHold<'a>,
 }
 
 impl<T> Consumer<'_, T> {

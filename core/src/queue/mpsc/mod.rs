@@ -51,7 +51,7 @@ use self::{
 use super::{CapacityError, heap};
 use super::{
     Full, InUse, debug_without_items,
-    lease::{Hold, Lease, Ref},
+    lease::{ConsumerHold, Hold, Lease, Ref},
 };
 use crate::atomic::{UnsafeCell, const_array, const_fn};
 
@@ -90,12 +90,40 @@ impl<T, S: AsRef<[Slot<T>]>> Store<T, S> {
 
     /// # Safety
     ///
-    /// `hold` is the first of this store's lease.
-    unsafe fn ends<'a>(&'a self, hold: Hold<'a>) -> (Producer<'a, T>, Consumer<'a, T>) {
-        // SAFETY: the lease shows that the last consumer is gone, and it left the bookmark.
-        let reader = unsafe { Reader::new(self.ring(), self.bookmark.0.with(|place| *place)) };
-        let producer = Producer { ring: self.ring(), hold: hold.clone() };
-        (producer, Consumer { reader, bookmark: Ref::new(&self.bookmark), _hold: hold })
+    /// `hold` is the only one of this store's lease.
+    unsafe fn ends<'a>(&'a self, hold: ConsumerHold<'a>) -> Ends<'a, T> {
+        // SAFETY: the caller's promise.
+        unsafe { (Producer { ring: self.ring(), hold: hold.second() }, self.consumer(hold)) }
+    }
+
+    /// # Safety
+    ///
+    /// `hold` is of this store's lease.
+    #[inline(always)]
+    unsafe fn consumer<'a>(&'a self, hold: ConsumerHold<'a>) -> Consumer<'a, T> {
+        // SAFETY: the hold shows that the last consumer is gone.
+        Consumer { reader: unsafe { self.reader() }, bookmark: Ref::new(&self.bookmark), hold }
+    }
+
+    /// # Safety
+    ///
+    /// The last reader is gone, and has left the bookmark.
+    #[inline(always)]
+    unsafe fn reader(&self) -> Reader<'_, T> {
+        // SAFETY: the caller's promise.
+        unsafe { Reader::new(self.ring(), self.bookmark.0.with(|place| *place)) }
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl<T, S: AsRef<[Slot<T>]>> heap::Items for Store<T, S> {
+    unsafe fn clear(&self) {
+        // SAFETY: the caller's promise makes us the consumer.
+        unsafe {
+            let mut reader = self.reader();
+            reader.drop_items();
+            self.bookmark.0.with_mut(|place| *place = reader.place());
+        }
     }
 }
 
@@ -127,6 +155,12 @@ impl<T, const N: usize> Queue<T, N> {
     pub fn split(&self) -> Result<(Producer<'_, T>, Consumer<'_, T>), InUse> {
         // SAFETY: the hold is the first of this store's lease.
         self.lease.take().map(|hold| unsafe { self.store.ends(hold) })
+    }
+
+    /// Takes the consumer alone, unless the last one is still alive.
+    pub(crate) fn consumer(&self) -> Result<Consumer<'_, T>, InUse> {
+        // SAFETY: the hold is of this store's lease.
+        self.lease.take_consumer().map(|hold| unsafe { self.store.consumer(hold) })
     }
 
     /// Adds an item without a [`Producer`], or hands it back if there is no room.
@@ -181,10 +215,10 @@ pub(crate) fn with_extra<'a, T, X>(
     if !(..=MAX_CAPACITY).contains(&capacity) {
         return Err(CapacityError::TooLarge);
     }
-    let store = Store::new(heap::slice(capacity, Slot::new)?);
-    // SAFETY: each end has a clone of the hold, which is the first of its lease.
+    // SAFETY: `init` makes a slot. Each end has a share of the hold, which is the first of its lease.
     unsafe {
-        let ((store, extra), hold) = heap::share((store, extra));
+        let store = Store::new(heap::slice(capacity, Slot::init)?);
+        let (store, extra, hold) = heap::share(store, extra);
         Ok((store.ends(hold), Ref::new(extra)))
     }
 }
@@ -192,7 +226,7 @@ pub(crate) fn with_extra<'a, T, X>(
 /// An end that pushes. Clone it, or share it.
 pub struct Producer<'a, T> {
     pub(crate) ring: Ring<'a, T>,
-    hold: Hold<'a>,
+    pub(crate) hold: Hold<'a>,
 }
 
 impl<T> Producer<'_, T> {
@@ -238,7 +272,7 @@ impl<T> Producer<'_, T> {
 
 impl<T> Clone for Producer<'_, T> {
     fn clone(&self) -> Self {
-        Self { ring: self.ring, hold: self.hold.clone() }
+        Self { ring: self.ring, hold: self.hold.share() }
     }
 }
 
@@ -246,7 +280,7 @@ impl<T> Clone for Producer<'_, T> {
 pub struct Consumer<'a, T> {
     pub(crate) reader: Reader<'a, T>,
     bookmark: Ref<'a, Bookmark>,
-    _hold: Hold<'a>,
+    pub(crate) hold: ConsumerHold<'a>,
 }
 
 impl<T> Consumer<'_, T> {

@@ -129,6 +129,16 @@ impl<'a, T> Reader<'a, T> {
         count
     }
 
+    /// Drops the items in place. The reader must not be used after a destructor has panicked.
+    #[cfg(feature = "alloc")]
+    pub(super) fn drop_items(&mut self) {
+        while let Some(slot) = self.search_stalled() {
+            // SAFETY: we are the consumer, and the search saw the push end.
+            unsafe { slot.drop_item() };
+            self.free(slot);
+        }
+    }
+
     /// The item that the next pop returns, if it is simply at the head.
     #[inline(always)]
     pub(crate) fn peek_head(&self) -> Option<&T> {

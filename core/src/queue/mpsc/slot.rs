@@ -58,6 +58,34 @@ impl<T> Slot<T> {
         }
     }
 
+    /// Makes what [`new`](Self::new) does in place, with no room for an item on the stack.
+    #[cfg(feature = "alloc")]
+    pub(super) fn init(slot: &mut MaybeUninit<Self>) {
+        let slot = slot.as_mut_ptr();
+        // SAFETY: each is a field of the slot. The item may stay uninitialised.
+        unsafe {
+            #[cfg(loom)]
+            (&raw mut (*slot).item).write(UnsafeCell::new(MaybeUninit::uninit()));
+            (&raw mut (*slot).turn).write(AtomicU8::new(0));
+            (&raw mut (*slot).outcome).write(PlainU8::new(PENDING));
+            (&raw mut (*slot).next_held).write(UnsafeCell::new(0));
+        }
+    }
+
+    /// Drops the item in place, if there is one.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the consumer and has seen the push end, or it owns the slot.
+    pub(super) unsafe fn drop_item(&self) {
+        if core::mem::needs_drop::<T>() && self.is_filled() {
+            // This comes first, so that an item whose destructor panics is not dropped again.
+            self.outcome.store(ABANDONED, Relaxed);
+            // SAFETY: it held an item that nobody has taken.
+            self.item.with_mut(|item| unsafe { (*item).assume_init_drop() });
+        }
+    }
+
     /// Whether it has an item, for one who will not read that.
     #[inline(always)]
     pub(super) fn is_filled(&self) -> bool {
@@ -74,10 +102,8 @@ impl<T> Slot<T> {
 
 impl<T> Drop for Slot<T> {
     fn drop(&mut self) {
-        if core::mem::needs_drop::<T>() && self.is_filled() {
-            // SAFETY: it holds an item that nobody has taken.
-            self.item.with_mut(|item| unsafe { (*item).assume_init_drop() });
-        }
+        // SAFETY: we own the slot.
+        unsafe { self.drop_item() }
     }
 }
 

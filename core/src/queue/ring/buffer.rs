@@ -4,7 +4,7 @@ use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use core::{marker::PhantomData, ptr::NonNull};
 
 use super::{MAX_CAPACITY, Memory, Ring, Rings, Slot, form, sides};
-use crate::queue::CapacityError;
+use crate::queue::{CapacityError, heap::Items};
 
 /// What `[Memory<T, N>; COUNT]` is, with both numbers chosen at run time.
 pub(crate) struct Buffer<T> {
@@ -24,13 +24,19 @@ impl<T> Buffer<T> {
         }
         let allocate = || {
             let align = align_of::<Memory<T, 1>>();
-            // Zeroed memory is no ring in a model.
-            let body = form::bytes::<T>(capacity).filter(|_| !cfg!(loom))?;
-            let bytes = body.checked_add(Ring::<T>::BODY)?;
+            let bytes = form::bytes::<T>(capacity)?.checked_add(Ring::<T>::BODY)?;
+            #[cfg(loom)]
+            let bytes = (capacity == 1).then_some(bytes.max(size_of::<Memory<T, 1>>()))?;
             let stride = bytes.checked_next_multiple_of(align)?;
             let layout = Layout::from_size_align(stride.checked_mul(count)?, align).ok()?;
             // SAFETY: no body is empty. All zeros is an empty ring.
             let start = NonNull::new(unsafe { alloc_zeroed(layout) })?;
+            // Zeroed memory is no ring in a model, which therefore has only rings of one slot.
+            #[cfg(loom)]
+            for ring in 0..count {
+                // SAFETY: each ring has room for that.
+                unsafe { start.add(ring * stride).cast().write(Memory::<T, 1>::new()) };
+            }
             Some(Self { start, count, capacity, layout, items: PhantomData })
         };
         allocate().ok_or(CapacityError::TooLarge)
@@ -42,11 +48,18 @@ impl<T> Buffer<T> {
     }
 }
 
+impl<T> Items for Buffer<T> {
+    unsafe fn clear(&self) {
+        // SAFETY: each index is less than the count, and the caller promises that there is no reader.
+        (0..self.count).for_each(|index| unsafe { sides::clear(self.rings().get(index)) });
+    }
+}
+
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
         // SAFETY: the last end drops the buffer, which `new` allocated with this layout.
         unsafe {
-            (0..self.count).for_each(|index| sides::clear(self.rings().get(index)));
+            self.clear();
             dealloc(self.start.as_ptr(), self.layout);
         }
     }

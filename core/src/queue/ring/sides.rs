@@ -118,6 +118,23 @@ impl<T> Reader<'_, T> {
         }
     }
 
+    /// Drops the items in place, since one may not fit a stack.
+    fn drop_items(&mut self) {
+        /// Frees the slot even if the destructor panics, so that no item is dropped twice.
+        struct Forget<'r, 'a, T>(&'r mut Reader<'a, T>);
+        impl<T> Drop for Forget<'_, '_, T> {
+            fn drop(&mut self) {
+                self.0.forget_front();
+            }
+        }
+
+        while let Some(step) = self.0.next() {
+            let _forget = Forget(self);
+            // SAFETY: the writer has filled the slot, which we give up next.
+            unsafe { (*step.slot).with_mut(|slot| slot.cast::<T>().drop_in_place()) };
+        }
+    }
+
     #[inline]
     pub(crate) fn pop_slice(&mut self, buffer: &mut [T]) -> usize
     where
@@ -162,11 +179,10 @@ impl<'a, T> Unread<'a, T> {
 ///
 /// # Safety
 ///
-/// No end of the ring is used again.
+/// No earlier reader of the ring is used again.
 pub(super) unsafe fn clear<T>(ring: Ring<'_, T>) {
     if core::mem::needs_drop::<T>() && Cursor::<T, READ>::is_saved(ring) {
         // SAFETY: the last reader's place is known, and it is not used again.
-        let mut reader = unsafe { Reader::new(ring) };
-        while reader.pop().is_some() {}
+        unsafe { Reader::new(ring) }.drop_items();
     }
 }

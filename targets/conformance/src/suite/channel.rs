@@ -22,6 +22,9 @@ use crate::{
 tests! {
     refused_items_are_handed_back [],
     a_closed_channel_gives_what_was_queued_and_then_reopens [],
+    a_new_receiver_gets_the_items_and_the_senders_of_the_last [],
+    #[cfg(feature = "alloc")]
+    a_heap_channels_items_go_with_its_receiver [],
     a_large_item_is_dropped_once_whichever_way_it_goes [],
     select_takes_from_one_source [],
     stop_comes_before_a_queue_that_is_never_empty [Threads],
@@ -30,6 +33,7 @@ tests! {
     a_send_that_races_the_receivers_exit_is_accounted_for [Threads],
     a_preempted_sender_holds_up_no_urgent_thread [Threads, StrictPriorities],
     a_handler_sends_to_a_sleeping_thread [Interrupts],
+    a_receiver_alone_keeps_a_channel_open_for_a_handler [Interrupts],
     nothing_sleeps_with_interrupts_masked [Interrupts],
 }
 
@@ -85,6 +89,49 @@ fn a_closed_channel_gives_what_was_queued_and_then_reopens(cx: &Context, _: &Boa
     assert_eq!((first.try_send(4), second.try_send(5)), (Err(TrySendError::Closed(4)), Ok(())));
     drop(second);
     expect_rest(cx, rx, &[5]);
+}
+
+fn a_new_receiver_gets_the_items_and_the_senders_of_the_last(cx: &Context, _: &Board) {
+    macro_rules! check {
+        ($channel:expr, $ends:pat, $tx:ident, $rx:ident) => {
+            let $ends = $channel.split().unwrap();
+            $tx.try_send(1).unwrap();
+            assert!($channel.receiver().is_err());
+            drop($rx);
+            assert!($tx.try_send(2).is_err());
+            let rx = $channel.receiver().unwrap();
+            assert!(!rx.is_closed() && $tx.try_send(3).is_ok());
+            $tx.close();
+            drop(rx);
+            let rx = $channel.receiver().unwrap();
+            assert!($tx.try_send(4).is_err());
+            expect_rest(cx, rx, &[1, 3]);
+        };
+    }
+    let lanes = lanes::Channel::<u32, 2, 2>::new();
+    check!(SINGLE, (mut tx, rx), tx, rx);
+    check!(SHARED, (tx, rx), tx, rx);
+    check!(lanes, ([_, mut tx], rx), tx, rx);
+}
+
+#[cfg(feature = "alloc")]
+fn a_heap_channels_items_go_with_its_receiver(cx: &Context, _: &Board) {
+    let (reply, mut answer) = spsc::with_capacity::<u32>(1).unwrap();
+    let (requests, server) = mpsc::with_capacity(2).unwrap();
+    requests.try_send(reply).unwrap();
+    drop(server);
+    assert_eq!(answer.recv(&cx.timeout(MOMENT)), Err(RecvError::Closed));
+
+    let drops = &Count::new();
+    let (mut single, single_rx) = spsc::with_capacity(2).unwrap();
+    let (mut lanes, lanes_rx) = lanes::with_capacity(2, 2).unwrap();
+    for tx in lanes.iter_mut().chain([&mut single]) {
+        tx.try_send(CountsDrop(drops)).unwrap();
+    }
+    drop((single_rx, lanes_rx));
+    assert_eq!(drops.get(), 3);
+    drop((single, lanes));
+    assert_eq!(drops.get(), 3);
 }
 
 fn a_large_item_is_dropped_once_whichever_way_it_goes(cx: &Context, _: &Board) {
@@ -283,6 +330,17 @@ fn a_handler_sends_to_a_sleeping_thread(cx: &Context, board: &Board) {
     });
     drop(CELL.take());
     expect_rest(cx, single, &[]);
+}
+
+fn a_receiver_alone_keeps_a_channel_open_for_a_handler(cx: &Context, board: &Board) {
+    static EVENTS: mpsc::Channel<u32, 1> = mpsc::Channel::new();
+    for _ in 0..2 {
+        let mut rx = EVENTS.receiver().unwrap();
+        let handler = || _ = EVENTS.try_send(7);
+        with_timer(board, Duration::from_micros(100), handler, || {
+            assert_eq!([rx.recv(cx), rx.recv(cx)], [Ok(7); 2]);
+        });
+    }
 }
 
 fn nothing_sleeps_with_interrupts_masked(cx: &Context, board: &Board) {
