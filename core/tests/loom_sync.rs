@@ -8,7 +8,8 @@ use std::time::Duration;
 use model::{Data, attached, bare, check, interruptions, leak};
 use threadbare::{
     Context, Priority, Selected, WaitError,
-    sync::{Event, Mutex, Semaphore},
+    sync::{Event, LockError, Mutex, Semaphore},
+    thread::Slot,
 };
 
 const SOON: Duration = Duration::from_secs(1);
@@ -169,5 +170,103 @@ fn a_thread_that_overtakes_a_mutexs_waiter_sees_the_last_owners_work() {
         });
         mutex.try_lock(cx, |data| data.get());
         owner.join().unwrap().unwrap().join().unwrap();
+    });
+}
+
+/// The overtaker may take the permit with or without the lock, before or after it is granted.
+#[test]
+fn a_waiter_that_is_overtaken_gets_the_next_permit() {
+    for priority in [Priority::Low, Priority::Normal, Priority::High] {
+        check(2, move |cx| {
+            let semaphore = leak(Semaphore::new(0));
+            let waiter = attached(|cx| semaphore.acquire(cx));
+            let releaser = bare(|| semaphore.release(1).unwrap());
+            cx.set_priority(priority).unwrap();
+            if semaphore.try_acquire() {
+                semaphore.release(1).unwrap();
+            }
+            waiter.join().unwrap().unwrap();
+            releaser.join().unwrap();
+            assert_eq!(semaphore.permits(), 0);
+        });
+    }
+}
+
+/// The release may find that the waiter has a grant, which the overtaker is just taking away.
+#[test]
+fn a_release_that_races_an_overtaking_is_granted() {
+    check(2, |cx| {
+        let semaphore = leak(Semaphore::new(0));
+        let waiter = attached(|cx| semaphore.acquire(cx));
+        let releaser = bare(|| (0..2).for_each(|_| semaphore.release(1).unwrap()));
+        cx.set_priority(Priority::High).unwrap();
+        let took = semaphore.try_acquire();
+        waiter.join().unwrap().unwrap();
+        releaser.join().unwrap();
+        assert_eq!(semaphore.permits() + usize::from(took), 1);
+    });
+}
+
+#[test]
+fn a_waiter_whose_signal_is_reset_gets_the_next() {
+    check(3, |_| {
+        let event = leak(Event::auto_reset());
+        let waiter = attached(|cx| event.wait(cx));
+        event.set();
+        if event.reset() {
+            event.set();
+        }
+        waiter.join().unwrap().unwrap();
+        assert!(!event.is_set());
+    });
+}
+
+#[test]
+fn a_pulse_wakes_each_waiter_once_whoever_does_the_waking() {
+    check(2, |_| {
+        let event = leak(Event::manual_reset());
+        let waiters = [attached(|cx| event.wait(cx)), attached(|cx| event.wait(cx))];
+        event.set();
+        waiters.into_iter().for_each(|waiter| waiter.join().unwrap().unwrap());
+    });
+}
+
+#[test]
+fn of_two_threads_that_lock_in_opposite_orders_at_most_one_is_refused() {
+    fn both(cx: &Context, first: &Mutex<()>, second: &Mutex<()>) -> Result<(), LockError> {
+        first.lock(cx, |()| second.lock(cx, |()| ())).unwrap()
+    }
+
+    check(3, |cx| {
+        let (a, b) = leak((Mutex::new(()), Mutex::new(())));
+        let other = attached(|cx| both(cx, b, a));
+        let results = [both(cx, a, b), other.join().unwrap()];
+        assert!(results.iter().all(|it| matches!(it, Ok(()) | Err(LockError::Deadlock))));
+        assert!(results.contains(&Ok(())));
+    });
+}
+
+/// The change may find the thread in the queue, lent a rank, or gone.
+#[test]
+fn a_change_of_priority_races_a_mutex_and_leaves_no_loan() {
+    check(2, |cx| {
+        let (mutex, slot) = leak((Mutex::<Data>::default(), Slot::<1024>::new()));
+        let mut thread = slot.spawn(cx, "other", |cx| mutex.lock(cx, |data| data.add(1))).unwrap();
+        let change = |data: &mut Data| (data.add(1), thread.set_priority(Priority::High)).1;
+        _ = mutex.lock(cx, change).unwrap();
+        _ = thread.set_priority(Priority::Low);
+        assert_eq!(thread.join(cx).unwrap().output, Ok(()));
+        assert_eq!(cx.info().priority, Priority::Normal);
+    });
+}
+
+#[test]
+fn a_loan_goes_down_a_chain_whose_threads_come_and_go() {
+    check(1, |cx| {
+        let (near, far) = leak((Mutex::<Data>::default(), Mutex::<Data>::default()));
+        let last = attached(|cx| contend(cx, far, Priority::Low));
+        let middle = attached(|cx| near.lock(cx, |_| far.lock(cx, |data| data.add(1))));
+        contend(&cx.timeout(SOON), near, Priority::High);
+        assert_eq!((last.join().unwrap(), middle.join().unwrap()), (1, Ok(Ok(()))));
     });
 }

@@ -35,9 +35,14 @@ impl<C: Source> futures_core::Stream for Receiver<'_, C> {
         self: core::pin::Pin<&mut Self>,
         task: &mut core::task::Context<'_>,
     ) -> core::task::Poll<Option<C::Item>> {
-        let receive = &mut self.get_mut().operation();
+        let receiver = self.get_mut();
+        let mut deferral = receiver.deferral;
+        let receive = &mut receiver.operation();
         // SAFETY: there is no link. The next wait, or the receiver's drop, takes the waker back.
-        unsafe { crate::future::poll_operation(receive, &(), &mut false, task) }.map(Result::ok)
+        let poll =
+            unsafe { crate::future::poll_operation(receive, &(), &mut false, &mut deferral, task) };
+        receiver.deferral = deferral;
+        poll.map(Result::ok)
     }
 }
 

@@ -43,10 +43,10 @@ use crate::{
     queue::{
         debug_without_items,
         lease::Ref,
-        mpsc::{self, Consumer, Producer, Queue, Ring},
+        mpsc::{self, Claim, Consumer, Producer, Queue, Ring},
         pad::CACHED,
     },
-    wait::{self, Context, WaitList},
+    wait::{self, Age, Context, Supply, WaitQueue},
 };
 
 /// The end that receives.
@@ -55,14 +55,14 @@ pub type Receiver<'a, T> = super::Receiver<'a, Consumer<'a, T>>;
 /// A channel of exactly `N` items, for any number of senders and one receiver.
 pub struct Channel<T, const N: usize> {
     queue: Queue<T, N>,
-    shared: Shared<WaitList>,
+    shared: Shared<WaitQueue>,
 }
 
 impl<T, const N: usize> Channel<T, N> {
     const_fn! {
         /// An empty channel.
         pub const fn new() -> Self {
-            Self { queue: Queue::new(), shared: Shared::new(WaitList::new()) }
+            Self { queue: Queue::new(), shared: Shared::new(WaitQueue::new()) }
         }
     }
 
@@ -109,7 +109,8 @@ impl<T, const N: usize> Channel<T, N> {
     /// Hands the item back if the channel is full or closed.
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
-        send::put(reserve(&self.queue.ring(), || relay::wake(&self.shared.link.receiver)), item)
+        let ring = &self.queue.ring();
+        send::put(reserve(ring, ring.claim(), || relay::wake(&self.shared.link.receiver)), item)
     }
 
     /// How many items it can hold: `N`.
@@ -140,13 +141,13 @@ impl<T, const N: usize> Default for Channel<T, N> {
 pub fn with_capacity<'a, T>(
     capacity: usize,
 ) -> Result<(Sender<'a, T>, Receiver<'a, T>), CapacityError> {
-    let (ends, shared) = mpsc::with_extra(capacity, Shared::on_heap(WaitList::new()))?;
+    let (ends, shared) = mpsc::with_extra(capacity, Shared::on_heap(WaitQueue::new()))?;
     Ok(open(ends, shared))
 }
 
 fn open<'a, T>(
     (producer, consumer): mpsc::Ends<'a, T>,
-    shared: Ref<'a, Shared<WaitList>>,
+    shared: Ref<'a, Shared<WaitQueue>>,
 ) -> (Sender<'a, T>, Receiver<'a, T>) {
     let (link, room) = (shared.map(|shared| &*shared.link), shared.map(|shared| &shared.room));
     link.open(1);
@@ -154,10 +155,14 @@ fn open<'a, T>(
     (Sender { shared, producer }, Receiver::new(consumer, link, room))
 }
 
-/// As `Sink::reserve`, given the way to `wake` the receiver.
+/// What fills a slot and calls `wake` for the receiver, or why there is no slot.
 #[inline(always)]
-fn reserve<T>(ring: &Ring<'_, T>, wake: impl FnOnce()) -> Result<impl FnOnce(T), TrySendError<()>> {
-    match ring.claim() {
+fn reserve<'a, T>(
+    ring: &Ring<'a, T>,
+    claim: Option<Claim<'a, T>>,
+    wake: impl FnOnce(),
+) -> Result<impl FnOnce(T), TrySendError<()>> {
+    match claim {
         Some(claim) => Ok(
             #[inline(always)]
             move |item| {
@@ -173,7 +178,7 @@ fn reserve<T>(ring: &Ring<'_, T>, wake: impl FnOnce()) -> Result<impl FnOnce(T),
 
 /// An end that sends. Clone it, or share it. Dropping the last closes the channel.
 pub struct Sender<'a, T> {
-    shared: Ref<'a, Shared<WaitList>>,
+    shared: Ref<'a, Shared<WaitQueue>>,
     /// Keeps `shared` alive.
     producer: Producer<'a, T>,
 }
@@ -189,7 +194,8 @@ impl<T> Sender<'_, T> {
         send::send(self, cx, item)
     }
 
-    /// Sends an item if there is room now. It is lock-free, and legal in any handler.
+    /// Sends an item if there is room now, ahead of any senders that wait. It is lock-free, and legal in
+    /// any handler.
     ///
     /// # Errors
     ///
@@ -267,10 +273,32 @@ impl<T> Sender<'_, T> {
     }
 }
 
-fn shut<T>(ring: &Ring<'_, T>, link: &Link, room: &WaitList) {
+impl<'a, T> Sender<'a, T> {
+    #[inline(always)]
+    fn reserve_slot(
+        &self,
+        claim: Option<Claim<'a, T>>,
+    ) -> Result<impl FnOnce(T), TrySendError<()>> {
+        let (producer, link): (_, &Link) = (&self.producer, &self.shared.link);
+        reserve(
+            &producer.ring,
+            claim,
+            #[inline(always)]
+            move || {
+                #[cfg(feature = "alloc")]
+                if core::mem::needs_drop::<T>() {
+                    return super::discard::wake_or_discard(link, &producer.hold, true);
+                }
+                relay::wake(&link.receiver);
+            },
+        )
+    }
+}
+
+fn shut<T>(ring: &Ring<'_, T>, link: &Link, room: &WaitQueue) {
     ring.close();
     link.close();
-    room.wake(usize::MAX);
+    room.wake(ring);
 }
 
 impl<T> Clone for Sender<'_, T> {
@@ -290,7 +318,6 @@ impl<T> Drop for Sender<'_, T> {
 impl<T> Sink for &Sender<'_, T> {
     type Item = T;
     type Link = wait::Link;
-    const IS_SHARED: bool = true;
 
     #[inline(always)]
     fn link(&self) -> &Link {
@@ -304,23 +331,23 @@ impl<T> Sink for &Sender<'_, T> {
 
     #[inline(always)]
     fn reserve(&mut self) -> Result<impl FnOnce(T), TrySendError<()>> {
-        let (producer, link): (_, &Link) = (&self.producer, &self.shared.link);
-        reserve(
-            &producer.ring,
-            #[inline(always)]
-            move || {
-                #[cfg(feature = "alloc")]
-                if core::mem::needs_drop::<T>() {
-                    return super::discard::wake_or_discard(link, &producer.hold, true);
-                }
-                relay::wake(&link.receiver);
-            },
-        )
+        self.reserve_slot(self.producer.ring.claim())
+    }
+
+    #[inline(always)]
+    unsafe fn reserve_in_turn(
+        &mut self,
+        link: Option<&wait::Link>,
+    ) -> Result<impl FnOnce(T), TrySendError<()>> {
+        let ring = &self.producer.ring;
+        // SAFETY: the caller's promise.
+        let claim = unsafe { self.shared.room.take(link, ring, || ring.claim()) };
+        self.reserve_slot(claim)
     }
 
     #[inline]
     fn has_room(&self) -> bool {
-        self.producer.ring.has_room()
+        self.producer.ring.has_room(1)
     }
 
     #[inline]
@@ -328,13 +355,20 @@ impl<T> Sink for &Sender<'_, T> {
     where
         T: Copy,
     {
-        self.try_send_slice(items)
+        let (waiting, mut count) = (self.shared.room.threads(), items.len().min(self.capacity()));
+        while waiting != 0 && count != 0 && !self.producer.ring.has_room(waiting + count) {
+            count /= 2;
+        }
+        self.try_send_slice(&items[..count])
     }
 
-    #[cfg(feature = "async")]
-    #[inline]
+    fn age(&self) -> &Age {
+        &self.shared.room.age
+    }
+
+    #[inline(always)]
     fn has_queue(&self) -> bool {
-        self.shared.room.len() != 0
+        self.shared.room.threads() != 0
     }
 
     unsafe fn register(&self, link: &wait::Link, parker: Parker) {
@@ -347,10 +381,16 @@ impl<T> Sink for &Sender<'_, T> {
         unsafe { self.shared.room.unregister(link) }
     }
 
-    fn pass_on(&self) {
-        if self.has_room() {
-            self.shared.room.wake(1);
-        }
+    unsafe fn leave(&self, link: &wait::Link) {
+        // SAFETY: the caller's promise.
+        unsafe { self.shared.room.leave(link, &self.producer.ring) }
+    }
+}
+
+/// A closed ring has room for everybody, so that each sender wakes and is refused.
+impl<T> Supply for Ring<'_, T> {
+    fn has(&self, count: usize) -> bool {
+        self.has_room(count)
     }
 }
 
@@ -359,7 +399,7 @@ impl<T> Source for Consumer<'_, T> {
 }
 
 impl<T> Pull<T> for Consumer<'_, T> {
-    type Room = WaitList;
+    type Room = WaitQueue;
     const DOUBTS: bool = UNFENCED;
     /// It reads the tail, which a sender must then fetch back.
     const GLANCES: bool = CACHED;
@@ -371,10 +411,9 @@ impl<T> Pull<T> for Consumer<'_, T> {
     }
 
     #[inline(always)]
-    fn make_room(&mut self, room: &WaitList, took: bool) {
-        // One is enough: a woken sender wakes the next while there is room.
+    fn make_room(&mut self, room: &WaitQueue, took: bool) {
         if took || core::mem::take(&mut self.reader.reclaimed) {
-            room.wake(1);
+            room.wake(&self.reader.ring);
         }
     }
 
@@ -387,11 +426,11 @@ impl<T> Pull<T> for Consumer<'_, T> {
         self.reader.is_settled()
     }
 
-    fn shut(&self, link: &Link, room: &WaitList) {
+    fn shut(&self, link: &Link, room: &WaitQueue) {
         shut(&self.reader.ring, link, room);
     }
 
-    fn reopen(&self, link: &Link, _: &WaitList) -> bool {
+    fn reopen(&self, link: &Link, _: &WaitQueue) -> bool {
         link.reopen(|| self.reader.ring.reopen())
     }
 

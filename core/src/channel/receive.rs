@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     queue::lease::Ref,
-    wait::{Context, Operation, Waitable},
+    wait::{Age, Context, Operation, Waitable},
 };
 
 /// The end of a channel that receives. Dropping it closes the channel, and drops the items of one on
@@ -23,6 +23,10 @@ pub struct Receiver<'a, C: Source> {
     pub(super) link: Ref<'a, Link>,
     pub(super) room: Ref<'a, C::Room>,
     pub(super) pace: Pace,
+    pub(super) age: Age,
+    /// For `Stream`, which has no future to keep it in.
+    #[cfg(feature = "stream")]
+    pub(super) deferral: crate::wait::Deferral,
     /// Keeps the other fields' targets alive.
     pub(super) consumer: ManuallyDrop<C>,
 }
@@ -32,7 +36,15 @@ impl<'a, C: Source> Receiver<'a, C> {
 
     /// `link` and `room` last as long as `consumer`.
     pub(super) fn new(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
-        Self { link, room, pace: Pace::default(), consumer: ManuallyDrop::new(consumer) }
+        Self {
+            link,
+            room,
+            pace: Pace::default(),
+            age: Age::new(),
+            #[cfg(feature = "stream")]
+            deferral: crate::wait::Deferral::NONE,
+            consumer: ManuallyDrop::new(consumer),
+        }
     }
 
     /// As [`new`](Self::new), for a receiver that comes without new senders.

@@ -8,15 +8,13 @@ use super::{linger::Linger, pace::Pace};
 use crate::{
     park::{Parker, WaitCell},
     queue::{debug_without_items, pad::CACHED},
-    wait::{Context, Operation, WaitError, Waitable},
+    wait::{Age, Context, Operation, Sources, WaitError, Waitable},
 };
 
 /// A reference to a sender, as the wait routine needs it.
 pub trait Sink {
     type Item;
     type Link: Default;
-    /// Whether other senders can take the same room.
-    const IS_SHARED: bool = false;
 
     /// The capacity.
     fn slots(&self) -> usize;
@@ -24,7 +22,8 @@ pub trait Sink {
     /// What both ends of the channel share.
     fn link(&self) -> &super::link::Link;
 
-    /// Takes room for an item, and returns what sends it and wakes the receiver. That must be called.
+    /// Takes room for an item, whoever waits for it, and returns what sends the item and wakes the
+    /// receiver. That must be called.
     ///
     /// An item is moved only once there is room, so a large one is copied once.
     fn reserve(&mut self) -> Result<impl FnOnce(Self::Item), TrySendError<()>>;
@@ -35,16 +34,30 @@ pub trait Sink {
         self.reserve()
     }
 
+    /// `reserve`, if it is the caller's turn among the senders that wait.
+    ///
+    /// # Safety
+    ///
+    /// As for `Operation::retry`, if there is a link.
+    #[inline(always)]
+    unsafe fn reserve_in_turn(
+        &mut self,
+        _link: Option<&Self::Link>,
+    ) -> Result<impl FnOnce(Self::Item), TrySendError<()>> {
+        self.reserve()
+    }
+
     /// Whether a send might do anything but find the channel full.
     fn has_room(&self) -> bool;
 
-    /// Sends the first items that fit, and wakes the receiver.
+    /// Sends the first items that fit without taking the room of a sender that waits, and wakes the receiver.
     fn put_slice(&mut self, items: &[Self::Item]) -> Result<usize, Closed>
     where
         Self::Item: Copy;
 
-    /// Whether other senders are waiting for room.
-    #[cfg(feature = "async")]
+    fn age(&self) -> &Age;
+
+    /// Whether threads are in a queue for room.
     #[inline(always)]
     fn has_queue(&self) -> bool {
         false
@@ -66,19 +79,25 @@ pub trait Sink {
     /// As for `Operation::unregister`.
     unsafe fn unregister(&self, link: &Self::Link) -> u32;
 
-    /// As `Operation::pass_on`.
-    fn pass_on(&self) {}
+    /// # Safety
+    ///
+    /// As for `Operation::leave`.
+    unsafe fn leave(&self, _link: &Self::Link) {}
 }
 
 /// What is waiting to be sent. It keeps whatever has not gone.
 pub trait Cargo<S: Sink> {
     /// `None` if there was no room for anything.
-    fn load(&mut self, sink: &mut S) -> Option<Result<(), Closed>>;
+    ///
+    /// # Safety
+    ///
+    /// As for `Sink::reserve_in_turn`.
+    unsafe fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>>;
 }
 
 impl<S: Sink> Cargo<S> for Option<S::Item> {
     #[inline(always)]
-    fn load(&mut self, sink: &mut S) -> Option<Result<(), Closed>> {
+    unsafe fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
         /// Empties an option whose item has been moved out. `take` would first copy the item aside.
         struct Vacate<'o, T>(&'o mut Option<T>);
         impl<T> Drop for Vacate<'_, T> {
@@ -92,7 +111,8 @@ impl<S: Sink> Cargo<S> for Option<S::Item> {
         if self.is_none() {
             return Some(Ok(()));
         }
-        let fill = match sink.reserve() {
+        // SAFETY: the caller's promise.
+        let fill = match unsafe { sink.reserve_in_turn(link) } {
             Ok(fill) => fill,
             Err(TrySendError::Full(())) => return None,
             Err(TrySendError::Closed(())) => return Some(Err(Closed)),
@@ -106,11 +126,16 @@ impl<S: Sink> Cargo<S> for Option<S::Item> {
 
 impl<S: Sink<Item: Copy>> Cargo<S> for &[S::Item] {
     #[inline]
-    fn load(&mut self, sink: &mut S) -> Option<Result<(), Closed>> {
-        match sink.put_slice(self) {
-            Ok(0) => None,
-            sent => Some(sent.map(|sent| *self = self.get(sent..).unwrap_or_default())),
-        }
+    unsafe fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
+        let sent = match sink.put_slice(self) {
+            Ok(0) if sink.has_queue() => {
+                // SAFETY: the caller's promise.
+                unsafe { self.first().copied().load(sink, link) }?.map(|()| 1)
+            }
+            Ok(0) => return None,
+            sent => sent,
+        };
+        Some(sent.map(|sent| *self = self.get(sent..).unwrap_or_default()))
     }
 }
 
@@ -150,12 +175,18 @@ impl<S: Sink, C: Cargo<S>> Waitable for Offer<'_, S, C> {
 impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     type Output = Result<(), Closed>;
     type Link = S::Link;
-    const HAS_RIVALS: bool = CACHED && S::IS_SHARED;
     crate::probe::waits_on!(|this| Send at this.sink.link());
 
     #[inline(always)]
     fn attempt(&mut self) -> Option<Self::Output> {
-        self.cargo.load(&mut self.sink)
+        // SAFETY: there is no link.
+        unsafe { self.cargo.load(&mut self.sink, None) }
+    }
+
+    #[inline(always)]
+    unsafe fn retry(&mut self, link: &S::Link) -> Option<Self::Output> {
+        // SAFETY: the caller's promise.
+        unsafe { self.cargo.load(&mut self.sink, Some(link)) }
     }
 
     /// A channel that is full of more than a few items carries a stream. A sender that lingered beside
@@ -188,8 +219,15 @@ impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     }
 
     #[inline]
-    fn pass_on(&self) {
-        self.sink.pass_on();
+    unsafe fn leave(&self, link: &S::Link) {
+        // SAFETY: the caller's promise.
+        unsafe { self.sink.leave(link) }
+    }
+}
+
+impl<S: Sink, C: Cargo<S>> Sources for Offer<'_, S, C> {
+    fn age(&self, _: usize) -> Option<&Age> {
+        Some(self.sink.age())
     }
 }
 
@@ -234,6 +272,7 @@ pub(super) fn send<S: Sink>(
     item: S::Item,
 ) -> Result<(), SendError<S::Item>> {
     if !cx.needs_attention()
+        && !sink.has_queue()
         && let Ok(fill) = sink.reserve()
     {
         fill(item);
@@ -255,7 +294,9 @@ fn send_slowly<S: Sink>(
     cx: &Context,
     mut cargo: Option<S::Item>,
 ) -> Result<(), (Option<WaitError>, S::Item)> {
-    pace::hold_back::<S::Item>(cx, sink.slots(), sink.link().lanes());
+    if !sink.has_queue() {
+        pace::hold_back::<S::Item>(cx, sink.slots(), sink.link().lanes());
+    }
     let error = cx.wait_here(&mut Offer::new(sink, &mut cargo), false).err();
     cargo.map_or(Ok(()), |item| Err((error, item)))
 }

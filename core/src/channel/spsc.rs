@@ -43,7 +43,7 @@ use crate::{
         lease::Ref,
         spsc::{self, Consumer, Producer, Queue},
     },
-    wait::Context,
+    wait::{Age, Context},
 };
 
 /// The end that receives.
@@ -128,6 +128,7 @@ fn open<'a, T>(
 pub struct Sender<'a, T> {
     /// Whether this sender has counted itself out.
     closed: bool,
+    age: Age,
     link: Ref<'a, Link>,
     room: Ref<'a, Lane>,
     /// Keeps the other fields' targets alive.
@@ -138,7 +139,7 @@ impl<'a, T> Sender<'a, T> {
     /// `link` and `room` last as long as `producer`.
     pub(super) fn new(producer: Producer<'a, T>, link: Ref<'a, Link>, room: Ref<'a, Lane>) -> Self {
         room.set_refuses(false);
-        Self { link, room, producer, closed: false }
+        Self { link, room, producer, closed: false, age: Age::new() }
     }
 
     /// Sends an item, sleeping until there is room.
@@ -300,6 +301,10 @@ impl<T> Sink for &mut Sender<'_, T> {
         T: Copy,
     {
         self.try_send_slice(items)
+    }
+
+    fn age(&self) -> &Age {
+        &self.age
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use threadbare_platform::Instant;
 use super::{Closed, Receiver, Source, relay};
 use crate::{
     park::{Parker, WaitCell},
-    wait::{Operation, Waitable},
+    wait::{Age, Operation, Sources, Waitable},
 };
 
 /// Whether an item is dear enough to copy that it should leave its slot as a [`Front`].
@@ -143,7 +143,7 @@ impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, 
     #[cfg(feature = "async")]
     #[inline]
     fn lingers(&mut self) -> bool {
-        let Receiver { link, room, pace, consumer } = self.receiver;
+        let Receiver { link, room, pace, consumer, .. } = self.receiver;
         pace.lingers(link, consumer.depth(room), || !consumer.is_vacant())
     }
 
@@ -177,5 +177,11 @@ impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, 
     fn due(&self) -> Option<Instant> {
         let Receiver { link, consumer, .. } = &*self.receiver;
         C::DOUBTS.then(|| link.doubts.due(consumer.is_settled()))?
+    }
+}
+
+impl<C: Source> Sources for Receive<'_, '_, C, ()> {
+    fn age(&self, _: usize) -> Option<&Age> {
+        Some(&self.receiver.age)
     }
 }

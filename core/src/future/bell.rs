@@ -67,7 +67,7 @@ impl Bell {
         // Release: pairs with `listen`.
         bell.rings.fetch_add(1, Ordering::Release);
         // Its fence serves the claim too.
-        bell.guests.wake(usize::MAX);
+        bell.guests.wake_all();
         bell.owner.claim();
     }
 }

@@ -24,11 +24,10 @@
 //!
 //! # Rules
 //!
-//! - A future that is dropped before it is ready has consumed nothing, and passes on a wake-up that
-//!   was meant for it. That is why a send borrows its item.
-//! - A future that is leaked or no longer polled takes nothing either, and holds up no thread. In the
-//!   queue of an event, a semaphore or an MPSC's senders it absorbs one wake-up of the other futures,
-//!   which wait for the next. The alternative would be to wake all of them for each permit.
+//! - A future that is dropped before it is ready has consumed nothing. That is why a send borrows its
+//!   item.
+//! - A future that is leaked or not polled takes nothing either, and holds nobody up. For that, a
+//!   permit, a signal or room in an MPSC channel wakes every future that waits for it.
 //! - Where there are caches, a future at a busy channel may ask to be polled again some dozens of times
 //!   before it leaves its waker, as a thread would spin. It stops doing so when that does not pay.
 //! - A waker runs on whoever signals, which may be an interrupt handler, and never under a lock. One
@@ -44,13 +43,19 @@ use core::{future::poll_fn, task::Poll, time::Duration};
 use threadbare_platform::Instant;
 pub(crate) use wait::{Wait, poll_operation};
 
-use crate::wait::Waitable;
+use crate::wait::{Fair, Waitable};
 
 /// [`Context::select`](crate::Context::select) as a future. For a timeout, make an [`Instant`] the
 /// last source.
 #[inline]
 pub fn select<W: Waitable>(sources: W) -> impl Future<Output = W::Output> {
     Wait::new(sources.operation())
+}
+
+/// [`Context::select_fair`](crate::Context::select_fair) as a future.
+#[inline]
+pub fn select_fair<W: Waitable>(sources: W) -> impl Future<Output = W::Output> {
+    Wait::new(Fair(sources.operation()))
 }
 
 /// Ends at least `duration` after this call.

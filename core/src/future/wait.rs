@@ -13,7 +13,7 @@ use crate::{
     atomic::{Ordering, fence},
     park::Parker,
     queue::debug_without_items,
-    wait::{Operation, Turn},
+    wait::{Deferral, Operation, Turn},
     waker::Parts,
 };
 
@@ -24,6 +24,7 @@ pub(crate) struct Wait<O: Operation> {
     operation: O,
     link: Lazy<O::Link>,
     registered: bool,
+    deferral: Deferral,
     /// Other waiters point at the link.
     _pinned: PhantomPinned,
 }
@@ -33,7 +34,8 @@ debug_without_items!([O: Operation] Wait<O>);
 impl<O: Operation> Wait<O> {
     #[inline]
     pub(crate) fn new(operation: O) -> Self {
-        Self { operation, link: Lazy(OnceCell::new()), registered: false, _pinned: PhantomPinned }
+        let (link, deferral) = (Lazy(OnceCell::new()), Deferral::NONE);
+        Self { operation, link, registered: false, deferral, _pinned: PhantomPinned }
     }
 }
 
@@ -59,7 +61,13 @@ impl<O: Operation> Future for Wait<O> {
         unsafe {
             // Wakers may be writing the link, so no unique reference to it is made.
             let this = self.get_unchecked_mut();
-            poll_operation(&mut this.operation, &this.link, &mut this.registered, task)
+            poll_operation(
+                &mut this.operation,
+                &this.link,
+                &mut this.registered,
+                &mut this.deferral,
+                task,
+            )
         }
     }
 }
@@ -85,11 +93,12 @@ pub(crate) unsafe fn poll_operation<O: Operation>(
     operation: &mut O,
     link: &impl Borrow<O::Link>,
     registered: &mut bool,
+    deferral: &mut Deferral,
     task: &task::Context<'_>,
 ) -> Poll<O::Output> {
     // Without this, a loop over a source that is always ready would never reach its executor.
     let (is_over, now) = Turn::with_current(|turn| match turn {
-        Some(turn) if turn.is_over() => (true, None),
+        Some(turn) if turn.refuses(deferral) => (true, None),
         turn => (false, turn.filter(|_| O::ONLY_TIME).map(Turn::now)),
     });
     if is_over {
@@ -123,9 +132,13 @@ unsafe fn enrol<O: Operation>(
     registered: &mut bool,
     task: &task::Context<'_>,
 ) -> Poll<O::Output> {
+    let pending = || {
+        Turn::with_current(|turn| turn.map(Turn::refund));
+        Poll::Pending
+    };
     if !*registered && operation.lingers() {
         task.waker().wake_by_ref();
-        return Poll::Pending;
+        return pending();
     }
     let place = link.borrow();
     // SAFETY: each `unregister` follows a `register`, or finds nothing if that unwound. The waker
@@ -137,11 +150,11 @@ unsafe fn enrol<O: Operation>(
         operation.register(place, Parker::Future(Parts::of(task.waker())));
     }
     if O::ONLY_TIME {
-        return Poll::Pending;
+        return pending();
     }
     // Pairs with the waker's fence: it sees our waker, or this attempt sees its change.
     fence(Ordering::SeqCst);
-    let Some(output) = operation.attempt() else { return Poll::Pending };
+    let Some(output) = operation.attempt() else { return pending() };
     let _done = Done { operation, link, registered };
     Poll::Ready(output)
 }
@@ -159,8 +172,10 @@ impl<O: Operation, L: Borrow<O::Link>> Drop for Done<'_, O, L> {
         #[inline(never)]
         fn withdraw<O: Operation>(operation: &O, link: &impl Borrow<O::Link>) {
             // SAFETY: `enrol` has set the flag. A future is owed no token, so nothing is counted.
-            unsafe { operation.unregister(link.borrow()) };
-            operation.pass_on();
+            unsafe {
+                operation.unregister(link.borrow());
+                operation.leave(link.borrow());
+            }
         }
 
         if *self.registered {

@@ -28,6 +28,8 @@ pub(crate) struct Record {
     pub(super) settings: Locked<MaybeUninit<Settings>>,
     /// The same, for a thread that was spawned. It does not change, so reading it takes no lock.
     pub(super) work: Locked<MaybeUninit<RawWork>>,
+    /// The thread's `wait::Urgency`, while it is in a queue of waiters or is lent a rank.
+    pub(crate) urgency: Locked<*const ()>,
     /// The next slot of the scope that holds this one.
     pub(crate) next: AtomicPtr<Record>,
     #[cfg(feature = "stats")]
@@ -56,6 +58,7 @@ impl Record {
                 hooks: AtomicPtr::new(ptr::null_mut()),
                 settings: Locked::new(MaybeUninit::uninit()),
                 work: Locked::new(MaybeUninit::uninit()),
+                urgency: Locked::new(ptr::null()),
                 next: AtomicPtr::new(ptr::null_mut()),
                 #[cfg(feature = "stats")]
                 vitals: super::vitals::Vitals::new(),

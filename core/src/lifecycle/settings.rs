@@ -2,10 +2,7 @@
 
 use core::{fmt, mem::MaybeUninit, ptr::NonNull};
 
-use threadbare_platform::{
-    Affinity, CoreSet, Error, HOSTED, Name, Priority,
-    bound::{self, Native},
-};
+use threadbare_platform::{Affinity, CoreSet, Error, HOSTED, Name, Priority, bound};
 
 use super::{Record, State, ThreadId};
 use crate::port::{Lock, locked};
@@ -100,26 +97,6 @@ pub(super) struct Settings {
     stack: usize,
     /// What the kernel said when it was last asked.
     granted: [(Priority, CoreSet); REMEMBERS as usize],
-    /// The thread's own rank, while it runs at one that a mutex's waiter has lent it.
-    own_rank: Option<i16>,
-}
-
-impl Settings {
-    /// # Safety
-    ///
-    /// `native` is this thread's, and it has not stopped.
-    unsafe fn borrow_rank(&mut self, native: &Native, loan: Option<i16>) -> i16 {
-        // SAFETY: the caller's promise.
-        let in_force = unsafe { bound::rank(native) };
-        let own = self.own_rank.unwrap_or(in_force);
-        let rank = loan.map_or(own, |loan| loan.max(own));
-        self.own_rank = (rank != own).then_some(own);
-        if rank != in_force {
-            // SAFETY: as above.
-            unsafe { bound::set_rank(native, rank) };
-        }
-        rank
-    }
 }
 
 /// Each `unsafe` method here needs a caller that is the thread itself or holds its handle, after
@@ -132,12 +109,8 @@ impl Record {
     /// The caller has just claimed the record, so nobody else looks at its settings.
     #[inline]
     pub(crate) unsafe fn describe(&self, asked: &Config, stack: usize, work: Option<RawWork>) {
-        let settings = Settings {
-            asked: *asked,
-            stack,
-            granted: [(Priority::Normal, CoreSet::EMPTY); _],
-            own_rank: None,
-        };
+        let settings =
+            Settings { asked: *asked, stack, granted: [(Priority::Normal, CoreSet::EMPTY); _] };
         // SAFETY: the caller's promise.
         unsafe {
             self.settings.set_unshared(MaybeUninit::new(settings));
@@ -223,60 +196,24 @@ impl Record {
     /// # Safety
     ///
     /// See the `impl`.
-    pub(crate) unsafe fn set_priority(&self, priority: Priority) -> Result<(), Error> {
+    pub(crate) unsafe fn set_affinity(&self, affinity: Affinity) -> Result<(), Error> {
         // SAFETY: the caller's promise, and `reconfigure` has checked that the thread is there.
         unsafe {
-            self.reconfigure(|settings| {
-                let loan = settings.own_rank.map(|_| bound::rank(&self.native));
-                bound::set_priority(&self.native, priority)?;
-                settings.asked.priority = priority;
-                if settings.own_rank.take().is_some() {
-                    settings.borrow_rank(&self.native, loan);
-                }
-                Ok(())
-            })
-        }
-    }
-
-    /// # Safety
-    ///
-    /// See the `impl`.
-    pub(crate) unsafe fn set_affinity(&self, affinity: Affinity) -> Result<(), Error> {
-        // SAFETY: as in `set_priority`.
-        unsafe {
-            self.reconfigure(|Settings { asked, .. }| {
+            self.reconfigure(|_, asked| {
                 bound::set_affinity(&self.native, &affinity).map(|()| asked.affinity = affinity)
             })
         }
     }
 
-    /// The rank in force, with any loan.
+    /// Calls `change` under the lock with what the thread has asked for, unless the thread has ended.
     ///
     /// # Safety
     ///
-    /// The thread is running user code.
-    pub(crate) unsafe fn rank(&self, _: &Lock) -> i16 {
-        // SAFETY: the caller's promise.
-        unsafe { bound::rank(&self.native) }
-    }
-
-    /// Runs the thread at the higher of its own rank and `loan`, and returns that.
-    ///
-    /// # Safety
-    ///
-    /// The thread is running user code.
-    pub(crate) unsafe fn borrow_rank(&self, lock: &Lock, loan: Option<i16>) -> i16 {
-        // SAFETY: the caller's promise.
-        unsafe { self.edit(lock, |settings| settings.borrow_rank(&self.native, loan)) }
-    }
-
-    /// # Safety
-    ///
-    /// See the `impl`.
-    unsafe fn reconfigure(
+    /// The caller is the thread itself or holds its handle.
+    pub(crate) unsafe fn reconfigure<T>(
         &self,
-        change: impl FnOnce(&mut Settings) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        change: impl FnOnce(&Lock, &mut Config) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         // Kernels do not let an interrupt handler reschedule a thread.
         if !bound::can_block() {
             return Err(Error::Unsupported);
@@ -286,7 +223,7 @@ impl Record {
                 return Err(Error::Ended);
             }
             // SAFETY: the caller's promise.
-            unsafe { self.edit(lock, change) }
+            unsafe { self.edit(lock, |settings| change(lock, &mut settings.asked)) }
         })
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::{
     atomic::{AtomicUsize, Ordering, const_fn},
-    park::{Parker, signalling},
-    wait::{Context, Link, Operation, WaitError, WaitList, Waitable},
+    park::{Parker, fence_after_rmw, signalling},
+    wait::{Age, Context, Link, Operation, Sources, Supply, WaitError, WaitQueue, Waitable},
 };
 
 /// A flag that threads can wait for. What precedes [`set`](Self::set) is visible to the waits that
@@ -11,18 +11,19 @@ use crate::{
 #[doc(alias = "FEvent")]
 #[derive(Debug)]
 pub struct Event {
-    /// Counts sets and resets, so it is odd while the event is set.
-    changes: AtomicUsize,
+    /// If `manual`, it counts sets and resets, so it is odd while the event is set. If not, it counts
+    /// the signals that are yet to be taken: one for each thread that waits, and one more for the flag.
+    state: AtomicUsize,
     manual: bool,
-    waiters: WaitList,
+    waiters: WaitQueue,
 }
 
 impl Event {
     const_fn! {
-        /// An event that one wait takes, which resets it. Sets do not add up: count with a
-        /// [`Semaphore`](super::Semaphore).
+        /// An event that one wait takes, which resets it. Each set releases a thread that waits, in
+        /// the order of a [`Semaphore`](super::Semaphore). Beyond that, sets do not add up.
         pub const fn auto_reset() -> Self {
-            Self { changes: AtomicUsize::new(0), manual: false, waiters: WaitList::new() }
+            Self { state: AtomicUsize::new(0), manual: false, waiters: WaitQueue::new() }
         }
     }
 
@@ -30,7 +31,7 @@ impl Event {
         /// An event that ends every wait until it is [`reset`](Self::reset). Threads that were
         /// waiting when it was set go on, even if it is reset before they run.
         pub const fn manual_reset() -> Self {
-            Self { changes: AtomicUsize::new(0), manual: true, waiters: WaitList::new() }
+            Self { state: AtomicUsize::new(0), manual: true, waiters: WaitQueue::new() }
         }
     }
 
@@ -38,30 +39,43 @@ impl Event {
     #[doc(alias = "Trigger")]
     #[inline]
     pub fn set(&self) {
-        // Release: pairs with the loads and the reset that find it set.
-        self.changes.fetch_or(1, signalling());
-        self.waiters.wake_after_rmw(if self.manual { usize::MAX } else { 1 });
+        // Release: pairs with whatever finds it set.
+        if self.manual {
+            self.state.fetch_or(1, signalling());
+            fence_after_rmw();
+            self.waiters.list.claim_all();
+        } else {
+            let threads = self.waiters.threads();
+            let add = |signals: usize| Some(signals + usize::from(signals <= threads));
+            _ = self.state.fetch_update(signalling(), Ordering::Relaxed, add);
+            self.waiters.wake_after_rmw(self);
+        }
     }
 
     /// Clears the event, and returns whether it was set.
     #[inline]
     pub fn reset(&self) -> bool {
-        let clear = |changes: usize| (changes & 1 == 1).then(|| changes.wrapping_add(1));
+        let clear = |state: usize| match self.manual {
+            true => (state & 1 == 1).then(|| state.wrapping_add(1)),
+            false => (state != 0).then_some(0),
+        };
         // Acquire: pairs with `set`.
-        self.changes.fetch_update(Ordering::Acquire, Ordering::Relaxed, clear).is_ok()
+        self.state.fetch_update(Ordering::Acquire, Ordering::Relaxed, clear).is_ok()
     }
 
-    /// Whether the event is set.
+    /// Whether the event is set. A set that releases a thread from an auto-reset event does not count.
     #[inline]
     pub fn is_set(&self) -> bool {
         // Acquire: pairs with `set`.
-        self.changes.load(Ordering::Acquire) & 1 == 1
+        let state = self.state.load(Ordering::Acquire);
+        if self.manual { state & 1 == 1 } else { state > self.waiters.threads() }
     }
 
-    /// Does what [`wait`](Self::wait) does if the event is set, and returns whether it was.
+    /// Does what [`wait`](Self::wait) does if that need not sleep, and returns whether it has.
     #[inline]
     pub fn try_wait(&self) -> bool {
-        if self.manual { self.is_set() } else { self.reset() }
+        // SAFETY: there is no link.
+        if self.manual { self.is_set() } else { unsafe { self.take(None) }.is_some() }
     }
 
     /// Waits until the event is set.
@@ -73,12 +87,33 @@ impl Event {
     pub fn wait(&self, cx: &Context) -> Result<(), WaitError> {
         cx.select(self)
     }
+
+    /// Takes a signal of an auto-reset event, and drops those whose threads have left without them.
+    ///
+    /// # Safety
+    ///
+    /// As for `WaitQueue::take`.
+    #[inline]
+    unsafe fn take(&self, link: Option<&Link>) -> Option<()> {
+        let less = |signals: usize| Some(signals.checked_sub(1)?.min(self.waiters.threads()));
+        // Acquire: pairs with `set`.
+        let take = || self.state.fetch_update(Ordering::Acquire, Ordering::Relaxed, less).ok();
+        // SAFETY: the caller's promise.
+        unsafe { self.waiters.take(link, self, take) }.map(drop)
+    }
+}
+
+/// The signals of an auto-reset event.
+impl Supply for Event {
+    fn has(&self, count: usize) -> bool {
+        self.state.load(Ordering::Relaxed) >= count
+    }
 }
 
 #[derive(Debug)]
 pub struct Wait<'a> {
     event: &'a Event,
-    changes_at_start: usize,
+    state_at_start: usize,
 }
 
 impl<'a> Waitable for &'a Event {
@@ -87,7 +122,7 @@ impl<'a> Waitable for &'a Event {
 
     #[inline]
     fn operation(self) -> Wait<'a> {
-        Wait { event: self, changes_at_start: self.changes.load(Ordering::Relaxed) }
+        Wait { event: self, state_at_start: self.state.load(Ordering::Relaxed) }
     }
 }
 
@@ -100,13 +135,25 @@ impl Operation for Wait<'_> {
     fn attempt(&mut self) -> Option<()> {
         let event = self.event;
         // Acquire: pairs with `set`, through the release sequence that a reset continues.
-        let pulsed = || event.changes.load(Ordering::Acquire) != self.changes_at_start;
+        let pulsed = || event.state.load(Ordering::Acquire) != self.state_at_start;
         (event.try_wait() || event.manual && pulsed()).then_some(())
     }
 
-    unsafe fn register(&self, link: &Link, parker: Parker) {
+    unsafe fn retry(&mut self, link: &Link) -> Option<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.event.waiters.register(link, parker) }
+        if self.event.manual { self.attempt() } else { unsafe { self.event.take(Some(link)) } }
+    }
+
+    unsafe fn register(&self, link: &Link, parker: Parker) {
+        let Event { manual, waiters, .. } = self.event;
+        // SAFETY: the caller's promise.
+        unsafe {
+            if *manual {
+                waiters.list.register(link, parker)
+            } else {
+                waiters.register(link, parker)
+            }
+        }
     }
 
     unsafe fn unregister(&self, link: &Link) -> u32 {
@@ -114,9 +161,15 @@ impl Operation for Wait<'_> {
         unsafe { self.event.waiters.unregister(link) }
     }
 
-    fn pass_on(&self) {
-        if !self.event.manual && self.event.is_set() {
-            self.event.waiters.wake(1);
-        }
+    unsafe fn leave(&self, link: &Link) {
+        let Event { manual, waiters, .. } = self.event;
+        // SAFETY: the caller's promise.
+        if *manual { waiters.list.help_waker() } else { unsafe { waiters.leave(link, self.event) } }
+    }
+}
+
+impl Sources for Wait<'_> {
+    fn age(&self, _: usize) -> Option<&Age> {
+        Some(&self.event.waiters.age)
     }
 }

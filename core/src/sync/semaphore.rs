@@ -5,30 +5,32 @@ use core::fmt;
 use crate::{
     atomic::{AtomicUsize, Ordering, const_fn},
     park::{Parker, signalling},
-    wait::{Context, Link, Operation, WaitError, WaitList, Waitable},
+    wait::{Age, Context, Link, Operation, Sources, Supply, WaitError, WaitQueue, Waitable},
 };
 
-/// A count of permits. The most urgent waiter is woken first, and of equals the oldest, but a running
-/// thread may take a permit before it.
+/// A count of permits.
+///
+/// A permit is set aside for the most urgent thread that waits, and of equals the oldest. A more urgent
+/// thread may still take it first. So may an equal or a handler, up to 8 times for each waiter.
 #[doc(alias = "FSemaphore")]
 #[derive(Debug)]
 pub struct Semaphore {
     permits: AtomicUsize,
-    waiters: WaitList,
+    waiters: WaitQueue,
 }
 
 impl Semaphore {
     const_fn! {
         /// A semaphore that starts with `permits`.
         pub const fn new(permits: usize) -> Self {
-            Self { permits: AtomicUsize::new(permits), waiters: WaitList::new() }
+            Self { permits: AtomicUsize::new(permits), waiters: WaitQueue::new() }
         }
     }
 
-    /// The number of permits at this moment.
+    /// The number of permits at this moment, less those set aside for threads that wait.
     #[inline]
     pub fn permits(&self) -> usize {
-        self.permits.load(Ordering::Relaxed)
+        self.permits.load(Ordering::Relaxed).saturating_sub(self.waiters.threads())
     }
 
     /// Adds `count` permits. Legal in an interrupt handler.
@@ -38,22 +40,32 @@ impl Semaphore {
     /// If there would be more than `usize::MAX`. None is added.
     #[inline]
     pub fn release(&self, count: usize) -> Result<(), TooManyPermits> {
-        // Release: pairs with `try_acquire`.
+        // Release: pairs with `take`.
         self.permits
             .fetch_update(signalling(), Ordering::Relaxed, |held| held.checked_add(count))
             .map_err(|_| TooManyPermits)?;
-        self.waiters.wake_after_rmw(count);
+        self.waiters.wake_after_rmw(self);
         Ok(())
     }
 
-    /// Takes a permit if there is one, and returns whether there was.
+    /// Takes a permit if there is one for the caller, and returns whether there was.
     #[must_use]
     #[inline]
     pub fn try_acquire(&self) -> bool {
+        // SAFETY: there is no link.
+        unsafe { self.take(None) }.is_some()
+    }
+
+    /// # Safety
+    ///
+    /// As for `WaitQueue::take`.
+    #[inline]
+    unsafe fn take(&self, link: Option<&Link>) -> Option<()> {
+        let less = |held: usize| held.checked_sub(1);
         // Acquire: pairs with `release`.
-        self.permits
-            .fetch_update(Ordering::Acquire, Ordering::Relaxed, |held| held.checked_sub(1))
-            .is_ok()
+        let take = || self.permits.fetch_update(Ordering::Acquire, Ordering::Relaxed, less).ok();
+        // SAFETY: the caller's promise.
+        unsafe { self.waiters.take(link, self, take) }.map(drop)
     }
 
     /// Waits for a permit and takes it.
@@ -64,6 +76,12 @@ impl Semaphore {
     #[inline]
     pub fn acquire(&self, cx: &Context) -> Result<(), WaitError> {
         cx.select(self)
+    }
+}
+
+impl Supply for Semaphore {
+    fn has(&self, count: usize) -> bool {
+        self.permits.load(Ordering::Relaxed) >= count
     }
 }
 
@@ -87,6 +105,11 @@ impl Operation for &Semaphore {
         self.try_acquire().then_some(())
     }
 
+    unsafe fn retry(&mut self, link: &Link) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.take(Some(link)) }
+    }
+
     unsafe fn register(&self, link: &Link, parker: Parker) {
         // SAFETY: the caller's promise.
         unsafe { self.waiters.register(link, parker) }
@@ -97,10 +120,15 @@ impl Operation for &Semaphore {
         unsafe { self.waiters.unregister(link) }
     }
 
-    fn pass_on(&self) {
-        if self.permits() != 0 {
-            self.waiters.wake(1);
-        }
+    unsafe fn leave(&self, link: &Link) {
+        // SAFETY: the caller's promise.
+        unsafe { self.waiters.leave(link, self) }
+    }
+}
+
+impl Sources for &Semaphore {
+    fn age(&self, _: usize) -> Option<&Age> {
+        Some(&self.waiters.age)
     }
 }
 

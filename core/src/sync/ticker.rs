@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use threadbare_platform::Instant;
 
-use crate::wait::{Alarm, Context, Operation, WaitError, Waitable};
+use crate::wait::{Age, Alarm, Context, Operation, Sources, WaitError, Waitable};
 
 /// A beat that does not drift: tick `n` is due `n` periods after the start, however late the earlier
 /// ones were taken.
@@ -27,7 +27,10 @@ use crate::wait::{Alarm, Context, Operation, WaitError, Waitable};
 #[derive(Clone, Debug)]
 pub struct Ticker {
     period_nanos: u64,
-    next: Option<Instant>,
+    /// When the next tick is due, if it `has_started`.
+    next: Instant,
+    has_started: bool,
+    age: Age,
 }
 
 impl Ticker {
@@ -40,18 +43,18 @@ impl Ticker {
         let nanos = period.as_nanos();
         assert!(nanos != 0, "a ticker's period must not be zero");
         let period_nanos = if nanos > u64::MAX as u128 { u64::MAX } else { nanos as u64 };
-        Self { period_nanos, next: None }
+        Self { period_nanos, next: Instant::from_nanos(0), has_started: false, age: Age::new() }
     }
 
     /// The same ticker, with its next tick due at `first`.
     #[must_use]
     pub const fn starting_at(self, first: Instant) -> Self {
-        Self { next: Some(first), ..self }
+        Self { next: first, has_started: true, ..self }
     }
 
     /// When the next tick is due, once the ticker has started.
     pub const fn next_due(&self) -> Option<Instant> {
-        self.next
+        if self.has_started { Some(self.next) } else { None }
     }
 
     /// Takes the ticks that are due, and returns their number.
@@ -62,14 +65,15 @@ impl Ticker {
     #[inline]
     fn take_ticks(&mut self, now: Instant) -> u64 {
         let (now, period) = (now.as_nanos(), self.period_nanos);
-        let next = self.next.map_or(now.saturating_add(period), Instant::as_nanos);
+        let next = self.next_due().map_or(now.saturating_add(period), Instant::as_nanos);
         let ticks = match now.checked_sub(next) {
             None => 0,
             // The usual case needs no 64-bit division, which a microcontroller does slowly.
             Some(late) if late < period => 1,
             Some(late) => late.checked_div(period).unwrap_or(0) + 1,
         };
-        self.next = Some(Instant::from_nanos(next.saturating_add(ticks.saturating_mul(period))));
+        self.next = Instant::from_nanos(next.saturating_add(ticks.saturating_mul(period)));
+        self.has_started = true;
         ticks
     }
 
@@ -106,7 +110,7 @@ impl Operation for &mut Ticker {
     #[inline]
     fn attempt_at(&mut self, now: Instant) -> Option<u64> {
         // A ticker must not start in the past.
-        let now = if self.next.is_some() { now } else { Instant::now() };
+        let now = if self.has_started { now } else { Instant::now() };
         Some(self.take_ticks(now)).filter(|&ticks| ticks != 0)
     }
 
@@ -115,6 +119,12 @@ impl Operation for &mut Ticker {
 
     #[inline]
     fn due(&self) -> Option<Instant> {
-        self.next
+        self.next_due()
+    }
+}
+
+impl Sources for &mut Ticker {
+    fn age(&self, _: usize) -> Option<&Age> {
+        Some(&self.age)
     }
 }

@@ -6,7 +6,7 @@ use super::{JoinError, JoinHandle, Joined, Runnable, Spawned, spawned::Phase, tr
 use crate::{
     future::poll_operation,
     park::Parker,
-    wait::{Operation, Waitable},
+    wait::{Deferral, Operation, Sources, Waitable},
 };
 
 impl<R: Runnable> JoinHandle<'static, R> {
@@ -22,10 +22,11 @@ impl<R: Runnable> JoinHandle<'static, R> {
     pub fn join_async(
         mut self: &mut Self,
     ) -> impl Future<Output = Result<Joined<R>, JoinError>> + Send {
+        let mut deferral = Deferral::NONE;
         // In an `async` block, the compiler would forget the `'static` that makes a handle `Send`.
         poll_fn(move |task| {
             // SAFETY: there is no link. The thread's end, or the next wait, takes the waker back.
-            let ended = unsafe { poll_operation(&mut self, &(), &mut false, task) };
+            let ended = unsafe { poll_operation(&mut self, &(), &mut false, &mut deferral, task) };
             ended.map(|()| try_attach("joiner", |cx| self.join(&cx.shielded()))?)
         })
     }
@@ -62,3 +63,5 @@ impl<R: Runnable> Operation for &mut JoinHandle<'_, R> {
         self.owned.thread().map_or(0, |thread| unsafe { thread.life().unregister(link) })
     }
 }
+
+impl<R: Runnable> Sources for &mut JoinHandle<'_, R> {}

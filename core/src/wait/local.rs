@@ -4,7 +4,7 @@ use core::{cell::Cell, ptr};
 
 use threadbare_platform::{Instant, bound};
 
-use super::{spin::Habits, tasks::TaskLocal};
+use super::{queue::Urgency, spin::Habits, tasks::TaskLocal};
 use crate::{
     lifecycle::{Record, Word},
     port::must_block,
@@ -17,6 +17,7 @@ pub(crate) struct Local<'t> {
     /// Tokens that wakers owe, less those received. It wraps: one can arrive before it is counted.
     owed: Cell<u32>,
     pub(super) habits: Habits,
+    pub(super) urgency: Urgency,
     /// The innermost binding of a thread-local.
     pub(crate) bindings: Cell<*const ()>,
     pub(crate) tasks: TaskLocal,
@@ -25,6 +26,9 @@ pub(crate) struct Local<'t> {
     /// The innermost `Turn`.
     #[cfg(feature = "async")]
     pub(super) turn: Cell<*const ()>,
+    /// The number of the latest `Turn`.
+    #[cfg(feature = "async")]
+    pub(super) turns: Cell<u16>,
     /// How often the thread has taken its tokens. It wraps.
     #[cfg(feature = "async")]
     pub(super) parks: Cell<u32>,
@@ -37,12 +41,15 @@ impl<'t> Local<'t> {
             record,
             owed: Cell::new(0),
             habits: Habits::default(),
+            urgency: Urgency::new(record),
             bindings: Cell::new(ptr::null()),
             tasks: TaskLocal::new(),
             #[cfg(feature = "trace")]
             pen: crate::probe::session::Pen::new(),
             #[cfg(feature = "async")]
             turn: Cell::new(ptr::null()),
+            #[cfg(feature = "async")]
+            turns: Cell::new(0),
             #[cfg(feature = "async")]
             parks: Cell::new(0),
         }

@@ -7,12 +7,15 @@ mod deadline;
 #[cfg(feature = "embedded-hal")]
 mod delay;
 mod doze;
+mod fair;
+mod link;
 mod list;
 mod local;
 mod misses;
 mod on_stop;
 #[cfg(feature = "stats")]
 mod probes;
+mod queue;
 mod routine;
 mod select;
 mod sleep;
@@ -30,16 +33,21 @@ pub use context::Context;
 pub(crate) use context::earliest;
 #[cfg(feature = "embedded-hal")]
 pub use delay::Delay;
-pub(crate) use list::{Link, WaitList};
+#[cfg(feature = "async")]
+pub(crate) use fair::Fair;
+pub(crate) use fair::{Age, Sources};
+pub(crate) use link::Link;
+pub(crate) use list::WaitList;
 pub(crate) use local::Local;
 pub(crate) use misses::Misses;
 #[cfg(feature = "stats")]
 pub(crate) use probes::Span;
+pub(crate) use queue::{Acquire, Held, RawMutex, Supply, WaitQueue};
 pub(crate) use routine::Operation;
 pub use select::{Selected, Waitable};
 pub(crate) use tasks::{ShortLoop, TaskLocal};
 #[cfg(feature = "async")]
-pub(crate) use turn::Turn;
+pub(crate) use turn::{Deferral, Turn};
 
 /// The link of an operation that waits for time. A thread needs none, since it parks until then.
 #[cfg(not(feature = "async"))]

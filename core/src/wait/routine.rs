@@ -13,11 +13,11 @@ use crate::{
 /// Something that can be attempted, and slept on until it may succeed.
 ///
 /// Whoever makes it possible must then fence and wake what [`register`](Self::register) left, as
-/// `WaitCell::wake` and `WaitList::wake` do.
+/// `WaitCell::wake` and `WaitQueue::wake` do.
 pub trait Operation {
     /// What success gives.
     type Output;
-    /// Storage on the waiter's stack: a `Link` for a `WaitList`, nothing for a `WaitCell`.
+    /// Storage on the waiter's stack: a `Link` for a list or a queue, nothing for a `WaitCell`.
     type Link: Default;
     /// Whether success may be near enough to spin for.
     const SPINS: bool = true;
@@ -26,15 +26,22 @@ pub trait Operation {
     /// If not 0, it always spins and then yields this many times, whatever the thread has learnt. A
     /// port that does not spin does not yield either.
     const YIELDS: u32 = 0;
-    /// Whether others that are awake often take what it was woken for. It then begins its wait afresh,
-    /// since going straight back to sleep would cost the waker a system call each time.
-    const HAS_RIVALS: bool = false;
     /// Whether nothing but the passing of time can make it possible.
     #[cfg(feature = "async")]
     const ONLY_TIME: bool = false;
 
     /// Does it if it can be done now. It never blocks, and consumes nothing when it fails.
     fn attempt(&mut self) -> Option<Self::Output>;
+
+    /// As `attempt`, for a thread that may have a place in a queue.
+    ///
+    /// # Safety
+    ///
+    /// The link is that of this wait.
+    #[inline(always)]
+    unsafe fn retry(&mut self, _link: &Self::Link) -> Option<Self::Output> {
+        self.attempt()
+    }
 
     /// Cuts the `HINTS` short if an attempt would now succeed. It must not slow the awaited thread.
     #[inline(always)]
@@ -72,8 +79,8 @@ pub trait Operation {
     ///
     /// # Safety
     ///
-    /// `unregister` follows with the same link, which does not move in between, and the parker's
-    /// thread counts its result. A future that is leaked never unregisters, and its link stays.
+    /// `unregister` follows with the same link, and the parker's thread counts its result. The link
+    /// does not move until `leave`, which follows the last of them. A future that is leaked never unregisters, and its link stays.
     #[inline]
     unsafe fn register(&self, _link: &Self::Link, parker: Parker) {
         // SAFETY: the caller's promise, and that of `cell`.
@@ -90,9 +97,12 @@ pub trait Operation {
         self.cell().map_or(0, WaitCell::unregister)
     }
 
-    /// Wakes another waiter if one could succeed now. A waiter that was registered calls this as it
-    /// leaves, since it may have absorbed a wake-up that it did not use.
-    fn pass_on(&self) {}
+    /// Gives up the waiter's place in any queue, and passes on a wake-up that it did not use.
+    ///
+    /// # Safety
+    ///
+    /// The link has been registered and unregistered.
+    unsafe fn leave(&self, _link: &Self::Link) {}
 
     /// When it becomes possible by the passing of time alone.
     fn due(&self) -> Option<Instant> {
@@ -158,9 +168,10 @@ impl<O: Operation> Waiting<'_, O> {
     }
 
     #[inline(always)]
-    fn pass_on(&mut self) {
+    fn leave(&mut self) {
         if mem::take(&mut self.was_registered) {
-            self.operation.pass_on();
+            // SAFETY: callers have withdrawn.
+            unsafe { self.operation.leave(self.link) };
         }
     }
 }
@@ -169,7 +180,7 @@ impl<O: Operation> Drop for Waiting<'_, O> {
     #[inline(always)]
     fn drop(&mut self) {
         self.withdraw();
-        self.pass_on();
+        self.leave();
     }
 }
 
@@ -213,14 +224,15 @@ impl Context<'_> {
         loop {
             if self.needs_attention() {
                 if waiting.stage != Stage::Registered {
-                    waiting.pass_on();
+                    waiting.leave();
                 }
                 self.attend_at(waiting.stage)?;
             }
             #[cfg(feature = "async")]
             let parks = self.local.parks.get();
             if !mem::take(&mut has_failed)
-                && let Some(output) = waiting.operation.attempt()
+                // SAFETY: it is this wait's link.
+                && let Some(output) = unsafe { waiting.operation.retry(link) }
             {
                 spin.succeed(self);
                 return Ok(output);
@@ -232,9 +244,6 @@ impl Context<'_> {
                 continue;
             }
             if !spin.pause(self, waiting.operation) {
-                if O::HAS_RIVALS && waiting.stage == Stage::Registered {
-                    spin = Spin::new(O::SPINS);
-                }
                 waiting.doze()?;
             }
         }

@@ -4,7 +4,7 @@ use core::convert::Infallible;
 
 use threadbare_platform::Instant;
 
-use super::{Context, Operation, WaitError, context::earliest};
+use super::{Age, Context, Operation, Sources, WaitError, context::earliest, fair::Fair};
 use crate::park::Parker;
 
 /// Something that [`Context::select`] can wait on.
@@ -16,6 +16,7 @@ use crate::park::Parker;
 /// | `&mut Ticker` | the number of periods that have passed |
 /// | an [`Instant`] | `()`, once the clock reads it |
 /// | `&mut` a thread's handle, with feature `async` | `()`, once it can be joined |
+/// | an `Option` of a source | what that gives. `None` is never ready |
 /// | a tuple of 2 to 4 sources | a [`Selected`] |
 /// | an array of sources | an index, and what that source gave |
 ///
@@ -24,7 +25,7 @@ pub trait Waitable {
     /// What it gives when it is ready.
     type Output;
     #[doc(hidden)]
-    type Operation: Operation<Output = Self::Output>;
+    type Operation: Sources<Output = Self::Output>;
     #[doc(hidden)]
     fn operation(self) -> Self::Operation;
 }
@@ -46,7 +47,9 @@ pub enum Selected<A, B, C = Infallible, D = Infallible> {
 
 impl Context<'_> {
     /// Waits until one of `sources` is ready, and takes from that one alone. If several are ready,
-    /// the earliest in the list wins, so put the most urgent first.
+    /// the earliest in the list wins, so put the most urgent first. A source that is always ready, as a
+    /// closed channel is, hides those after it: switch it off with an `Option`, or use
+    /// [`select_fair`](Self::select_fair).
     ///
     /// ```
     /// # threadbare::port!(threadbare_std::Std);
@@ -67,6 +70,30 @@ impl Context<'_> {
     #[inline]
     pub fn select<W: Waitable>(&self, sources: W) -> Result<W::Output, WaitError> {
         self.wait(&mut sources.operation())
+    }
+
+    /// As [`select`](Self::select), but sources that are ready take turns, so none hides another.
+    ///
+    /// Each source remembers its last turn. Those that happen once, which are instants and the ends of
+    /// threads and tasks, share every other turn, and the earliest of them in the list gets it.
+    ///
+    /// ```
+    /// # threadbare::port!(threadbare_std::Std);
+    /// use threadbare::sync::Semaphore;
+    ///
+    /// let (audio, video) = (Semaphore::new(9), Semaphore::new(9));
+    /// threadbare::attach("main", |cx| {
+    ///     let next = || cx.select_fair([&audio, &video]).unwrap().0;
+    ///     assert_eq!([next(), next(), next(), next()], [0, 1, 0, 1]);
+    /// });
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If stop or the deadline comes first. Nothing has been taken from any source.
+    #[inline]
+    pub fn select_fair<W: Waitable>(&self, sources: W) -> Result<W::Output, WaitError> {
+        self.wait(&mut Fair(sources.operation()))
     }
 }
 
@@ -91,6 +118,11 @@ macro_rules! tuples {
                 None$(.or_else(|| self.$index.attempt().map(Selected::$variant)))*
             }
 
+            unsafe fn retry(&mut self, link: &Self::Link) -> Option<Self::Output> {
+                // SAFETY: the caller's promise holds for each part.
+                unsafe { None$(.or_else(|| self.$index.retry(&link.$index).map(Selected::$variant)))* }
+            }
+
             unsafe fn register(&self, link: &Self::Link, parker: Parker) {
                 // SAFETY: the caller's promise holds for each part.
                 unsafe { $(self.$index.register(&link.$index, parker);)* }
@@ -101,12 +133,39 @@ macro_rules! tuples {
                 unsafe { 0 $(+ self.$index.unregister(&link.$index))* }
             }
 
-            fn pass_on(&self) {
-                $(self.$index.pass_on();)*
+            unsafe fn leave(&self, link: &Self::Link) {
+                // SAFETY: as above.
+                unsafe { $(self.$index.leave(&link.$index);)* }
             }
 
             fn due(&self) -> Option<Instant> {
                 [$(self.$index.due()),*].into_iter().fold(None, earliest)
+            }
+        }
+
+        impl<$($source: Sources),*> Sources for ($($source,)*) {
+            const COUNT: usize = 0 $(+ $source::COUNT)*;
+
+            fn age(&self, mut index: usize) -> Option<&Age> {
+                $(
+                    if index < $source::COUNT {
+                        return self.$index.age(index);
+                    }
+                    index -= $source::COUNT;
+                )*
+                None
+            }
+
+            unsafe fn attempt_one(&mut self, mut index: usize, link: Option<&Self::Link>) -> Option<Self::Output> {
+                $(
+                    if index < $source::COUNT {
+                        let link = link.map(|link| &link.$index);
+                        // SAFETY: the caller's promise holds for each part.
+                        return unsafe { self.$index.attempt_one(index, link) }.map(Selected::$variant);
+                    }
+                    index -= $source::COUNT;
+                )*
+                None
             }
         }
     )*};
@@ -147,6 +206,12 @@ impl<O: Operation, const N: usize> Operation for [O; N] {
         self.iter_mut().enumerate().find_map(|(index, part)| Some((index, part.attempt()?)))
     }
 
+    unsafe fn retry(&mut self, links: &Self::Link) -> Option<Self::Output> {
+        let mut parts = self.iter_mut().zip(&links.0).enumerate();
+        // SAFETY: the caller's promise holds for each part.
+        parts.find_map(|(index, (part, link))| Some((index, unsafe { part.retry(link) }?)))
+    }
+
     unsafe fn register(&self, links: &Self::Link, parker: Parker) {
         // SAFETY: the caller's promise holds for each part.
         self.iter().zip(&links.0).for_each(|(part, link)| unsafe { part.register(link, parker) });
@@ -157,11 +222,88 @@ impl<O: Operation, const N: usize> Operation for [O; N] {
         self.iter().zip(&links.0).map(|(part, link)| unsafe { part.unregister(link) }).sum()
     }
 
-    fn pass_on(&self) {
-        self.iter().for_each(O::pass_on);
+    unsafe fn leave(&self, links: &Self::Link) {
+        // SAFETY: as above.
+        self.iter().zip(&links.0).for_each(|(part, link)| unsafe { part.leave(link) });
     }
 
     fn due(&self) -> Option<Instant> {
         self.iter().map(O::due).fold(None, earliest)
+    }
+}
+
+impl<O: Sources, const N: usize> Sources for [O; N] {
+    const COUNT: usize = N * O::COUNT;
+
+    fn age(&self, index: usize) -> Option<&Age> {
+        self.get(index.checked_div(O::COUNT)?)?.age(index % O::COUNT)
+    }
+
+    unsafe fn attempt_one(
+        &mut self,
+        index: usize,
+        links: Option<&Self::Link>,
+    ) -> Option<Self::Output> {
+        let part = index.checked_div(O::COUNT)?;
+        let link = links.and_then(|links| links.0.get(part));
+        // SAFETY: the caller's promise holds for each part.
+        Some((part, unsafe { self.get_mut(part)?.attempt_one(index % O::COUNT, link) }?))
+    }
+}
+
+impl<W: Waitable> Waitable for Option<W> {
+    type Output = W::Output;
+    type Operation = Option<W::Operation>;
+
+    fn operation(self) -> Self::Operation {
+        self.map(W::operation)
+    }
+}
+
+impl<O: Operation> Operation for Option<O> {
+    type Output = O::Output;
+    type Link = O::Link;
+    const SPINS: bool = O::SPINS;
+    crate::probe::waits_on!(Select);
+
+    fn attempt(&mut self) -> Option<O::Output> {
+        self.as_mut()?.attempt()
+    }
+
+    unsafe fn retry(&mut self, link: &O::Link) -> Option<O::Output> {
+        // SAFETY: the caller's promise.
+        unsafe { self.as_mut()?.retry(link) }
+    }
+
+    unsafe fn register(&self, link: &O::Link, parker: Parker) {
+        // SAFETY: the caller's promise.
+        self.iter().for_each(|source| unsafe { source.register(link, parker) });
+    }
+
+    unsafe fn unregister(&self, link: &O::Link) -> u32 {
+        // SAFETY: the caller's promise.
+        self.as_ref().map_or(0, |source| unsafe { source.unregister(link) })
+    }
+
+    unsafe fn leave(&self, link: &O::Link) {
+        // SAFETY: the caller's promise.
+        self.iter().for_each(|source| unsafe { source.leave(link) });
+    }
+
+    fn due(&self) -> Option<Instant> {
+        self.as_ref()?.due()
+    }
+}
+
+impl<O: Sources> Sources for Option<O> {
+    const COUNT: usize = O::COUNT;
+
+    fn age(&self, index: usize) -> Option<&Age> {
+        self.as_ref()?.age(index)
+    }
+
+    unsafe fn attempt_one(&mut self, index: usize, link: Option<&O::Link>) -> Option<O::Output> {
+        // SAFETY: the caller's promise.
+        unsafe { self.as_mut()?.attempt_one(index, link) }
     }
 }

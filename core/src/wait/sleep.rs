@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use threadbare_platform::Instant;
 
-use super::{Alarm, Context, Operation, WaitError, Waitable};
+use super::{Alarm, Context, Operation, Sources, WaitError, Waitable};
 
 #[derive(Debug)]
 pub struct Sleep(Instant);
@@ -44,6 +44,8 @@ impl Operation for Sleep {
         Some(self.0)
     }
 }
+
+impl Sources for Sleep {}
 
 impl Context<'_> {
     /// Sleeps for at least `duration`.

@@ -16,6 +16,17 @@ const SHARE: u32 = 128;
 /// A poll that has been refused this often is not going to return: it is another executor's loop.
 const PATIENCE: u32 = 1 << 16;
 
+/// How many numbers turns have. It is prime, so that no usual number of coroutines shares its period.
+const NUMBERS: u16 = 65521;
+
+/// The turn, if any, in which a future was last refused because others had used up the share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Deferral(u16);
+
+impl Deferral {
+    pub(crate) const NONE: Self = Self(0);
+}
+
 /// Whether any thread has taken a turn. Until then, a future need not ask the port for its thread.
 /// Relaxed is enough, since a thread looks only for its own turns.
 static IS_IN_USE: AtomicBool = AtomicBool::new(false);
@@ -29,7 +40,10 @@ pub(crate) struct Turn<'a> {
     now: Cell<Option<Instant>>,
     /// Whether the executor wants to drop the future, for a reason other than its thread's stop.
     ends: &'a dyn Fn() -> bool,
+    /// The waits that it has completed or refused.
     waits: Cell<u32>,
+    /// Tells it from the thread's recent turns. It is never 0.
+    number: u16,
     /// Asks the first timer that is set to fetch the `successor`: a future that is due by then.
     pub(crate) horizon: Cell<Option<Instant>>,
     pub(crate) successor: Cell<Option<Waker>>,
@@ -43,7 +57,10 @@ impl<'a> Turn<'a> {
         now: Option<Instant>,
         ends: &'a dyn Fn() -> bool,
     ) -> Self {
+        let number = cx.local.turns.get() % NUMBERS + 1;
+        cx.local.turns.set(number);
         Self {
+            number,
             cx,
             alarms,
             now: Cell::new(now),
@@ -83,10 +100,25 @@ impl<'a> Turn<'a> {
     }
 
     /// Counts a wait, and returns whether it must first give way to stop or to other work.
+    ///
+    /// A future that had to give way to other work goes ahead in its next turn. So those that are
+    /// polled before it cannot hide it, however busy they are.
     #[inline]
-    pub(crate) fn is_over(&self) -> bool {
+    pub(crate) fn refuses(&self, deferral: &mut Deferral) -> bool {
         let waits = self.waits.replace((self.waits.get() + 1) % PATIENCE);
-        waits >= SHARE || self.cx.needs_attention() || (self.ends)()
+        if self.cx.needs_attention() || (self.ends)() {
+            return true;
+        }
+        let this = Deferral(self.number);
+        let is_deferred = waits >= SHARE && [Deferral::NONE, this].contains(deferral);
+        *deferral = if is_deferred { this } else { Deferral::NONE };
+        is_deferred
+    }
+
+    /// Takes back the count of a wait that found nothing ready.
+    #[inline]
+    pub(crate) fn refund(&self) {
+        self.waits.set(self.waits.get().saturating_sub(1));
     }
 
     /// A time that has passed, and lately.

@@ -43,13 +43,13 @@ const CASES: [(&str, f64, f64); 11] = [
     ("mpsc", 1.3, 45.),
     ("channel", 3.0, 47.),
     ("isr_send", 2.0, 18.),
-    ("isr_wake", 1.1, 245.),
+    ("isr_wake", 1.1, 246.),
     ("pingpong", 1.2, 632.),
-    ("channel.mpsc", ELSEWHERE, 67.),
+    ("channel.mpsc", ELSEWHERE, 75.),
     ("isr_send.mpsc", ELSEWHERE, 33.),
     ("isr_send.cell", ELSEWHERE, 32.),
     ("isr_wake.mpsc", ELSEWHERE, 276.),
-    ("pingpong.mpsc", ELSEWHERE, 718.),
+    ("pingpong.mpsc", ELSEWHERE, 725.),
 ];
 
 pub fn run(build: &Build) -> Result<Vec<Row>> {

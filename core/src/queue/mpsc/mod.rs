@@ -41,12 +41,12 @@ mod tests;
 
 use core::marker::PhantomData;
 
-pub(crate) use self::ring::Ring;
 use self::{
     reader::{Place, Reader},
     slot::Slot,
     tail::Tail,
 };
+pub(crate) use self::{ring::Ring, slot::Claim};
 #[cfg(feature = "alloc")]
 use super::{CapacityError, heap};
 use super::{
@@ -261,7 +261,7 @@ impl<T> Producer<'_, T> {
 
     /// Whether a push would be refused now.
     pub fn is_full(&self) -> bool {
-        !self.ring.has_room()
+        !self.ring.has_room(1)
     }
 
     /// How many items the queue can hold.

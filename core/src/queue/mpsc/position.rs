@@ -68,6 +68,15 @@ impl Positions {
         position.wrapping_add(unsafe { (slots as Position).unchecked_shl(self.shift) })
     }
 
+    /// The position that lies `slots` further on, which is fewer than the capacity.
+    #[inline(always)]
+    pub(super) fn skip(self, position: Position, slots: usize) -> Position {
+        match (self.index(position) + slots).checked_sub(self.capacity()) {
+            Some(index) => self.ahead(self.next_lap(position), index),
+            None => self.ahead(position, slots),
+        }
+    }
+
     /// The next position, with the same flags.
     #[inline(always)]
     pub(super) fn after(self, position: Position) -> Position {

@@ -206,12 +206,17 @@ impl<'a, T> Ring<'a, T> {
         }
     }
 
-    /// Whether a push might do anything but find the ring full.
-    pub(crate) fn has_room(&self) -> bool {
-        let mut position = self.tail.look().position;
-        for _ in 0..self.capacity() {
+    /// Whether `count` pushes, which is 1 or more, might do anything but find the ring full. It looks at
+    /// the last slot that they would take, so it may miss that a stalled producer holds an earlier one.
+    pub(crate) fn has_room(&self, count: usize) -> bool {
+        let tail = self.tail.look().position;
+        if tail & CLOSED != 0 || count > self.capacity() {
+            return tail & CLOSED != 0;
+        }
+        let mut position = self.positions.skip(tail, count - 1);
+        for _ in count - 1..self.capacity() {
             let turn = self.slot(position).turn.load(Relaxed);
-            if turn == position as u8 || position & CLOSED != 0 {
+            if turn == position as u8 {
                 return true;
             }
             if turn & !(HELD | PASSED) != position as u8 {

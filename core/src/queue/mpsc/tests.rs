@@ -53,7 +53,7 @@ fn check<const N: usize>(steps: &[Step]) {
     for (now, step) in steps.iter().enumerate() {
         match step {
             Step::Push | Step::Begin => {
-                let (has_room, claim) = (ring.has_room(), ring.claim());
+                let (has_room, claim) = (ring.has_room(1), ring.claim());
                 assert_eq!(claim.is_some(), has_room);
                 // Only a stall can make a slot sit out, and only until the consumer runs dry.
                 let full = stalled.len() + finished.len() == N;

@@ -188,7 +188,7 @@ impl SchedulerView {
     /// Ends the workers' term, after the caller's fence, if it is closing and every task is complete.
     pub(crate) fn settle(&self) {
         if self.crew.end_term(|| self.is_all_finished()) {
-            self.idlers.wake(usize::MAX);
+            self.idlers.wake_all();
         }
     }
 
@@ -215,8 +215,8 @@ impl SchedulerView {
 
     /// Has every sleeper look again, because who may run what has changed.
     pub(crate) fn stir(&self) {
-        self.idlers.wake(usize::MAX);
-        self.spawners.wake(usize::MAX);
+        self.idlers.wake_all();
+        self.spawners.wake_all();
         self.seats.tell_all();
     }
 }

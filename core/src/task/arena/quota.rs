@@ -108,7 +108,7 @@ impl Quota {
     /// Ends the threads' term, after the caller's fence, if it is closing and has no jobs.
     pub(crate) fn settle(&self) {
         if self.crew.end_term(|| self.jobs() == 0) {
-            self.scheduler.idlers.wake(usize::MAX);
+            self.scheduler.idlers.wake_all();
         }
     }
 }

@@ -162,7 +162,7 @@ impl SchedulerView {
         let crew = if let Target::Pool(pool) = target { &pool.crew } else { &self.crew };
         let has_woken = if is_forked { crew.wake_a_helper() } else { crew.wake_one() };
         if !has_woken && crew.is_empty() {
-            self.idlers.wake(usize::MAX);
+            self.idlers.wake_all();
         }
         self.seats.tell(self.wanted(slot));
     }

@@ -77,7 +77,7 @@ impl Seats {
         // Release: pairs with `take`.
         // UNMODELLED Release: as in `take_bit`.
         if self.taken.fetch_and(!bit, Release) == STANDING - 1 {
-            self.standing.wake(usize::MAX);
+            self.standing.wake_all();
         }
     }
 
@@ -90,7 +90,7 @@ impl Seats {
     pub(crate) fn tell(&self, bits: usize) {
         self.of(bits).for_each(|seat| seat.tell(Seat::LOOK));
         if bits & STANDING != 0 {
-            self.standing.wake(usize::MAX);
+            self.standing.wake_all();
         }
     }
 

@@ -196,7 +196,9 @@ impl SchedulerView {
             // As in `hand_over`.
             fence(SeqCst);
             if !self.crew.wake_one() {
-                self.idlers.wake(if self.crew.is_empty() { usize::MAX } else { 0 });
+                if self.crew.is_empty() {
+                    self.idlers.claim_all();
+                }
                 self.seats.tell_all();
             }
         }

@@ -302,7 +302,7 @@ impl Operation for Search<'_> {
         claimed + unsafe { self.worker.scheduler.idlers.unregister(link) }
     }
 
-    fn pass_on(&self) {
+    unsafe fn leave(&self, _: &Link) {
         let (worker, crew) = (self.worker, self.worker.crew());
         // Pairs with the fence of a worker that goes to sleep after our waker passed it over.
         // UNMODELLED SeqCst, fence: in a model, our waker's claim has shown us that worker already.

@@ -80,7 +80,7 @@ impl Stall<'_> {
             }
         }
         if defers && !mem::replace(&mut self.has_deferred, true) {
-            self.scheduler.spawners.wake(usize::MAX);
+            self.scheduler.spawners.wake_all();
         }
         defers
     }

@@ -15,7 +15,7 @@ use crate::{
         arena::{Held, Kind, NORMAL, Outcome, Room, SchedulerView, Target},
         run::frames,
     },
-    wait::{Context, Link, Operation, WaitList, Waitable},
+    wait::{Context, Link, Operation, Sources, WaitList, Waitable},
 };
 
 /// The end of a task or the firing of a trigger: something to wait for, or to run after.
@@ -108,6 +108,8 @@ impl Operation for &Completion {
         self.0.as_ref().map_or(0, |held| unsafe { held.selectors().unregister(link) })
     }
 }
+
+impl Sources for &Completion {}
 
 /// A spawned task, and the right to its result. It dereferences to its [`Completion`].
 ///

@@ -10,7 +10,7 @@ use threadbare::{
 
 use crate::{
     Board,
-    fixture::{Count, MOMENT, eventually, output, spawn},
+    fixture::{Count, MOMENT, eventually, output, spawn, until_stopped},
     needs::tests,
 };
 
@@ -20,6 +20,9 @@ tests! {
     the_wait_ends_on_stop_or_deadline [Threads],
     a_busy_middle_thread_does_not_delay_the_urgent_one [Threads, RealTime],
     loans_follow_a_chain_and_are_taken_back [Threads, RealTime],
+    a_loan_follows_changes_of_priority [Threads, RealTime],
+    the_lock_that_would_close_a_cycle_is_an_error [Threads],
+    an_owner_that_locks_again_at_once_cannot_starve_an_equal [Threads, StrictPriorities],
 }
 
 /// A real-time thread on the one core that all such threads share.
@@ -121,5 +124,68 @@ fn loans_follow_a_chain_and_are_taken_back(cx: &Context, _: &Board) {
         drop(first);
         runs_at(3);
         assert_eq!(link.info().unwrap().priority, Priority::Fifo(2));
+    });
+}
+
+fn a_loan_follows_changes_of_priority(cx: &Context, _: &Board) {
+    let (mutex, inside, lower) = (Mutex::new(()), Count::new(), Event::auto_reset());
+    thread::scope(|scope| {
+        let owner = spawn(cx, scope, real_time(3), |cx| {
+            mutex.lock(cx, |()| {
+                inside.add(1);
+                lower.wait(cx).unwrap();
+                cx.set_priority(Priority::Fifo(1)).unwrap();
+                inside.add(1);
+                until_stopped(cx);
+            })?;
+            Ok::<_, LockError>(cx.info().priority)
+        });
+        let priority = || owner.info().unwrap().priority;
+        eventually(cx, &|| inside.get() == 1);
+        let waiter = spawn(cx, scope, real_time(4), |cx| mutex.lock(cx, |()| ()));
+        eventually(cx, &|| priority() == Priority::Fifo(4));
+
+        waiter.set_priority(Priority::Fifo(2)).unwrap();
+        assert_eq!(priority(), Priority::Fifo(3));
+        lower.set();
+        eventually(cx, &|| inside.get() == 2);
+        assert_eq!(priority(), Priority::Fifo(2));
+        waiter.set_priority(Priority::Fifo(4)).unwrap();
+        assert_eq!(priority(), Priority::Fifo(4));
+        owner.stop();
+        assert_eq!((output(cx, owner), output(cx, waiter)), (Ok(Priority::Fifo(1)), Ok(())));
+    });
+}
+
+fn the_lock_that_would_close_a_cycle_is_an_error(cx: &Context, _: &Board) {
+    let (mutexes, holders) = (&[const { Mutex::new(()) }; 3], &Count::new());
+    thread::scope(|scope| {
+        let threads = [0, 1, 2].map(|own| {
+            spawn(cx, scope, "locker", move |cx| {
+                mutexes[own].lock(cx, |()| {
+                    holders.add(1);
+                    eventually(cx, &|| holders.get() == 3);
+                    mutexes[(own + 1) % 3].lock(cx, |()| ())
+                })
+            })
+        });
+        let mut errors = threads.into_iter().filter_map(|it| output(cx, it).unwrap().err());
+        assert_eq!([errors.next(), errors.next()], [Some(LockError::Deadlock), None]);
+    });
+}
+
+fn an_owner_that_locks_again_at_once_cannot_starve_an_equal(cx: &Context, _: &Board) {
+    let holds = Mutex::new(0);
+    thread::scope(|scope| {
+        let waiter = holds.lock(cx, |_| {
+            let config = Config::new("waiter").priority(Priority::High);
+            let waiter = spawn(cx, scope, config, |cx| holds.lock(cx, |holds| *holds));
+            eventually(cx, &|| cx.info().priority == Priority::High);
+            waiter.set_priority(Priority::Normal).unwrap();
+            waiter
+        });
+        let hold = |holds: &mut u32| (*holds += 1, cx.sleep(MOMENT).unwrap()).0;
+        (0..12).for_each(|_| holds.lock(cx, hold).unwrap());
+        assert!(output(cx, waiter.unwrap()).unwrap() <= 8);
     });
 }

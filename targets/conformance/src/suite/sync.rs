@@ -21,9 +21,11 @@ tests! {
     a_pulse_releases_those_who_waited [Threads, StrictPriorities],
     the_most_urgent_waiter_is_woken_first [Threads, StrictPriorities],
     an_urgent_thread_that_waits_again_takes_no_others_wake_up [Threads, StrictPriorities],
+    a_permit_is_kept_for_a_waiter_that_has_no_core [Threads, StrictPriorities],
     two_threads_take_turns [Threads],
     permits_survive_timeouts_and_exits [Threads],
     select_takes_from_one_source [],
+    select_fair_takes_turns_and_skips_what_is_switched_off [],
     select_wakes_for_any_source [Threads],
 }
 
@@ -108,6 +110,25 @@ fn an_urgent_thread_that_waits_again_takes_no_others_wake_up(cx: &Context, _: &B
     });
 }
 
+fn a_permit_is_kept_for_a_waiter_that_has_no_core(cx: &Context, _: &Board) {
+    let (permits, order) = (&Semaphore::new(0), &Count::new());
+    thread::scope(|scope| {
+        let [first, second] = [1, 2].map(|digit| {
+            spawn(cx, scope, Config::new("waiter").priority(Priority::High), move |cx| {
+                permits.acquire(cx).map(|()| order.add(order.get() * 9 + digit))
+            })
+        });
+        first.set_priority(Priority::Lowest).unwrap();
+        second.set_priority(Priority::Low).unwrap();
+        permits.release(1).unwrap();
+        assert_eq!(permits.permits(), 0);
+        assert!(permits.try_acquire(), "a more urgent thread need not wait for a starved one");
+        permits.release(2).unwrap();
+        assert_eq!([output(cx, first), output(cx, second)], [Ok(()); 2]);
+        assert_eq!(order.take(), 21);
+    });
+}
+
 fn two_threads_take_turns(cx: &Context, _: &Board) {
     let (ping, pong, turns) = (Event::auto_reset(), Event::auto_reset(), Count::new());
     thread::scope(|scope| {
@@ -160,6 +181,16 @@ fn select_takes_from_one_source(cx: &Context, _: &Board) {
     assert_eq!(select(), Ok(Selected::First((1, ()))));
     assert_eq!(select(), Ok(Selected::Second(())));
     assert_eq!(select(), Err(WaitError::TimedOut));
+}
+
+fn select_fair_takes_turns_and_skips_what_is_switched_off(cx: &Context, _: &Board) {
+    let [a, b, c] = &[const { Semaphore::new(9) }; 3];
+    let sources = [Some(a), Some(b), Some(c)];
+    assert_eq!([(); 4].map(|()| cx.select_fair(sources).unwrap().0), [0, 1, 2, 0]);
+    let sources = [None, Some(b), Some(c)];
+    assert_eq!([(); 3].map(|()| cx.select_fair(sources).unwrap().0), [1, 2, 1]);
+    assert_eq!([(); 2].map(|()| cx.select(sources).unwrap().0), [1, 1]);
+    assert_eq!(cx.timeout(MOMENT).select_fair(None::<&Event>), Err(WaitError::TimedOut));
 }
 
 fn select_wakes_for_any_source(cx: &Context, _: &Board) {

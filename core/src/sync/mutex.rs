@@ -1,21 +1,20 @@
 //! Exclusive access to data, without priority inversion.
 
-mod raw;
-
 use core::{cell::UnsafeCell, fmt};
 
-use self::raw::{Acquire, Held, RawMutex};
 use crate::{
     atomic::const_fn,
-    wait::{Context, WaitError},
+    wait::{Acquire, Context, Held, RawMutex, WaitError},
 };
 
 /// A lock whose waiters lend their priority to its owner, and whose wait ends on stop or deadline.
 ///
 /// While a more urgent thread waits, the owner runs at that thread's priority, and so does the owner
 /// of any mutex that it waits for in turn. That holds wherever the kernel lets a thread be raised: on
-/// FreeRTOS, and for real-time priorities on Linux. A waiter lends the priority that it had when it
-/// began to wait. The most urgent waiter is woken first.
+/// FreeRTOS, and for real-time priorities on Linux. It holds as priorities change, too.
+///
+/// The most urgent waiter gets the mutex at the next release, unless a more urgent thread asks for it
+/// first. Equals go in order of arrival, and a running one may overtake each waiter up to 8 times.
 ///
 /// The data is lent to a closure and not to a guard, which could be forgotten and leave waiters with
 /// an owner that is gone. A panic unlocks it, with no poisoning. Interrupt handlers cannot use it.
@@ -68,10 +67,11 @@ impl<T: ?Sized> Mutex<T> {
         Ok(self.lend(held, body))
     }
 
-    /// Calls `body` with the data if the mutex is free now, whether or not the thread is stopped.
+    /// Calls `body` with the data if the mutex is free now and not due to a waiter, whether or not the
+    /// thread is stopped.
     #[inline]
     pub fn try_lock<R>(&self, cx: &Context, body: impl FnOnce(&mut T) -> R) -> Option<R> {
-        self.raw.try_acquire(cx.record).map(|held| self.lend(held, body))
+        self.raw.try_acquire(cx).map(|held| self.lend(held, body))
     }
 
     /// The data, without locking.
@@ -105,7 +105,8 @@ impl<T: ?Sized> fmt::Debug for Mutex<T> {
 pub enum LockError {
     /// The wait ended early.
     Wait(WaitError),
-    /// The calling thread holds it already.
+    /// The wait could never end: the calling thread holds the mutex, or its owner waits for one that
+    /// the calling thread holds, directly or through other owners.
     Deadlock,
 }
 
@@ -120,7 +121,7 @@ impl fmt::Display for LockError {
         match self {
             Self::Wait(error) => error.fmt(f),
             Self::Deadlock => {
-                f.write_str("this thread holds the mutex: pass the data down instead")
+                f.write_str("deadlock: this thread holds the mutex, or one that its owner waits for: lock each once, in one order")
             }
         }
     }

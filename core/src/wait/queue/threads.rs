@@ -1,0 +1,245 @@
+//! The order in which threads get units of something. All of it runs under the port's lock.
+
+use core::ptr::{self, NonNull};
+
+use super::{Supply, Urgency};
+use crate::{
+    atomic::{Ordering::Relaxed, PlainUsize, const_fn},
+    park::{Parker, looking},
+    port::{Lock, Locked},
+    wait::link::{AmongEquals, Link, Ring, Waiter},
+};
+
+/// How often threads of its own rank may go before a waiter. Each time saves a sleep and a wake-up.
+const MAX_OVERTAKINGS: u32 = 8;
+
+/// What a [`Link`] holds while its thread is in a [`ThreadQueue`]. Only that thread changes it.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::wait) struct Entry {
+    pub(super) thread: NonNull<Urgency>,
+    pub(super) queue: NonNull<ThreadQueue>,
+    /// The same thread's link in another queue, during a `select`.
+    pub(super) sibling: *const Link,
+}
+
+impl Link {
+    pub(super) fn entry(&self, lock: &Lock) -> Option<Entry> {
+        if let Waiter::Queued(entry) = self.waiter.get(lock) { Some(entry) } else { None }
+    }
+}
+
+/// A unit has been set aside for a thread. It holds the parker to wake, unless the thread is awake.
+pub(super) struct Grant(Option<Parker>);
+
+/// Wakes the thread of a grant, and returns whether there was one. The caller has released the lock.
+pub(super) fn deliver(grant: Option<Grant>) -> bool {
+    // SAFETY: `grant_next` alone claimed the link, and `disarm` will report that.
+    grant.map(|Grant(parker)| parker.inspect(|parker| unsafe { parker.unpark() })).is_some()
+}
+
+/// Threads that wait for a unit each, most urgent first and equals in order of arrival.
+///
+/// A thread keeps its place from when it joins until it has its unit or gives up, however often it
+/// wakes in between. The front ones are *granted* the units that are free, and are woken to take them:
+///
+/// ```text
+///            join              a unit is free             take
+///   (out) ─────────▶ waiting ─────────────────▶ granted ─────────▶ (out)
+///                       ▲                          │
+///                       └──────────────────────────┘
+///                  another thread overtakes, and takes the unit
+/// ```
+#[derive(Debug)]
+pub(super) struct ThreadQueue {
+    granted: Ring,
+    waiting: Ring,
+    /// How many are in both rings, and how many in `waiting`. They are also read without the lock.
+    length: PlainUsize,
+    ungranted: PlainUsize,
+    /// How often a thread has overtaken its equal. It wraps.
+    overtakings: Locked<u32>,
+}
+
+impl ThreadQueue {
+    const_fn! {
+        pub(super) const fn new() -> Self {
+            Self {
+                granted: Ring::new(),
+                waiting: Ring::new(),
+                length: PlainUsize::new(0),
+                ungranted: PlainUsize::new(0),
+                overtakings: Locked::new(0),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.length.load(Relaxed)
+    }
+
+    /// Whether a thread waits that has been granted nothing, for a waker that has fenced.
+    #[inline(always)]
+    pub(super) fn has_ungranted(&self) -> bool {
+        self.ungranted.load(looking()) != 0
+    }
+
+    /// Whether a unit is free beyond those that have been granted.
+    fn has_spare(&self, _: &Lock, supply: &dyn Supply) -> bool {
+        supply.has(self.len() - self.ungranted.load(Relaxed) + 1)
+    }
+
+    /// The rank of the most urgent thread that has been granted nothing.
+    pub(super) fn top_rank(&self, lock: &Lock) -> Option<i16> {
+        self.waiting.first(lock).map(|link| link.rank.get(lock))
+    }
+
+    /// Adds the calling thread, unless its link is here already, and arms the link.
+    ///
+    /// # Safety
+    ///
+    /// The link is here or in no ring. It stays in place until it [leaves](Self::leave).
+    pub(super) unsafe fn join(&self, lock: &Lock, link: &Link, thread: &Urgency) {
+        if link.entry(lock).is_none() {
+            link.rank.set(lock, thread.rank(lock));
+            link.overtakings.set(lock, self.overtakings.get(lock));
+            thread.add_link(lock, link, self);
+            self.length.store(self.len() + 1, Relaxed);
+            // SAFETY: the caller's promise.
+            unsafe { self.insert(lock, link, false, AmongEquals::Last) };
+        }
+        link.arm(lock);
+    }
+
+    /// Removes the calling thread, if its link is here.
+    ///
+    /// # Safety
+    ///
+    /// The link is here or in no ring.
+    pub(super) unsafe fn leave(&self, lock: &Lock, link: &Link) {
+        let Some(entry) = link.entry(lock) else { return };
+        // SAFETY: the caller's promise, and the entry's thread is the caller.
+        unsafe {
+            self.remove(lock, link);
+            entry.thread.as_ref().remove_link(lock, link);
+        }
+        self.length.store(self.len() - 1, Relaxed);
+    }
+
+    /// Grants a unit to the front waiter, if one is spare or has been granted to a less urgent thread.
+    pub(super) fn grant_next(&self, lock: &Lock, supply: &dyn Supply) -> Option<Grant> {
+        let next = self.waiting.first(lock)?;
+        let thread = next.entry(lock)?.thread;
+        // SAFETY: each link is here, so it and its thread are alive.
+        unsafe {
+            if !self.has_spare(lock, supply) {
+                let is_less_urgent = |last: &&Link| last.rank.get(lock) < next.rank.get(lock);
+                self.revoke(lock, self.granted.last(lock).filter(is_less_urgent)?);
+            }
+            self.remove(lock, next);
+            self.insert(lock, next, true, AmongEquals::Last);
+            let is_claimed = Link::claim(NonNull::from_ref(next), lock);
+            Some(Grant(is_claimed.then(|| thread.as_ref().parker())))
+        }
+    }
+
+    /// Calls `take` for a thread that has been granted a unit, which then leaves. If a call that does
+    /// not look at the queue has had the unit, the thread waits on at the front.
+    ///
+    /// # Safety
+    ///
+    /// The link is the caller's, and is here.
+    pub(super) unsafe fn take_granted(
+        &self,
+        lock: &Lock,
+        link: &Link,
+        take: &mut Take<'_>,
+    ) -> bool {
+        if !link.is_granted.load(Relaxed) {
+            return false;
+        }
+        let took = take();
+        // SAFETY: the caller's promise.
+        unsafe { if took { self.leave(lock, link) } else { self.revoke(lock, link) } };
+        took
+    }
+
+    /// Calls `take` for a caller that is not in the queue, if a unit is spare or the caller may
+    /// overtake the last thread that was granted one. A caller that is no thread counts as that one's equal.
+    pub(super) fn take_as_newcomer(
+        &self,
+        lock: &Lock,
+        caller: Option<&Urgency>,
+        supply: &dyn Supply,
+        take: &mut Take<'_>,
+    ) -> bool {
+        if self.has_spare(lock, supply) {
+            return self.waiting.first(lock).is_none() && take();
+        }
+        let Some(last) = self.granted.last(lock) else { return false };
+        let (theirs, overtakings) = (last.rank.get(lock), self.overtakings.get(lock));
+        let ours = caller.map_or(theirs, |caller| caller.rank(lock));
+        let is_patient = overtakings.wrapping_sub(last.overtakings.get(lock)) < MAX_OVERTAKINGS;
+        let took = (ours > theirs || ours == theirs && is_patient) && take();
+        if took {
+            self.overtakings.set(lock, overtakings.wrapping_add((ours == theirs).into()));
+            // SAFETY: it is in `granted`.
+            unsafe { self.revoke(lock, last) };
+        }
+        took
+    }
+
+    /// Moves a link to its place for a new rank. It keeps any grant.
+    ///
+    /// # Safety
+    ///
+    /// The link is here.
+    pub(super) unsafe fn reorder(&self, lock: &Lock, link: &Link, rank: i16) {
+        let is_granted = link.is_granted.load(Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe {
+            Ring::remove([&self.granted, &self.waiting], lock, link);
+            link.rank.set(lock, rank);
+            self.ring(is_granted).insert(lock, link, AmongEquals::Last);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The link is in `granted`.
+    unsafe fn revoke(&self, lock: &Lock, link: &Link) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.remove(lock, link);
+            self.insert(lock, link, false, AmongEquals::First);
+        }
+    }
+
+    fn ring(&self, is_granted: bool) -> &Ring {
+        if is_granted { &self.granted } else { &self.waiting }
+    }
+
+    /// # Safety
+    ///
+    /// As for `Ring::insert`.
+    unsafe fn insert(&self, lock: &Lock, link: &Link, is_granted: bool, place: AmongEquals) {
+        link.is_granted.store(is_granted, Relaxed);
+        self.ungranted.store(self.ungranted.load(Relaxed) + usize::from(!is_granted), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { self.ring(is_granted).insert(lock, link, place) };
+    }
+
+    /// # Safety
+    ///
+    /// The link is here.
+    unsafe fn remove(&self, lock: &Lock, link: &Link) {
+        debug_assert!(link.entry(lock).is_some_and(|entry| ptr::eq(entry.queue.as_ptr(), self)));
+        let was_waiting = !link.is_granted.load(Relaxed);
+        self.ungranted.store(self.ungranted.load(Relaxed) - usize::from(was_waiting), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { Ring::remove([&self.granted, &self.waiting], lock, link) };
+    }
+}
+
+/// Takes one unit, and returns whether there was one. It is bounded, and runs no user code.
+pub(super) type Take<'a> = dyn FnMut() -> bool + 'a;
