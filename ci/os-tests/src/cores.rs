@@ -15,7 +15,7 @@ use crate::{
 cases! {
     counts_and_defaults_follow_taskset [Start::SeveralCores, Start::OneCore],
     parallelism_follows_a_quota [Start::SeveralCores, Start::Quota],
-    any_is_not_the_spawners_pinning [Start::SeveralCores, Start::PinsItself],
+    any_is_not_the_spawners_pinning [Start::SeveralCores],
     no_number_is_truncated [Start::OneCore],
     a_running_thread_moves_alone [Start::SeveralCores],
 }
@@ -47,9 +47,18 @@ fn parallelism_follows_a_quota(_: &Context) {
 }
 
 fn any_is_not_the_spawners_pinning(cx: &Context) {
-    let inherited = kernel::cores(std::os::unix::process::parent_id().cast_signed());
-    assert_eq!((thread::cores(), granted(cx, Affinity::Any)), (inherited, inherited));
-    assert!(bound::spins() > 0);
+    let inherited = kernel::cores(0);
+    let check = move |cx: &Context| {
+        for core in inherited.iter() {
+            cx.set_affinity(Affinity::only(core)).unwrap();
+            assert_eq!((thread::cores(), granted(cx, Affinity::Any)), (inherited, inherited));
+            assert!(bound::spins() > 0);
+        }
+    };
+    check(cx);
+    on_thread(cx, "spawner", check);
+    cx.set_affinity(Affinity::Any).unwrap();
+    assert_eq!(kernel::cores(0), inherited);
 }
 
 fn no_number_is_truncated(cx: &Context) {

@@ -61,6 +61,21 @@ pub fn set_policy(policy: c_int, level: c_int) -> io::Result<()> {
     })
 }
 
+/// Puts the calling thread under `SCHED_DEADLINE`, with a twentieth of a core.
+pub fn reserve_deadline() -> io::Result<()> {
+    // SAFETY: the attributes are plain numbers, and outlive the call.
+    checked(unsafe {
+        let attributes = libc::sched_attr {
+            size: size_of::<libc::sched_attr>() as u32,
+            sched_policy: libc::SCHED_DEADLINE as u32,
+            sched_runtime: 5_000_000,
+            sched_deadline: 100_000_000,
+            ..mem::zeroed()
+        };
+        libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0) as c_int
+    })
+}
+
 /// Zero stands for the calling thread.
 pub fn cores(thread: pid_t) -> CoreSet {
     // SAFETY: the set has the size given, and a bit for each core asked about.

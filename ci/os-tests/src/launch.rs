@@ -10,7 +10,9 @@ use crate::kernel::{self, Schedule};
 
 /// Names the case that this process is to run.
 pub const VARIABLE: &str = "THREADBARE_OS_TEST";
-const WATCHDOG_SECONDS: u32 = 60;
+/// Names the file that holds the quota of [`Start::Quota`].
+pub const QUOTA_FILE: &str = "THREADBARE_OS_TEST_QUOTA";
+pub const WATCHDOG_SECONDS: u32 = 60;
 
 /// The limits that [`Start::Limits`] sets: as far as nice -7, and real-time priority 15.
 pub const LIMITS: (u8, u8) = (27, 15);
@@ -30,8 +32,8 @@ pub enum Start {
     Limits,
     SeveralCores,
     OneCore,
-    /// Loaded as it is, but `main` pins itself before it first calls the port.
-    PinsItself,
+    /// Free to use `SCHED_DEADLINE`.
+    Deadline,
     /// In a control group that may use one and a half cores.
     Quota,
 }
@@ -55,7 +57,8 @@ impl Start {
             // Limits belong to the whole process, so a scratch process tries these.
             Self::Limits => (command("true", &[Self::Limits]).status().is_ok(), "CAP_SYS_RESOURCE"),
             Self::SeveralCores => (kernel::cores(0).len() > 1, "two cores"),
-            Self::OneCore | Self::PinsItself => (true, ""),
+            Self::OneCore => (true, ""),
+            Self::Deadline => (works(|_| kernel::reserve_deadline()), "SCHED_DEADLINE"),
             Self::Quota => (Group::new().is_some(), "a control group"),
         };
         (!is_met).then_some(need)
@@ -67,7 +70,7 @@ impl Start {
             Self::Fifo => kernel::set_policy(libc::SCHED_FIFO, START_LEVEL),
             Self::Limits => kernel::set_limits(LIMITS.0, LIMITS.1),
             Self::OneCore => kernel::pin(),
-            Self::Privileged | Self::SeveralCores | Self::PinsItself | Self::Quota => Ok(()),
+            Self::Privileged | Self::SeveralCores | Self::Deadline | Self::Quota => Ok(()),
         }
     }
 }
@@ -79,8 +82,9 @@ fn command(program: impl AsRef<std::ffi::OsStr>, start: &'static [Start]) -> Com
     command
 }
 
-/// An empty control group with a quota, below the one that this process is in.
-struct Group(TempDir);
+/// An empty control group with a quota, below the one that this process is in, and the name of its
+/// quota's file.
+struct Group(TempDir, &'static str);
 
 impl Group {
     fn new() -> Option<Self> {
@@ -93,7 +97,7 @@ impl Group {
             };
             let parent = format!("/sys/fs/cgroup/{controllers}{path}");
             fs::metadata(format!("{parent}/cgroup.procs")).ok()?;
-            let group = Self(TempDir::with_prefix_in("threadbare-", parent).ok()?);
+            let group = Self(TempDir::with_prefix_in("threadbare-", parent).ok()?, file);
             fs::write(group.0.path().join(file), quota).ok().map(|()| group)
         })
     }
@@ -137,6 +141,7 @@ impl Case {
         let mut command = command(env::current_exe()?, self.start);
         let group = self.start.contains(&Start::Quota).then(|| Group::new().unwrap());
         if let Some(group) = &group {
+            command.env(QUOTA_FILE, group.0.path().join(group.1));
             let members = fs::File::create(group.0.path().join("cgroup.procs"))?;
             // SAFETY: the write is one system call. Zero stands for the writer.
             unsafe { command.pre_exec(move || io::Write::write_all(&mut &members, b"0")) };
@@ -153,9 +158,6 @@ impl Case {
     pub fn run_here(&self) {
         // SAFETY: it has no precondition.
         unsafe { libc::alarm(WATCHDOG_SECONDS) };
-        if self.start.contains(&Start::PinsItself) {
-            kernel::pin().unwrap();
-        }
         threadbare::attach("main", self.body);
     }
 }

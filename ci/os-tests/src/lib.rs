@@ -5,9 +5,12 @@
 #![cfg(target_os = "linux")]
 
 mod cores;
+mod fork;
 mod kernel;
 mod launch;
 mod leaving;
+mod loans;
+mod operator;
 mod priority;
 mod signals;
 mod threads;
@@ -24,9 +27,18 @@ use crate::launch::{Case, VARIABLE};
 
 /// Runs every case, or in a case's own process, that one.
 pub fn main() {
-    let mut cases = [cores::CASES, leaving::CASES, priority::CASES, signals::CASES, threads::CASES]
-        .into_iter()
-        .flatten();
+    let mut cases = [
+        cores::CASES,
+        fork::CASES,
+        leaving::CASES,
+        loans::CASES,
+        operator::CASES,
+        priority::CASES,
+        signals::CASES,
+        threads::CASES,
+    ]
+    .into_iter()
+    .flatten();
     if let Ok(name) = env::var(VARIABLE) {
         return cases.find(|case| case.name() == name).unwrap().run_here();
     }

@@ -7,6 +7,7 @@ use threadbare::{
     Affinity, Context, CoreSet, Priority,
     thread::{self, Config, PortError, Slot, SpawnCause},
 };
+use threadbare_platform::bound;
 use windows_sys::Win32::{
     Foundation::{CloseHandle, LocalFree},
     System::{SystemInformation::GROUP_AFFINITY, Threading as win},
@@ -149,6 +150,29 @@ fn a_running_thread_changes_alone() {
     let priority = win::THREAD_PRIORITY_ABOVE_NORMAL;
     assert_eq!(Native::of(id), Native { name: "changed".into(), priority, cores });
     assert_eq!(Native::own(), own);
+}
+
+#[test]
+fn a_borrower_runs_at_the_greater_of_its_priority_and_its_loan() {
+    let native = bound::Native::empty();
+    let loan = win::THREAD_PRIORITY_ABOVE_NORMAL as i16;
+    // SAFETY: nothing else stands for this thread, `native` stays put, and the lock is released.
+    unsafe {
+        bound::create(ptr::NonNull::from_ref(&native));
+        bound::attach(&native);
+        for (priority, during, after) in [
+            (Priority::Highest, win::THREAD_PRIORITY_HIGHEST, win::THREAD_PRIORITY_HIGHEST),
+            (Priority::Lowest, loan.into(), win::THREAD_PRIORITY_LOWEST),
+        ] {
+            let state = bound::lock();
+            let own = bound::set_priority_with_loan(&native, priority, loan);
+            bound::unlock(state);
+            assert_eq!(Native::own().priority, during);
+            bound::set_rank(&native, own.unwrap());
+            assert_eq!(Native::own().priority, after);
+        }
+        bound::destroy(ptr::NonNull::from_ref(&native));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod spins;
 mod tokens;
 
-pub use spins::spins;
+pub use spins::{note_cores, spins};
 pub use tokens::{Futex, Tokens};
 
 use crate::Error;

@@ -7,23 +7,46 @@
 //! # Ok::<(), threadbare::WaitError>(())
 //! ```
 //!
-//! The priority and the cores that the process had when it was loaded are what `Priority::Normal`
-//! and `Affinity::Any` mean, whichever thread spawns.
-//!
 //! | | Linux, Android 9 and later | macOS 14.4, iOS 17.4 and later |
 //! | --- | --- | --- |
-//! | Named priorities | Five nice values apart, as far as `RLIMIT_NICE` allows. One level apart if the process started under a real-time policy | Eight levels apart |
+//! | Named priorities | Five nice values apart, as far as `RLIMIT_NICE` allows. One level apart if the process started under a real-time policy | The quality-of-service classes, from background to user-interactive |
 //! | `Fifo`, `RoundRobin` | 1 to 99, given `RLIMIT_RTPRIO` or `CAP_SYS_NICE` | 15 to 47 |
-//! | Affinity | Inherited cores below 1,024. To use isolated ones, start under `taskset` | None: a demand for fewer than all cores is refused |
-//! | `parallelism` | The cores, or the control group's quota when first asked, rounded down | The cores |
+//! | A mutex lends | The waiter's policy and level, as far as those limits allow | An override of the owner's class |
+//! | Affinity | The process's cores below 1,024. To use isolated ones, start under `taskset` | None: a demand for fewer than all cores is refused |
+//! | `parallelism` | The cores, or the control group's quota, rounded down | The cores |
 //! | Names | 15 bytes | 63 bytes |
-//! | A timed join, of a thread that is held up after `exit` | Times out, except on Android | Waits for it |
 //! | Stack use, CPU time | In whole pages; exact | Neither |
+//!
+//! # Linux and Android
+//!
+//! `Affinity::Any` and `Priority::Normal` mean the cores and the priority that the process has when
+//! they are asked for, so new threads follow `taskset`, `renice` and a resized container. Those of
+//! the process are its main thread's, without the changes that threadbare has made to that thread.
+//!
+//! - To pin or lower the main thread alone, use its `Context`. A direct system call looks the same
+//!   as an operator's command, and so applies to new threads too.
+//! - A calling thread with more cores than the main thread counts its own.
+//! - A real-time policy is `Normal` only if the process started under one.
+//! - While threadbare has the main thread pinned, it sees only a change that moves that thread.
 //!
 //! Without the privilege, Linux never lets a nice value fall again, and a thread starts with its
 //! spawner's. So a `Low` thread then stays `Low`, as do the threads that it spawns.
 //!
+//! After `fork`, the thread that forked keeps its context and can spawn. The other threads exist
+//! only in the parent: changing their settings fails with `Ended`, and the child must forget their
+//! handles instead of joining or dropping them.
+//!
+//! # macOS and iOS
+//!
+//! Only a thread itself can lower its class. When another thread lowers it, the new priority reads
+//! back at once, and takes effect when the thread next sleeps or wakes.
+//!
+//! The system takes a thread that is given `Fifo` or `RoundRobin` out of the classes for good. Its
+//! named priorities and loans are then the scheduler's levels for those classes.
+//!
 //! Android, macOS and iOS are type-checked, and not run.
+//!
+//! # Panics in a runnable
 //!
 //! With the feature `std`, a runnable's panic is reported to its spawner or joiner. Without it, a
 //! panic that unwinds aborts the program.
@@ -33,8 +56,10 @@
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+mod join;
+mod mutex;
 #[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux/mod.rs")]
-#[cfg_attr(target_vendor = "apple", path = "apple.rs")]
+#[cfg_attr(target_vendor = "apple", path = "apple/mod.rs")]
 mod os;
 mod process;
 #[doc(hidden)]
@@ -46,8 +71,6 @@ use threadbare_platform::{
     Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn,
     hosted::{self, Tokens},
 };
-
-use crate::process::Process;
 
 #[cfg(feature = "std")]
 std::thread_local! {
@@ -128,7 +151,7 @@ unsafe impl Port for Pthread {
         cfg_select! {
             feature = "std" => CURRENT.get(),
             // SAFETY: the key is never deleted.
-            _ => unsafe { libc::pthread_getspecific(Process::get().key) }.cast(),
+            _ => unsafe { libc::pthread_getspecific(process::key()) }.cast(),
         }
     }
 
@@ -137,13 +160,18 @@ unsafe impl Port for Pthread {
         cfg_select! {
             feature = "std" => CURRENT.set(pointer),
             // SAFETY: the key is never deleted, and has no destructor.
-            _ => require(unsafe { libc::pthread_setspecific(Process::get().key, pointer.cast()) }),
+            _ => require(unsafe { libc::pthread_setspecific(process::key(), pointer.cast()) }),
         }
     }
 
     #[inline]
     unsafe fn park(thread: &Thread, deadline: Option<Instant>) -> u32 {
-        thread.tokens.take::<os::Kernel>(deadline)
+        #[cfg(target_vendor = "apple")]
+        thread.task.adopt_class();
+        let tokens = thread.tokens.take::<os::Kernel>(deadline);
+        #[cfg(target_vendor = "apple")]
+        thread.task.adopt_class();
+        tokens
     }
 
     #[inline]
@@ -191,7 +219,7 @@ unsafe impl Port for Pthread {
     }
 
     fn cores() -> CoreSet {
-        Process::get().cores
+        os::cores()
     }
 
     fn parallelism() -> usize {
@@ -199,15 +227,23 @@ unsafe impl Port for Pthread {
     }
 
     unsafe fn set_priority(thread: &Thread, priority: Priority) -> Result<(), Error> {
-        thread.task.set_priority(priority, Process::get().normal)
+        thread.task.set_priority(priority)
+    }
+
+    unsafe fn set_priority_with_loan(
+        thread: &Thread,
+        priority: Priority,
+        loan: i16,
+    ) -> Result<i16, Error> {
+        thread.task.set_priority_with_loan(priority, loan)
     }
 
     unsafe fn priority(thread: &Thread) -> Priority {
-        thread.task.priority(Process::get().normal)
+        thread.task.priority()
     }
 
     unsafe fn set_affinity(thread: &Thread, affinity: &Affinity) -> Result<(), Error> {
-        thread.task.set_affinity(affinity, &Process::get().cores)
+        thread.task.set_affinity(affinity)
     }
 
     unsafe fn affinity(thread: &Thread) -> CoreSet {

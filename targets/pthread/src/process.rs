@@ -1,25 +1,16 @@
-//! What the process has one of: its starting conditions, the thread-local key and the lock.
+//! What the process has one of: the thread-local key, the lock, and the handlers for `fork`.
 
 use core::{
     cell::UnsafeCell,
-    mem::MaybeUninit,
     sync::atomic::{
         AtomicBool,
         Ordering::{Acquire, Release},
     },
 };
 
-use threadbare_platform::{CoreSet, Port, spin};
+use threadbare_platform::{Port, spin};
 
-use crate::{Pthread, os, require};
-
-/// Facts that are settled when the program is loaded.
-pub struct Process {
-    pub cores: CoreSet,
-    pub normal: os::Schedule,
-    #[cfg(not(feature = "std"))]
-    pub key: libc::pthread_key_t,
-}
+use crate::{Pthread, mutex::Mutex, os, require};
 
 struct Shared<T>(UnsafeCell<T>);
 
@@ -28,35 +19,28 @@ unsafe impl<T> Sync for Shared<T> {}
 
 static ONCE: Shared<os::Once> = Shared(UnsafeCell::new(os::ONCE_INIT));
 static READY: AtomicBool = AtomicBool::new(false);
-static PROCESS: Shared<MaybeUninit<Process>> = Shared(UnsafeCell::new(MaybeUninit::uninit()));
-static LOCK: Shared<libc::pthread_mutex_t> =
-    Shared(UnsafeCell::new(libc::PTHREAD_MUTEX_INITIALIZER));
+#[cfg(not(feature = "std"))]
+static KEY: Shared<libc::pthread_key_t> = Shared(UnsafeCell::new(0));
+static LOCK: Mutex = Mutex::new();
 
-/// Runs before `main`, which may pin or renice itself before it first calls the port.
+/// Runs before `main`, so that the first call to the port may come from a signal handler.
 #[used]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
 static AT_LOAD: extern "C" fn() = initialise_once;
 
-// The `libc` crate lacks these on some of our systems, which all have them.
-const PTHREAD_PRIO_INHERIT: libc::c_int = 1;
+// The `libc` crate lacks this on some of our systems, which all have it.
 unsafe extern "C" {
     fn pthread_once(once: *mut os::Once, routine: unsafe extern "C" fn()) -> libc::c_int;
-    fn pthread_mutexattr_setprotocol(
-        attributes: *mut libc::pthread_mutexattr_t,
-        protocol: libc::c_int,
-    ) -> libc::c_int;
 }
 
-impl Process {
-    #[inline]
-    pub fn get() -> &'static Self {
-        // Acquire: pairs with `initialise`. Another constructor may get here before ours has run.
-        if !READY.load(Acquire) {
-            initialise_once();
-        }
-        // SAFETY: `initialise` has written it, and nothing writes it again.
-        unsafe { (*PROCESS.0.get()).assume_init_ref() }
+/// Returns once the port's statics are initialised. Another constructor may call the port before
+/// ours has run.
+#[inline]
+pub fn ensure_ready() {
+    // Acquire: pairs with `initialise`.
+    if !READY.load(Acquire) {
+        initialise_once();
     }
 }
 
@@ -68,47 +52,66 @@ extern "C" fn initialise_once() {
 
 /// # Safety
 ///
-/// Called once, before any use of `PROCESS` or `LOCK`.
+/// Called once, before any use of the port's statics.
 unsafe extern "C" fn initialise() {
-    let (cores, normal) = os::starting_conditions();
-    #[cfg(not(feature = "std"))]
-    let mut key = 0;
-    let mut attributes = MaybeUninit::uninit();
-    let attributes = attributes.as_mut_ptr();
-    // SAFETY: the attributes are initialised first, and the statics are ours alone until `READY`.
+    // SAFETY: the statics are ours alone until `READY`, and libc calls the handlers as they require.
     unsafe {
         #[cfg(not(feature = "std"))]
-        require(libc::pthread_key_create(&mut key, None));
-        require(libc::pthread_mutexattr_init(attributes));
-        pthread_mutexattr_setprotocol(attributes, PTHREAD_PRIO_INHERIT);
-        // A kernel may be built without priority inheritance.
-        if libc::pthread_mutex_init(LOCK.0.get(), attributes) != 0 {
-            require(libc::pthread_mutex_init(LOCK.0.get(), core::ptr::null()));
-        }
-        libc::pthread_mutexattr_destroy(attributes);
-        (*PROCESS.0.get()).write(Process {
-            cores,
-            normal,
-            #[cfg(not(feature = "std"))]
-            key,
-        });
+        require(libc::pthread_key_create(KEY.0.get(), None));
+        LOCK.reset();
+        os::initialise();
+        require(libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)));
     }
-    // Release: pairs with `Process::get`.
+    // Release: pairs with `ensure_ready`.
     READY.store(true, Release);
+}
+
+/// Holds the lock across a `fork`. Otherwise the child could find it held by a thread that it lacks.
+extern "C" fn before_fork() {
+    LOCK.lock();
+    #[cfg(not(target_vendor = "apple"))]
+    os::defaults::before_fork();
+}
+
+/// # Safety
+///
+/// The caller has called `before_fork`.
+unsafe extern "C" fn in_parent() {
+    // SAFETY: the caller's promise.
+    unsafe {
+        #[cfg(not(target_vendor = "apple"))]
+        os::defaults::in_parent();
+        LOCK.unlock();
+    }
+}
+
+/// # Safety
+///
+/// The caller has called `before_fork`, and is the only thread of the new process.
+unsafe extern "C" fn in_child() {
+    // SAFETY: the caller's promise.
+    unsafe {
+        #[cfg(not(target_vendor = "apple"))]
+        os::in_child();
+        LOCK.reset();
+    }
+}
+
+/// The key of the port's thread-local pointer. It is never deleted, and has no destructor.
+#[cfg(not(feature = "std"))]
+#[inline]
+pub fn key() -> libc::pthread_key_t {
+    ensure_ready();
+    // SAFETY: `initialise` has written it, and nothing writes it again.
+    unsafe { *KEY.0.get() }
 }
 
 #[inline]
 pub fn lock() {
-    Process::get();
-    if !try_lock() {
+    ensure_ready();
+    if !LOCK.try_lock() {
         lock_contended();
     }
-}
-
-#[inline]
-fn try_lock() -> bool {
-    // SAFETY: `lock` has seen to it that the mutex is initialised.
-    unsafe { libc::pthread_mutex_trylock(LOCK.0.get()) == 0 }
 }
 
 /// Spins first: once a waiter is in the kernel, an inheriting mutex is handed over there, and
@@ -118,12 +121,11 @@ fn lock_contended() {
     const PAUSE: u32 = 4;
     for _ in 0..Pthread::spins() / PAUSE {
         spin(PAUSE as usize);
-        if try_lock() {
+        if LOCK.try_lock() {
             return;
         }
     }
-    // SAFETY: `lock` has seen to it that the mutex is initialised.
-    require(unsafe { libc::pthread_mutex_lock(LOCK.0.get()) });
+    LOCK.lock();
 }
 
 /// # Safety
@@ -131,6 +133,6 @@ fn lock_contended() {
 /// The caller holds the lock.
 #[inline]
 pub unsafe fn unlock() {
-    // SAFETY: the caller holds it.
-    require(unsafe { libc::pthread_mutex_unlock(LOCK.0.get()) });
+    // SAFETY: the caller's promise.
+    unsafe { LOCK.unlock() }
 }

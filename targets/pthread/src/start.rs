@@ -2,9 +2,12 @@
 
 use core::{ffi::c_void, mem::MaybeUninit, ptr};
 
-use threadbare_platform::{Error, Instant, Spawn, hosted};
+use threadbare_platform::{Error, Spawn, hosted};
 
-pub use crate::os::{NAME_BYTES, set_name};
+pub use crate::{
+    join::join_until,
+    os::{NAME_BYTES, set_name},
+};
 use crate::{os, require};
 
 /// One page is too easily jumped on 32-bit ARM, where the compiler does not probe large frames.
@@ -77,22 +80,4 @@ pub(crate) unsafe fn join(thread: libc::pthread_t) {
 pub unsafe fn is_caller(thread: libc::pthread_t) -> bool {
     // SAFETY: both threads exist.
     unsafe { libc::pthread_equal(thread, libc::pthread_self()) != 0 }
-}
-
-/// Joins a thread, unless the deadline comes first and the system can tell.
-///
-/// # Safety
-///
-/// The thread can be joined, and is not joined again after `true`.
-pub unsafe fn join_until(thread: libc::pthread_t, deadline: Instant) -> bool {
-    cfg_select! {
-        // SAFETY: the caller's promise.
-        target_os = "linux" => unsafe { os::join_until(thread, deadline) },
-        _ => {{
-            let _ = deadline;
-            // SAFETY: the caller's promise.
-            unsafe { join(thread) };
-            true
-        }}
-    }
 }

@@ -13,7 +13,7 @@
 //! On Unix, all else is as `threadbare-pthread` describes. On Windows 10 and later:
 //!
 //! - The named priorities are `THREAD_PRIORITY_LOWEST` to `THREAD_PRIORITY_HIGHEST`. Real-time ones
-//!   are unsupported.
+//!   are unsupported. A mutex lends its waiter's level to its owner.
 //! - Cores are those of the process's affinity mask, so at most one processor group of 64. A job's
 //!   CPU rate limit is not counted.
 //! - A timed wait ends on a tick of the system's timer: up to 15.6 ms late, unless the program calls
@@ -78,16 +78,16 @@ macro_rules! forward {
     (
         safe { $(fn $s:ident() $(-> $sr:ty)?;)* }
         unsafe { $(fn $u:ident($($ua:ident: $ut:ty)?) $(-> $ur:ty)?;)* }
-        on_thread { $(fn $t:ident($($ta:ident: $tt:ty)?) $(-> $tr:ty)?;)* }
+        on_thread { $(fn $t:ident($($ta:ident: $tt:ty),*) $(-> $tr:ty)?;)* }
     ) => {
         $(#[inline] fn $s() $(-> $sr)? { System::$s() })*
         $(#[inline] unsafe fn $u($($ua: $ut)?) $(-> $ur)? {
             // SAFETY: the caller has the same contract.
             unsafe { System::$u($($ua)?) }
         })*
-        $(#[inline] unsafe fn $t(thread: &Thread, $($ta: $tt)?) $(-> $tr)? {
+        $(#[inline] unsafe fn $t(thread: &Thread, $($ta: $tt),*) $(-> $tr)? {
             // SAFETY: the caller has the same contract.
-            unsafe { System::$t(&thread.system, $($ta)?) }
+            unsafe { System::$t(&thread.system, $($ta),*) }
         })*
     };
 }
@@ -170,7 +170,9 @@ unsafe impl Port for Std {
             fn set_affinity(affinity: &Affinity) -> Result<(), Error>;
             fn affinity() -> CoreSet;
             fn rank() -> i16;
+            fn effective_rank() -> i16;
             fn set_rank(rank: i16);
+            fn set_priority_with_loan(priority: Priority, loan: i16) -> Result<i16, Error>;
             fn stack(memory: Option<NonNull<[MaybeUninit<u8>]>>) -> Option<StackExtent>;
             fn cpu_time() -> Option<std::time::Duration>;
         }

@@ -207,7 +207,9 @@ unsafe impl Port for System {
         };
         // A process that has put threads in several processor groups has no mask of its own.
         let mask = if process == 0 { mask_of(thread).unwrap_or(1) } else { process };
-        CoreSet::from_mask(mask as u64)
+        let cores = CoreSet::from_mask(mask as u64);
+        hosted::note_cores(&cores);
+        cores
     }
 
     /// The named priorities are `THREAD_PRIORITY_LOWEST` to `THREAD_PRIORITY_HIGHEST`, which count
@@ -217,6 +219,17 @@ unsafe impl Port for System {
         // SAFETY: the caller has the same contract.
         unsafe { Self::set_rank(thread, step.into()) };
         Ok(())
+    }
+
+    unsafe fn set_priority_with_loan(
+        thread: &Thread,
+        priority: Priority,
+        loan: i16,
+    ) -> Result<i16, Error> {
+        let own = priority.step().ok_or(Error::Unsupported)?.into();
+        // SAFETY: the caller has the same contract.
+        unsafe { Self::set_rank(thread, loan.max(own)) };
+        Ok(own)
     }
 
     unsafe fn priority(thread: &Thread) -> Priority {

@@ -1,7 +1,7 @@
 //! Which cores a thread runs on.
 
 use libc::{c_int, c_ulong, pid_t};
-use threadbare_platform::{Affinity, CoreSet, Error};
+use threadbare_platform::{CoreSet, Error};
 
 use super::checked;
 
@@ -27,21 +27,22 @@ pub fn get(thread: pid_t) -> Option<CoreSet> {
     Some(cores)
 }
 
-pub fn set(thread: pid_t, affinity: &Affinity, usable: &CoreSet) -> Result<(), Error> {
-    let cores = affinity.resolve(usable)?;
-    // Most threads inherit what they want, and reading is much cheaper than writing.
-    let before = get(thread);
-    if before == Some(cores) {
-        return Ok(());
-    }
-    // Cores may have gone offline or left the cpuset since the program started. The kernel drops
-    // those silently, and says `EINVAL` only if none is left.
-    match (write(thread, &cores), affinity.is_demand()) {
+/// Moves a thread from `before` to `cores`, which are among the `usable` ones.
+pub fn set(
+    thread: pid_t,
+    cores: &CoreSet,
+    is_demand: bool,
+    before: &CoreSet,
+    usable: &CoreSet,
+) -> Result<(), Error> {
+    // Cores may have gone offline or left the cpuset. The kernel drops those silently, and says
+    // `EINVAL` only if none is left.
+    match (write(thread, cores), is_demand) {
         (Ok(()), false) => Ok(()),
         (Err(_), false) => write(thread, usable).or(Ok(())),
-        (Ok(()), true) if get(thread) == Some(cores) => Ok(()),
+        (Ok(()), true) if get(thread) == Some(*cores) => Ok(()),
         (Ok(()), true) => {
-            let _ = write(thread, before.as_ref().unwrap_or(usable));
+            let _ = write(thread, before);
             Err(Error::NoSuchCore)
         }
         (Err(libc::EINVAL), true) => Err(Error::NoSuchCore),

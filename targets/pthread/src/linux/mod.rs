@@ -4,28 +4,27 @@
 //! Bionic each lack some of the other wrappers.
 
 mod affinity;
+pub mod defaults;
 mod futex;
-#[cfg(target_os = "linux")]
-mod join;
+mod id;
 mod quota;
 mod schedule;
+mod task;
 mod usage;
 
 use core::{
     ffi::{c_int, c_long, c_void},
     ptr,
-    sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::Relaxed},
-    time::Duration,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use threadbare_platform::{Affinity, CoreSet, Error, Name, Priority};
+use threadbare_platform::Name;
 
-#[cfg(target_os = "linux")]
-pub use self::join::join_until;
 pub use self::{
+    defaults::cores,
     futex::Kernel,
     quota::quota,
-    schedule::Schedule,
+    task::Task,
     usage::{stack, unused_stack},
 };
 
@@ -37,67 +36,22 @@ pub const NAME_BYTES: usize = 15;
 pub type Once = c_int;
 pub const ONCE_INIT: Once = 0;
 
-/// A thread, as the scheduler knows it.
+/// # Safety
 ///
-/// Its fields are `Relaxed`: whoever hands the thread to others orders them after `attach`.
-#[derive(Debug, Default)]
-pub struct Task {
-    id: AtomicI32,
-    /// Whether the last priority set was a real-time one. In a process that was started real-time,
-    /// the kernel's state alone cannot tell that from a named one.
-    demanded: AtomicBool,
+/// No other thread uses the port during the call.
+pub unsafe fn initialise() {
+    id::initialise();
+    // SAFETY: the caller's promise.
+    unsafe { defaults::initialise() }
 }
 
-impl Task {
-    #[inline]
-    pub fn attach(&self) {
-        let mut clock = 0;
-        // SAFETY: `clock` can be written.
-        crate::require(unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) });
-        // The kernel's number for a thread's clock holds its id, so this takes no system call.
-        self.id.store(!(clock >> 3), Relaxed);
-    }
-
-    fn id(&self) -> libc::pid_t {
-        self.id.load(Relaxed)
-    }
-
-    pub fn set_priority(&self, priority: Priority, normal: Schedule) -> Result<(), Error> {
-        schedule::set_priority(self.id(), priority, normal)?;
-        self.demanded.store(priority.is_demand(), Relaxed);
-        Ok(())
-    }
-
-    pub fn priority(&self, normal: Schedule) -> Priority {
-        Schedule::of(self.id()).priority(normal, self.demanded.load(Relaxed))
-    }
-
-    pub fn rank(&self) -> i16 {
-        Schedule::of(self.id()).rank()
-    }
-
-    pub fn set_rank(&self, rank: i16) {
-        Schedule::from_rank(rank).approach(self.id());
-    }
-
-    pub fn set_affinity(&self, wanted: &Affinity, usable: &CoreSet) -> Result<(), Error> {
-        affinity::set(self.id(), wanted, usable)
-    }
-
-    pub fn affinity(&self) -> Option<CoreSet> {
-        affinity::get(self.id())
-    }
-
-    pub fn cpu_time(&self) -> Option<Duration> {
-        usage::cpu_time(self.id())
-    }
-}
-
-/// The main thread's cores and priority.
-pub fn starting_conditions() -> (CoreSet, Schedule) {
-    // SAFETY: it has no precondition.
-    let main = unsafe { libc::getpid() };
-    (affinity::get(main).unwrap_or_else(crate::online_cores), Schedule::of(main))
+/// # Safety
+///
+/// The caller is the only thread of a process that `fork` has just made.
+pub unsafe fn in_child() {
+    id::in_child();
+    // SAFETY: the caller's promise.
+    unsafe { defaults::in_child() }
 }
 
 /// Names the calling thread.

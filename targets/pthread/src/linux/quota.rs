@@ -1,23 +1,13 @@
 //! The CPU quota of the process's control group, in either version, read without a heap.
 
-use core::{
-    ffi::CStr,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-};
+use core::ffi::CStr;
 
 const PATH_MAX: usize = libc::PATH_MAX as usize;
 
 /// How many whole cores' time the process may use: at least 1, and `usize::MAX` without a quota.
-/// The first call reads it.
+/// Each call reads it, since a container can be resized while it runs.
 pub fn quota() -> usize {
-    // Relaxed: it guards nothing.
-    static CORES: AtomicUsize = AtomicUsize::new(0);
-    let mut cores = CORES.load(Relaxed);
-    if cores == 0 {
-        cores = read(c"/proc/self/cgroup", c"/proc/self/mountinfo").unwrap_or(usize::MAX);
-        CORES.store(cores, Relaxed);
-    }
-    cores
+    read(c"/proc/self/cgroup", c"/proc/self/mountinfo").unwrap_or(usize::MAX)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +17,6 @@ enum Version {
 }
 
 /// The tightest quota of the group and of its visible ancestors.
-#[cold]
 fn read(groups: &CStr, mounts: &CStr) -> Option<usize> {
     let mut group = Path::EMPTY;
     let version = find_group(groups, &mut group)?;

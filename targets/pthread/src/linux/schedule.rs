@@ -1,7 +1,7 @@
 //! Priorities.
 //!
-//! Named priorities are five nice values apart, around the one that the process started with. If
-//! it started under `SCHED_FIFO` or `SCHED_RR`, they are one level apart under that policy.
+//! Named priorities are five nice values apart, around the normal one. If the normal policy is
+//! `SCHED_FIFO` or `SCHED_RR`, they are one level apart under that policy.
 
 use libc::{c_int, pid_t};
 use threadbare_platform::{Error, Priority};
@@ -30,35 +30,109 @@ pub struct Schedule {
     level: c_int,
 }
 
-pub fn set_priority(thread: pid_t, priority: Priority, normal: Schedule) -> Result<(), Error> {
-    let (policy, level) = match priority {
-        Priority::Fifo(level) => (FIFO, level.into()),
-        Priority::RoundRobin(level) => (ROUND_ROBIN, level.into()),
-        named => {
-            normal.stepped(named.step().unwrap_or(0).into()).approach(thread);
-            return Ok(());
-        }
-    };
-    if !(1..=MAX_REAL_TIME).contains(&level) {
-        return Err(Error::PriorityOutOfRange { min: 1, max: MAX_REAL_TIME as u8 });
-    }
-    Schedule { policy, level }.set_policy(thread).map_err(|code| match code {
-        libc::EPERM => Error::PriorityDenied,
-        _ => Error::Kernel(code),
-    })
+/// A thread's policy, with its level if that is a real-time one. The nice value is apart from it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Policy {
+    policy: c_int,
+    level: c_int,
 }
 
-impl Schedule {
+impl Policy {
+    pub const USUAL: Self = Self { policy: OTHER, level: 0 };
+
     /// What is in force for `thread`; the usual default, if a sandbox hides it.
     pub fn of(thread: pid_t) -> Self {
         let mut this = Self { policy: policy_and_flag(thread) & !RESET_ON_FORK, level: 0 };
         if this.is_real_time() {
             // SAFETY: the kernel's `sched_param` is one `int`.
             unsafe { libc::syscall(libc::SYS_sched_getparam, thread, &raw mut this.level) };
-        } else {
-            this.level = nice_level(thread);
         }
         this
+    }
+
+    pub fn is_real_time(self) -> bool {
+        matches!(self.policy, FIFO | ROUND_ROBIN)
+    }
+}
+
+/// Gives a thread a named priority as nearly as possible, and a real-time one exactly.
+pub fn set_priority(thread: pid_t, priority: Priority, normal: Schedule) -> Result<(), Error> {
+    let schedule = Schedule::asked(priority, normal)?;
+    if priority.is_demand() {
+        return schedule.demand(thread);
+    }
+    schedule.approach(thread);
+    Ok(())
+}
+
+/// Runs a thread at the greater of `priority` and `loan`, without passing through anything less.
+/// Returns the rank that ends the loan.
+pub fn set_priority_with_loan(
+    thread: pid_t,
+    priority: Priority,
+    normal: Schedule,
+    loan: i16,
+) -> Result<i16, Error> {
+    let own = Schedule::asked(priority, normal)?;
+    if own.rank() < loan {
+        let now = Schedule::of(thread);
+        if priority.is_demand() && now.policy != own.policy && now.policy != DEADLINE {
+            // A demand that the kernel would refuse after the loan must fail now.
+            let level = if now.is_real_time() { now.level.max(own.level) } else { own.level };
+            Schedule { level, ..own }.demand(thread)?;
+        }
+        set_rank(thread, loan);
+        if Schedule::of(thread).rank() >= own.rank() {
+            return Ok(own.rank());
+        }
+    }
+    // The priority is above the loan, or above as much of the loan as the kernel has allowed.
+    set_priority(thread, priority, normal)?;
+    Ok(Schedule::of(thread).rank())
+}
+
+/// Gives a thread the schedule that `rank` stands for, as nearly as the user's privileges allow.
+pub fn set_rank(thread: pid_t, rank: i16) {
+    let schedule = Schedule::from_rank(rank);
+    if schedule.policy != DEADLINE {
+        schedule.approach(thread);
+    } else if Policy::of(thread).policy != DEADLINE {
+        // A deadline is a reservation for one thread. This is the nearest that can be lent.
+        Schedule { policy: FIFO, level: MAX_REAL_TIME }.approach(thread);
+    }
+}
+
+impl Schedule {
+    pub fn new(policy: Policy, nice_level: c_int) -> Self {
+        let level = if policy.is_real_time() { policy.level } else { nice_level };
+        Self { policy: policy.policy, level }
+    }
+
+    /// What is in force for `thread`; the usual default, if a sandbox hides it.
+    pub fn of(thread: pid_t) -> Self {
+        let policy = Policy::of(thread);
+        Self::new(policy, if policy.is_real_time() { 0 } else { nice_level(thread) })
+    }
+
+    /// What `priority` asks for.
+    fn asked(priority: Priority, normal: Self) -> Result<Self, Error> {
+        let (policy, level) = match priority {
+            Priority::Fifo(level) => (FIFO, level.into()),
+            Priority::RoundRobin(level) => (ROUND_ROBIN, level.into()),
+            named => return Ok(normal.stepped(named.step().unwrap_or(0).into())),
+        };
+        if !(1..=MAX_REAL_TIME).contains(&level) {
+            return Err(Error::PriorityOutOfRange { min: 1, max: MAX_REAL_TIME as u8 });
+        }
+        Ok(Self { policy, level })
+    }
+
+    /// Gives `thread` exactly this real-time schedule.
+    fn demand(self, thread: pid_t) -> Result<(), Error> {
+        self.set_policy(thread).map_err(|code| match code {
+            libc::EPERM => Error::PriorityDenied,
+            _ => Error::Kernel(code),
+        })
     }
 
     fn is_real_time(self) -> bool {
@@ -106,9 +180,15 @@ impl Schedule {
     }
 
     /// Brings `thread` as near to this schedule as the user's privileges allow.
-    pub fn approach(self, thread: pid_t) {
+    fn approach(self, thread: pid_t) {
         let now = Self::of(thread);
         if now == self {
+            return;
+        }
+        // The nice value of an idle thread stays as it is if the thread may not leave that policy,
+        // since it could not be put back either.
+        let leaves_idle = now.policy == IDLE && self.policy != IDLE && !self.is_real_time();
+        if leaves_idle && self.set_policy(thread).is_err() {
             return;
         }
         let set =
@@ -125,7 +205,7 @@ impl Schedule {
                 let _ = set(allowed);
             }
         }
-        if !self.is_real_time() && self.policy != now.policy {
+        if !self.is_real_time() && self.policy != now.policy && !leaves_idle {
             let _ = self.set_policy(thread);
         }
     }
@@ -167,7 +247,7 @@ fn policy_and_flag(thread: pid_t) -> c_int {
 
 /// 20 less the nice value, which is what the system call returns, unlike libc's wrapper. A
 /// real-time thread keeps one too.
-fn nice_level(thread: pid_t) -> c_int {
+pub fn nice_level(thread: pid_t) -> c_int {
     // SAFETY: it takes no pointer.
     checked(unsafe { libc::syscall(libc::SYS_getpriority, libc::PRIO_PROCESS, thread) })
         .map_or(20, |level| level as c_int)
