@@ -36,6 +36,8 @@ impl Native {
 /// threadbare::port!(unsafe threadbare_cortex_m::CortexM<Ticks>);
 /// ```
 ///
+/// A shared library counts as a binary. Each in a process binds its own port, and has its own threads.
+///
 /// With none or with two, the build fails on symbols named `threadbare_needs_exactly_one_port_macro__*`.
 #[macro_export]
 macro_rules! port {
@@ -112,6 +114,57 @@ macro_rules! __port_symbol {
     };
 }
 
+cfg_select! {
+    // The systems with ELF's symbols, on the processors for which `asm!` is stable.
+    all(
+        unix,
+        not(any(target_vendor = "apple", target_os = "aix", target_os = "cygwin")),
+        any(
+            target_arch = "aarch64",
+            target_arch = "arm",
+            target_arch = "loongarch64",
+            target_arch = "powerpc",
+            target_arch = "powerpc64",
+            target_arch = "riscv32",
+            target_arch = "riscv64",
+            target_arch = "s390x",
+            target_arch = "x86",
+            target_arch = "x86_64",
+        ),
+    ) => {
+        /// Makes a shared library call its own port. By default, ELF's loader would send those calls
+        /// to the first library that exports the same names. Hiding the symbols instead would keep
+        /// them from a Rust `dylib` that holds the core.
+        ///
+        /// The directives are in a function, which is never called, because that puts them in the
+        /// object file that defines the symbols.
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! __port_protect {
+            ($($name:ident)*) => {
+                #[unsafe(export_name = $crate::__port_symbol!(protect))]
+                fn protect() {
+                    // SAFETY: the directives make no instruction.
+                    unsafe {
+                        ::core::arch::asm!(
+                            $(::core::concat!(".protected ", $crate::__port_symbol!($name)),)*
+                            options(nomem, nostack, preserves_flags),
+                        )
+                    }
+                }
+            };
+        }
+    }
+    // A library of Apple's systems or Windows always calls its own functions.
+    _ => {
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! __port_protect {
+            ($($name:ident)*) => {};
+        }
+    }
+}
+
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __port_export {
@@ -172,6 +225,8 @@ macro_rules! __port_export {
                 // SAFETY: the caller has the same contract.
                 unsafe { <$port as $crate::Port>::unpark(thread.cast()) }
             }
+
+            $crate::__port_protect!($($s)* $($u)* $($t)* try_current create destroy unpark);
         };
     };
 }

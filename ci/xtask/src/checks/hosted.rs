@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Systems whose programs cannot be linked or run here.
-static CHECKED: [Board; 3] = [
+pub static CHECKED: [Board; 3] = [
     Board { name: "macos", target: Some("aarch64-apple-darwin"), ..STD },
     Board { name: "ios", target: Some("aarch64-apple-ios"), ..STD },
     Board { name: "android", target: Some("aarch64-linux-android"), ..STD },
@@ -32,6 +32,7 @@ pub fn steps() -> Vec<Step> {
     steps.extend([
         Step::suite("conformance-no-std", no_std).on(&PTHREAD),
         Step::suite("os-tests", windows_tests).on(&WINDOWS),
+        Step::check("shared-libraries", shared_libraries).on(&PTHREAD),
         Step::suite("third-party-port", third_party_port),
     ]);
     steps.extend(CHECKED.iter().map(|board| Step::check("type-check", || check(board)).on(board)));
@@ -84,6 +85,19 @@ fn no_std() -> Result<String> {
     process::cargo(&mut cargo("build"))?;
     let program = workspace::target_dir()?.join("firmware/no-std-linux");
     process::capture(&mut Command::new(program), process::LIMIT)?.success()
+}
+
+/// Loads two libraries that each bind a port, in both orders.
+fn shared_libraries() -> Result<()> {
+    const BUILD: [&str; 3] = ["--package=shared-libraries", "--bins", "--examples"];
+    process::cargo(workspace::cargo("build").args(BUILD))?;
+    let folder = workspace::target_dir()?.join("debug");
+    for order in [["std", "pthread"], ["pthread", "std"]] {
+        let mut program = Command::new(folder.join("shared-libraries"));
+        program.args(order.map(|port| folder.join(format!("examples/libon_{port}.so"))));
+        process::capture(&mut program, process::LIMIT)?.success()?;
+    }
+    Ok(())
 }
 
 fn windows_tests() -> Result<String> {
