@@ -9,6 +9,9 @@
 /// | `Store` | `dmb ish` | `dmb ish` | `dmb sy` | `fence rw,w` | none needed |
 /// | `Device` | `dsb sy` | `dsb sy` | `dsb sy` | `fence iorw,iorw` | `mfence` |
 ///
+/// Armv6 has the same barriers as operations of coprocessor 15. Before that, and in its Thumb code,
+/// `Device` is the same as `Full`.
+///
 /// `Store` is not `dmb ishst`, which lets an earlier load pass and so cannot hand a buffer back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -35,12 +38,14 @@ impl Barrier {
             Self::Device => {
                 #[allow(unused_macros, reason = "not every architecture has an instruction here")]
                 macro_rules! execute {
-                    ($instruction:literal) => {
+                    ($($operands:tt)*) => {
                         // SAFETY: a barrier changes no register and no memory.
-                        unsafe { core::arch::asm!($instruction, options(nostack, preserves_flags)) }
+                        unsafe { core::arch::asm!($($operands)*, options(nostack, preserves_flags)) }
                     };
                 }
                 cfg_select! {
+                    arm_barrier = "none" => { fence(Ordering::SeqCst) }
+                    arm_barrier = "cp15" => { execute!("mcr p15, 0, {}, c7, c10, 4", in(reg) 0) }
                     any(target_arch = "aarch64", target_arch = "arm") => { execute!("dsb sy") }
                     any(target_arch = "riscv32", target_arch = "riscv64") => {
                         execute!("fence iorw, iorw")

@@ -1,13 +1,13 @@
 //! Finds each public barrier's instruction in the disassembly, since no emulator shows a wrong one.
 
-use std::path::Path;
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Result, ensure};
 
 use crate::{
     board::{Board, firmware, table},
     step::Step,
-    system::process,
+    system::{process, sysroot, workspace},
 };
 
 const PROBES: [&str; 4] = ["probe_full", "probe_load", "probe_store", "probe_device"];
@@ -26,7 +26,36 @@ pub fn steps() -> Vec<Step> {
         let &(_, expected) = INSTRUCTIONS.iter().find(|(start, _)| target.starts_with(start))?;
         Some(Step::check("barriers", move || check(board, expected)).on(board))
     };
-    table::ALL.iter().filter_map(step).collect()
+    let armv6 = Step::check("barriers-armv6", armv6).on(&table::PTHREAD_ARMV7);
+    table::ALL.iter().filter_map(step).chain([armv6]).collect()
+}
+
+/// Binds the pthread port for Armv6 Linux, which has no board, and reads the assembly.
+fn armv6() -> Result<()> {
+    const TARGET: &str = "arm-unknown-linux-gnueabihf";
+    const PROGRAM: &str = "#![no_std] threadbare_platform::port!(threadbare_pthread::Pthread);";
+    let sysroot = sysroot::provide_core(TARGET)?;
+    let flags = Vec::from_iter(sysroot.into_iter().flat_map(|it| ["--sysroot".into(), it.into()]));
+    let crates = ["threadbare-platform", "threadbare-pthread"];
+    let mut cargo = workspace::cargo("build");
+    cargo.args(["--target", TARGET]).args(crates.map(|name| format!("--package={name}")));
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", rustc_build_sysroot::encode_rustflags(&flags));
+    process::cargo(&mut cargo)?;
+
+    let folder = workspace::target_dir()?.join(TARGET).join("debug");
+    fs::write(folder.join("bound.rs"), PROGRAM)?;
+    let mut rustc = Command::new("rustc");
+    rustc.arg(folder.join("bound.rs")).arg("--out-dir").arg(&folder);
+    rustc.args(["--target", TARGET]).args(flags).arg("-L").arg(folder.join("deps"));
+    rustc.args(["--edition=2024", "--crate-type=lib", "--emit=asm", "-O"]);
+    for name in crates.map(|name| name.replace('-', "_")) {
+        rustc.arg(format!("--extern={name}={}/lib{name}.rlib", folder.display()));
+    }
+    process::stdout(&mut rustc)?;
+    let assembly = fs::read_to_string(folder.join("bound.s"))?;
+    let is_device_barrier = |line: &str| line.contains("mcr\tp15") && line.ends_with("c7, c10, #4");
+    ensure!(assembly.lines().any(is_device_barrier), "no data synchronization barrier");
+    Ok(())
 }
 
 fn check(board: &Board, expected: [&str; 4]) -> Result<()> {

@@ -15,6 +15,7 @@ mod layers;
 mod meter;
 mod programs;
 mod sweep;
+mod versions;
 
 pub use self::diagnostics::draw_timeline;
 use crate::{
@@ -40,7 +41,7 @@ pub fn steps() -> Vec<Step> {
     steps.extend(sweep::steps());
     steps.extend(diagnostics::steps());
     steps.extend(hosted::steps());
-    let outside = [programs::steps(), installs::steps(), features::steps()];
+    let outside = [programs::steps(), installs::steps(), features::steps(), versions::steps()];
     steps.extend(outside.into_iter().flatten().map(|step| step.in_lane(Lane::Outside)));
     steps.extend(verify::quick_steps());
     steps

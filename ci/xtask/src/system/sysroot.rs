@@ -18,6 +18,15 @@ pub const WINDOWS: &str = "x86_64-pc-windows-gnu";
 /// It takes the first that works: the target is installed; micromamba has the library's source for
 /// this compiler; rustup installs the target.
 pub fn provide(target: &str, linker: Option<&str>) -> Result<Option<PathBuf>> {
+    provide_with(target, linker, !target.split('-').any(|part| part == "none"))
+}
+
+/// As [`provide`], for `no_std` libraries alone, which takes less.
+pub fn provide_core(target: &str) -> Result<Option<PathBuf>> {
+    provide_with(target, None, false)
+}
+
+fn provide_with(target: &str, linker: Option<&str>, has_std: bool) -> Result<Option<PathBuf>> {
     let mut rustc = Command::new("rustc");
     let libraries = process::stdout(rustc.args(["--print", "target-libdir", "--target", target]))?;
     if Path::new(libraries.trim()).is_dir() {
@@ -27,7 +36,7 @@ pub fn provide(target: &str, linker: Option<&str>) -> Result<Option<PathBuf>> {
     match source(&cache) {
         Ok(source) => {
             let flags = linker.map(|linker| format!("-Clinker={linker}"));
-            build(cache.join(target), &source, target, flags).map(Some)
+            build(cache.join(target), &source, target, has_std, flags).map(Some)
         }
         Err(no_source) => process::run(Command::new("rustup").args(["target", "add", target]))
             .map(|()| None)
@@ -44,7 +53,7 @@ pub fn instrumented(target: &str, sanitizer: &str) -> Result<PathBuf> {
         rustc_build_sysroot::rustc_sysroot_src(Command::new("rustc"))
     })?;
     let flag = format!("-Zsanitizer={sanitizer}");
-    build(cache.join(format!("{target}-{sanitizer}")), &source, target, Some(flag))
+    build(cache.join(format!("{target}-{sanitizer}")), &source, target, true, Some(flag))
 }
 
 /// A folder that every checkout shares, for this compiler.
@@ -76,15 +85,21 @@ fn source(cache: &Path) -> Result<PathBuf> {
 }
 
 /// `flag` names the linker of another system, or instruments the library for this one.
-fn build(sysroot: PathBuf, source: &Path, target: &str, flag: Option<String>) -> Result<PathBuf> {
+fn build(
+    sysroot: PathBuf,
+    source: &Path,
+    target: &str,
+    has_std: bool,
+    flag: Option<String>,
+) -> Result<PathBuf> {
     let _lock = lock(&sysroot)?;
-    let config = if target.split('-').any(|part| part == "none") {
-        SysrootConfig::NoStd
-    } else {
+    let config = if has_std {
         SysrootConfig::WithStd { std_features: vec!["panic-unwind".into()] }
+    } else {
+        SysrootConfig::NoStd
     };
     // Without a linker, programs for an operating system can only be checked, which takes less.
-    let is_checked = config != SysrootConfig::NoStd && flag.is_none();
+    let is_checked = has_std && flag.is_none();
     let mut cargo = Command::new(workspace::CARGO);
     cargo.env("RUSTC_BOOTSTRAP", "1");
     SysrootBuilder::new(&sysroot, target)
