@@ -30,6 +30,7 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
     }
     if matches!(board.runner, Runner::Native) {
         steps.push(Step::check("meter-encodings", || encodings(board)));
+        steps.push(Step::check("meter-padded-samples", || padded_samples(board)));
         steps.push(Step::check("meter-bad-files", || bad_files(board)));
         steps.push(Step::check("meter-ctrl-c", || ctrl_c(board)));
     }
@@ -87,6 +88,39 @@ fn wav_file(encoding: u16, bits: u16, length: u32, audio: &[u8]) -> Vec<u8> {
     [riff.as_flattened(), format.as_flattened(), b"data", &word(length), audio].concat()
 }
 
+/// A mono PCM file whose frames have `block` bytes, whatever its `bits` would need.
+fn with_block(bits: u16, block: u16, audio: &[u8]) -> Vec<u8> {
+    let mut file = wav_file(1, bits, audio.len() as u32, audio);
+    file[28..32].copy_from_slice(&(48_000 * u32::from(block)).to_le_bytes());
+    file[32..34].copy_from_slice(&block.to_le_bytes());
+    file
+}
+
+/// A header with 24 bits and four bytes a sample does not say which byte is the padding.
+fn padded_samples(board: &Board) -> Result<()> {
+    const LEVELS: &str = "samples 9000\npeak -6.02 dBFS\nrms -9.54 dBFS\n";
+    const UNKNOWN: &str = "24-bit samples in four bytes";
+    let file = NamedTempFile::new()?;
+    let half = (1 << 22) + 1;
+    for (peaks, code, expected) in [
+        // In the high bytes; in the low ones with the sign extended, as ALSA has them; and without.
+        ([half << 8, -half << 8], 0, LEVELS),
+        ([half, -half], 0, LEVELS),
+        ([half, -half & 0xff_ffff], 0, LEVELS),
+        // These fit both ways, and neither.
+        ([1 << 22, -1 << 22], 1, UNKNOWN),
+        ([half << 8, half], 1, UNKNOWN),
+    ] {
+        // Silence fits both ways, and here lasts longer than a batch of the decoder's.
+        let samples = [vec![0_i32; 5000], peaks.repeat(2000)].concat();
+        let audio = Vec::from_iter(samples.into_iter().flat_map(i32::to_le_bytes));
+        fs::write(&file, with_block(24, 4, &audio))?;
+        let outcome = meter(board, &file.path().display().to_string())?;
+        outcome.expect(code, &[expected]).with_context(|| format!("{peaks:x?}"))?;
+    }
+    Ok(())
+}
+
 fn bad_files(board: &Board) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("bad.wav").display().to_string();
@@ -102,6 +136,11 @@ fn bad_files(board: &Board) -> Result<()> {
         (wav_file(1, 16, 4000, &[0; 100]), "cut short"),
         (wav_file(1, 16, 0, &[]), "no audio"),
         (wav_file(0x11, 16, 4, &[0; 4]), "neither PCM nor float"),
+        (with_block(16, 4, &[1; 8]), "1 x 16 bits do not make a frame of 4 bytes"),
+        (with_block(32, 2, &[1; 8]), "1 x 32 bits do not make a frame of 2 bytes"),
+        (with_block(24, 8, &[1; 8]), "1 x 24 bits do not make a frame of 8 bytes"),
+        (with_block(8, 0, &[1; 8]), "1 x 8 bits do not make a frame of 0 bytes"),
+        (with_block(20, 3, &[1; 9]), "samples of 20 bits"),
     ] {
         fs::write(&path, bytes)?;
         refused(cause)?;
