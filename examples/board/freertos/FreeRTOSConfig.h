@@ -22,6 +22,9 @@
 #define configUSE_TICK_HOOK 0
 #define INCLUDE_vTaskDelay 1
 
+#ifndef configUSE_MUTEXES
+#define configUSE_MUTEXES 1
+#endif
 #ifndef configTICK_RATE_HZ
 #define configTICK_RATE_HZ 1000
 #endif

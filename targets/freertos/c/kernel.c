@@ -1,6 +1,7 @@
 /* The kernel's macros and configured types, behind signatures that no setting changes.
  * src/kernel.rs declares these functions and says what each does. */
 
+#include "priority.h"
 #include "processor.h"
 
 #define SMP (configNUMBER_OF_CORES > 1)
@@ -73,7 +74,7 @@ bool threadbare_set_priority(TaskHandle_t task, uint32_t priority) {
     }
     uint32_t state = EXCLUDE();
     taskENTER_CRITICAL();
-    vTaskPrioritySet(task, priority);
+    set_base_priority(task, priority);
     /* PRIMASK covers the moment in which the kernel has cleared BASEPRI. */
     uint32_t cover = threadbare_mask();
     taskEXIT_CRITICAL();
@@ -118,7 +119,9 @@ bool threadbare_set_priority(TaskHandle_t task, uint32_t priority) {
     if (!can_reschedule()) {
         return false;
     }
-    vTaskPrioritySet(task, priority);
+    taskENTER_CRITICAL();
+    set_base_priority(task, priority);
+    taskEXIT_CRITICAL();
     return true;
 }
 
@@ -195,19 +198,13 @@ void threadbare_set_local(void *pointer) {
     vTaskSetThreadLocalStoragePointer(NULL, threadbareSTORAGE_INDEX, pointer);
 }
 
-uint32_t threadbare_priority(TaskHandle_t task) {
-    /* What it has inherited through a kernel mutex must not be read, and later set, as its own. */
-#if configUSE_MUTEXES && tskKERNEL_VERSION_MAJOR >= 11
-    return uxTaskBasePriorityGetFromISR(task);
-#else
-    return uxTaskPriorityGetFromISR(task);
-#endif
-}
+uint32_t threadbare_priority(TaskHandle_t task) { return BASE_PRIORITY(task); }
+
+uint32_t threadbare_effective_priority(TaskHandle_t task) { return EFFECTIVE_PRIORITY(task); }
 
 #if SMP
-uint32_t threadbare_affinity(TaskHandle_t task) {
-    return can_reschedule() ? vTaskCoreAffinityGet(task) : tskNO_AFFINITY;
-}
+/* The kernel's own getter is illegal in a handler. */
+uint32_t threadbare_affinity(TaskHandle_t task) { return TASK_FIELD(task, uxDummy26); }
 
 bool threadbare_set_affinity(TaskHandle_t task, uint32_t cores) {
     if (!can_reschedule()) {

@@ -64,9 +64,14 @@ unsafe extern "C" {
     #[link_name = "threadbare_set_local"]
     pub fn set_local(pointer: *const ());
 
+    /// The priority that a task was last given.
     #[link_name = "threadbare_priority"]
     pub fn priority(task: Task) -> u32;
-    /// Refuses in a handler, and under a mask that the kernel would lift.
+    /// The priority that a task runs at, which it may have inherited through a kernel mutex.
+    #[link_name = "threadbare_effective_priority"]
+    pub fn effective_priority(task: Task) -> u32;
+    /// Refuses in a handler, and under a mask that the kernel would lift. A task that holds kernel
+    /// mutexes is raised at once, but lowered only as it gives back the last of them.
     #[link_name = "threadbare_set_priority"]
     pub fn set_priority(task: Task, priority: u32) -> bool;
     /// Exists only with several cores.

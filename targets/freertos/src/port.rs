@@ -227,6 +227,12 @@ unsafe impl Port for FreeRtos {
     }
 
     #[inline]
+    unsafe fn effective_rank(thread: &Thread) -> i16 {
+        // SAFETY: the task exists.
+        unsafe { kernel::effective_priority(thread.task()) as i16 }
+    }
+
+    #[inline]
     unsafe fn set_rank(thread: &Thread, rank: i16) {
         // SAFETY: the task exists, and a rank is a level that some task had.
         unsafe { kernel::set_priority(thread.task(), rank as u32) };

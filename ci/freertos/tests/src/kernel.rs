@@ -6,6 +6,8 @@ use core::ffi::{c_char, c_void};
 
 /// A `TaskHandle_t`.
 pub type Task = usize;
+/// A `SemaphoreHandle_t`.
+pub type Semaphore = usize;
 /// A `StreamBufferHandle_t`.
 pub type Stream = usize;
 
@@ -31,6 +33,10 @@ unsafe extern "C" {
         action: u32,
         old: *mut u32,
     ) -> i32;
+
+    pub fn xQueueCreateMutexStatic(kind: u8, control: *mut c_void) -> Semaphore;
+    pub fn xQueueSemaphoreTake(semaphore: Semaphore, ticks: u32) -> i32;
+    pub fn xQueueGenericSend(queue: Semaphore, item: *const c_void, ticks: u32, at: i32) -> i32;
 
     pub fn xStreamBufferGenericCreateStatic(
         size: usize,

@@ -7,6 +7,7 @@
 
 #[cfg(target_abi = "eabihf")]
 mod float;
+mod inheritance;
 mod kernel;
 mod masks;
 mod notifications;
@@ -35,6 +36,13 @@ macro_rules! tests {
 const TESTS: &[Test] = tests![
     #[cfg(target_abi = "eabihf")]
     float::registers_survive_preemption,
+    inheritance::a_loan_raises_a_thread_that_has_inherited,
+    inheritance::a_loan_outlasts_a_kernel_mutex,
+    inheritance::a_loan_ends_no_lower_than_an_earlier_kernel_waiter,
+    inheritance::a_loan_ends_no_lower_than_a_later_kernel_waiter,
+    inheritance::a_holder_that_lowers_itself_stays_above_its_kernel_waiter,
+    inheritance::a_holder_that_lowers_itself_keeps_its_loan,
+    inheritance::an_inherited_priority_is_lent_on,
     masks::a_thread_woken_under_a_mask_runs_as_it_lifts,
     masks::a_priority_change_does_not_break_the_lock,
     masks::a_priority_change_does_not_lift_a_mask,
