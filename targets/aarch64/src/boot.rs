@@ -9,7 +9,9 @@ use aarch64_cpu::{
 use threadbare_platform::{CoreSet, Error, Stack};
 
 use crate::{
-    Machine, clock, port,
+    Machine, clock,
+    level::drop_to_el1,
+    port,
     stack::{self, Guard},
 };
 
@@ -27,16 +29,17 @@ struct Setup {
 ///
 /// Each of the others takes the boot core's translation tables, caches, exception vectors and
 /// floating-point setting. It idles and takes its exceptions on one of `core_stacks`, as the boot
-/// core does on the caller's stack.
+/// core does on the caller's stack. A core that is at EL2, the boot core included, drops to EL1.
 ///
-/// It returns only on failure: [`Error::Unsupported`] if the MMU or the data cache is off, without
+/// It returns only on failure: [`Error::Unsupported`] if EL1's MMU or data cache is off, without
 /// which atomics do not work, or [`Error::Kernel`] with PSCI's code if a core does not start.
 ///
 /// # Safety
 ///
-/// It is called once, on the first of [`Machine::CORES`], at EL1 on `SP_EL1` and outside any handler
-/// or critical section. Nothing else uses the stacks. They and the code are mapped at their physical
-/// addresses, since a core starts with its MMU off.
+/// It is called once, on the first of [`Machine::CORES`], at EL1 or EL2 on that level's own stack
+/// pointer, and outside any handler or critical section. Nothing else uses the stacks. They and the
+/// code are mapped at their physical addresses, since a core starts with its MMU off. At EL2, so is
+/// the caller's stack. Start-up code that has left EL2 itself has set `CNTVOFF_EL2` to zero.
 pub unsafe fn start<M: Machine, const MAIN: usize, const BYTES: usize, const OTHERS: usize>(
     main_stack: &'static Stack<MAIN>,
     core_stacks: &'static [Stack<BYTES>; OTHERS],
@@ -52,6 +55,7 @@ pub unsafe fn start<M: Machine, const MAIN: usize, const BYTES: usize, const OTH
     }
     // SAFETY: the caller's promises.
     unsafe {
+        drop_to_el1();
         init::<M>(0);
         for (core, (&id, stack)) in (1..).zip(M::CORES.iter().skip(1).zip(core_stacks)) {
             if let Err(error) = power_on::<M>(core, id, stack.memory()) {
@@ -118,7 +122,8 @@ unsafe fn power_on<M: Machine>(
     smccc::psci::cpu_on::<M::Psci>(id, enter as *const () as u64, setup as u64)
 }
 
-/// Where PSCI starts a core, with its MMU and caches off and its interrupts masked.
+/// Where PSCI starts a core, at EL2 if there is one, with its MMU and caches off and its interrupts
+/// masked.
 #[unsafe(naked)]
 unsafe extern "C" fn enter(setup: *const Setup) -> ! {
     naked_asm!(
@@ -127,6 +132,10 @@ unsafe extern "C" fn enter(setup: *const Setup) -> ! {
         "ldp x5, x6, [x0, #32]",
         "ldp x7, x8, [x0, #48]",
         "ldp x0, x9, [x0, #64]",
+        // A core that starts at EL2 has an unknown `SCTLR_EL1`, whose MMU bit must be clear for now.
+        "bic x10, x7, #1",
+        "msr sctlr_el1, x10",
+        "bl {drop_to_el1}",
         "msr mair_el1, x1",
         "msr tcr_el1, x2",
         "msr ttbr0_el1, x3",
@@ -145,5 +154,6 @@ unsafe extern "C" fn enter(setup: *const Setup) -> ! {
         "mov sp, x8",
         "mov x29, xzr",
         "br x9",
+        drop_to_el1 = sym drop_to_el1,
     )
 }

@@ -10,14 +10,20 @@
 //! taken falls back to a free one. With none free, spawning fails with `Error::NoFreeCore`. A core
 //! that waits, or has no thread, sleeps in `WFI`.
 //!
-//! The port runs at EL1. It takes the virtual timer, `TPIDR_EL1` and `SP_EL0`: threads run on that
-//! stack pointer, so exception handlers run on the core's own stack and never on a thread's.
+//! The port runs at EL1, and brings down any core that the firmware starts at EL2. It takes the
+//! virtual timer, `TPIDR_EL1` and `SP_EL0`: threads run on that stack pointer, so exception handlers
+//! run on the core's own stack and never on a thread's.
+//!
+//! No hardware guards a stack. A thread that has overwritten the last 32 bytes of its stack panics at
+//! its next sleep or its end. An overflow that skips those bytes, as a large buffer that is only
+//! partly written does, damages other memory unseen, and so does any overflow of a core's own stack.
 #![no_std]
 #![cfg(all(target_arch = "aarch64", target_os = "none"))]
 
 mod boot;
 mod clock;
 mod cores;
+mod level;
 mod lock;
 mod port;
 mod stack;

@@ -9,7 +9,7 @@ use core::{
     time::Duration,
 };
 
-use aarch64_cpu::registers::{MPIDR_EL1, Readable, SCTLR_EL1};
+use aarch64_cpu::registers::{CurrentEL, MPIDR_EL1, Readable, SCTLR_EL1};
 use board::Timer;
 use threadbare::{
     Affinity, Context, CoreSet, Instant,
@@ -81,6 +81,7 @@ fn the_mask_chooses_the_core_and_its_caches_are_on(cx: &Context) {
     assert_eq!(thread::parallelism(), CORES);
     on_every_core(cx, |cx, core| {
         assert_eq!((own_core(), cx.info().cores), (core, CoreSet::one(core)));
+        assert_eq!(CurrentEL.read(CurrentEL::EL), 1);
         assert!([SCTLR_EL1::M, SCTLR_EL1::C, SCTLR_EL1::I].map(|on| SCTLR_EL1.read(on)) == [1; 3]);
     });
 }

@@ -10,7 +10,7 @@ use aarch64_cpu::{
     registers::*,
 };
 use aarch64_rt::{ExceptionHandlers, InitialPagetable, RegisterStateRef};
-use threadbare_aarch64::{Hvc, Machine};
+use threadbare_aarch64::{Hvc, Machine, Smc};
 
 use super::Register;
 
@@ -52,13 +52,30 @@ const VIRTUAL_TIMER: u32 = 27;
 const PHYSICAL_TIMER: u32 = 30;
 const SPURIOUS: u32 = 1023;
 
+/// QEMU takes PSCI calls by `SMC` if the machine has EL2, and otherwise by `HVC`.
+pub struct Psci;
+
+fn has_el2() -> bool {
+    ID_AA64PFR0_EL1.get() >> 8 & 0xf != 0
+}
+
+impl smccc::Call for Psci {
+    fn call32(function: u32, args: [u32; 7]) -> [u32; 8] {
+        if has_el2() { Smc::call32(function, args) } else { Hvc::call32(function, args) }
+    }
+
+    fn call64(function: u32, args: [u64; 17]) -> [u64; 18] {
+        if has_el2() { Smc::call64(function, args) } else { Hvc::call64(function, args) }
+    }
+}
+
 pub struct Virt;
 
 // SAFETY: this is the machine that xtask asks QEMU for, and `irq_current` preserves what the
 // run-time's vectors do not.
 unsafe impl Machine for Virt {
     const CORES: &[u64] = &[0, 1, 2, 3, 4, 5, 6, 7];
-    type Psci = Hvc;
+    type Psci = Psci;
 
     fn init_core(_: usize) {
         DISTRIBUTOR_CONTROL.write(1);
