@@ -2,7 +2,7 @@
 //! kernel's source, it compiles that too.
 
 use std::{
-    env,
+    env, fs,
     path::{Path, PathBuf},
 };
 
@@ -29,19 +29,42 @@ fn compile() -> Result<(), String> {
     if !export_settings(&build) {
         return Ok(());
     }
-    build.clone().files(["c/kernel.c", "c/usage.c"]).compile("threadbare_freertos");
+    let port = holder(&folders, "portmacro.h").expect("`headers` has found it");
+    let replaces_sleep = sleeps_on_systick(port);
+    let mut ours = build.clone();
+    if replaces_sleep {
+        // Only a strong definition is sure to replace the weak one in a kernel that others compile.
+        // Where we compile it, that one is renamed, and the application can still replace ours.
+        let linkage = if kernel.is_some() { "__attribute__((weak))" } else { "" };
+        ours.define("THREADBARE_SLEEP_LINKAGE", linkage);
+    }
+    ours.files(["c/kernel.c", "c/usage.c"]).compile("threadbare_freertos");
 
-    if let (Some(kernel), Some(port)) = (kernel, holder(&folders, "portmacro.h")) {
+    if let Some(kernel) = kernel {
         let common = ["event_groups", "list", "queue", "stream_buffer", "tasks", "timers"];
         let common = common.map(|name| kernel.join(name).with_extension("c"));
         let own = ["port.c", "portasm.c", "portASM.S"].map(|file| port.join(file));
-        for file in common.iter().chain(own.iter().filter(|file| file.exists())) {
+        let own: Vec<_> = own.iter().filter(|file| file.exists()).collect();
+        for file in common.iter().chain(own.iter().copied()) {
             println!("cargo::rerun-if-changed={}", file.display());
-            build.file(file);
         }
-        build.opt_level(2).warnings(false).compile("freertos");
+        let mut port_build = build.opt_level(2).warnings(false).clone();
+        if replaces_sleep {
+            port_build.define("vPortSuppressTicksAndSleep", "threadbare_replaced_sleep");
+        }
+        build.objects(port_build.files(own).compile_intermediates());
+        build.files(common).compile("freertos");
     }
     Ok(())
+}
+
+/// Whether a port has the kernel's usual tickless sleep, which `c/tickless.h` replaces. A vendor's
+/// port for another timer keeps its own. Headers with no source beside them are taken to be usual.
+fn sleeps_on_systick(port: &Path) -> bool {
+    fs::read(port.join("port.c")).map_or(true, |source| {
+        let source = String::from_utf8_lossy(&source);
+        source.contains("xMaximumPossibleSuppressedTicks") && source.contains("SYSTICK_LOAD_REG")
+    })
 }
 
 /// The user's folders, and then those of `kernel` that they lack.
@@ -124,7 +147,7 @@ fn export_settings(build: &cc::Build) -> bool {
         }
     }
     // Watching the folders instead would rebuild for ever where one of them holds `target`.
-    let rule = std::fs::read_to_string(depends).expect("the compiler wrote its dependencies");
+    let rule = fs::read_to_string(depends).expect("the compiler wrote its dependencies");
     for header in rule.replace("\\ ", "\0").split_whitespace().filter(|word| word.ends_with(".h")) {
         println!("cargo::rerun-if-changed={}", header.replace('\0', " "));
     }

@@ -16,12 +16,14 @@
 #define configSUPPORT_DYNAMIC_ALLOCATION 0
 #define configKERNEL_PROVIDED_STATIC_MEMORY 1
 #define configUSE_PREEMPTION 1
-#define configMAX_PRIORITIES 12
-#define threadbareNORMAL_PRIORITY 3
 #define configUSE_IDLE_HOOK 1
 #define configUSE_TICK_HOOK 0
 #define INCLUDE_vTaskDelay 1
 
+#ifndef configMAX_PRIORITIES
+#define configMAX_PRIORITIES 12
+#define threadbareNORMAL_PRIORITY 3
+#endif
 #ifndef configUSE_MUTEXES
 #define configUSE_MUTEXES 1
 #endif
@@ -54,6 +56,15 @@ uint64_t board_run_time(void);
 #define portCONFIGURE_TIMER_FOR_RUN_TIME_STATS()
 #define portGET_RUN_TIME_COUNTER_VALUE() board_run_time()
 #define traceTASK_INCREMENT_TICK(count) board_run_time()
+#endif
+
+/* -DBOARD_TICKLESS stops the tick while the program's own `board_sleep` runs. */
+#ifdef BOARD_TICKLESS
+#define configUSE_TICKLESS_IDLE 1
+#undef configUSE_IDLE_HOOK
+#define configUSE_IDLE_HOOK 0
+void board_sleep(void);
+#define configPRE_SLEEP_PROCESSING(ticks) (board_sleep(), (ticks) = 0)
 #endif
 
 #if defined(__riscv)

@@ -49,7 +49,8 @@
 //! threadbare::port!(CortexM<Ticks>);
 //! ```
 //!
-//! `SCR.SLEEPONEXIT` must be clear, or the main loop never resumes.
+//! `SCR.SLEEPONEXIT` must be clear, or the main loop never resumes. Nothing detects an overflow of
+//! the stack, which is your run-time's.
 #![no_std]
 
 use core::{

@@ -25,9 +25,19 @@
 #define threadbareSTORAGE_INDEX (configNUM_THREAD_LOCAL_STORAGE_POINTERS - 1)
 #endif
 
-/* The task priority of `Priority::Normal`. The other named ones lie two steps to either side. */
-#ifndef threadbareNORMAL_PRIORITY
-#define threadbareNORMAL_PRIORITY (configMAX_PRIORITIES / 2)
+/* The task priority of `Priority::Normal`. The other named ones lie two steps to either side.
+ * CMSIS-RTOS2 demands 56 priorities, and names every eighth, from osPriorityLow to osPriorityHigh. */
+#ifdef threadbareNORMAL_PRIORITY
+#define PRIORITY_STEP 1
+#else
+#define IS_CMSIS_RTOS2 (configMAX_PRIORITIES == 56)
+#define threadbareNORMAL_PRIORITY (IS_CMSIS_RTOS2 ? 24 : configMAX_PRIORITIES / 2)
+#define PRIORITY_STEP (IS_CMSIS_RTOS2 ? 8 : 1)
+#endif
+
+/* 1 where the application replaces the kernel's weak vPortSuppressTicksAndSleep, as tickless.h does. */
+#ifndef threadbareOWN_TICKLESS_SLEEP
+#define threadbareOWN_TICKLESS_SLEEP 0
 #endif
 
 /* The rate of the kernel's run-time counter. With it, statistics have CPU time, and traces a clock
@@ -82,6 +92,16 @@ _Static_assert(sizeof(configRUN_TIME_COUNTER_TYPE) == 8,
 #endif
 #if configNUMBER_OF_CORES > 1 && configUSE_CORE_AFFINITY != 1
 #error "set configUSE_CORE_AFFINITY to 1 in FreeRTOSConfig.h"
+#endif
+/* Without it, a ready thread stays off an idle core while a more urgent one runs on another. */
+#if configNUMBER_OF_CORES > 1 && configRUN_MULTIPLE_PRIORITIES != 1
+#error "set configRUN_MULTIPLE_PRIORITIES to 1 in FreeRTOSConfig.h"
+#endif
+/* Armv8-M's default memory map shares no RAM, so an exclusive access excludes no other core. Only
+ * the board knows which cure its memory system supports, and each core must apply it for itself. */
+#if configNUMBER_OF_CORES > 1 && __ARM_ARCH >= 8 && !threadbareATOMICS_SPAN_CORES
+#error "atomics need ACTLR.EXTEXCLALL set on every core, or RAM that the MPU marks as shareable: \
+see to that at start-up, and set threadbareATOMICS_SPAN_CORES to 1 in FreeRTOSConfig.h"
 #endif
 /* Only its stack tells a RISC-V interrupt handler from a task that has masked interrupts. */
 #if defined(__riscv) && !defined(configISR_STACK_SIZE_WORDS)

@@ -3,6 +3,7 @@
 
 #include "priority.h"
 #include "processor.h"
+#include "tickless.h"
 
 #define SMP (configNUMBER_OF_CORES > 1)
 
@@ -138,6 +139,8 @@ uint64_t threadbare_ticks(void) {
     uint64_t ticks_per_wrap = (uint64_t)(TickType_t)-1 + 1;
     return (UBaseType_t)now.xOverflowCount * ticks_per_wrap + now.xTimeOnEntering;
 }
+
+bool threadbare_tick_is_held_back(void) { return tick_is_held_back(); }
 
 uint32_t threadbare_take(int32_t ticks) {
     /* The conversion turns -1 into portMAX_DELAY, whatever the width of a tick. */

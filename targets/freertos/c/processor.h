@@ -1,4 +1,5 @@
-/* What the kernel's ports do not tell: where the caller runs, and whether interrupts are masked. */
+/* What the kernel's ports do not tell: where the caller runs, whether interrupts are masked, and
+ * whether a tick waits to be counted. */
 #pragma once
 
 #include <stdbool.h>
@@ -39,6 +40,13 @@ INLINE bool mask(void) {
 
 INLINE void unmask(void) { __asm__ volatile("cpsie i\nisb" ::: "memory"); }
 
+/* SysTick is pending, or the caller has preempted its handler. Armv6-M does not show the second. */
+INLINE bool tick_is_held_back(void) {
+    const volatile uint32_t *icsr = (uint32_t *)0xe000ed04, *shcsr = (uint32_t *)0xe000ed24;
+    const uint32_t pendstset = 1 << 26, systickact = 1 << 11;
+    return (*icsr & pendstset) || (HAS_BASEPRI && (*shcsr & systickact));
+}
+
 #elif defined(__riscv) && configNUMBER_OF_CORES == 1
 
 /* A switch is a trap, which happens at once even with interrupts masked. */
@@ -70,6 +78,14 @@ INLINE bool mask(void) {
 }
 
 INLINE void unmask(void) { __asm__ volatile("csrsi mstatus, %0" ::"i"(MSTATUS_MIE) : "memory"); }
+
+/* The machine timer's interrupt is enabled and pending. */
+INLINE bool tick_is_held_back(void) {
+    const unsigned long timer = 1 << 7;
+    unsigned long enabled, pending;
+    __asm__ volatile("csrr %0, mie\ncsrr %1, mip" : "=r"(enabled), "=r"(pending));
+    return enabled & pending & timer;
+}
 
 #else
 #error "threadbare runs on FreeRTOS for Cortex-M, and for RISC-V with one core"

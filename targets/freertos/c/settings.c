@@ -4,7 +4,23 @@
 
 #define SETTING(name, value) __asm__ volatile("\n/* SETTING " #name " %0 */" ::"i"((long)(value)))
 
+/* What kernel 11.3 saves on a RISC-V stack beyond the integer registers, for which each has room. */
+#if defined(__riscv_flen) && configENABLE_FPU
+#define FPU_BYTES (33 * __riscv_flen / 8)
+#else
+#define FPU_BYTES 0
+#endif
+#if defined(__riscv_v_min_vlen) && configENABLE_VPU
+#define VPU_BYTES (32 * __riscv_v_min_vlen / 8 + 4 * sizeof(StackType_t))
+#else
+#define VPU_BYTES 0
+#endif
+
+/* The size of `Control` in src/task.rs. */
+#define CONTROL_BLOCK_BYTES ((sizeof(StaticTask_t) + sizeof(void *) + 7) & ~7)
+
 void settings(void) {
+    SETTING(CONTROL_BYTES, CONTROL_BLOCK_BYTES + ((FPU_BYTES + VPU_BYTES + 7) & ~7));
     SETTING(CORES, configNUMBER_OF_CORES);
     SETTING(MAX_STACK_WORDS, sizeof(configSTACK_DEPTH_TYPE) < 4 ? (configSTACK_DEPTH_TYPE)-1
                                                                 : 0x7fffffff);
@@ -14,6 +30,7 @@ void settings(void) {
     SETTING(NORMAL_PRIORITY, threadbareNORMAL_PRIORITY);
     SETTING(PREEMPTION, configUSE_PREEMPTION);
     SETTING(PRIORITIES, configMAX_PRIORITIES);
+    SETTING(PRIORITY_STEP, PRIORITY_STEP);
     SETTING(RUN_TIME_HZ, threadbareRUN_TIME_HZ);
     SETTING(TASK_BYTES, sizeof(StaticTask_t));
     SETTING(TICK_HZ, configTICK_RATE_HZ);

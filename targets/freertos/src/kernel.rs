@@ -36,6 +36,9 @@ unsafe extern "C" {
     /// The tick count, with its wraps.
     #[link_name = "threadbare_ticks"]
     pub safe fn ticks() -> u64;
+    /// Whether a tick has come that a mask or a handler keeps the kernel from counting.
+    #[link_name = "threadbare_tick_is_held_back"]
+    pub safe fn tick_is_held_back() -> bool;
     /// Takes the calling task's tokens, sleeping for up to `ticks` while it has none.
     #[link_name = "threadbare_take"]
     pub fn take(ticks: i32) -> u32;

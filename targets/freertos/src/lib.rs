@@ -14,6 +14,14 @@
 //!
 //! As with the kernel's own calls, an interrupt handler may use threadbare only if it is no more
 //! urgent than `configMAX_SYSCALL_INTERRUPT_PRIORITY`. Binding [`FreeRtos`] promises that.
+//!
+//! With `configUSE_TICKLESS_IDLE` at 1, the port replaces the kernel's sleep on `SysTick` by one that
+//! brings the clock up to date before any handler runs.
+//!
+//! The port adds no guard to a stack. On a Cortex-M33, M55 or M85 the kernel sets `PSPLIM`, so an
+//! overflow faults at once. Elsewhere there is only `configCHECK_FOR_STACK_OVERFLOW`, which
+//! looks at the stack pointer and the stack's last 16 bytes as a task is switched out. An overflow that
+//! skips those bytes and returns before a switch damages other memory unseen.
 #![no_std]
 
 mod clock;

@@ -164,7 +164,11 @@ unsafe impl Port for FreeRtos {
 
     #[inline]
     fn clock_step() -> Duration {
-        Rate::STEP
+        if kernel::tick_is_held_back() {
+            const { Rate::STEP.saturating_mul(2) }
+        } else {
+            Rate::STEP
+        }
     }
 
     #[inline]

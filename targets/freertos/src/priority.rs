@@ -2,13 +2,15 @@
 
 use threadbare_platform::{Error, Priority};
 
-use crate::settings::{NORMAL_PRIORITY, PRIORITIES, TIME_SLICING};
+use crate::settings::{NORMAL_PRIORITY, PRIORITIES, PRIORITY_STEP, TIME_SLICING};
 
 const NORMAL: i32 = NORMAL_PRIORITY as i32;
+/// How far each named priority lies from the next.
+const STEP: i32 = PRIORITY_STEP as i32;
 const MAX: u8 = (PRIORITIES - 1) as u8;
 
 /// Whether each named priority has a task priority of its own.
-pub const NAMES_ARE_DISTINCT: bool = NORMAL >= 2 && NORMAL + 2 <= MAX as i32;
+pub const NAMES_ARE_DISTINCT: bool = NORMAL >= 2 * STEP && NORMAL + 2 * STEP <= MAX as i32;
 
 /// How a thread's priority was asked for. The kernel keeps only the number.
 #[derive(Clone, Copy)]
@@ -27,7 +29,7 @@ pub fn to_kernel(priority: Priority) -> Result<(Kind, u32), Error> {
         Priority::RoundRobin(level) => (Kind::RoundRobin, level),
         Priority::Fifo(level) => (Kind::Fifo, level),
         named => {
-            let level = NORMAL + i32::from(named.step().unwrap_or(0));
+            let level = NORMAL + STEP * i32::from(named.step().unwrap_or(0));
             return Ok((Kind::Named, level.clamp(0, MAX.into()) as u32));
         }
     };
@@ -40,7 +42,9 @@ pub fn to_kernel(priority: Priority) -> Result<(Kind, u32), Error> {
 /// The priority of a task at `level`, whose `Kind` is `kind`.
 #[inline]
 pub fn from_kernel(kind: u8, level: u32) -> Priority {
-    let named = Priority::NAMED.get((level as i32 - NORMAL + 2) as usize);
+    let steps = (level as i32 - NORMAL) / STEP;
+    let is_on_a_step = NORMAL + steps * STEP == level as i32;
+    let named = Priority::NAMED.get((steps + 2) as usize).filter(|_| is_on_a_step);
     match named {
         Some(&named) if kind == Kind::Named as u8 => named,
         _ if kind == Kind::RoundRobin as u8 => Priority::RoundRobin(level as u8),

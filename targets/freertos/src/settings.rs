@@ -15,6 +15,7 @@ macro_rules! settings {
 
 // The numbers stand in for a kernel where the crate builds only for its docs and unit tests.
 settings! {
+    CONTROL_BYTES = 104,
     CORES = 1,
     MAX_STACK_WORDS = 65535,
     MAX_WAIT = 65534,
@@ -23,6 +24,7 @@ settings! {
     NORMAL_PRIORITY = 4,
     PREEMPTION = 1,
     PRIORITIES = 8,
+    PRIORITY_STEP = 1,
     RUN_TIME_HZ = 0,
     TASK_BYTES = 96,
     TICK_HZ = 1000,

@@ -14,7 +14,9 @@ use threadbare_platform::{Name, REGISTER_BYTES, Spawn};
 
 use crate::{
     kernel::{self, FOREVER, Task},
-    settings::{MAX_STACK_WORDS, MIN_STACK_WORDS, NAME_BYTES, TASK_BYTES, WORD_BYTES},
+    settings::{
+        CONTROL_BYTES, MAX_STACK_WORDS, MIN_STACK_WORDS, NAME_BYTES, TASK_BYTES, WORD_BYTES,
+    },
 };
 
 /// Lies above the stack, so that an overflow spares the task's name.
@@ -28,15 +30,22 @@ struct Control {
 
 const DONE: Task = ptr::dangling_mut();
 
+/// What a task's memory holds beyond its usable stack: its `Control`, and all its saved registers.
+const OVERHEAD: usize = CONTROL_BYTES as usize + REGISTER_BYTES;
+
 #[cfg(not(any(unix, windows)))]
-const _: () = assert!(
-    size_of::<Control>() + REGISTER_BYTES <= threadbare_platform::CONTROL_BYTES,
-    concat!(
-        "this kernel's StaticTask_t takes ",
-        env!("FREERTOS_TASK_BYTES"),
-        " bytes: set THREADBARE_CONTROL_BYTES to 16 more, in the build's environment"
-    )
-);
+const _: () = {
+    assert!(size_of::<Control>() <= CONTROL_BYTES as usize);
+    assert!(
+        OVERHEAD <= threadbare_platform::CONTROL_BYTES,
+        concat!(
+            "this kernel's control block and saved registers need more room beside each stack: ",
+            "set THREADBARE_CONTROL_BYTES to ",
+            env!("FREERTOS_CONTROL_BYTES"),
+            " in the build's environment"
+        )
+    );
+};
 
 /// Creates a task in `memory`, and returns it, unless the kernel cannot take a stack of that size.
 ///
@@ -53,7 +62,7 @@ pub unsafe fn create(
 ) -> Option<NonNull<c_void>> {
     let stack_bytes = (memory.len() - size_of::<Control>()) & !(align_of::<Control>() - 1);
     let words = stack_bytes / WORD_BYTES as usize;
-    let least = MIN_STACK_WORDS as usize + REGISTER_BYTES / WORD_BYTES as usize;
+    let least = MIN_STACK_WORDS as usize + (OVERHEAD - size_of::<Control>()) / WORD_BYTES as usize;
     if !(least..=MAX_STACK_WORDS as usize).contains(&words) {
         return None;
     }

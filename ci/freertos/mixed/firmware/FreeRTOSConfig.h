@@ -1,4 +1,4 @@
-/* Unlike the boards': a heap, software timers, mutexes, few priorities and a slow tick. */
+/* Unlike the boards': a heap, software timers, mutexes, few priorities and a slow tick that stops. */
 #pragma once
 
 #define configCPU_CLOCK_HZ 25000000
@@ -11,6 +11,7 @@
 #define configUSE_PREEMPTION 1
 #define configUSE_IDLE_HOOK 0
 #define configUSE_TICK_HOOK 0
+#define configUSE_TICKLESS_IDLE 1
 #define configUSE_MUTEXES 1
 #define configUSE_TRACE_FACILITY 1
 #define configUSE_TIMERS 1

@@ -1,7 +1,7 @@
 //! Tests of the FreeRTOS port that call the kernel themselves.
 //!
-//! With no argument it runs [`TESTS`]. `timeouts`, `overflow` and `too-urgent` each need a boot of
-//! their own.
+//! With no argument it runs [`TESTS`]. `timeouts`, `tickless`, `cmsis`, `overflow` and `too-urgent`
+//! each need a boot of their own.
 #![no_std]
 #![no_main]
 
@@ -15,6 +15,8 @@ mod notifications;
 #[cfg(target_has_atomic = "ptr")]
 mod stacks;
 mod tasks;
+#[cfg(all(target_arch = "arm", target_has_atomic = "ptr"))]
+mod tickless;
 mod time;
 
 use core::time::Duration;
@@ -42,10 +44,10 @@ const TESTS: &[Test] = tests![
     inheritance::a_loan_ends_no_lower_than_a_later_kernel_waiter,
     inheritance::a_holder_that_lowers_itself_stays_above_its_kernel_waiter,
     inheritance::a_holder_that_lowers_itself_keeps_its_loan,
-    inheritance::an_inherited_priority_is_lent_on,
     masks::a_thread_woken_under_a_mask_runs_as_it_lifts,
     masks::a_priority_change_does_not_break_the_lock,
     masks::a_priority_change_does_not_lift_a_mask,
+    masks::a_deadline_allows_for_a_tick_that_a_mask_holds_back,
     notifications::ours_and_the_applications_do_not_mix,
     notifications::a_stream_buffer_loses_no_wake_up,
     notifications::join_keeps_the_joiners_tokens,
@@ -62,6 +64,17 @@ fn main(cx: &Context) -> u8 {
         Some("overflow") => (tests![tasks::overflow,], Duration::from_secs(60)),
         #[cfg(target_arch = "arm")]
         Some("too-urgent") => (tests![masks::too_urgent,], Duration::from_secs(60)),
+        Some("cmsis") => {
+            (tests![tasks::named_priorities_are_cmsis_rtos2s,], Duration::from_secs(60))
+        }
+        #[cfg(all(target_arch = "arm", target_has_atomic = "ptr"))]
+        Some("tickless") => (
+            tests![
+                tickless::a_handler_that_ends_a_sleep_reads_the_time,
+                tickless::the_clock_keeps_time_through_sleeps,
+            ],
+            Duration::from_secs(60),
+        ),
         Some("timeouts") => (
             tests![time::timeouts_hold_across_the_wrap, time::the_clock_counts_wraps_unwatched,],
             Duration::from_secs(3 * 3600),

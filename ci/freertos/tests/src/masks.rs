@@ -1,7 +1,9 @@
 //! The kernel's calls must not switch tasks inside a critical section, nor end it.
 
+use core::{hint::black_box, time::Duration};
+
 use portable_atomic::{AtomicBool, Ordering::SeqCst};
-use threadbare::{Context, Priority, sync::Event, thread::Config};
+use threadbare::{Context, Instant, Priority, sync::Event, thread::Config};
 use threadbare_freertos::{FreeRtos, Thread};
 use threadbare_platform::Port;
 
@@ -64,14 +66,32 @@ pub fn a_priority_change_does_not_lift_a_mask(_: &Context) {
     });
 }
 
+pub fn a_deadline_allows_for_a_tick_that_a_mask_holds_back(_: &Context) {
+    const TIMEOUT: Duration = Duration::from_millis(5);
+    // Reads the clock until it ticks, or `limit` times, and returns how often it did.
+    let poll = |limit: u32| {
+        let began = Instant::now();
+        (0..black_box(limit)).take_while(|_| Instant::now() == began).count() as u32
+    };
+    poll(u32::MAX);
+    let polls_in_a_tick = poll(u32::MAX);
+    let began = Instant::now();
+    let deadline = critical_section::with(|_| {
+        poll(polls_in_a_tick * 3 / 2);
+        Instant::after(TIMEOUT)
+    });
+    let tick = Instant::now() - began;
+    assert!(!tick.is_zero() && deadline >= began + tick * 3 / 2 + TIMEOUT);
+}
+
 /// Where the kernel has a priority mask, this never returns: its check must end the program.
 #[cfg(target_arch = "arm")]
 pub fn too_urgent(cx: &Context) {
     const TIMER_PRIORITY: *mut u8 = 0xe000_e408_usize as _;
     // SAFETY: it is released at once.
     let handler = || unsafe { FreeRtos::unlock(FreeRtos::lock()) };
-    board::Timer::get().unwrap().start(core::time::Duration::from_millis(1), handler);
+    board::Timer::get().unwrap().start(Duration::from_millis(1), handler);
     // SAFETY: this breaks the port's condition on purpose, with a handler that changes nothing.
     unsafe { TIMER_PRIORITY.write_volatile(0) };
-    _ = WAKE.wait(&cx.timeout(core::time::Duration::from_secs(1)));
+    _ = WAKE.wait(&cx.timeout(Duration::from_secs(1)));
 }

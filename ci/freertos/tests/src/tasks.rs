@@ -49,6 +49,21 @@ pub fn the_kernel_has_the_name_and_priority(cx: &Context) {
     }
 }
 
+/// The kernel has 56 priorities, and no setting of the port's.
+pub fn named_priorities_are_cmsis_rtos2s(cx: &Context) {
+    // SAFETY: the task is the caller's.
+    let level =
+        |_: &Context| unsafe { kernel::uxTaskPriorityGet(kernel::xTaskGetCurrentTaskHandle()) };
+    assert_eq!((level(cx), cx.info().priority), (24, Priority::Normal));
+    // `osPriorityLow`, `BelowNormal`, `Normal`, `AboveNormal` and `High`.
+    for (priority, expected) in Priority::NAMED.into_iter().zip([8, 16, 24, 32, 40]) {
+        let mut thread =
+            SLOTS[0].spawn(cx, Config::new("named").priority(priority), level).unwrap();
+        assert_eq!(thread.info().unwrap().priority, priority);
+        assert_eq!(thread.join(cx).unwrap().output, expected);
+    }
+}
+
 pub fn what_the_kernel_cannot_run_is_refused(cx: &Context) {
     static TINY: Slot<64> = Slot::new();
     let refused = TINY.spawn(cx, "tiny", |_| ()).unwrap_err();

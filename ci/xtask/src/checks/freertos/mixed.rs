@@ -2,10 +2,10 @@
 
 use std::{env, process::Command};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::{
-    board::{Board, table::FREERTOS_M3},
+    board::{Board, firmware::binutil, table::FREERTOS_M3},
     system::{process, workspace},
 };
 
@@ -44,5 +44,8 @@ pub fn run() -> Result<String> {
         .arg("-o")
         .arg(BOARD.artifact("mixed")?);
     process::stdout(&mut gcc)?;
+    // The kernel's own definition comes first, and is weak.
+    let symbols = process::stdout(binutil(&BOARD, "nm")?.arg(BOARD.artifact("mixed")?))?;
+    ensure!(symbols.contains(" T vPortSuppressTicksAndSleep\n"), "the port's sleep is not linked");
     BOARD.capture("mixed", &[])?.expect(0, &["1000 squares, which add up to 333833500\n"])
 }

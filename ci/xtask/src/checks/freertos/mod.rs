@@ -47,6 +47,8 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
                      -DconfigTICK_TYPE_WIDTH_IN_BITS=TICK_TYPE_WIDTH_16_BITS",
                 )
             }),
+            Step::suite("tickless", || run(&LOW_POWER_CMSIS, &["tickless"])?.success()),
+            Step::suite("cmsis-priorities", || run(&LOW_POWER_CMSIS, &["cmsis"])?.success()),
             Step::check("missing-settings", || settings::missing_settings(board, settings::NEEDED)),
             Step::check("too-urgent", || {
                 run(board, &["too-urgent"])?.expect(101, &["the kernel's assertion at port.c"])
@@ -63,11 +65,19 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
         steps.push(Step::check("missing-settings", || {
             settings::missing_settings(board, settings::NEEDED_ON_RISC_V)
         }));
+        steps.push(Step::check("fpu-context", settings::risc_v_fpu_context));
     }
     steps.into_iter().map(|step| step.on(board)).collect()
 }
 
 const TESTS: &str = "freertos-tests";
+
+/// A kernel with tickless idle and CMSIS-RTOS2's priorities. Two steps share its build.
+const LOW_POWER_CMSIS: Board = Board {
+    cflags: "-DBOARD_TICKLESS -DconfigMAX_PRIORITIES=56 \
+             -DconfigUSE_PORT_OPTIMISED_TASK_SELECTION=0",
+    ..FREERTOS_M3
+};
 
 fn cargo(board: &Board, subcommand: &str) -> Result<Command> {
     let mut cargo = board.cargo(subcommand)?;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use crate::{
     board::{
         Board,
-        table::{FREERTOS_M3, FREERTOS_M4F},
+        table::{FREERTOS_M3, FREERTOS_M4F, FREERTOS_RV32},
     },
     system::{
         process::{self, Outcome},
@@ -82,11 +82,29 @@ pub fn smp_compiles() -> Result<String> {
         // The template leaves this one out.
         ("portYIELD_FROM_ISR", Some("(void)")),
         ("configUSE_PORT_OPTIMISED_TASK_SELECTION", Some("0")),
-        ("configRUN_MULTIPLE_PRIORITIES", Some("1")),
     ];
-    build_port(&board, &smp, &[])?.expect(101, &["set configUSE_CORE_AFFINITY "])?;
-    build_port(&board, &[&smp[..], &[("configUSE_CORE_AFFINITY", Some("1"))]].concat(), &[])?
-        .success()
+    let needed = [
+        "configUSE_CORE_AFFINITY",
+        "configRUN_MULTIPLE_PRIORITIES",
+        "threadbareATOMICS_SPAN_CORES",
+    ];
+    let with = |names: &[&'static str]| -> Vec<Setting> {
+        smp.into_iter().chain(names.iter().map(|&name| (name, Some("1")))).collect()
+    };
+    // Only Armv8-M needs the last.
+    build_port(&board, &with(&needed[..2]), &[])?.success()?;
+    let board = Board { cflags: "-march=armv8-m.main", ..board };
+    let errors = needed.map(|name| format!("set {name} "));
+    build_port(&board, &smp, &[])?.expect(101, &errors.each_ref().map(String::as_str))?;
+    build_port(&board, &with(&needed), &[])?.success()
+}
+
+/// The 33 words that kernel 11.3 saves come on top of this kernel's control block of 96 bytes.
+pub fn risc_v_fpu_context() -> Result<String> {
+    let cflags = FREERTOS_RV32.cflags.replace("rv32imac", "rv32imafc").leak();
+    let (board, fpu) = (Board { cflags, ..FREERTOS_RV32 }, &[("configENABLE_FPU", Some("1"))]);
+    build_port(&board, fpu, &[])?.expect(101, &["set THREADBARE_CONTROL_BYTES to 232 "])?;
+    build_port(&board, fpu, &[("THREADBARE_CONTROL_BYTES", "232")])?.success()
 }
 
 /// Its workaround for an erratum would end a critical section in which a thread is woken.
