@@ -24,9 +24,6 @@
 #define configMAX_PRIORITIES 12
 #define threadbareNORMAL_PRIORITY 3
 #endif
-#ifndef configUSE_MUTEXES
-#define configUSE_MUTEXES 1
-#endif
 #ifndef configTICK_RATE_HZ
 #define configTICK_RATE_HZ 1000
 #endif

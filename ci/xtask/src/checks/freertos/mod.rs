@@ -79,8 +79,10 @@ const LOW_POWER_CMSIS: Board = Board {
     ..FREERTOS_M3
 };
 
+/// A Cargo command for the tests, which alone need the kernel's mutexes.
 fn cargo(board: &Board, subcommand: &str) -> Result<Command> {
-    let mut cargo = board.cargo(subcommand)?;
+    let cflags = format!("{} -DconfigUSE_MUTEXES=1", board.cflags).leak();
+    let mut cargo = Board { cflags, ..*board }.cargo(subcommand)?;
     cargo.args(["--package", TESTS, "--features=firmware"]);
     Ok(cargo)
 }
