@@ -26,11 +26,9 @@ fn compile() -> Result<(), String> {
     let folders = headers(kernel.as_deref())?;
     let mut build = cc::Build::new();
     build.force_frame_pointer(false).includes(&folders);
-    if !export_settings(&build) {
-        return Ok(());
-    }
+    let Some(settings) = export_settings(&build) else { return Ok(()) };
     let port = holder(&folders, "portmacro.h").expect("`headers` has found it");
-    let replaces_sleep = sleeps_on_systick(port);
+    let replaces_sleep = settings.contains("KERNELS_TICKLESS_SLEEP") && sleeps_on_systick(port);
     let mut ours = build.clone();
     if replaces_sleep {
         // Only a strong definition is sure to replace the weak one in a kernel that others compile.
@@ -115,7 +113,8 @@ fn usual_port() -> Option<&'static str> {
 }
 
 /// Hands the values that `settings.c` marks in its assembly to rustc, as environment variables.
-fn export_settings(build: &cc::Build) -> bool {
+/// Returns that assembly, unless it has reported an error.
+fn export_settings(build: &cc::Build) -> Option<String> {
     let depends = env::var("OUT_DIR").expect("Cargo sets OUT_DIR") + "/settings.d";
     let mut compiler = build.get_compiler().to_command();
     compiler.args(["-fno-lto", "-S", "-o", "-", "-MMD", "-MF", &depends, "c/settings.c"]);
@@ -123,14 +122,14 @@ fn export_settings(build: &cc::Build) -> bool {
         Ok(output) => output,
         Err(error) => {
             println!("cargo::error=cannot run {}: {error}", compiler.get_program().display());
-            return false;
+            return None;
         }
     };
     if !output.status.success() {
         println!("cargo::error=threadbare cannot use this kernel:");
         let errors = String::from_utf8_lossy(&output.stderr);
         errors.lines().for_each(|line| println!("cargo::error={line}"));
-        return false;
+        return None;
     }
 
     let assembly = String::from_utf8_lossy(&output.stdout);
@@ -139,7 +138,7 @@ fn export_settings(build: &cc::Build) -> bool {
             "cargo::error=this kernel port enables interrupts inside the caller's critical \
              section: use GCC/ARM_CM4F, which suits every Cortex-M7 but revision r0p1"
         );
-        return false;
+        return None;
     }
     for line in assembly.lines() {
         if let [_, "SETTING", name, value, _] = line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -151,5 +150,5 @@ fn export_settings(build: &cc::Build) -> bool {
     for header in rule.replace("\\ ", "\0").split_whitespace().filter(|word| word.ends_with(".h")) {
         println!("cargo::rerun-if-changed={}", header.replace('\0', " "));
     }
-    true
+    Some(assembly.into_owned())
 }

@@ -37,6 +37,11 @@ void settings(void) {
     SETTING(TIME_SLICING, configUSE_PREEMPTION && configUSE_TIME_SLICING);
     SETTING(WORD_BYTES, sizeof(StackType_t));
 
+#if configUSE_TICKLESS_IDLE == 1 && configNUMBER_OF_CORES == 1 && !threadbareOWN_TICKLESS_SLEEP
+    /* Only the build script reads this one. */
+    SETTING(KERNELS_TICKLESS_SLEEP, 1);
+#endif
+
     /* The build script also checks that this does not enable interrupts. */
     (void)taskENTER_CRITICAL_FROM_ISR();
 }

@@ -10,8 +10,8 @@
 
 #include "processor.h"
 
-#if configUSE_TICKLESS_IDLE == 1 && SWITCH_IS_PENDED && configNUMBER_OF_CORES == 1 &&              \
-    defined(THREADBARE_SLEEP_LINKAGE) && !threadbareOWN_TICKLESS_SLEEP
+/* The build script defines this where the kernel would use its usual sleep. */
+#if defined(THREADBARE_SLEEP_LINKAGE) && SWITCH_IS_PENDED
 
 #define SYSTICK_CONTROL (*(volatile uint32_t *)0xe000e010)
 #define SYSTICK_RELOAD (*(volatile uint32_t *)0xe000e014)

@@ -99,12 +99,12 @@ pub fn smp_compiles() -> Result<String> {
     build_port(&board, &with(&needed), &[])?.success()
 }
 
-/// The 33 words that kernel 11.3 saves come on top of this kernel's control block of 96 bytes.
+/// The 33 words that kernel 11.3 saves come on top of this kernel's control block of 88 bytes.
 pub fn risc_v_fpu_context() -> Result<String> {
     let cflags = FREERTOS_RV32.cflags.replace("rv32imac", "rv32imafc").leak();
     let (board, fpu) = (Board { cflags, ..FREERTOS_RV32 }, &[("configENABLE_FPU", Some("1"))]);
-    build_port(&board, fpu, &[])?.expect(101, &["set THREADBARE_CONTROL_BYTES to 232 "])?;
-    build_port(&board, fpu, &[("THREADBARE_CONTROL_BYTES", "232")])?.success()
+    build_port(&board, fpu, &[])?.expect(101, &["set THREADBARE_CONTROL_BYTES to 224 "])?;
+    build_port(&board, fpu, &[("THREADBARE_CONTROL_BYTES", "224")])?.success()
 }
 
 /// Its workaround for an erratum would end a critical section in which a thread is woken.
