@@ -7,7 +7,7 @@ use core::{mem::MaybeUninit, ptr};
 use threadbare::{
     Context,
     Priority::{self, Fifo},
-    sync::Mutex,
+    sync::{Event, Mutex},
     thread::Config,
 };
 
@@ -151,6 +151,25 @@ pub fn a_holder_that_lowers_itself_keeps_its_loan(cx: &Context) {
             theirs.give();
             assert_eq!(running_at(), 6);
             threads
+        });
+    });
+}
+
+/// A driver holds a kernel mutex that an urgent task waits for, and then needs a mutex of ours.
+pub fn an_inherited_priority_is_lent_on(cx: &Context) {
+    static GO: Event = Event::auto_reset();
+    Theirs::with(cx, |theirs| {
+        let _threads = OURS.lock(cx, |()| {
+            let driver = start(cx, 1, 4, move |cx| {
+                theirs.take();
+                GO.wait(cx).unwrap();
+                OURS.lock(cx, |()| ()).unwrap();
+                theirs.give();
+            });
+            let waiter = theirs.waiter(cx, 8);
+            GO.set();
+            assert_eq!(running_at(), 8);
+            (driver, waiter)
         });
     });
 }

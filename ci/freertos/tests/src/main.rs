@@ -44,6 +44,7 @@ const TESTS: &[Test] = tests![
     inheritance::a_loan_ends_no_lower_than_a_later_kernel_waiter,
     inheritance::a_holder_that_lowers_itself_stays_above_its_kernel_waiter,
     inheritance::a_holder_that_lowers_itself_keeps_its_loan,
+    inheritance::an_inherited_priority_is_lent_on,
     masks::a_thread_woken_under_a_mask_runs_as_it_lifts,
     masks::a_priority_change_does_not_break_the_lock,
     masks::a_priority_change_does_not_lift_a_mask,
