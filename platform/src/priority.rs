@@ -14,7 +14,7 @@ pub enum Priority {
     Lowest,
     /// Below normal.
     Low,
-    /// The priority that the program started with.
+    /// The usual priority. On Linux it is that of the process, as `nice` and `renice` set it.
     #[default]
     Normal,
     /// Above normal.
