@@ -224,14 +224,16 @@ fn a_detached_runnable_is_dropped_once_before_its_slot_is_reused() {
 }
 
 #[test]
-fn a_spawn_that_times_out_leaves_nothing_running() {
+fn a_spawn_that_times_out_has_not_run_and_leaves_nothing_running() {
     check(3, |cx| {
         let (slot, data) = (slot(), leak(Data::default()));
-        if let Err(error) = slot.start(&cx.timeout(SOON), "tally", Tally(data, until_stopped)) {
-            assert_eq!(error.cause, SpawnCause::Wait(WaitError::TimedOut));
-            assert_eq!(data.get(), 111);
-        }
-        assert_eq!((slot.state(), data.get()), (State::Idle, 1111));
+        let spawned = slot.start(&cx.timeout(SOON), "tally", Tally(data, until_stopped));
+        let expected = match spawned.map(drop).map_err(|error| error.cause) {
+            Ok(()) => 1111,
+            Err(SpawnCause::Wait(WaitError::TimedOut)) => 1101,
+            Err(cause) => panic!("{cause}"),
+        };
+        assert_eq!((slot.state(), data.get()), (State::Idle, expected));
     });
 }
 
@@ -258,8 +260,9 @@ fn a_spawner_that_is_stopped_leaves_nothing_running() {
         if let Err(error) = &spawned {
             assert_eq!(error.cause, SpawnCause::Wait(WaitError::Stopped));
         }
-        drop(spawned);
-        assert!(matches!((slot.state(), data.get()), (State::Idle, 1000 | 1111)));
+        let has_started = spawned.map(drop).is_ok();
+        assert!(matches!((has_started, data.get()), (true, 1111) | (false, 1000 | 1101)));
+        assert_eq!(slot.state(), State::Idle);
     });
 }
 

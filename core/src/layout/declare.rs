@@ -116,6 +116,8 @@ macro_rules! layout {
                     $($field: impl ::core::convert::Into<<$entry as __private::Declared>::Runnables>,)+
                 ) -> ::core::result::Result<Self, $crate::layout::StartError<Self>> {
                     use ::core::{mem::ManuallyDrop, result::Result::{Err, Ok}};
+                    #[allow(unused_imports)]
+                    use __private::NotCopied as _;
 
                     let mut runnables = ManuallyDrop::new(($($field.into(),)+));
                     let mut starter = __private::Starter::new();
@@ -130,10 +132,11 @@ macro_rules! layout {
                                 static __PLANS: [__private::Plan<$entry>; __COUNT] = __SLOTS.plans(&__OPTIONS);
                                 &__PLANS
                             };
+                            let copied = __private::Copied::<<$entry as __private::Declared>::Runnable>::VALUE;
                             // SAFETY: the runnables are used again only after a failure, which drops
                             // what has started, last first.
                             let $field = match unsafe {
-                                <$entry as __private::Declared>::start(&mut starter, cx, plans, $field)
+                                <$entry as __private::Declared>::start(&mut starter, cx, plans, $field, copied)
                             } {
                                 Ok(started) => started,
                                 Err((thread, error)) => break 'start (thread, error.map(__InitError::$field)),

@@ -17,7 +17,7 @@ pub mod __private {
     pub use super::{
         entry::{Entry, HasSource, Sources},
         shutdown::{describe, drain, join, stop},
-        start::{Declared, Plan, Slots, Starter},
+        start::{Copied, Declared, NotCopied, Plan, Slots, Starter},
     };
 }
 

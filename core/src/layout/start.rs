@@ -12,7 +12,7 @@ use super::{Group, Layout, Options, StartError};
 use crate::{
     atomic::{const_array, const_fn},
     port::catch,
-    thread::{self, Config, Fitted, Hand, Info, JoinHandle, Runnable},
+    thread::{self, Closure, Config, Fitted, Hand, Info, JoinHandle, Runnable},
     wait::Context,
 };
 
@@ -102,6 +102,8 @@ impl Starter {
 pub struct Started<'r, D: Declared> {
     handles: ManuallyDrop<D::Handles>,
     runnables: &'r mut D::Runnables,
+    /// Whether the runnables that were moved to the slots are still valid here: see [`Copied`].
+    are_copied: bool,
 }
 
 impl<D: Declared> Started<'_, D> {
@@ -119,12 +121,30 @@ impl<D: Declared> Drop for Started<'_, D> {
         let (handles, runnables) =
             (D::handles_mut(&mut self.handles), D::runnables(self.runnables));
         for (handle, runnable) in handles.iter_mut().zip(runnables).rev() {
+            let to = (!self.are_copied).then_some(NonNull::from_mut(runnable).cast());
             // A result's destructor may panic, and nothing else would end the threads that are left.
             // SAFETY: this is where the thread's runnable came from.
-            catch(|| unsafe { handle.owned.recall(Some(NonNull::from_mut(runnable).cast())) });
+            catch(|| unsafe { handle.owned.recall(to) });
         }
     }
 }
+
+/// `Copied::<R>::VALUE` says whether `R` is a closure that can be copied, as a function can. Running
+/// uses a closure up, so a layout that fails to start hands back the original of such a one.
+pub struct Copied<R>(PhantomData<R>);
+
+impl<F: Copy> Copied<Closure<F>> {
+    /// Where this applies, it hides the constant of [`NotCopied`].
+    pub const VALUE: bool = true;
+}
+
+/// What [`Copied`] says of any other runnable.
+pub trait NotCopied {
+    /// It is moved back from its slot.
+    const VALUE: bool = false;
+}
+
+impl<R> NotCopied for Copied<R> {}
 
 /// The type that an entry is declared with.
 #[diagnostic::on_unimplemented(
@@ -148,12 +168,13 @@ pub trait Declared: Sized + Sealed + 'static {
     /// # Safety
     ///
     /// `starter` has not failed. After `Ok`, `runnables` is used or dropped only once the result has
-    /// been dropped.
+    /// been dropped. `are_copied` is what [`Copied`] says of the runnable.
     unsafe fn start<'r>(
         starter: &mut Starter,
         cx: &Context,
         plans: &'static [Plan<Self>],
         runnables: &'r mut Self::Runnables,
+        are_copied: bool,
     ) -> Result<Started<'r, Self>, Failure<<Self::Runnable as Runnable>::Error>>;
 
     /// The runnables in an argument.
@@ -194,10 +215,11 @@ impl<R: Runnable + 'static> Declared for R {
         cx: &Context,
         plans: &'static [Plan<R>],
         runnables: &'r mut R,
+        are_copied: bool,
     ) -> Result<Started<'r, R>, Failure<R::Error>> {
         // SAFETY: the caller's promise.
         let handle = unsafe { starter.start(cx, &plans[0], runnables) }?;
-        Ok(Started { handles: ManuallyDrop::new(handle), runnables })
+        Ok(Started { handles: ManuallyDrop::new(handle), runnables, are_copied })
     }
 
     #[inline(always)]
@@ -230,8 +252,10 @@ impl<R: Runnable + 'static, const N: usize> Declared for [R; N] {
         cx: &Context,
         plans: &'static [Plan<Self>],
         runnables: &'r mut Group<R, N>,
+        are_copied: bool,
     ) -> Result<Started<'r, Self>, Failure<R::Error>> {
-        let mut started = Started::<Self> { handles: ManuallyDrop::default(), runnables };
+        let mut started =
+            Started::<Self> { handles: ManuallyDrop::default(), runnables, are_copied };
         for (runnable, plan) in started.runnables.iter_mut().zip(plans) {
             // SAFETY: the caller's promise. There is room for as many handles as runnables.
             unsafe { started.handles.push_unchecked(starter.start(cx, plan, runnable)?) }

@@ -8,6 +8,9 @@
 //!    └──────────────────────────────────────── join ───────────────────────────────────────┘
 //! ```
 //!
+//! A spawner that gives up cancels the start. Whichever of it and the thread changes the word first
+//! decides: either the start has succeeded after all, or the thread goes from `init` straight to `exit`.
+//!
 //! Stop and suspension are flags beside the phase. The word also holds the low bits of the thread's
 //! id, so a request for one thread cannot land on the slot's next.
 

@@ -116,7 +116,7 @@ impl Record {
     /// Whether a reading of the word is of the thread `id`.
     ///
     /// A claim stores the whole id before anyone can name the new thread, and a claim in progress
-    /// has other low bits. So only a claim 2^19 threads later, caught in that instant, could pass.
+    /// has other low bits. So only a claim 2^18 threads later, caught in that instant, could pass.
     fn is_of(&self, word: Word, id: ThreadId) -> bool {
         word.may_be_of(id) && self.id() == id
     }
@@ -207,6 +207,18 @@ impl Record {
     pub(crate) fn stop_listening(&self) -> u32 {
         let old = self.change(Word::LISTENING | Word::NUDGED, 0);
         u32::from(old.has(Word::STOP)) + u32::from(old.has(Word::NUDGED))
+    }
+
+    /// The spawner gives up, and returns whether it is in time to keep the thread out of `run`.
+    #[inline]
+    pub(crate) fn cancel_start(&self) -> bool {
+        self.change(0, Word::CANCELLED).is_in(State::Starting)
+    }
+
+    /// The thread leaves `Starting` after its `init`, and returns whether it may enter `run`.
+    #[inline]
+    pub(crate) fn confirm_start(&self) -> bool {
+        !self.change(Word::PHASE, State::Running as usize).has(Word::CANCELLED)
     }
 
     /// The thread moves on to a later phase.

@@ -94,7 +94,9 @@ impl Word {
     pub(super) const HOOKED: usize = 1 << 11;
     /// The thread has run and is done with its payload, or its handle has detached.
     pub(crate) const LET_GO: usize = 1 << 12;
-    const ID_SHIFT: u32 = 13;
+    /// The spawner has given up waiting. A thread that finds this as it leaves `Starting` skips `run`.
+    pub(super) const CANCELLED: usize = 1 << 13;
+    const ID_SHIFT: u32 = 14;
 
     #[inline]
     pub(super) fn new(id: ThreadId, phase: State) -> Self {

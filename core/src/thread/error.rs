@@ -7,7 +7,7 @@ use threadbare_platform::Name;
 use super::{PortError, Runnable};
 use crate::wait::WaitError;
 
-/// A thread did not start. Nothing of it is left running.
+/// A thread did not start. It has not entered `run`, and nothing of it is left running.
 #[non_exhaustive]
 pub struct SpawnError<R: Runnable> {
     /// The thread's name.
@@ -53,7 +53,7 @@ pub enum SpawnCause<E> {
     /// The target refused the thread, its priority or its affinity.
     Port(PortError),
     /// The spawner could not wait for `init`, or for the slot's detached thread to be gone. A thread
-    /// that had started was stopped and joined.
+    /// that was in `init` was stopped and joined, without entering `run`.
     Wait(WaitError),
 }
 

@@ -18,7 +18,8 @@ use crate::{lifecycle::RawWork, port::catch, wait::Context};
 #[repr(C)]
 pub(super) struct Payload<R: Runnable> {
     pub(super) runnable: R,
-    /// Written by the time that the thread stops, if `init` succeeded. `None` if user code panicked.
+    /// Written by the time that the thread stops, if `init` succeeded. `None` if user code panicked,
+    /// or the start was cancelled.
     pub(super) output: Option<R::Output>,
 }
 
@@ -27,7 +28,7 @@ pub(super) struct Payload<R: Runnable> {
 pub(super) struct Code {
     size_of_runnable: usize,
     init: unsafe fn(NonNull<()>, &Context, error: *mut ()) -> bool,
-    run: unsafe fn(NonNull<()>, &Context),
+    run: unsafe fn(NonNull<()>, &Context, may_run: bool),
     drop_runnable: unsafe fn(NonNull<()>),
     drop_output: unsafe fn(NonNull<()>),
     /// Frees a heap slot's memory.
@@ -73,11 +74,11 @@ impl<R: Runnable> Payload<R> {
         false
     }
 
-    unsafe fn run(payload: NonNull<()>, cx: &Context) {
+    unsafe fn run(payload: NonNull<()>, cx: &Context, may_run: bool) {
         // SAFETY: the caller's promise.
         let (runnable, output) = unsafe { (payload.cast::<R>().as_mut(), Self::output(payload)) };
         // SAFETY: as above.
-        unsafe { output.write(catch(|| runnable.run(cx))) };
+        unsafe { output.write(if may_run { catch(|| runnable.run(cx)) } else { None }) };
         cx.record.enter(State::Stopping);
         #[cfg(feature = "trace")]
         cx.local.trace_phase("exit");
@@ -127,11 +128,11 @@ impl Work {
         unsafe { (self.code.init)(self.payload, cx, error) }
     }
 
-    /// Calls `run` and `exit`, and writes the output.
+    /// Calls `run` if it may, and `exit`, and writes the output.
     #[inline]
-    pub(super) unsafe fn run(self, cx: &Context) {
+    pub(super) unsafe fn run(self, cx: &Context, may_run: bool) {
         // SAFETY: the caller's promise.
-        unsafe { (self.code.run)(self.payload, cx) }
+        unsafe { (self.code.run)(self.payload, cx, may_run) }
     }
 
     #[inline]

@@ -6,7 +6,8 @@ use crate::wait::Context;
 
 /// The work of one thread. All three methods run on that thread, in order.
 ///
-/// `exit` runs exactly once if `init` succeeded, even if `run` panics, and never otherwise.
+/// `exit` runs exactly once if `init` succeeded, even if `run` panics, and never otherwise. If the
+/// spawner has given up by the end of `init`, `run` is skipped.
 ///
 /// ```
 /// use core::convert::Infallible;

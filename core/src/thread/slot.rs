@@ -134,7 +134,8 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
 
     /// Starts a thread, and returns once its runnable's `init` has.
     ///
-    /// If `cx` is stopped or times out first, so is the new thread, and this still waits for `init`.
+    /// If `cx` is stopped or times out first, the new thread is stopped and never enters `run`. This
+    /// then waits only for `init`, and for `exit` if `init` succeeds.
     ///
     /// # Errors
     ///

@@ -143,7 +143,8 @@ struct Launch<'a> {
 /// Moves the runnable from `hand` to its slot, creates the thread and waits for its `init`. After
 /// `false` no thread is left, the slot is free, and the runnable is back in `hand` with a refusal.
 ///
-/// If the wait ends early, it stops the thread and waits on, since `init` holds the runnable.
+/// If the wait ends before `init` has, it cancels the start, stops the thread and waits on, since
+/// `init` holds the runnable.
 ///
 /// # Safety
 ///
@@ -166,7 +167,8 @@ pub(super) unsafe fn launch(cx: &Context, plan: &Plan<'_>, hand: &Hand) -> bool 
             return false;
         }
         let waited = thread.wait(cx, State::Starting);
-        if waited.is_ok() && hand.refusal.get().is_none() {
+        let has_left_init = waited.is_ok() || !thread.0.cancel_start();
+        if has_left_init && hand.refusal.get().is_none() {
             return true;
         }
         catch(|| thread.recall(Some(hand.runnable), true));
@@ -195,11 +197,11 @@ unsafe fn live(launch: *const ()) {
             if !hand.accepts(prepare(cx, plan, hand.error)) {
                 return;
             }
-            record.enter(State::Running);
+            let may_run = record.confirm_start();
             record.wake_joiner();
             #[cfg(feature = "trace")]
-            local.trace_phase("run");
-            thread.work().run(cx);
+            may_run.then(|| local.trace_phase("run"));
+            thread.work().run(cx, may_run);
             thread.let_go();
         }
     };

@@ -16,6 +16,9 @@ use crate::{
 tests! {
     threads_start_in_order_and_stop_in_reverse [Threads],
     a_failure_at_any_place_starts_nothing [Threads],
+    a_start_that_times_out_can_be_repeated [Threads],
+    #[cfg(panic = "unwind")]
+    a_failed_start_hands_back_a_function_that_has_run [Threads],
     a_layout_runs_once_at_a_time [Threads],
     a_drain_waits_for_each_runnable_to_be_dropped [Threads],
     a_timeout_names_a_thread_and_can_be_retried [Threads],
@@ -34,6 +37,8 @@ static DROPPED: [Event; 4] = [const { Event::manual_reset() }; 4];
 enum Mode {
     Sleep,
     Refuse,
+    /// Its `init` lasts until it is stopped, and succeeds. To enter `run` then is an error.
+    Hang,
     Panic,
     /// Ends, stopped or not, once the runnable of this digit has been dropped.
     Outlive(u8),
@@ -46,8 +51,11 @@ impl Runnable for Part {
     type Output = (u8, bool);
     type Error = u8;
 
-    fn init(&mut self, _: &Context) -> Result<(), u8> {
+    fn init(&mut self, cx: &Context) -> Result<(), u8> {
         INITS.add(INITS.get() * 9 + u32::from(self.0));
+        if self.1 == Mode::Hang {
+            until_stopped(cx);
+        }
         if self.1 == Mode::Refuse { Err(self.0) } else { Ok(()) }
     }
 
@@ -55,6 +63,7 @@ impl Runnable for Part {
         assert!(self.1 != Mode::Panic, "this panic is part of a test");
         match self.1 {
             Mode::Outlive(other) => DROPPED[usize::from(other)].wait(&cx.shielded()).unwrap(),
+            Mode::Hang => INITS.add(1000),
             _ => until_stopped(cx),
         }
         (self.0, cx.is_stopped())
@@ -122,6 +131,38 @@ fn a_failure_at_any_place_starts_nothing(cx: &Context, _: &Board) {
         assert_eq!([first.0, rest[0].0, rest[1].0], [1, 2, 3]);
         assert!(!DROPPED.iter().any(Event::is_set));
     }
+}
+
+fn a_start_that_times_out_can_be_repeated(cx: &Context, _: &Board) {
+    reset();
+    let (soon, rest) = (&cx.timeout(MOMENT), [Part(2, Mode::Hang), Part(3, Mode::Sleep)]);
+    let error = Threads::start(soon, Part(1, Mode::Sleep), rest).unwrap_err();
+    assert!(matches!(error.cause, SpawnCause::Wait(WaitError::TimedOut)));
+    // On a busy machine the first thread can be the late one.
+    assert!(matches!((INITS.get(), EXITS.get()), (12, 21) | (1, 1)));
+
+    let (first, mut rest) = error.runnables;
+    rest[0].1 = Mode::Sleep;
+    let mut threads = Threads::start(cx, first, rest).unwrap();
+    threads.stop(cx).unwrap();
+    assert_eq!(outputs(&mut threads), [1, 2, 3].map(|digit| Some((digit, true))));
+}
+
+/// Its slots would take a microcontroller's memory for nothing.
+#[cfg(panic = "unwind")]
+fn a_failed_start_hands_back_a_function_that_has_run(cx: &Context, _: &Board) {
+    type Function = threadbare::thread::Closure<fn(&Context) -> u8>;
+    threadbare::layout! {
+        struct Mixed {
+            function: Function { stack: STACK * 3 / 4 },
+            part: Part { stack: STACK * 3 / 4 },
+        }
+    }
+
+    let error = Mixed::start(cx, Function::new(|_| 7), Part(1, Mode::Refuse)).unwrap_err();
+    let mut threads = Mixed::start(cx, error.runnables.0, Part(1, Mode::Sleep)).unwrap();
+    threads.stop(cx).unwrap();
+    assert_eq!(threads.function.take_output(), Some(7));
 }
 
 fn a_layout_runs_once_at_a_time(cx: &Context, _: &Board) {

@@ -1,9 +1,9 @@
 //! `init`, `run` and `exit`: their order, their thread, and their failures.
 
-use core::cell::Cell;
+use core::{cell::Cell, time::Duration};
 
 use threadbare::{
-    Context, Name, Runnable, WaitError,
+    Context, Name, Priority, Runnable, WaitError,
     sync::Event,
     thread::{self, AccessError, JoinError, LocalKey, PortError, SpawnCause, State, ThreadId},
 };
@@ -19,6 +19,8 @@ tests! {
     each_state_can_be_read [Threads],
     a_failed_init_comes_back_and_skips_exit [Threads],
     a_spawn_that_times_out_stops_its_thread [Threads],
+    a_spawner_that_is_stopped_keeps_its_thread_out_of_run [Threads],
+    a_closure_has_either_started_or_comes_back_whole [Threads],
     a_slot_holds_one_thread [Threads],
     a_panic_reaches_the_spawner_or_joiner [Threads, Unwinding],
     threads_know_who_they_are [Threads],
@@ -124,8 +126,36 @@ fn a_spawn_that_times_out_stops_its_thread(cx: &Context, _: &Board) {
         let hangs = Steps::new(&steps, Fault::Hang);
         let error = scope.start(&cx.timeout(MOMENT), &SLOTS[0], "hangs", hangs).unwrap_err();
         assert_eq!(error.cause, SpawnCause::Wait(WaitError::TimedOut));
-        assert_eq!((steps.get(), SLOTS[0].state()), (123, State::Idle));
+        assert_eq!((steps.take(), SLOTS[0].state()), (13, State::Idle));
+
+        let again = Steps { fault: Fault::None, thread: None, ..error.runnable };
+        assert_eq!((output(cx, start(cx, scope, "again", again)), steps.get()), (42, 123));
     });
+}
+
+fn a_spawner_that_is_stopped_keeps_its_thread_out_of_run(cx: &Context, _: &Board) {
+    static STEPS: Count = Count::new();
+    let spawner = |cx: &Context| {
+        SLOTS[1].start(cx, "hangs", Steps::new(&STEPS, Fault::Hang)).err().map(|it| it.cause)
+    };
+    let spawner = SLOTS[0].spawn(cx, "spawner", spawner).unwrap();
+    eventually(cx, &|| STEPS.get() == 1);
+    spawner.stop();
+    assert_eq!(
+        (output(cx, spawner), STEPS.take()),
+        (Some(SpawnCause::Wait(WaitError::Stopped)), 13)
+    );
+}
+
+/// The deadline has passed already, so it races the new thread's start.
+fn a_closure_has_either_started_or_comes_back_whole(cx: &Context, _: &Board) {
+    let config = thread::Config::new("job").priority(Priority::Low);
+    for _ in 0..20 {
+        let late = &cx.timeout(Duration::ZERO);
+        let thread = SLOTS[0].spawn(late, config, |_| 7);
+        let thread = thread.or_else(|error| SLOTS[0].start(cx, config, error.runnable));
+        assert_eq!(output(cx, thread.unwrap()), 7);
+    }
 }
 
 fn a_slot_holds_one_thread(cx: &Context, _: &Board) {
