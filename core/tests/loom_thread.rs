@@ -10,7 +10,7 @@ use model::{Data, attached, bare, check, leak, stopped};
 use threadbare::{
     Context, Runnable, WaitError,
     sync::Event,
-    thread::{self, JoinError, Slot, SpawnCause, State},
+    thread::{self, JoinError, Slot, SpawnCause, State, StopToken},
 };
 
 const SOON: Duration = Duration::from_secs(1);
@@ -163,6 +163,56 @@ fn a_join_in_progress_runs_the_hook_that_an_interrupt_left() {
         let interrupt = bare(move || token.stop_from_interrupt());
         thread.join(cx).unwrap();
         interrupt.join().unwrap();
+    });
+}
+
+/// A token for an attached thread, whose record the caller keeps until the token's last use.
+fn token_of(cx: &Context) -> StopToken<'static> {
+    // SAFETY: each model joins the threads that use the token before `cx` ends.
+    unsafe { std::mem::transmute(cx.stop_token()) }
+}
+
+fn on_stop_in_handler<T>(cx: &Context, hook: impl FnOnce() + Send, body: impl FnOnce() -> T) -> T {
+    // SAFETY: a model's handlers are threads.
+    unsafe { cx.on_stop_in_handler(hook, body) }
+}
+
+#[test]
+fn a_handler_runs_the_immediate_hook_of_a_thread_that_has_no_joiner() {
+    check(3, |cx| {
+        let token = token_of(cx);
+        let interrupt = bare(move || token.stop_from_interrupt());
+        let (wake, foreign) = mpsc::channel();
+        let blocked = || cx.on_stop(|| (), || foreign.recv().unwrap());
+        cx.on_stop(|| (), || on_stop_in_handler(cx, move || wake.send(()).unwrap(), blocked));
+        interrupt.join().unwrap();
+    });
+}
+
+#[test]
+fn an_immediate_hook_ends_before_its_call_returns() {
+    check(3, |cx| {
+        let (token, data) = (token_of(cx), Data::default());
+        let interrupt = bare(move || token.stop_from_interrupt());
+        on_stop_in_handler(cx, || data.add(1), || ());
+        data.add(10);
+        assert!(matches!(data.get(), 10 | 11));
+        interrupt.join().unwrap();
+    });
+}
+
+#[test]
+fn a_stop_that_races_a_handlers_runs_each_kind_of_hook_once() {
+    check(2, |cx| {
+        let (token, data) = (token_of(cx), [Data::default(), Data::default()]);
+        let stoppers = [StopToken::stop_from_interrupt, StopToken::stop];
+        let stoppers = stoppers.map(|stop| bare(move || stop(&token)));
+        let (wake, foreign) = mpsc::channel();
+        let ordinary = &data[1];
+        let hook = move || (ordinary.add(1), wake.send(()).unwrap()).1;
+        on_stop_in_handler(cx, || data[0].add(1), || cx.on_stop(hook, || foreign.recv().unwrap()));
+        assert!(matches!(data.each_ref().map(Data::get), [0 | 1, 1]));
+        stoppers.into_iter().for_each(|stopper| stopper.join().unwrap());
     });
 }
 

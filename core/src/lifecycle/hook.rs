@@ -2,6 +2,10 @@
 //!
 //! The thread pushes and pops with one compare-and-swap each. The first stopper takes the whole stack
 //! and leaves it [`CLOSED`], so each of those fails exactly if it comes too late.
+//!
+//! A handler takes no lock and runs only *immediate* hooks, so it cannot take the stack. Whoever
+//! latches stop *pins* the stack instead, runs the immediate hooks, and leaves it as it was. The thread
+//! pops nothing while its stack is pinned, and the stop's own token wakes it afterwards.
 
 use core::{
     mem,
@@ -21,7 +25,22 @@ use crate::{
 /// link it. Relaxed, since it is stored before `HOOKED` is set and loaded after that is seen.
 static RUN_HOOKS: GlobalPtr<()> = GlobalPtr::new(ptr::null_mut());
 
+/// The same for [`Record::pin_and_run_hooks`], immediate hooks and the flag `IMMEDIATE`.
+static RUN_IMMEDIATE_HOOKS: GlobalPtr<()> = GlobalPtr::new(ptr::null_mut());
+
 const CLOSED: *mut Hook = ptr::dangling_mut();
+/// In the address of the stack's top, even if that is [`CLOSED`].
+const PINNED: usize = 1;
+
+#[inline]
+fn is_pinned(top: *mut Hook) -> bool {
+    top.addr() & PINNED != 0
+}
+
+#[inline]
+fn unpinned(top: *mut Hook) -> *mut Hook {
+    top.map_addr(|address| address & !PINNED)
+}
 
 /// A hook, in the frame of the `on_stop` call that it serves.
 pub(crate) struct Hook {
@@ -29,19 +48,25 @@ pub(crate) struct Hook {
     outer: AtomicPtr<Hook>,
     call: NonNull<dyn FnMut() + Send>,
     owner: Parker,
+    is_immediate: bool,
     done: AtomicBool,
 }
 
 impl Hook {
     #[inline]
-    pub(crate) fn new<'a>(call: &'a mut (dyn FnMut() + Send + 'a), owner: Parker) -> Self {
+    pub(crate) fn new<'a>(
+        call: &'a mut (dyn FnMut() + Send + 'a),
+        owner: Parker,
+        is_immediate: bool,
+    ) -> Self {
         // SAFETY: this changes only the lifetime, of a pointer. `push_hook` says who may follow it.
         let call = unsafe {
             mem::transmute::<NonNull<dyn FnMut() + Send + 'a>, NonNull<dyn FnMut() + Send>>(
                 NonNull::from_mut(call),
             )
         };
-        Self { outer: AtomicPtr::new(ptr::null_mut()), call, owner, done: AtomicBool::new(false) }
+        let (outer, done) = (AtomicPtr::new(ptr::null_mut()), AtomicBool::new(false));
+        Self { outer, call, owner, is_immediate, done }
     }
 
     /// Whether the stopper that claimed the hook has finished with it.
@@ -49,6 +74,15 @@ impl Hook {
         // Acquire: pairs with the store in `claim_and_run_hooks`.
         self.done.load(Ordering::Acquire)
     }
+}
+
+/// How a hook has left the stack.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Removal {
+    /// Nobody else can reach it.
+    Popped,
+    /// A stopper has it, and owes its owner a token.
+    Claimed,
 }
 
 impl Word {
@@ -75,8 +109,9 @@ impl Record {
     /// # Safety
     ///
     /// Called by the record's thread. After `true`, it keeps the hook and its closure until
-    /// `pop_hook` returns true, or else counts a token and waits until the hook is done. The
-    /// closure does not unwind.
+    /// `pop_hook` gives `Popped`, or gives `Claimed` and it has counted a token and waited until the
+    /// hook is done. The closure does not unwind, and does nothing when it is called again. If the hook
+    /// is immediate, `announce_immediate_hooks` came first.
     #[inline]
     pub(crate) unsafe fn push_hook(&self, hook: &Hook) -> bool {
         if !self.hints_at(Word::HOOKED) {
@@ -88,9 +123,9 @@ impl Record {
         }
         let (outer, new) = (self.hooks.load(Ordering::Relaxed), ptr::from_ref(hook).cast_mut());
         hook.outer.store(outer, Ordering::Relaxed);
-        // Release: pairs with `claim_hooks`.
-        let push = || self.hooks.compare_exchange(outer, new, Ordering::Release, Ordering::Relaxed);
-        let is_pushed = outer != CLOSED && push().is_ok();
+        // Release: pairs with `claim_hooks` and a pin. Acquire: a push that follows a pin sees the stop.
+        let push = || self.hooks.compare_exchange(outer, new, Ordering::AcqRel, Ordering::Relaxed);
+        let is_pushed = outer != CLOSED && !is_pinned(outer) && push().is_ok();
         if !is_pushed {
             // Pairs with `claim_hooks`: the hook, which now runs here, sees what came before the stop.
             fence(Ordering::Acquire);
@@ -108,12 +143,65 @@ impl Record {
         }
     }
 
-    /// Removes the innermost hook. `false` means that a stopper has claimed it.
+    /// Has whoever latches stop from now on look for immediate hooks.
     #[inline]
-    pub(crate) fn pop_hook(&self, hook: &Hook) -> bool {
+    pub(crate) fn announce_immediate_hooks(&self) {
+        if !self.hints_at(Word::IMMEDIATE) {
+            RUN_IMMEDIATE_HOOKS.store(Self::pin_and_run_hooks as *mut (), Ordering::Relaxed);
+            self.change(0, Word::IMMEDIATE);
+        }
+    }
+
+    /// Removes the innermost hook. `None` means that the stack is pinned.
+    #[inline]
+    pub(crate) fn pop_hook(&self, hook: &Hook) -> Option<Removal> {
         let (own, outer) = (ptr::from_ref(hook).cast_mut(), hook.outer.load(Ordering::Relaxed));
-        // Relaxed: it continues the release sequence of the outer hook's push.
-        self.hooks.compare_exchange(own, outer, Ordering::Relaxed, Ordering::Relaxed).is_ok()
+        // Acquire: pairs with the end of a pin. It continues the release sequence of the outer hook's push.
+        match self.hooks.compare_exchange(own, outer, Ordering::Acquire, Ordering::Acquire) {
+            Ok(_) => Some(Removal::Popped),
+            Err(top) => (!is_pinned(top)).then_some(Removal::Claimed),
+        }
+    }
+
+    /// Runs the immediate hooks, for the caller that has latched stop in the word that was `old`.
+    ///
+    /// # Safety
+    ///
+    /// The caller owes the thread a token, and pays it afterwards.
+    #[inline]
+    pub(super) unsafe fn run_immediate_hooks(&self, old: Word) {
+        let run = RUN_IMMEDIATE_HOOKS.load(Ordering::Relaxed);
+        // Until it is `HOOKED`, the stack is that of the slot's last thread.
+        if !run.is_null() && old.has(Word::IMMEDIATE) && old.has(Word::HOOKED) {
+            // SAFETY: `announce_immediate_hooks` has stored such a function.
+            (unsafe { mem::transmute::<*mut (), fn(&Record)>(run) })(self);
+        }
+    }
+
+    /// The token that the caller owes keeps the thread in its slot.
+    fn pin_and_run_hooks(&self) {
+        let pin =
+            |top: *mut Hook| (top != CLOSED).then(|| top.map_addr(|address| address | PINNED));
+        // Acquire: pairs with `push_hook`.
+        let Ok(mut next) = self.hooks.fetch_update(Ordering::Acquire, Ordering::Relaxed, pin)
+        else {
+            return;
+        };
+        while let Some(hook) = NonNull::new(next) {
+            // SAFETY: the owner keeps its hooks while they are pinned, and whoever claims them
+            // meanwhile leaves the immediate ones to us.
+            unsafe {
+                let Hook { call, is_immediate, ref outer, .. } = *hook.as_ptr();
+                next = outer.load(Ordering::Relaxed);
+                if is_immediate {
+                    (*call.as_ptr())();
+                }
+            }
+        }
+        // Release: pairs with `pop_hook` and `claim_hooks`, and with a later push.
+        _ = self
+            .hooks
+            .fetch_update(Ordering::Release, Ordering::Relaxed, |top| Some(unpinned(top)));
     }
 
     /// Runs the hooks that are due by a reading of the word, innermost first. An interrupt handler
@@ -127,14 +215,17 @@ impl Record {
         if !bound::can_block() {
             return self.wake_joiner();
         }
-        let mut next = self.claim_hooks();
+        let top = self.claim_hooks();
+        let mut next = unpinned(top);
         while let Some(hook) = NonNull::new(next).filter(|_| next != CLOSED) {
             // SAFETY: the claim is ours alone. The owner keeps the hook until `done`, and stays for
             // the token of our claim.
             unsafe {
-                let Hook { call, owner, ref outer, .. } = *hook.as_ptr();
+                let Hook { call, owner, is_immediate, ref outer, .. } = *hook.as_ptr();
                 next = outer.load(Ordering::Relaxed);
-                (*call.as_ptr())();
+                if !(is_immediate && is_pinned(top)) {
+                    (*call.as_ptr())();
+                }
                 // Release: pairs with `is_done`.
                 (*hook.as_ptr()).done.store(true, Ordering::Release);
                 owner.unpark();
@@ -149,9 +240,14 @@ impl Record {
         locked(|_| {
             let is_due = |word: Word| word.has(Word::STOP) && word.has(Word::HOOKED);
             match self.update(|word| is_due(word).then_some(word.0 & !Word::HOOKED)) {
-                // AcqRel: pairs with `push_hook`.
                 Ok(word) if !word.is_in(State::Stopped) => {
-                    self.hooks.swap(CLOSED, Ordering::AcqRel)
+                    let close = |top: *mut Hook| {
+                        Some(CLOSED.map_addr(|closed| closed | top.addr() & PINNED))
+                    };
+                    // AcqRel: pairs with `push_hook`, and with the end of a pin.
+                    self.hooks
+                        .fetch_update(Ordering::AcqRel, Ordering::Relaxed, close)
+                        .unwrap_or(CLOSED)
                 }
                 _ => CLOSED,
             }

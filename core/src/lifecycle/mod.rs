@@ -23,7 +23,7 @@ mod settings;
 mod vitals;
 mod word;
 
-pub(crate) use hook::Hook;
+pub(crate) use hook::{Hook, Removal};
 #[cfg(feature = "stats")]
 pub(crate) use observe::{Reading, describe_stragglers, readings};
 pub(crate) use record::{Claim, Record};

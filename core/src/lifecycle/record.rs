@@ -116,7 +116,7 @@ impl Record {
     /// Whether a reading of the word is of the thread `id`.
     ///
     /// A claim stores the whole id before anyone can name the new thread, and a claim in progress
-    /// has other low bits. So only a claim 2^18 threads later, caught in that instant, could pass.
+    /// has other low bits. So only a claim 2^17 threads later, caught in that instant, could pass.
     fn is_of(&self, word: Word, id: ThreadId) -> bool {
         word.may_be_of(id) && self.id() == id
     }
@@ -249,8 +249,8 @@ impl Record {
         self.joiner.wake();
     }
 
-    /// Latches stop, which lifts a suspension, and wakes the thread. Takes no lock and runs no user
-    /// code. Returns the word as it left it.
+    /// Latches stop, which lifts a suspension, and wakes the thread. Takes no lock, and runs only
+    /// the immediate hooks. Returns the word as it left it.
     pub(crate) fn request_stop(&self, id: ThreadId) -> Word {
         let latch = |word: Word| {
             (!word.has(Word::STOP) && self.is_of(word, id))
@@ -261,7 +261,10 @@ impl Record {
             |old| {
                 if old.has(Word::LISTENING) {
                     // SAFETY: `stop_listening` counts this token.
-                    unsafe { self.parker().unpark() }
+                    unsafe {
+                        self.run_immediate_hooks(old);
+                        self.parker().unpark();
+                    }
                 }
                 Word(old.0 | Word::STOP)
             },

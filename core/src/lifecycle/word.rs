@@ -96,7 +96,9 @@ impl Word {
     pub(crate) const LET_GO: usize = 1 << 12;
     /// The spawner has given up waiting. A thread that finds this as it leaves `Starting` skips `run`.
     pub(super) const CANCELLED: usize = 1 << 13;
-    const ID_SHIFT: u32 = 14;
+    /// Some of the thread's stop hooks may be immediate.
+    pub(super) const IMMEDIATE: usize = 1 << 14;
+    const ID_SHIFT: u32 = 15;
 
     #[inline]
     pub(super) fn new(id: ThreadId, phase: State) -> Self {

@@ -39,8 +39,10 @@ impl<'a> StopToken<'a> {
         self.record.run_hooks(self.record.request_stop(self.id));
     }
 
-    /// Asks the thread to stop, without taking a lock or running user code: the form for interrupt
-    /// and signal handlers. Stop hooks are left to the next `stop`, or to the thread's joiner.
+    /// Asks the thread to stop, without taking a lock: the form for interrupt and signal handlers.
+    ///
+    /// It runs only the hooks of [`on_stop_in_handler`](crate::Context::on_stop_in_handler). Others are
+    /// left to the next `stop`, or to the thread's joiner.
     pub fn stop_from_interrupt(&self) {
         if self.record.request_stop(self.id).has_hooks_due() {
             self.record.wake_joiner();

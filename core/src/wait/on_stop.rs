@@ -2,7 +2,7 @@
 
 use super::{Context, Operation};
 use crate::{
-    lifecycle::{Hook, Word},
+    lifecycle::{Hook, Removal, Word},
     port::catch,
 };
 
@@ -14,10 +14,23 @@ struct Installed<'a> {
 
 impl Drop for Installed<'_> {
     fn drop(&mut self) {
-        if !self.cx.record.pop_hook(self.hook) {
-            self.cx.local.expect(1);
-            self.cx.wait_to_the_end(&mut self.hook);
+        let cx = self.cx;
+        if self.attempt().unwrap_or_else(|| cx.wait_to_the_end(self)) == Removal::Claimed {
+            cx.local.expect(1);
+            cx.wait_to_the_end(&mut self.hook);
         }
+    }
+}
+
+/// Withdraws the hook. The stopper that has pinned it wakes its owner, so there is nothing to register.
+impl Operation for Installed<'_> {
+    type Output = Removal;
+    type Link = ();
+    crate::probe::waits_on!(StopHook);
+
+    #[inline]
+    fn attempt(&mut self) -> Option<Removal> {
+        self.cx.record.pop_hook(self.hook)
     }
 }
 
@@ -38,6 +51,9 @@ impl Context<'_> {
     /// Use it around a wait that is not threadbare's, such as a socket's or a driver's. The hook
     /// runs at most once: on the stopping thread, or here and first if stop has been requested
     /// already. This call returns only after a running hook has. A shielded context runs no hook.
+    ///
+    /// A stop from a handler leaves the hook to the next `stop` or to the joiner. A thread that has
+    /// neither needs [`on_stop_in_handler`](Self::on_stop_in_handler).
     ///
     /// The hook may run just before `body` blocks, so its effect must last: shut the socket down.
     ///
@@ -64,20 +80,67 @@ impl Context<'_> {
     ///
     /// If the hook did. Its panic is this thread's, and never the stopper's.
     pub fn on_stop<T>(&self, hook: impl FnOnce() + Send, body: impl FnOnce() -> T) -> T {
+        self.with_hook(hook, false, body)
+    }
+
+    /// As [`on_stop`](Self::on_stop), with a `hook` that runs at once wherever the thread is stopped,
+    /// even in an interrupt or signal handler. So it needs no joiner, which an attached or detached
+    /// thread does not have.
+    ///
+    /// ```
+    /// # threadbare::port!(threadbare_std::Std);
+    /// use core::sync::atomic::{AtomicBool, Ordering::SeqCst};
+    ///
+    /// let aborted = AtomicBool::new(false);
+    /// threadbare::attach("main", |cx| {
+    ///     let transfer = || {
+    ///         cx.stop_token().stop_from_interrupt(); // As a handler would.
+    ///         while !aborted.load(SeqCst) {}
+    ///     };
+    ///     // SAFETY: an atomic store is legal in any handler.
+    ///     unsafe { cx.on_stop_in_handler(|| aborted.store(true, SeqCst), transfer) }
+    /// });
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// Calling the hook, and dropping what it captured, is legal in each handler that can stop this
+    /// thread. In a Unix signal handler, that rules out the heap, locks and panics.
+    ///
+    /// # Panics
+    ///
+    /// If the hook did, and the panic unwound.
+    pub unsafe fn on_stop_in_handler<T>(
+        &self,
+        hook: impl FnOnce() + Send,
+        body: impl FnOnce() -> T,
+    ) -> T {
+        self.record.announce_immediate_hooks();
+        self.with_hook(hook, true, body)
+    }
+
+    #[inline(always)]
+    fn with_hook<T>(
+        &self,
+        hook: impl FnOnce() + Send,
+        is_immediate: bool,
+        body: impl FnOnce() -> T,
+    ) -> T {
         if self.heeds & Word::STOP == 0 {
             return body();
         }
         let (mut once, mut panicked) = (Some(hook), false);
-        let mut call = || panicked = once.take().is_some_and(|hook| catch(hook).is_none());
-        let hook = &Hook::new(&mut call, self.record.parker());
+        let mut call = || panicked |= once.take().is_some_and(|hook| catch(hook).is_none());
+        let hook = &Hook::new(&mut call, self.record.parker(), is_immediate);
         // SAFETY: this is the record's thread, `catch` never unwinds, and `Installed` keeps the rest
         // of the promise.
-        let installed = if unsafe { self.record.push_hook(hook) } {
-            Some(Installed { cx: self, hook })
-        } else {
+        let installed =
+            unsafe { self.record.push_hook(hook) }.then(|| Installed { cx: self, hook });
+        // The stopper may have looked for immediate hooks just before the push.
+        let installed = installed.filter(|_| !(is_immediate && self.is_stopped()));
+        if installed.is_none() {
             once.take().into_iter().for_each(|hook| hook());
-            None
-        };
+        }
         let output = body();
         drop(installed);
         assert!(cfg!(panic = "abort") || !panicked, "this thread's stop hook panicked");

@@ -23,6 +23,7 @@ tests! {
     nothing_parks_with_interrupts_masked [Interrupts],
     a_suspension_does_not_hold_a_thread_that_has_masked [Interrupts, Threads],
     a_handler_stops_a_thread [Interrupts, Threads],
+    a_handler_runs_a_hook_that_is_meant_for_it [Interrupts, Threads],
     the_woken_thread_runs_as_the_handler_returns [Interrupts, Threads, StrictPriorities],
     a_handle_dropped_while_masked_detaches [Interrupts, Threads],
 }
@@ -133,6 +134,32 @@ fn a_handler_stops_a_thread(cx: &Context, board: &Board) {
     let thread = SLOTS[0].spawn(cx, "blocked", blocked).unwrap();
     TOKEN.put(thread.stop_token());
     assert_eq!(with_timer(board, MOMENT, handler, || output(cx, thread)), Ok(()));
+}
+
+/// Nobody joins the thread until the hook has run, as nobody could an attached one.
+fn a_handler_runs_a_hook_that_is_meant_for_it(cx: &Context, board: &Board) {
+    static TOKEN: Mailbox<StopToken<'static>> = Mailbox::new();
+    fn handler() {
+        TOKEN.take().inspect(StopToken::stop_from_interrupt);
+    }
+
+    let blocked = |cx: &Context| {
+        let hook = || {
+            assert_eq!(thread::current(), Err(AccessError::NotAThread));
+            EVENT.set();
+        };
+        let wait = || {
+            COUNT.add(1);
+            EVENT.wait(&cx.shielded())
+        };
+        // SAFETY: an interrupt handler may set an event.
+        unsafe { cx.on_stop_in_handler(hook, || cx.on_stop(|| COUNT.add(10), wait)) }
+    };
+    let thread = SLOTS[0].spawn(cx, "blocked", blocked).unwrap();
+    eventually(cx, &|| COUNT.get() == 1);
+    TOKEN.put(thread.stop_token());
+    with_timer(board, MOMENT, handler, || eventually(cx, &|| thread.state() == State::Stopped));
+    assert_eq!((output(cx, thread), COUNT.take()), (Ok(()), 1));
 }
 
 fn the_woken_thread_runs_as_the_handler_returns(cx: &Context, board: &Board) {

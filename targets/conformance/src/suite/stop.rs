@@ -15,6 +15,7 @@ use crate::{
 };
 
 tests! {
+    a_hook_for_handlers_runs_at_once_and_only_once [Threads],
     stop_is_not_lost_in_any_state [Threads],
     a_hundred_stops_are_one [Threads],
     stop_comes_before_a_ready_wait [Threads],
@@ -268,4 +269,24 @@ fn a_thread_stopped_while_suspended_can_sleep(cx: &Context, _: &Board) {
         flushed.set();
         assert_eq!(output(cx, paused), Ok(()));
     });
+}
+
+fn a_hook_for_handlers_runs_at_once_and_only_once(cx: &Context, _: &Board) {
+    let hooked = |cx: &Context| {
+        let (runs, token) = (Count::new(), cx.stop_token());
+        let stop_twice = || {
+            token.stop_from_interrupt();
+            let first = runs.get();
+            token.stop();
+            [first, runs.get()]
+        };
+        let nested = || cx.on_stop(|| runs.add(10), stop_twice);
+        // SAFETY: no handler stops this thread.
+        let (during, after) = unsafe {
+            let during = cx.on_stop_in_handler(|| runs.add(1), nested);
+            (during, cx.on_stop_in_handler(|| runs.add(100), || runs.get()))
+        };
+        (during, after)
+    };
+    assert_eq!(output(cx, SLOTS[0].spawn(cx, "hooked", hooked).unwrap()), ([1, 11], 111));
 }
