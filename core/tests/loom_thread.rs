@@ -273,6 +273,24 @@ fn a_detached_runnable_is_dropped_once_before_its_slot_is_reused() {
     });
 }
 
+#[cfg(feature = "alloc")]
+#[test]
+fn a_heap_spawn_frees_a_detached_thread_only_after_its_end() {
+    check(1, |cx| {
+        let (heap, data) = (thread::HeapSlot::with_stack(0), leak(Data::default()));
+        let detached = heap.start(cx, "detached", Tally(data, |_| ())).unwrap();
+        let token = detached.stop_token();
+        detached.detach();
+        let refusal = || heap.spawn(cx, model::REFUSED, |_| ()).unwrap_err().cause;
+        assert!(matches!(refusal(), SpawnCause::Port(_)));
+        while token.state() != State::Stopped {
+            thread::yield_now();
+        }
+        assert!(matches!(refusal(), SpawnCause::Port(_)));
+        assert_eq!(data.get(), 1111);
+    });
+}
+
 #[test]
 fn a_spawn_that_times_out_has_not_run_and_leaves_nothing_running() {
     check(3, |cx| {

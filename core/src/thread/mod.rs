@@ -34,6 +34,8 @@ mod heap;
 mod local_key;
 mod owned;
 mod payload;
+#[cfg(feature = "alloc")]
+mod pool;
 mod runnable;
 mod scope;
 mod slot;

@@ -31,15 +31,25 @@ pub(super) struct Code {
     run: unsafe fn(NonNull<()>, &Context, may_run: bool),
     drop_runnable: unsafe fn(NonNull<()>),
     drop_output: unsafe fn(NonNull<()>),
-    /// Frees a heap slot's memory.
+    /// Only a heap slot has one.
     #[cfg(feature = "alloc")]
-    free: Option<unsafe fn(&Record)>,
+    pub(super) pool: Option<&'static Pool>,
+}
+
+/// How a heap slot's record goes back to its pool.
+#[cfg(feature = "alloc")]
+#[derive(Debug)]
+pub(super) struct Pool {
+    /// Stands for `Record::release`, and also frees the slot's memory.
+    pub(super) release: unsafe fn(&Record),
+    /// Follows the setting of `DETACHED`.
+    pub(super) take_detached: unsafe fn(&Record),
 }
 
 #[cfg(feature = "alloc")]
 impl Code {
-    pub(super) const fn freed_by(self, free: unsafe fn(&Record)) -> Self {
-        Self { free: Some(free), ..self }
+    pub(super) const fn pooled_in(self, pool: &'static Pool) -> Self {
+        Self { pool: Some(pool), ..self }
     }
 }
 
@@ -54,7 +64,7 @@ impl<R: Runnable> Payload<R> {
         // SAFETY: the caller knows that it has been written.
         drop_output: |payload| unsafe { Self::output(payload).drop_in_place() },
         #[cfg(feature = "alloc")]
-        free: None,
+        pool: None,
     };
 
     /// # Safety
@@ -155,13 +165,6 @@ impl Work {
             catch(|| self.drop_output());
             catch(|| self.drop_runnable());
         }
-    }
-
-    /// Frees the room, if it is on the heap.
-    #[cfg(feature = "alloc")]
-    pub(super) unsafe fn free(self, record: &Record) {
-        // SAFETY: the caller's promise.
-        self.code.free.inspect(|free| unsafe { free(record) });
     }
 
     /// Moves a runnable of this type.

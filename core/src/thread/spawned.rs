@@ -139,9 +139,13 @@ impl<'a> Spawned<'a> {
     #[inline(never)]
     pub(super) unsafe fn let_go(self) {
         if self.0.change(0, Word::LET_GO).has(Word::LET_GO) {
+            let work = self.work();
             // SAFETY: the payload is whole, and ours until we mark the slot.
-            unsafe { self.work().discard() };
+            unsafe { work.discard() };
             self.0.change(0, Word::DETACHED);
+            // SAFETY: it has just been detached.
+            #[cfg(feature = "alloc")]
+            work.code.pool.inspect(|pool| unsafe { (pool.take_detached)(self.0) });
         }
     }
 
@@ -181,7 +185,9 @@ impl<'a> Spawned<'a> {
         // SAFETY: the caller's promise.
         unsafe {
             #[cfg(feature = "alloc")]
-            self.work().free(self.0);
+            if let Some(pool) = self.work().code.pool {
+                return (pool.release)(self.0);
+            }
             self.0.release();
         }
     }
