@@ -7,7 +7,10 @@
 //!
 //! A future cannot collect debts, so its parker is a clone of its `Waker`, which the claim takes away.
 
-use core::ptr::{self, NonNull};
+use core::{
+    ops::Deref,
+    ptr::{self, NonNull},
+};
 
 use threadbare_platform::bound::{self, Native};
 
@@ -38,9 +41,43 @@ pub(crate) fn fence_after_rmw() {
     }
 }
 
+/// What a thread's [`Parker`] points to: the port's state for the thread.
+#[repr(C)] // A pointer to it is also one to `native`.
+pub(crate) struct Parkable {
+    native: Native,
+    /// How many tokens have been given, or are about to be. It wraps, and orders nothing.
+    #[cfg(feature = "stats")]
+    given: crate::atomic::GlobalUsize,
+}
+
+impl Parkable {
+    pub(crate) const fn new() -> Self {
+        Self {
+            native: Native::empty(),
+            #[cfg(feature = "stats")]
+            given: crate::atomic::GlobalUsize::new(0),
+        }
+    }
+
+    #[cfg(feature = "stats")]
+    pub(crate) fn tokens_given(&self) -> usize {
+        self.given.load(Ordering::Relaxed)
+    }
+}
+
+impl Deref for Parkable {
+    type Target = Native;
+
+    #[inline(always)]
+    fn deref(&self) -> &Native {
+        &self.native
+    }
+}
+
 /// The means to wake one thread or future.
 #[derive(Clone, Copy, Debug)]
 pub enum Parker {
+    /// It points to a whole [`Parkable`].
     Thread(NonNull<Native>),
     /// Borrowed from the poll, until [`keep`](Self::keep).
     #[cfg(feature = "async")]
@@ -49,8 +86,8 @@ pub enum Parker {
 
 impl Parker {
     #[inline]
-    pub(crate) fn new(native: &Native) -> Self {
-        Self::Thread(NonNull::from_ref(native))
+    pub(crate) fn new(thread: &Parkable) -> Self {
+        Self::Thread(NonNull::from_ref(thread).cast())
     }
 
     /// A parker that stays valid until `unpark` or `discard`. None of the three is for use under the
@@ -92,7 +129,11 @@ impl Parker {
     pub(crate) unsafe fn unpark(self) {
         match self {
             // SAFETY: the thread stays until it has this token.
-            Self::Thread(native) => unsafe { bound::unpark(native) },
+            Self::Thread(native) => unsafe {
+                #[cfg(feature = "stats")]
+                native.cast::<Parkable>().as_ref().given.fetch_add(1, Ordering::Relaxed);
+                bound::unpark(native);
+            },
             // SAFETY: the claim owns the clone.
             #[cfg(feature = "async")]
             Self::Future(waker) => unsafe { waker.wake() },

@@ -18,6 +18,8 @@ mod hook;
 #[cfg(feature = "stats")]
 mod observe;
 mod record;
+#[cfg(feature = "stats")]
+mod registry;
 mod settings;
 #[cfg(feature = "stats")]
 mod vitals;

@@ -1,68 +1,95 @@
 //! Reading other threads' vitals, while they start and end.
 //!
-//! One hold of the port's lock walks the list once, and reads one thread or one step of its stack.
+//! One hold of the port's lock finds one thread, and reads it or one step of its stack.
 
 use core::{fmt, iter};
 
 use threadbare_platform::Instant;
 
 use super::{
-    Info, State, ThreadId,
-    vitals::{Listed, Status, search_stack},
+    Info, State,
+    registry::{Key, Listed},
+    vitals::{Sleep, Status, search_stack},
 };
 use crate::{port::locked, probe::Activity};
 
 /// One thread, at one moment.
 pub(crate) struct Reading {
+    key: Key,
     pub(crate) info: Info,
     pub(crate) activity: Activity,
     pub(crate) status: Status,
     pub(crate) tasks: usize,
-    /// If it is busy, a time since which it has reached no wait or checkpoint.
+    /// If it runs or wants to, a time since which it has reached no wait or checkpoint.
     pub(crate) busy_since: Option<Instant>,
 }
 
-/// Calls `read` under the lock, if the thread is still in the list.
-fn with<T>(id: ThreadId, read: impl FnOnce(Listed<'_>) -> Option<T>) -> Option<T> {
-    locked(|lock| Listed::all(lock).find(|listed| listed.status().id == id).and_then(read))
+/// Calls `read` under the lock, if the thread is still registered.
+fn with<T>(key: Key, read: impl FnOnce(Listed<'_>) -> Option<T>) -> Option<T> {
+    locked(|lock| Listed::find(lock, key).and_then(read))
 }
 
 /// Reads each thread that is there throughout, oldest first, and none that starts meanwhile.
 pub(crate) fn readings() -> impl Iterator<Item = Reading> {
-    let newest = locked(|lock| Listed::all(lock).map(|listed| listed.status().id).max());
+    let newest = locked(|lock| Listed::last(lock).map(Listed::key));
     let mut last = None;
     let next = move || {
-        let (id, beats) = locked(|lock| {
-            let all = Listed::all(lock).map(|it| (it.status().id, it.record.vitals.beats()));
-            all.filter(|&(id, _)| last < Some(id) && Some(id) <= newest).min()
+        let (key, beats) = locked(|lock| {
+            let listed = Listed::after(lock, last).filter(|it| Some(it.key()) <= newest)?;
+            Some((listed.key(), (!is_asleep(listed)).then(|| listed.record.vitals.beats())))
         })?;
-        last = Some(id);
-        // The clock is read after the beats, so a sighting is never earlier than the last of them.
-        Some((id, (beats, Instant::now())))
+        last = Some(key);
+        // The clock is read afterwards, so a sighting is never earlier than the last beat or wake-up.
+        Some((key, beats, Instant::now()))
     };
-    iter::from_fn(next).filter_map(|(id, sighting)| with(id, |listed| read(listed, sighting)))
+    iter::from_fn(next).filter_map(|(key, beats, now)| with(key, |listed| read(listed, beats, now)))
 }
 
-fn read(listed: Listed<'_>, sighting: (usize, Instant)) -> Option<Reading> {
-    let Listed { record, lock } = listed;
-    // A slot that has just been claimed again is about to leave the list.
-    let id = listed.status().id;
-    let state = record.word_of(id)?.state();
+/// Whether the thread sleeps and nobody has woken it. Its deadline may have passed.
+fn is_asleep(listed: Listed<'_>) -> bool {
+    let Status { activity: Activity::Waiting(_), sleep: Some(sleep), .. } = listed.status() else {
+        return false;
+    };
+    match sleep {
+        Sleep::Parked { taken, .. } => listed.record.native.tokens_given() == taken,
+        // SAFETY: the sleeper takes the lock before it lets go of the other's handle.
+        Sleep::Joining(other) => !unsafe { &*other }.word().is_in(State::Stopped),
+    }
+}
+
+/// `awake_at` is the thread's number of beats if it was seen not to be asleep, shortly before `now`.
+fn read(listed: Listed<'_>, awake_at: Option<usize>, now: Instant) -> Option<Reading> {
+    let (Listed { record, lock }, key) = (listed, listed.key());
+    // A slot that has just been claimed again is about to leave the registry.
+    let state = record.word_of(key.id)?.state();
     listed.refresh();
-    let beats = record.vitals.beats();
+    let (beats, sighting) = (record.vitals.beats(), awake_at.map(|beats| (beats, now)));
     let status = listed.edit(|status| {
         status.sighting =
-            [status.sighting, Some(sighting)].into_iter().flatten().find(|it| it.0 == beats);
+            [status.sighting, sighting].into_iter().flatten().find(|it| it.0 == beats);
         *status
     });
-    let activity = if state == State::Stopped { Activity::Ended } else { status.activity };
+    let expired = match (status.activity, status.sleep) {
+        (Activity::Waiting(_), Some(Sleep::Parked { deadline, .. })) => {
+            deadline.filter(|&it| it <= now)
+        }
+        _ => None,
+    };
+    let activity = match status.activity {
+        _ if state == State::Stopped => Activity::Ended,
+        Activity::Waiting(_) if status.sleep.is_none() => Activity::Busy,
+        Activity::Waiting(wait) if expired.is_some() || !is_asleep(listed) => Activity::Woken(wait),
+        activity => activity,
+    };
+    let since = [status.sighting.map(|(_, time)| time), expired].into_iter().flatten().min();
     Some(Reading {
-        // SAFETY: a record is described before it is listed.
-        info: Info { id, ..unsafe { record.recorded(lock, state) } },
+        key,
+        // SAFETY: a record is described before it is registered.
+        info: Info { id: key.id, ..unsafe { record.recorded(lock, state) } },
         activity,
         status,
         tasks: record.vitals.tasks(),
-        busy_since: status.sighting.filter(|_| activity == Activity::Busy).map(|(_, time)| time),
+        busy_since: since.filter(|_| !matches!(activity, Activity::Waiting(_) | Activity::Ended)),
     })
 }
 
@@ -77,7 +104,7 @@ impl Reading {
         let stack = self.status.stack?;
         let (mut unused, mut goes_on) = (0, true);
         while goes_on {
-            (unused, goes_on) = with(self.info.id, |listed| {
+            (unused, goes_on) = with(self.key, |listed| {
                 Some(match listed.status() {
                     // SAFETY: it cannot leave while we hold the lock, and we go by whole steps.
                     Status { is_attached: true, .. } => unsafe { search_stack(stack, unused) },

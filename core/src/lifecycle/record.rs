@@ -2,15 +2,12 @@
 
 use core::{fmt, mem::MaybeUninit, ptr, ptr::NonNull};
 
-use threadbare_platform::{
-    HOSTED,
-    bound::{self, Native},
-};
+use threadbare_platform::{HOSTED, bound};
 
 use super::{Hook, RawWork, State, ThreadId, Word, settings::Settings};
 use crate::{
-    atomic::{AtomicPtr, AtomicUsize, Ordering, const_fn},
-    park::{Parker, WaitCell},
+    atomic::{AtomicPtr, AtomicUsize, Ordering, const_array, const_fn},
+    park::{Parkable, Parker, WaitCell},
     port::{Locked, locked},
 };
 
@@ -19,7 +16,7 @@ pub(crate) struct Record {
     word: AtomicUsize,
     /// The whole id, of which the word has only the low bits.
     id: AtomicUsize,
-    pub(crate) native: Native,
+    pub(crate) native: Parkable,
     /// The spawner, and later the handle's owner: woken by each phase that they wait for.
     pub(crate) joiner: WaitCell,
     /// The innermost stop hook, once the word has been `HOOKED`.
@@ -32,6 +29,8 @@ pub(crate) struct Record {
     pub(crate) urgency: Locked<*const ()>,
     /// The next slot of the scope that holds this one.
     pub(crate) next: AtomicPtr<Record>,
+    /// The address of that scope, or 0. Only a host has room for it, and slots enough to need it.
+    pub(crate) scope: [AtomicUsize; HOSTED as usize],
     #[cfg(feature = "stats")]
     pub(crate) vitals: super::vitals::Vitals,
 }
@@ -53,13 +52,14 @@ impl Record {
             Self {
                 word: AtomicUsize::new(0),
                 id: AtomicUsize::new(0),
-                native: Native::empty(),
+                native: Parkable::new(),
                 joiner: WaitCell::new(),
                 hooks: AtomicPtr::new(ptr::null_mut()),
                 settings: Locked::new(MaybeUninit::uninit()),
                 work: Locked::new(MaybeUninit::uninit()),
                 urgency: Locked::new(ptr::null()),
                 next: AtomicPtr::new(ptr::null_mut()),
+                scope: const_array![AtomicUsize::new(0); HOSTED as usize],
                 #[cfg(feature = "stats")]
                 vitals: super::vitals::Vitals::new(),
             }
@@ -71,6 +71,12 @@ impl Record {
     #[inline]
     pub(crate) fn word(&self) -> Word {
         Word(self.word.load(Ordering::Acquire))
+    }
+
+    /// Whether this is the record of a thread that other code created, for that thread as it attaches.
+    #[inline]
+    pub(super) fn is_being_adopted(&self) -> bool {
+        self.hints_at(Word::LISTENING)
     }
 
     /// Whether any of `flags` may be set. It orders nothing: act only on [`word`](Self::word).
@@ -154,7 +160,7 @@ impl Record {
             if old.has(Word::DETACHED) {
                 self.close();
             }
-            bound::create(NonNull::from_ref(&self.native));
+            bound::create(NonNull::from_ref(&*self.native));
         }
         true
     }
@@ -169,7 +175,7 @@ impl Record {
         self.id.store(id.get(), Ordering::Relaxed);
         self.word.store(Word::new(id, State::Running).0 | Word::LISTENING, Ordering::Relaxed);
         // SAFETY: the caller's promise.
-        unsafe { bound::create(NonNull::from_ref(&self.native)) }
+        unsafe { bound::create(NonNull::from_ref(&*self.native)) }
     }
 
     /// Undoes all of a claim but the word.
@@ -182,7 +188,7 @@ impl Record {
         #[cfg(feature = "stats")]
         self.delist();
         // SAFETY: the claim created it, and nothing uses it any more.
-        unsafe { bound::destroy(NonNull::from_ref(&self.native)) };
+        unsafe { bound::destroy(NonNull::from_ref(&*self.native)) };
     }
 
     /// Makes the slot idle again. A scope keeps its hold.
@@ -200,7 +206,7 @@ impl Record {
     /// came earlier.
     pub(crate) fn listen(&self) -> u32 {
         // An adopted thread has from the start.
-        (!self.hints_at(Word::LISTENING) && self.change(0, Word::LISTENING).has(Word::STOP)).into()
+        (!self.is_being_adopted() && self.change(0, Word::LISTENING).has(Word::STOP)).into()
     }
 
     /// The thread stops taking tokens. Returns how many more it is owed.

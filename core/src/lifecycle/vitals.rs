@@ -1,46 +1,56 @@
-//! What a thread shows to observers, and the list in which they find it.
+//! What a thread shows to observers.
 //!
-//! A record is in the list from when it is described until it is released or claimed again, and it
-//! stays in place for all that time. Observers hold no pointer between two holds of the port's lock:
-//! each time, they look the thread up by its id.
+//! A spawned thread's record is in the [`registry`] from when it is described until it is released or
+//! claimed again, and an adopted one's while its thread is attached. It stays in place for all that
+//! time. Observers hold no pointer between two holds of the port's lock: each time, they look the
+//! thread up by its key.
 
-use core::{iter, mem::MaybeUninit, ptr, ptr::NonNull, time::Duration};
+use core::{mem::MaybeUninit, ptr, ptr::NonNull, time::Duration};
 
-use threadbare_platform::{Instant, StackExtent, bound};
+use threadbare_platform::{HOSTED, Instant, StackExtent, bound};
 
-use super::{Record, ThreadId};
+use super::{
+    Record,
+    registry::{self, Listed, Node},
+};
 use crate::{
     atomic::{GlobalUsize, Ordering::Relaxed, const_fn},
-    port::{Lock, Locked, locked},
+    port::{Locked, locked},
     probe::Activity,
 };
 
-cfg_select! {
-    loom => { loom::lazy_static! { static ref NEWEST: Locked<*const Record> = Locked::new(ptr::null()); } }
-    _ => { static NEWEST: Locked<*const Record> = Locked::new(ptr::null()); }
-}
-
 /// A record's share of the statistics.
+#[repr(C)] // With `status` last, a new record need not clear it along with the rest.
 pub(crate) struct Vitals {
-    older: Locked<*const Record>,
-    /// Set while the record is in the list.
-    status: Locked<MaybeUninit<Status>>,
-    /// Waits and checkpoints reached. Only the thread writes these two, and they order nothing.
+    pub(super) node: Node,
+    /// Waits and checkpoints reached. Only the thread writes these four, and they order nothing.
     beats: GlobalUsize,
     tasks: GlobalUsize,
+    /// How many tokens the slot's threads have taken. It wraps.
+    tokens_taken: GlobalUsize,
+    /// Holds [`ADOPTED`] and [`STACK_UNKNOWN`].
+    flags: GlobalUsize,
+    /// Set while the record is registered.
+    status: Locked<MaybeUninit<Status>>,
 }
+
+/// Other code created the thread, so nobody can read it after it has left.
+const ADOPTED: usize = 1;
+/// The port has yet to be asked where the thread's stack is.
+const STACK_UNKNOWN: usize = 2;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Status {
-    pub(super) id: ThreadId,
-    /// Never `Ended`: the lifecycle word says that.
+    /// Never `Woken` or `Ended`, which an observer works out.
     pub(super) activity: Activity,
+    /// While it is `Waiting`: what ends its sleep, or `None` if it has yet to go to sleep.
+    pub(super) sleep: Option<Sleep>,
     /// Whether the port can be asked about the thread. If not, the fields hold its last answers.
     pub(super) is_attached: bool,
     memory: Option<NonNull<[MaybeUninit<u8>]>>,
     pub(super) stack: Option<StackExtent>,
     pub(super) unused_stack: usize,
-    /// A number of beats, and a time by which the thread had reached it.
+    /// A number of beats, and a time by which the thread had reached it and wanted a core.
     pub(super) sighting: Option<(usize, Instant)>,
     pub(crate) cpu_time: Option<Duration>,
     pub(crate) wake_ups: usize,
@@ -49,14 +59,45 @@ pub(crate) struct Status {
     pub(crate) is_late: bool,
 }
 
+impl Status {
+    /// It is no constant, which would be copied whole, though most of it is the unused part of a `None`.
+    #[inline(always)]
+    fn new() -> Self {
+        Self {
+            activity: Activity::NotYetRun,
+            sleep: None,
+            is_attached: false,
+            memory: None,
+            stack: None,
+            unused_stack: 0,
+            sighting: None,
+            cpu_time: None,
+            wake_ups: 0,
+            budget: None,
+            is_late: false,
+        }
+    }
+}
+
+/// What ends a thread's sleep.
+#[derive(Clone, Copy)]
+pub(super) enum Sleep {
+    /// A token beyond those that it has `taken`, or the deadline.
+    Parked { taken: usize, deadline: Option<Instant> },
+    /// The end of this thread, whose handle the sleeper holds.
+    Joining(*const Record),
+}
+
 impl Vitals {
     const_fn! {
         pub(super) const fn new() -> Self {
             Self {
-                older: Locked::new(ptr::null()),
+                node: Node::new(),
                 status: Locked::new(MaybeUninit::uninit()),
                 beats: GlobalUsize::new(0),
                 tasks: GlobalUsize::new(0),
+                tokens_taken: GlobalUsize::new(0),
+                flags: GlobalUsize::new(0),
             }
         }
     }
@@ -72,6 +113,12 @@ impl Vitals {
         self.tasks.store(self.tasks().wrapping_add(1), Relaxed);
     }
 
+    #[inline]
+    pub(crate) fn count_tokens(&self, tokens: u32) {
+        let taken = self.tokens_taken.load(Relaxed);
+        self.tokens_taken.store(taken.wrapping_add(tokens as usize), Relaxed);
+    }
+
     #[inline(always)]
     pub(super) fn beats(&self) -> usize {
         self.beats.load(Relaxed)
@@ -83,24 +130,10 @@ impl Vitals {
     }
 }
 
-/// A record that is in the list, for as long as the lock is held.
-#[derive(Clone, Copy)]
-pub(super) struct Listed<'l> {
-    pub(super) record: &'l Record,
-    pub(super) lock: &'l Lock,
-}
-
-impl<'l> Listed<'l> {
-    pub(super) fn all(lock: &'l Lock) -> impl Iterator<Item = Self> {
-        // SAFETY: records are alive while they are in the list, and we hold the lock.
-        let follow = |link: &Locked<*const Record>| unsafe { link.get(lock).as_ref() };
-        iter::successors(follow(&NEWEST), move |record| follow(&record.vitals.older))
-            .map(move |record| Self { record, lock })
-    }
-
+impl Listed<'_> {
     #[inline]
     pub(super) fn status(self) -> Status {
-        // SAFETY: `enlist` set it.
+        // SAFETY: `register` set it.
         unsafe { self.record.vitals.status.get(self.lock).assume_init() }
     }
 
@@ -139,42 +172,31 @@ pub(super) unsafe fn search_stack(stack: StackExtent, from: usize) -> (usize, bo
     (from + unused, unused == stack.step && from + unused < stack.size)
 }
 
-/// Each `unsafe` method here needs a caller that is the thread itself or holds its handle, after
-/// `describe`: then the record is in the list.
+/// Each `unsafe` method here needs a caller that is the thread itself or holds its handle: then the
+/// record is registered.
 impl Record {
-    /// Adds a record whose settings are set.
+    /// Registers a record whose settings have just been set. An adopted one waits for its arrival,
+    /// which saves it a hold of the lock.
+    #[inline]
     pub(super) fn enlist(&self) {
-        let status = Status {
-            id: self.id(),
-            activity: Activity::NotYetRun,
-            is_attached: false,
-            memory: None,
-            stack: None,
-            unused_stack: 0,
-            sighting: None,
-            cpu_time: None,
-            wake_ups: 0,
-            budget: None,
-            is_late: false,
-        };
-        self.vitals.tasks.store(0, Relaxed);
+        if !self.is_being_adopted() {
+            self.vitals.tasks.store(0, Relaxed);
+            self.register(Status::new());
+        }
+    }
+
+    #[inline(always)]
+    fn register(&self, status: Status) {
         locked(|lock| {
             self.vitals.status.set(lock, MaybeUninit::new(status));
-            self.vitals.older.set(lock, NEWEST.get(lock));
-            NEWEST.set(lock, self);
+            // SAFETY: each claim registers once, and its record stays until `close` has removed it.
+            unsafe { registry::insert(lock, self) };
         });
     }
 
-    /// Takes the record out of the list, if it is in it.
+    /// Takes the record out of the registry, if it is in it.
     pub(super) fn delist(&self) {
-        locked(|lock| {
-            let newest: &Locked<_> = &NEWEST;
-            let mut links =
-                iter::once(newest).chain(Listed::all(lock).map(|newer| &newer.record.vitals.older));
-            if let Some(link) = links.find(|link| ptr::eq(link.get(lock), self)) {
-                link.set(lock, self.vitals.older.get(lock));
-            }
-        });
+        locked(|lock| registry::remove(lock, self));
     }
 
     /// # Safety
@@ -201,10 +223,42 @@ impl Record {
     pub(crate) unsafe fn note_arrival(&self) {
         // SAFETY: the caller's promise.
         unsafe {
+            if self.is_being_adopted() {
+                // An operating system may read a file to find a stack, which a brief visit cannot afford.
+                self.vitals
+                    .flags
+                    .store(if HOSTED { ADOPTED | STACK_UNKNOWN } else { ADOPTED }, Relaxed);
+                let stack = if HOSTED { None } else { bound::stack(&self.native, None) };
+                let activity = Activity::Busy;
+                return self.register(Status {
+                    is_attached: true,
+                    activity,
+                    stack,
+                    ..Status::new()
+                });
+            }
             let stack = bound::stack(&self.native, self.edit_status(|status| status.memory));
             self.edit_status(|status| {
                 (status.is_attached, status.activity, status.stack) = (true, Activity::Busy, stack);
             });
+        }
+    }
+
+    /// Finds the thread's stack, if its arrival has left that for later.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the thread itself.
+    #[inline]
+    pub(crate) unsafe fn locate_stack(&self) {
+        let flags = self.vitals.flags.load(Relaxed);
+        if HOSTED && flags & STACK_UNKNOWN != 0 {
+            self.vitals.flags.store(flags & !STACK_UNKNOWN, Relaxed);
+            // SAFETY: the caller's promise. Other code created the thread.
+            unsafe {
+                let stack = bound::stack(&self.native, None);
+                self.edit_status(|status| status.stack = stack);
+            }
         }
     }
 
@@ -216,19 +270,58 @@ impl Record {
         let woken = usize::from(activity == Activity::Busy);
         // SAFETY: the caller's promise.
         unsafe {
+            self.locate_stack();
             self.edit_status(|status| {
-                (status.activity, status.wake_ups) =
-                    (activity, status.wake_ups.wrapping_add(woken));
+                (status.activity, status.sleep) = (activity, None);
+                status.wake_ups = status.wake_ups.wrapping_add(woken);
             });
         }
     }
 
-    /// Takes the last readings. From here on, nobody asks the port about the thread.
+    /// The thread is about to park. It counts the tokens that it then takes.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the thread itself.
+    pub(crate) unsafe fn note_parking(&self, deadline: Option<Instant>) {
+        let taken = self.vitals.tokens_taken.load(Relaxed);
+        // The thread was running until now, however old its deadline is.
+        let deadline = deadline.map(|deadline| deadline.max(Instant::now()));
+        // SAFETY: the caller's promise.
+        unsafe { self.note_sleep(Sleep::Parked { taken, deadline }) }
+    }
+
+    /// The thread is about to sleep in the kernel until `other` ends.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the thread itself. It holds the other's handle until its next `note_activity`.
+    pub(crate) unsafe fn note_joining(&self, other: &Record) {
+        // SAFETY: the caller's promise.
+        unsafe { self.note_sleep(Sleep::Joining(other)) }
+    }
+
+    #[inline]
+    unsafe fn note_sleep(&self, sleep: Sleep) {
+        // SAFETY: the caller is the thread itself.
+        unsafe {
+            self.edit_status(|status| {
+                // No earlier sighting may count against the thread once it is woken.
+                self.vitals.beat();
+                status.sleep = Some(sleep);
+            });
+        }
+    }
+
+    /// Takes a spawned thread's last readings. From here on, nobody asks the port about it.
     ///
     /// # Safety
     ///
     /// The caller is the thread itself, which is still attached.
     pub(crate) unsafe fn note_departure(&self) {
+        if self.vitals.flags.load(Relaxed) & ADOPTED != 0 {
+            return;
+        }
         // SAFETY: the caller's promise.
         let stack = unsafe { self.edit_status(|status| status.stack) };
         let (mut unused, mut goes_on) = (0, true);

@@ -14,8 +14,10 @@ pub enum Activity {
     /// It runs, waits for a core, or is blocked in a call that is not threadbare's. It sees a stop only
     /// at its next wait or checkpoint.
     Busy,
-    /// It sleeps in threadbare, or has been woken and has yet to get a core.
+    /// It sleeps in threadbare.
     Waiting(Wait),
+    /// It has been woken, or its deadline has passed, and it has yet to get a core.
+    Woken(Wait),
     /// It has ended, and has not been joined.
     Ended,
 }
@@ -26,6 +28,7 @@ impl fmt::Display for Activity {
             Self::NotYetRun => f.write_str("yet to run"),
             Self::Busy => f.write_str("busy in user code"),
             Self::Waiting(wait) => write!(f, "waiting: {wait}"),
+            Self::Woken(wait) => write!(f, "woken from {wait}, without a core"),
             Self::Ended => f.write_str("ended"),
         }
     }

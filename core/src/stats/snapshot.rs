@@ -9,7 +9,10 @@ use super::{
     Activity,
     table::{self, Row, Time},
 };
-use crate::lifecycle::{Info, Reading, readings};
+use crate::{
+    lifecycle::{Info, Reading, readings},
+    wait::Local,
+};
 
 /// One thread, at one moment. The counts wrap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,8 +23,8 @@ pub struct ThreadStats {
     pub info: Info,
     /// Whether it is busy, or what it waits on.
     pub activity: Activity,
-    /// How long it has been seen to go without a wait or a checkpoint. The true time is longer, by up
-    /// to the time between two readings.
+    /// How long it has been seen to run, or to want a core, without reaching a wait or a checkpoint.
+    /// The true time is longer, by up to the time between two readings.
     pub busy_for: Duration,
     /// Its stack's high-water mark, where the port can measure that.
     pub stack: Option<StackUse>,
@@ -64,6 +67,7 @@ impl ThreadStats {
 ///
 /// Each is read as the iterator reaches it, and none is held up for more than a moment.
 pub fn threads() -> impl Iterator<Item = ThreadStats> {
+    Local::locate_own_stack();
     let now = Instant::now();
     readings().map(move |reading| ThreadStats::new(reading, now))
 }

@@ -1,7 +1,8 @@
 //! Finding threads that go too long without a wait or a checkpoint.
 //!
-//! A thread only counts those, and reads no clock. Whoever looks notes the count and the time, and a
-//! busy thread whose count stays the same is overdue. So a report can be late, and is never early.
+//! A thread only counts those, and reads no clock for them. Whoever looks notes the count and the time,
+//! and a thread whose count stays the same while it runs, or wants to, is overdue. So a report can be
+//! late, and is never early.
 
 use core::{convert::Infallible, fmt, time::Duration};
 
@@ -33,10 +34,10 @@ fn due(reading: &Reading, budget: Duration) -> Option<Instant> {
 }
 
 /// Reads each thread that has reached no wait or checkpoint for `budget`, or for
-/// [its own](Context::set_budget).
+/// [its own](Context::set_budget). That includes one that has been woken and gets no core.
 ///
 /// Call it regularly, as from the timer interrupt that feeds a hardware watchdog: a thread's time
-/// counts from the first call that finds it busy.
+/// counts from its deadline, or from the first call that finds it busy or woken.
 pub fn overdue(budget: Duration) -> impl Iterator<Item = ThreadStats> {
     let now = Instant::now();
     readings()

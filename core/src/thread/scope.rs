@@ -100,6 +100,7 @@ unsafe fn end(newest: *const Record) {
     occupied().for_each(|record| unsafe { record.release() });
     // The iterator has read a record's link by the time that it yields the record.
     for record in records() {
+        record.scope.first().inspect(|scope| scope.store(0, Ordering::Relaxed));
         record.change(Word::SCOPED, 0);
     }
 }
@@ -154,13 +155,25 @@ impl<'scope> Scope<'scope, '_> {
 
     /// Claims a slot, and sees that it is in the list.
     fn hold(&self, cx: &Context, record: &'scope Record) -> Result<(), Refusal> {
-        // SAFETY: each slot in the list is borrowed for `'scope`.
-        if unsafe { held(self.newest.get()) }.any(|held| ptr::eq(held, record)) {
+        if self.holds(record) {
             return claim(cx, record, Claim::WithinScope);
         }
         claim(cx, record, Claim::ForScope)?;
+        record.scope.first().inspect(|it| it.store(ptr::from_ref(self).addr(), Ordering::Relaxed));
         record.next.store(self.newest.replace(record).cast_mut(), Ordering::Relaxed);
         Ok(())
+    }
+
+    fn holds(&self, record: &Record) -> bool {
+        match record.scope.first() {
+            // Relaxed: only this scope stores its address, and any earlier one there has cleared it.
+            Some(scope) => scope.load(Ordering::Relaxed) == ptr::from_ref(self).addr(),
+            None => {
+                // SAFETY: each slot in the list is borrowed for `'scope`.
+                let mut held = unsafe { held(self.newest.get()) };
+                record.hints_at(Word::SCOPED) && held.any(|held| ptr::eq(held, record))
+            }
+        }
     }
 }
 

@@ -139,7 +139,14 @@ impl<'t> Local<'t> {
         #[cfg(feature = "async")]
         self.parks.set(self.parks.get().wrapping_add(1));
         // SAFETY: a `Local` never leaves its thread.
-        unsafe { bound::park(&self.record.native, deadline) }
+        let tokens = unsafe {
+            #[cfg(feature = "stats")]
+            self.record.note_parking(deadline);
+            bound::park(&self.record.native, deadline)
+        };
+        #[cfg(feature = "stats")]
+        self.record.vitals.count_tokens(tokens);
+        tokens
     }
 
     /// Sleeps until a token, or for no reason.

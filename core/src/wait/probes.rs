@@ -59,8 +59,18 @@ impl Local<'_> {
         // SAFETY: the caller's promise. The thread's state is further up its stack.
         unsafe {
             let local = Self::with_current(|local| Some(&*ptr::from_ref(local?).cast::<Local>()))?;
-            (!other.word().is_in(State::Stopped)).then(|| local.asleep(Wait::Join(other.name())))
+            (!other.word().is_in(State::Stopped)).then(|| {
+                let asleep = local.asleep(Wait::Join(other.name()));
+                local.record.note_joining(other);
+                asleep
+            })
         }
+    }
+
+    /// Lets a reader of the statistics find its own stack among them.
+    pub(crate) fn locate_own_stack() {
+        // SAFETY: this is the thread itself.
+        Self::try_with_current(|local| local.map(|local| unsafe { local.record.locate_stack() }));
     }
 
     /// The thread is about to leave the port.

@@ -64,7 +64,7 @@ fn main(cx: &Context) -> u8 {
     (0..2).for_each(|_| graph.run(cx, &TASKS, &()).unwrap());
 
     NAP.time(cx, || cx.sleep(Duration::from_millis(20))).unwrap();
-    while stats::threads().filter(|thread| thread.activity == Activity::Busy).count() > 1 {
+    while stats::threads().filter(|it| !matches!(it.activity, Activity::Waiting(_))).count() > 1 {
         cx.sleep(Duration::from_millis(100)).unwrap();
     }
     #[cfg(feature = "defmt")]

@@ -30,6 +30,8 @@ tests! {
     a_timed_out_join_says_what_the_thread_does [Threads],
     a_timed_out_shutdown_names_all_that_are_left [Threads],
     the_watchdog_reports_each_overrun_once [Threads],
+    a_woken_thread_that_gets_no_core_is_overdue [Threads, StrictPriorities],
+    a_wake_up_that_has_been_taken_does_not_count [Threads],
     an_interrupt_finds_the_thread_that_it_interrupts [Interrupts],
     tasks_are_counted [],
     counters_and_timers_add_up [],
@@ -281,6 +283,49 @@ fn the_watchdog_reports_each_overrun_once(cx: &Context, _: &Board) {
         watchdog.stop();
         output(cx, watchdog);
         assert_eq!((first, exempt), ((1, true), (2, false)));
+    });
+}
+
+fn a_woken_thread_that_gets_no_core_is_overdue(cx: &Context, _: &Board) {
+    const BUDGET: Duration = Duration::from_millis(20);
+    let event = Event::auto_reset();
+    thread::scope(|scope| {
+        let sleeper = spawn(cx, scope, LOW, until_stopped);
+        let woken = spawn(cx, scope, LOW, |cx| event.wait(cx));
+        let expired = spawn(cx, scope, LOW, |cx| while cx.sleep(BUDGET).is_ok() {});
+        let ids = [sleeper.id(), woken.id(), expired.id()];
+        until_waiting(cx, ids[0], |on| on == Wait::Sleep);
+        until_waiting(cx, ids[1], |on| on != Wait::Sleep);
+        eventually(cx, &|| find(ids[2]).unwrap().activity != Activity::Busy);
+        let overdue = || ids.map(|id| stats::overdue(BUDGET).any(|thread| thread.info.id == id));
+
+        // From here on, this thread keeps the core.
+        let (began, mut seen) = (Instant::now(), [false; 3]);
+        event.set();
+        while seen != [false, true, true] {
+            seen = overdue();
+            assert!(!seen[1] || began.elapsed() >= BUDGET, "the report is early");
+            assert!(Some(Instant::now()) < cx.deadline(), "only {seen:?} are overdue");
+        }
+        assert!(matches!(find(ids[1]).unwrap().activity, Activity::Woken(Wait::Event(_))));
+        assert_eq!(find(ids[2]).unwrap().activity, Activity::Woken(Wait::Sleep));
+    });
+}
+
+fn a_wake_up_that_has_been_taken_does_not_count(cx: &Context, _: &Board) {
+    let release = Event::auto_reset();
+    thread::scope(|scope| {
+        let thread = spawn(cx, scope, "sleeper", |cx| {
+            // Its token arrives while the thread is awake.
+            cx.stop_token().stop();
+            release.wait(&cx.shielded())
+        });
+        let id = thread.id();
+        until_waiting(cx, id, |on| matches!(on, Wait::Event(_)));
+        let is_overdue = || stats::overdue(Duration::ZERO).any(|thread| thread.info.id == id);
+        let seen = (is_overdue(), cx.sleep(5 * MOMENT), is_overdue());
+        release.set();
+        assert_eq!((seen, output(cx, thread)), ((false, Ok(()), false), Ok(())));
     });
 }
 

@@ -34,6 +34,10 @@ pub fn steps() -> Vec<Step> {
             };
             Ok(test(&["--test=serial"])? + &test(&["--doc", "--", "stats", "trace"])?)
         }),
+        Step::suite("stats-tests", || {
+            let args = ["--package=threadbare", "--features=alloc,stats", "--test=many_threads"];
+            process::cargo(workspace::cargo("test").args(args))
+        }),
         Step::check("stats-clippy", || {
             let mut cargo = workspace::cargo("clippy");
             cargo.args([
