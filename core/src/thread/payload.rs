@@ -9,7 +9,7 @@ use core::{
 
 use threadbare_platform::HOSTED;
 
-use super::{Runnable, State};
+use super::Runnable;
 #[cfg(feature = "alloc")]
 use crate::lifecycle::Record;
 use crate::{lifecycle::RawWork, port::catch, wait::Context};
@@ -18,8 +18,7 @@ use crate::{lifecycle::RawWork, port::catch, wait::Context};
 #[repr(C)]
 pub(super) struct Payload<R: Runnable> {
     pub(super) runnable: R,
-    /// Written by the time that the thread stops, if `init` succeeded. `None` if user code panicked,
-    /// or the start was cancelled.
+    /// Written by the time that the thread stops, if it entered `run`. `None` if user code panicked.
     pub(super) output: Option<R::Output>,
 }
 
@@ -28,7 +27,8 @@ pub(super) struct Payload<R: Runnable> {
 pub(super) struct Code {
     size_of_runnable: usize,
     init: unsafe fn(NonNull<()>, &Context, error: *mut ()) -> bool,
-    run: unsafe fn(NonNull<()>, &Context, may_run: bool),
+    run: unsafe fn(NonNull<()>, &Context),
+    exit: unsafe fn(NonNull<()>, &Context, has_run: bool),
     drop_runnable: unsafe fn(NonNull<()>),
     drop_output: unsafe fn(NonNull<()>),
     /// Only a heap slot has one.
@@ -59,6 +59,7 @@ impl<R: Runnable> Payload<R> {
         size_of_runnable: size_of::<R>(),
         init: Self::init,
         run: Self::run,
+        exit: Self::exit,
         // SAFETY: the runnable comes first.
         drop_runnable: |payload| unsafe { payload.cast::<R>().drop_in_place() },
         // SAFETY: the caller knows that it has been written.
@@ -84,17 +85,17 @@ impl<R: Runnable> Payload<R> {
         false
     }
 
-    unsafe fn run(payload: NonNull<()>, cx: &Context, may_run: bool) {
+    unsafe fn run(payload: NonNull<()>, cx: &Context) {
         // SAFETY: the caller's promise.
-        let (runnable, output) = unsafe { (payload.cast::<R>().as_mut(), Self::output(payload)) };
-        // SAFETY: as above.
-        unsafe { output.write(if may_run { catch(|| runnable.run(cx)) } else { None }) };
-        cx.record.enter(State::Stopping);
-        #[cfg(feature = "trace")]
-        cx.local.trace_phase("exit");
-        if catch(|| runnable.exit(&cx.shielded())).is_none() {
-            // SAFETY: it has just been written.
-            catch(|| drop(unsafe { output.replace(None) }));
+        unsafe { Self::output(payload).write(catch(|| payload.cast::<R>().as_mut().run(cx))) }
+    }
+
+    unsafe fn exit(payload: NonNull<()>, cx: &Context, has_run: bool) {
+        // SAFETY: the caller's promise, and `run` has written the output.
+        unsafe {
+            if catch(|| payload.cast::<R>().as_mut().exit(&cx.shielded())).is_none() && has_run {
+                catch(|| drop(Self::output(payload).replace(None)));
+            }
         }
     }
 }
@@ -138,11 +139,18 @@ impl Work {
         unsafe { (self.code.init)(self.payload, cx, error) }
     }
 
-    /// Calls `run` if it may, and `exit`, and writes the output.
+    /// Calls `run`, and writes the output.
     #[inline]
-    pub(super) unsafe fn run(self, cx: &Context, may_run: bool) {
+    pub(super) unsafe fn run(self, cx: &Context) {
         // SAFETY: the caller's promise.
-        unsafe { (self.code.run)(self.payload, cx, may_run) }
+        unsafe { (self.code.run)(self.payload, cx) }
+    }
+
+    /// Calls `exit`. If that panics and the thread `has_run`, it takes the output away.
+    #[inline]
+    pub(super) unsafe fn exit(self, cx: &Context, has_run: bool) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.code.exit)(self.payload, cx, has_run) }
     }
 
     #[inline]

@@ -197,12 +197,21 @@ unsafe fn live(launch: *const ()) {
             if !hand.accepts(prepare(cx, plan, hand.error)) {
                 return;
             }
-            let may_run = record.confirm_start();
+            let runs = record.confirm_start();
             record.wake_joiner();
+            if runs {
+                #[cfg(feature = "trace")]
+                local.trace_phase("run");
+                thread.work().run(cx);
+            }
+            record.enter(State::Stopping);
             #[cfg(feature = "trace")]
-            may_run.then(|| local.trace_phase("run"));
-            thread.work().run(cx, may_run);
-            thread.let_go();
+            local.trace_phase("exit");
+            thread.work().exit(cx, runs);
+            // After a cancelled start there is no output, and the spawner takes the runnable back.
+            if runs {
+                thread.let_go();
+            }
         }
     };
     // SAFETY: this is the record's new thread.
