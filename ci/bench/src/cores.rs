@@ -27,6 +27,8 @@ pub type Job<'a> = Box<dyn FnOnce() -> u64 + Send + 'a>;
 pub enum Placement {
     /// The first has a core to itself, and the others share out the rest.
     Spread,
+    /// The first has a core to itself, and the others share one more.
+    FirstApart,
     OneCore,
 }
 
@@ -36,6 +38,7 @@ pub fn race(placement: Placement, jobs: Vec<Job<'_>>) -> Sample {
     let run = |index: usize, job: Job<'_>| {
         let core = match (placement, CORES.len() - 1) {
             (Placement::Spread, others @ 1..) if index > 0 => 1 + (index - 1) % others,
+            (Placement::FirstApart, 1..) if index > 0 => 1,
             _ => 0,
         };
         core_affinity::set_for_current(CORES[core]);

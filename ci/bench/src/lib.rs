@@ -21,7 +21,7 @@ use clap::{Command, arg, value_parser};
 #[cfg(target_os = "linux")]
 pub use cores::thread_ids;
 pub use cores::{Job, Placement, race};
-pub use sample::{Sample, Stopwatch, process_cpu_time};
+pub use sample::{Sample, Stopwatch, process_cpu_time, thread_cpu_time};
 use threadbare::Context;
 
 #[cfg(not(feature = "std-port"))]

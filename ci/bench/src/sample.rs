@@ -76,7 +76,7 @@ pub fn process_cpu_time() -> Duration {
 }
 
 /// The CPU time of the calling thread so far.
-pub(crate) fn thread_cpu_time() -> Duration {
+pub fn thread_cpu_time() -> Duration {
     read(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 

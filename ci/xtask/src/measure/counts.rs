@@ -39,12 +39,12 @@ const ELSEWHERE: f64 = 0.9;
 
 /// Each case, with its goal and its budget in the build `m3`.
 const CASES: [(&str, f64, f64); 11] = [
-    ("spsc", 1.35, 21.),
+    ("spsc", 1.45, 21.),
     ("mpsc", 1.3, 45.),
-    ("channel", 3.0, 47.),
-    ("isr_send", 2.0, 18.),
-    ("isr_wake", 1.1, 246.),
-    ("pingpong", 1.2, 632.),
+    ("channel", 3.3, 47.),
+    ("isr_send", 4.0, 18.),
+    ("isr_wake", 1.15, 246.),
+    ("pingpong", 1.3, 632.),
     ("channel.mpsc", ELSEWHERE, 75.),
     ("isr_send.mpsc", ELSEWHERE, 33.),
     ("isr_send.cell", ELSEWHERE, 32.),

@@ -16,10 +16,10 @@ use crate::kinds::{Kind, Lanes, Mpsc, Ours, Spsc, Work, contest};
 pub fn cases(bench: &mut Bench) {
     let (one, two) = (Traffic::new(1 << 17, 1), Traffic::new(1 << 17, 2));
     if let Some(case) = begin::<Spsc, u64, _>(bench, "channel.spsc", Blocking, one) {
-        case.goal(1.7).run();
+        case.goal(2.0).run();
     }
     if let Some(case) = begin::<Mpsc, u64, _>(bench, "channel.mpsc", Blocking, two) {
-        case.goal(1.4).reference("the claim alone", || floor(two)).run();
+        case.goal(1.5).reference("the claim alone", || floor(two)).run();
     }
     if let Some(case) = begin::<Lanes, u64, _>(bench, "channel.lanes", Blocking, two) {
         case.goal(1.4).run();

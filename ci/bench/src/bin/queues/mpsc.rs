@@ -16,10 +16,10 @@ pub fn cases(bench: &mut Bench) {
     let traffic = |producers| Traffic::new(1 << 18, producers);
     for (name, producers) in [("mpsc.2p", 2), ("mpsc.4p", 4)] {
         if let Some(case) = shared::<u64>(bench, name, traffic(producers)) {
-            case.goal(1.0).run();
+            case.goal(1.3).run();
         }
     }
-    for (name, producers, goal) in [("lanes.2p", 2, 2.5), ("lanes.4p", 4, 2.0)] {
+    for (name, producers, goal) in [("lanes.2p", 2, 3.0), ("lanes.4p", 4, 2.5)] {
         if let Some(case) = lanes::<u64>(bench, name, traffic(producers)) {
             case.goal(goal).run();
         }

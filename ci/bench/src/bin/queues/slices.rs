@@ -15,7 +15,7 @@ const USUAL: Traffic = Traffic::new(1 << 20, 1);
 
 pub fn cases(bench: &mut Bench) {
     if let Some(case) = single::<u64, 64>(bench, "spsc.batch", USUAL) {
-        case.goal(0.95).run();
+        case.goal(1.0).run();
     }
     let (short, few) = (Traffic::new(1 << 17, 1), Traffic::new(1 << 13, 1));
     run_if_chosen(single::<u8, 64>(bench, "shape.spsc.batch.1B", USUAL));

@@ -36,7 +36,7 @@ pub fn cases(bench: &mut Bench) {
             let ends = queues.each_mut().map(|queue| queue.split());
             Echo(20_000).run(ends, |p, item| p.enqueue(item).is_ok(), |c| c.dequeue())
         };
-        case.goal(0.95).peer("heapless", heapless).run();
+        case.goal(1.0).peer("heapless", heapless).run();
     }
     run_if_chosen(single::<[u64; 3]>(bench, "shape.spsc.pingpong.24B", Echo(2000)));
     run_if_chosen(single::<[u64; 8]>(bench, "shape.spsc.pingpong.64B", Echo(2000)));

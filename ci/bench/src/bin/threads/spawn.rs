@@ -20,7 +20,7 @@ pub fn cases(bench: &mut Bench) {
         let case = compare(case, setting, ours, || started(|| 1).join().expect("it ends"));
         match setting {
             Setting::Free => {
-                case.goal(1.2).reference("pthread, no handshake", || repeat(setting, raw))
+                case.goal(1.3).reference("pthread, no handshake", || repeat(setting, raw))
             }
             _ => case
                 .reference(FLOOR, move || setting.run(|| repeat(setting, || announcing(|| 1)()))),

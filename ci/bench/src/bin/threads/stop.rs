@@ -22,7 +22,7 @@ pub fn cases(bench: &mut Bench) {
         let Some(case) = bench.case(&name) else { continue };
         // In all rounds together, ten stops lie beyond the 99.9th percentile of the usual case.
         let (case, threads) = match setting {
-            Setting::Free => (case.goal(0.95), 700),
+            Setting::Free => (case.goal(1.0), 700),
             Setting::OneCpu => (case, 100),
             Setting::Crowded => (case, 20),
         };
