@@ -272,7 +272,9 @@ fn a_thread_stopped_while_suspended_can_sleep(cx: &Context, _: &Board) {
 }
 
 fn a_hook_for_handlers_runs_at_once_and_only_once(cx: &Context, _: &Board) {
+    let has_started = Count::new();
     let hooked = |cx: &Context| {
+        eventually(cx, &|| has_started.get() == 1);
         let (runs, token) = (Count::new(), cx.stop_token());
         let stop_twice = || {
             token.stop_from_interrupt();
@@ -288,5 +290,11 @@ fn a_hook_for_handlers_runs_at_once_and_only_once(cx: &Context, _: &Board) {
         };
         (during, after)
     };
-    assert_eq!(output(cx, SLOTS[0].spawn(cx, "hooked", hooked).unwrap()), ([1, 11], 111));
+    thread::scope(|scope| {
+        // A spawner or a joiner that was waiting would run the ordinary hook.
+        let thread = spawn(cx, scope, "hooked", hooked);
+        has_started.add(1);
+        eventually(cx, &|| thread.state() == State::Stopped);
+        assert_eq!(output(cx, thread), ([1, 11], 111));
+    });
 }
