@@ -98,8 +98,3 @@ macro_rules! const_array {
     };
 }
 pub(crate) use const_array;
-
-/// Whether a `SeqCst` read-modify-write and a `SeqCst` load cost no more than weaker ones. The two
-/// then order a waker's change before its look for waiters, and save it a fence.
-pub(crate) const RMW_FENCES: bool =
-    cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom)));

@@ -26,7 +26,7 @@ pub fn layout<L: Layout>() -> impl Display {
     fmt::from_fn(|f| {
         f.write_str(OPENING)?;
         for (index, (entry, &threads)) in L::ENTRIES.iter().zip(L::THREADS).enumerate() {
-            let Options { name, stack, priority, affinity, source } = entry;
+            let Options { name, stack, priority, affinity, source, .. } = entry;
             let label = fmt::from_fn(|f| {
                 f.write_str(name)?;
                 if threads != 1 {

@@ -50,6 +50,9 @@ extern crate alloc;
 
 // Each module uses only those in earlier groups.
 mod atomic;
+mod cpu;
+mod tuning;
+
 mod escape;
 pub mod queue;
 #[cfg(feature = "async")]
@@ -83,6 +86,7 @@ pub mod stats;
 #[cfg(feature = "trace")]
 pub mod trace;
 
+pub use lifecycle::WaitPolicy;
 pub use thread::{Runnable, attach};
 pub use threadbare_platform::{Affinity, CoreSet, Instant, Name, Priority, port};
 #[cfg(feature = "embedded-hal")]

@@ -14,9 +14,12 @@ use core::{
 
 use threadbare_platform::bound::{self, Native};
 
-use crate::atomic::{AtomicPtr, Ordering, RMW_FENCES, const_fn, fence};
 #[cfg(feature = "async")]
-use crate::waker::{Parts, Pigeonhole};
+use crate::waker::{Parts, WakerSlot};
+use crate::{
+    atomic::{AtomicPtr, Ordering, const_fn, fence},
+    cpu::RMW_FENCES,
+};
 
 /// The ordering of a read-modify-write that [`fence_after_rmw`] follows. It releases, at least.
 #[inline(always)]
@@ -147,7 +150,7 @@ pub struct WaitCell {
     /// Null, a thread, the ticket for `waker`, or the cell's own address once it is retired.
     waiter: AtomicPtr<Native>,
     #[cfg(feature = "async")]
-    waker: Pigeonhole,
+    waker: WakerSlot,
 }
 
 impl WaitCell {
@@ -156,7 +159,7 @@ impl WaitCell {
             Self {
                 waiter: AtomicPtr::new(ptr::null_mut()),
                 #[cfg(feature = "async")]
-                waker: Pigeonhole::new(),
+                waker: WakerSlot::new(),
             }
         }
     }
@@ -165,12 +168,12 @@ impl WaitCell {
     ///
     /// # Safety
     ///
-    /// The cell has no other waiter until the parker's thread calls `unregister`, which it does, and
+    /// The cell has no other waiter until the parker's thread calls `withdraw`, which it does, and
     /// counts the result. A future may leave without that call.
     #[inline]
     pub(crate) unsafe fn register(&self, parker: Parker) {
         #[cfg(feature = "async")]
-        self.unregister();
+        self.withdraw();
         // SAFETY: the caller's promise.
         let waiter = match unsafe { parker.keep() } {
             Parker::Thread(native) => native.as_ptr(),
@@ -187,9 +190,9 @@ impl WaitCell {
 
     /// Takes the parker back, and returns 1 if a waker has claimed it.
     #[inline]
-    pub(crate) fn unregister(&self) -> u32 {
+    pub(crate) fn withdraw(&self) -> u32 {
         // Only the waiter fills the cell, so a null is final. Acquire: pairs with the claim, so that
-        // a waiter that was claimed sees what its waker did, and that it has read the pigeonhole.
+        // a waiter that was claimed sees what its waker did, and that it has read the slot.
         // UNMODELLED Acquire: without it the claim's reads could see the waiter's later writes,
         // and in loom no read sees a write that has yet to be made.
         let waiter = self.waiter.load(Ordering::Acquire);
@@ -199,11 +202,11 @@ impl WaitCell {
     #[cold]
     #[inline(never)]
     fn take_back(&self, waiter: *mut Native) -> u32 {
-        // UNMODELLED Acquire: as in `unregister`.
+        // UNMODELLED Acquire: as in `withdraw`.
         let (null, order) = (ptr::null_mut(), Ordering::Acquire);
         let taken = self.waiter.compare_exchange(waiter, null, order, order);
         #[cfg(feature = "async")]
-        if taken.is_ok_and(Pigeonhole::is_ticket) {
+        if taken.is_ok_and(WakerSlot::is_ticket) {
             // SAFETY: we took the ticket.
             unsafe { self.waker.copy().discard() }
         }
@@ -253,7 +256,7 @@ impl WaitCell {
             self.waiter.swap(null, order)
         };
         if let Some(waiter) = NonNull::new(waiter) {
-            // SAFETY: we alone took the parker, and `unregister` will report that.
+            // SAFETY: we alone took the parker, and `withdraw` will report that.
             unsafe { Parker::Thread(waiter).unpark() }
         }
     }
@@ -301,18 +304,18 @@ impl WaitCell {
         if waiter.as_ptr() == self.retired() {
             return false;
         }
-        // AcqRel: pairs with `register` and `unregister`. If it fails, that waiter is awake, and a
+        // AcqRel: pairs with `register` and `withdraw`. If it fails, that waiter is awake, and a
         // later one has seen our change.
-        // UNMODELLED Release: as in `unregister`.
+        // UNMODELLED Release: as in `withdraw`.
         let (seen, null, order) = (waiter.as_ptr(), ptr::null_mut(), Ordering::AcqRel);
         let take = || self.waiter.compare_exchange(seen, null, order, Ordering::Relaxed).is_ok();
         #[cfg(feature = "async")]
-        if Pigeonhole::is_ticket(seen) {
+        if WakerSlot::is_ticket(seen) {
             let waker = self.waker.claim(|| self.waiter.load(Ordering::Relaxed) == seen, take);
             // SAFETY: we alone took the ticket, and with it the clone.
             return waker.map(|waker| unsafe { waker.wake() }).is_some();
         }
-        // SAFETY: we alone took the parker, and `unregister` will report that.
+        // SAFETY: we alone took the parker, and `withdraw` will report that.
         take().then(|| unsafe { Parker::Thread(waiter).unpark() }).is_some()
     }
 }

@@ -81,7 +81,7 @@ const LAST_TICKET: usize = if cfg!(loom) { 3 } else { usize::MAX };
 /// torn is never used, because each waker has a new ticket, and the tickets start again only while
 /// no claimant is at work.
 #[derive(Debug)]
-pub(crate) struct Pigeonhole {
+pub(crate) struct WakerSlot {
     data: AtomicPtr<()>,
     vtable: AtomicPtr<RawWakerVTable>,
     /// Only the waiter uses it.
@@ -90,7 +90,7 @@ pub(crate) struct Pigeonhole {
     claimants: [AtomicUsize; WRAPS as usize],
 }
 
-impl Pigeonhole {
+impl WakerSlot {
     const_fn! {
         pub(crate) const fn new() -> Self {
             Self {

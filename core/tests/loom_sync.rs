@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use model::{Data, attached, bare, check, interruptions, leak};
 use threadbare::{
-    Context, Priority, Selected, WaitError,
+    Context, Priority, Selected, WaitError, WaitPolicy,
     sync::{Event, LockError, Mutex, Semaphore},
     thread::Slot,
 };
@@ -269,4 +269,20 @@ fn a_loan_goes_down_a_chain_whose_threads_come_and_go() {
         contend(&cx.timeout(SOON), near, Priority::High);
         assert_eq!((last.join().unwrap(), middle.join().unwrap()), (1, Ok(Ok(()))));
     });
+}
+
+/// The waker may claim the waiter while it spins, and each token must be collected in the end.
+#[test]
+fn a_waiter_that_spins_after_it_has_registered_misses_no_permit_or_stop() {
+    for policy in [WaitPolicy::spin(Duration::from_micros(3)), WaitPolicy::NEVER_SLEEP] {
+        check(2, move |cx| {
+            model::allow_spinning();
+            cx.set_wait_policy(policy);
+            let semaphore = leak(Semaphore::new(0));
+            let releaser = bare(|| (0..3).for_each(|_| semaphore.release(1).unwrap()));
+            (0..3).for_each(|_| semaphore.acquire(cx).unwrap());
+            releaser.join().unwrap();
+            assert_eq!(model::stopped(cx, || semaphore.acquire(cx)), Err(WaitError::Stopped));
+        });
+    }
 }

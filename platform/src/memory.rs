@@ -2,8 +2,10 @@
 
 use core::{cell::UnsafeCell, fmt, mem::MaybeUninit, ptr::NonNull};
 
-/// Whether the target has an operating system that maps each thread's stack.
-pub const HOSTED: bool = cfg!(any(unix, windows));
+/// Whether the target has an operating system that maps each thread's stack. ESP-IDF and NuttX
+/// count as Unix, and do not.
+pub const HOSTED: bool =
+    cfg!(all(any(unix, windows), not(any(target_os = "espidf", target_os = "nuttx"))));
 
 /// The room that each [`Stack`] adds for the kernel: [`REGISTER_BYTES`], and a control block. What
 /// the kernel does not need of it goes to the stack.

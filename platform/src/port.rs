@@ -176,8 +176,8 @@ pub unsafe trait Port {
     /// Lets other threads of the same priority run. Does nothing where blocking is illegal.
     fn yield_now() {}
 
-    /// How many [`spin_loop`](core::hint::spin_loop) hints a wait may spend before it parks.
-    /// Zero on one core.
+    /// How many [`spin_loop`](core::hint::spin_loop) hints last about a microsecond. A thread's wait
+    /// policy says for how many of those it spins. Zero on one core, where no wait spins.
     fn spins() -> u32 {
         0
     }

@@ -1,6 +1,6 @@
 //! The `_async` forms of both ends.
 
-use super::{Closed, Offer, Receiver, Source, mpsc, spsc, take::Receive};
+use super::{Closed, Offer, Receiver, Source, mpsc, receive::Receive, spsc};
 use crate::future::{Wait, select};
 #[cfg(feature = "stream")]
 use crate::wait::Waitable;

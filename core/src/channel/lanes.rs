@@ -147,11 +147,6 @@ impl<T> Pull<T> for Consumer<'_, T> {
     type Room = [Lane];
 
     #[inline(always)]
-    unsafe fn forget_front(&mut self) {
-        self.forget_peeked();
-    }
-
-    #[inline(always)]
     fn make_room(&mut self, rooms: &[Lane], took: bool) {
         if took && let Some(lane) = rooms.get(self.lane()) {
             lane.sender.wake();
@@ -178,7 +173,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         self.capacity().checked_div(rooms.len()).unwrap_or(0)
     }
 
-    forward!(peek);
+    forward!();
 }
 
 debug_without_items!([T, const LANES: usize, const N: usize] Channel<T, LANES, N>);

@@ -2,12 +2,10 @@
 
 use super::relay::Doubts;
 use crate::{
-    atomic::{Ordering::*, PlainBool, PlainUsize, const_array, const_fn, fence},
+    atomic::{Ordering::*, PlainBool, const_fn, fence},
+    cpu::Padded,
     park::WaitCell,
-    queue::{
-        lease::Count,
-        pad::{CACHED, Padded},
-    },
+    queue::lease::Count,
 };
 
 /// The state that every kind of channel has, and `room`, where its senders sleep.
@@ -24,10 +22,7 @@ impl<R> Shared<R> {
             let link = Link {
                 receiver: WaitCell::new(),
                 doubts: Doubts::new(),
-                #[cfg(feature = "async")]
-                mood: super::linger::Mood::new(),
                 senders: Count::new(),
-                lanes: const_array![PlainUsize::new(0); CACHED as usize],
                 closed: PlainBool::new(false),
                 has_ended: PlainBool::new(false),
                 #[cfg(feature = "alloc")]
@@ -99,11 +94,7 @@ pub struct Link {
     pub(super) receiver: WaitCell,
     /// Only an MPSC uses it.
     pub(super) doubts: Doubts,
-    #[cfg(feature = "async")]
-    pub(super) mood: super::linger::Mood,
     pub(super) senders: Count,
-    /// How many queues the receiver goes round, where that sets the pace.
-    lanes: [PlainUsize; CACHED as usize],
     closed: PlainBool,
     /// Whether the senders have closed the channel, which no new receiver undoes.
     has_ended: PlainBool,
@@ -116,7 +107,6 @@ impl Link {
     #[inline]
     pub(super) fn open(&self, lanes: usize) {
         self.senders.set(lanes);
-        self.lanes.first().inspect(|own| own.store(lanes, Relaxed));
         self.closed.store(false, Relaxed);
         self.has_ended.store(false, Relaxed);
     }
@@ -143,11 +133,6 @@ impl Link {
         self.has_ended.store(true, Release);
         // Pairs with the fence in `reopen`: it sees the flag, or our closing comes after its opening.
         fence(SeqCst);
-    }
-
-    #[inline]
-    pub(super) fn lanes(&self) -> usize {
-        self.lanes.first().map_or(1, |lanes| lanes.load(Relaxed))
     }
 
     /// The caller then wakes whoever may be asleep.

@@ -35,8 +35,6 @@
 //! - A channel from `with_capacity` drops its items with its receiver.
 //! - A `Channel` keeps them for the next receiver, which `receiver` takes even while senders live.
 //!   Once all ends are gone, `split` opens the channel afresh.
-//! - On a processor with caches, a `try_` call that fails may pause for a cache miss and try once
-//!   more. It pauses for up to 64 spin hints if the other side is at full speed, so as not to slow it.
 //! - `try_send`, and dropping a sender, take no lock and never wait for another thread. They are legal
 //!   in interrupt and signal handlers: see [`mpsc::Channel::try_send`] and [`spsc::SenderCell`].
 
@@ -49,17 +47,13 @@ mod future;
 #[cfg(feature = "embedded-io")]
 mod io;
 pub mod lanes;
-#[cfg(feature = "async")]
-mod linger;
 mod link;
 pub mod mpsc;
-mod pace;
 mod receive;
 mod relay;
 mod send;
 mod source;
 pub mod spsc;
-mod take;
 
 pub use error::{Closed, RecvError, SendError, TryRecvError, TrySendError};
 #[cfg(feature = "embedded-io")]

@@ -44,7 +44,6 @@ use crate::{
         debug_without_items,
         lease::Ref,
         mpsc::{self, Claim, Consumer, Producer, Queue, Ring},
-        pad::CACHED,
     },
     wait::{self, Age, Context, Supply, WaitQueue},
 };
@@ -335,19 +334,12 @@ impl<T> Sink for &Sender<'_, T> {
     }
 
     #[inline(always)]
-    unsafe fn reserve_in_turn(
+    fn reserve_in_turn(
         &mut self,
         link: Option<&wait::Link>,
     ) -> Result<impl FnOnce(T), TrySendError<()>> {
         let ring = &self.producer.ring;
-        // SAFETY: the caller's promise.
-        let claim = unsafe { self.shared.room.take(link, ring, || ring.claim()) };
-        self.reserve_slot(claim)
-    }
-
-    #[inline]
-    fn has_room(&self) -> bool {
-        self.producer.ring.has_room(1)
+        self.reserve_slot(self.shared.room.take(link, ring, || ring.claim()))
     }
 
     #[inline]
@@ -376,9 +368,9 @@ impl<T> Sink for &Sender<'_, T> {
         unsafe { self.shared.room.register(link, parker) }
     }
 
-    unsafe fn unregister(&self, link: &wait::Link) -> u32 {
+    unsafe fn withdraw(&self, link: &wait::Link) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.shared.room.unregister(link) }
+        unsafe { self.shared.room.withdraw(link) }
     }
 
     unsafe fn leave(&self, link: &wait::Link) {
@@ -401,14 +393,6 @@ impl<T> Source for Consumer<'_, T> {
 impl<T> Pull<T> for Consumer<'_, T> {
     type Room = WaitQueue;
     const DOUBTS: bool = UNFENCED;
-    /// It reads the tail, which a sender must then fetch back.
-    const GLANCES: bool = CACHED;
-
-    #[inline(always)]
-    unsafe fn forget_front(&mut self) {
-        // SAFETY: the caller's promise.
-        unsafe { self.reader.forget_head() }
-    }
 
     #[inline(always)]
     fn make_room(&mut self, room: &WaitQueue, took: bool) {
@@ -434,7 +418,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         link.reopen(|| self.reader.ring.reopen())
     }
 
-    forward!(reader.peek_head);
+    forward!();
 }
 
 debug_without_items!([T, const N: usize] Channel<T, N>);

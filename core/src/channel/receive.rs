@@ -1,16 +1,20 @@
 //! The receiver of every channel.
 
-use core::{fmt, mem::ManuallyDrop};
-
-use super::{
-    Closed, RecvError, Source, TryRecvError,
-    link::Link,
-    pace::{self, Pace},
-    take::{Front, Receive, is_large},
+use core::{
+    fmt,
+    marker::PhantomData,
+    mem::{self, ManuallyDrop},
 };
+
+use threadbare_platform::Instant;
+
+use super::{Closed, RecvError, Source, TryRecvError, link::Link, relay};
 use crate::{
+    cpu::CACHED,
+    park::{Parker, WaitCell},
     queue::lease::Ref,
-    wait::{Age, Context, Operation, Waitable},
+    tuning::STREAM_ITEMS,
+    wait::{Age, Context, Expect, Operation, Sources, Waitable},
 };
 
 /// The end of a channel that receives. Dropping it closes the channel, and drops the items of one on
@@ -22,8 +26,9 @@ use crate::{
 pub struct Receiver<'a, C: Source> {
     pub(super) link: Ref<'a, Link>,
     pub(super) room: Ref<'a, C::Room>,
-    pub(super) pace: Pace,
-    pub(super) age: Age,
+    /// How many items `recv` has taken since it last had to wait. It wraps.
+    streak: u16,
+    age: Age,
     /// For `Stream`, which has no future to keep it in.
     #[cfg(feature = "stream")]
     pub(super) deferral: crate::wait::Deferral,
@@ -32,14 +37,12 @@ pub struct Receiver<'a, C: Source> {
 }
 
 impl<'a, C: Source> Receiver<'a, C> {
-    pub(super) const RECEIVES_IN_PLACE: bool = is_large::<C::Item>() || C::GLANCES;
-
     /// `link` and `room` last as long as `consumer`.
     pub(super) fn new(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
         Self {
             link,
             room,
-            pace: Pace::default(),
+            streak: 0,
             age: Age::new(),
             #[cfg(feature = "stream")]
             deferral: crate::wait::Deferral::NONE,
@@ -62,16 +65,12 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// If the channel is closed and empty, or the wait ends early. Stop comes before queued items.
     #[inline(always)]
     pub fn recv(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
-        if !cx.needs_attention() {
-            if !Self::RECEIVES_IN_PLACE {
-                if let Some(item) = self.consumer.take() {
-                    self.finish_take();
-                    return Ok(item);
-                }
-            } else if let Some(front) = Front::of(self) {
-                // SAFETY: this is the one read.
-                return Ok(unsafe { front.read() });
-            }
+        if !cx.needs_attention()
+            && let Some(item) = self.consumer.take()
+        {
+            self.consumer.make_room(&self.room, true);
+            self.streak = self.streak.wrapping_add(CACHED.into());
+            return Ok(item);
         }
         core::hint::cold_path();
         self.recv_slowly(cx)
@@ -80,17 +79,11 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// Not `#[cold]`, which would compile it for size: each wake-up comes through here.
     #[inline(never)]
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
-        let has_failed = !(Self::RECEIVES_IN_PLACE && core::mem::take(&mut self.pace.is_hindered));
-        if has_failed && self.pace.should_hold_back() {
-            pace::hold_back::<C::Item>(cx, self.consumer.depth(&self.room), 0);
-        }
-        cx.wait_here(&mut Receive::new(self, ()), has_failed)?
-    }
-
-    #[inline(always)]
-    pub(super) fn finish_take(&mut self) {
-        self.consumer.make_room(&self.room, true);
-        self.pace.count_item();
+        let expect = match CACHED && mem::take(&mut self.streak) >= STREAM_ITEMS {
+            true => Expect::Stream(self.consumer.depth(&self.room)),
+            false => Expect::Soon,
+        };
+        cx.wait_here(&mut Receive::new(self, ()), expect, true)?
     }
 
     /// Takes the next item, if there is one now.
@@ -100,16 +93,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// If there is none, saying whether more can come.
     #[inline]
     pub fn try_recv(&mut self) -> Result<C::Item, TryRecvError> {
-        match self.operation().attempt() {
-            None if self.pace.should_hold_back() => self.try_recv_again(),
-            attempt => now(attempt),
-        }
-    }
-
-    #[cold]
-    fn try_recv_again(&mut self) -> Result<C::Item, TryRecvError> {
-        pace::drop_back(self.capacity(), || !self.is_empty());
-        now(self.operation().attempt())
+        now(self.operation().attempt(None))
     }
 
     /// Sleeps until there is an item, then moves what is queued to the start of `buffer`, and
@@ -136,7 +120,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     where
         C::Item: Copy,
     {
-        now(Receive::new(self, buffer).attempt())
+        now(Receive::new(self, buffer).attempt(None))
     }
 
     /// Receives until the channel is closed and empty, or a wait ends early.
@@ -148,7 +132,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// Receives until there is no item, without sleeping.
     #[inline]
     pub fn try_iter(&mut self) -> impl Iterator<Item = C::Item> {
-        core::iter::from_fn(|| self.operation().attempt()?.ok())
+        core::iter::from_fn(|| self.operation().attempt(None)?.ok())
     }
 
     /// Refuses later sends, and wakes the senders. What is queued can still be received.
@@ -201,7 +185,7 @@ impl<C: Source> Drop for Receiver<'_, C> {
     fn drop(&mut self) {
         // A stream, or a future that was leaked, leaves its waker behind.
         #[cfg(feature = "async")]
-        self.link.receiver.unregister();
+        self.link.receiver.withdraw();
         self.close();
         // SAFETY: both are ours, and this is the consumer's last use.
         unsafe {
@@ -243,5 +227,108 @@ impl<C: Source> Iterator for Iter<'_, '_, C> {
     #[inline(always)]
     fn next(&mut self) -> Option<C::Item> {
         self.receiver.recv(self.cx).map_err(|error| self.end = Some(error)).ok()
+    }
+}
+
+/// Where received items go: `()` to be returned, or a slice.
+pub trait Target<C: Source> {
+    type Output;
+
+    fn fill(&mut self, consumer: &mut C) -> Option<Self::Output>;
+}
+
+impl<C: Source> Target<C> for () {
+    type Output = C::Item;
+
+    #[inline(always)]
+    fn fill(&mut self, consumer: &mut C) -> Option<C::Item> {
+        consumer.take()
+    }
+}
+
+impl<C: Source<Item: Copy>> Target<C> for &mut [C::Item] {
+    type Output = usize;
+
+    #[inline]
+    fn fill(&mut self, consumer: &mut C) -> Option<usize> {
+        let count = consumer.take_slice(self);
+        (count != 0 || self.is_empty()).then_some(count)
+    }
+}
+
+/// A receive, as the wait routine needs it. It fails with the error `E` that its caller returns.
+#[derive(Debug)]
+pub struct Receive<'r, 'a, C: Source, I, E = Closed> {
+    receiver: &'r mut Receiver<'a, C>,
+    into: I,
+    error: PhantomData<E>,
+}
+
+impl<'r, 'a, C: Source, I, E> Receive<'r, 'a, C, I, E> {
+    #[inline(always)]
+    pub(super) fn new(receiver: &'r mut Receiver<'a, C>, into: I) -> Self {
+        Self { receiver, into, error: PhantomData }
+    }
+}
+
+impl<'r, 'a, C: Source> Waitable for &'r mut Receiver<'a, C> {
+    type Output = Result<C::Item, Closed>;
+    type Operation = Receive<'r, 'a, C, ()>;
+
+    #[inline(always)]
+    fn operation(self) -> Self::Operation {
+        Receive::new(self, ())
+    }
+}
+
+impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, I, E> {
+    type Output = Result<I::Output, E>;
+    type Link = ();
+    crate::probe::waits_on!(|this| Receive at &*this.receiver.link);
+
+    #[inline(always)]
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Self::Output> {
+        let Receiver { link, room, consumer, .. } = self.receiver;
+        let output = self.into.fill(consumer);
+        consumer.make_room(room, output.is_some());
+        output.map(Ok).or_else(|| consumer.is_drained(link).then_some(Err(Closed.into())))
+    }
+
+    /// We have the only receiver to ourselves.
+    #[inline(always)]
+    fn cell(&self) -> Option<&WaitCell> {
+        (!C::DOUBTS).then_some(&self.receiver.link.receiver)
+    }
+
+    #[inline]
+    unsafe fn register(&self, (): &(), parker: Parker) {
+        let Receiver { link, consumer, .. } = &*self.receiver;
+        // SAFETY: as for `cell`, and the caller promises the rest.
+        unsafe { link.receiver.register(parker) };
+        if C::DOUBTS {
+            relay::resolve(|| consumer.is_settled(), || consumer.is_vacant());
+        }
+    }
+
+    #[inline]
+    unsafe fn withdraw(&self, (): &()) -> u32 {
+        let link = &self.receiver.link;
+        let claims = link.receiver.withdraw();
+        if C::DOUBTS && claims != 0 {
+            link.doubts.clear();
+        }
+        claims
+    }
+
+    #[inline]
+    fn due(&self) -> Option<Instant> {
+        let Receiver { link, consumer, .. } = &*self.receiver;
+        C::DOUBTS.then(|| link.doubts.due(consumer.is_settled()))?
+    }
+}
+
+impl<C: Source> Sources for Receive<'_, '_, C, ()> {
+    fn age(&self, _: usize) -> Option<&Age> {
+        Some(&self.receiver.age)
     }
 }

@@ -17,16 +17,16 @@ use core::{sync::atomic::compiler_fence, time::Duration};
 use threadbare_platform::{Instant, bound};
 
 use crate::{
-    atomic::{Ordering::*, PlainU32, RMW_FENCES, const_array, const_fn, fence, spin_loop},
+    atomic::{Ordering::*, PlainU32, const_array, const_fn, fence, spin_loop},
+    cpu::{CACHED, RMW_FENCES},
     park::{WaitCell, fence_after_rmw},
-    queue::pad::CACHED,
+    tuning::RECHECK_MICROS,
 };
 
 /// Whether senders leave out their fence. The models have one after the claim instead.
 pub(super) const UNFENCED: bool = CACHED && !cfg!(feature = "async") && (RMW_FENCES || cfg!(loom));
 
-/// The first interval in doubt, and how often it doubles.
-const BACKSTOP: Duration = Duration::from_millis(1);
+/// How often the interval doubles, which takes it to hours.
 const DOUBLINGS: u32 = 24;
 
 /// Follows a sender's claim, before it fills the slot.
@@ -83,6 +83,6 @@ impl Doubts {
         let doubts = self.0.first()?;
         let before = doubts.load(Relaxed);
         doubts.store(if is_settled { 0 } else { (before + 1).min(DOUBLINGS) }, Relaxed);
-        (!is_settled).then(|| Instant::after(BACKSTOP * (1 << before)))
+        (!is_settled).then(|| Instant::after(Duration::from_micros(RECHECK_MICROS << before)))
     }
 }

@@ -2,13 +2,11 @@
 
 use core::ptr;
 
-use super::{Closed, SendError, TrySendError, pace};
-#[cfg(feature = "async")]
-use super::{linger::Linger, pace::Pace};
+use super::{Closed, SendError, TrySendError};
 use crate::{
     park::{Parker, WaitCell},
-    queue::{debug_without_items, pad::CACHED},
-    wait::{Age, Context, Operation, Sources, WaitError, Waitable},
+    queue::debug_without_items,
+    wait::{Age, Context, Expect, Operation, Sources, WaitError, Waitable},
 };
 
 /// A reference to a sender, as the wait routine needs it.
@@ -35,20 +33,13 @@ pub trait Sink {
     }
 
     /// `reserve`, if it is the caller's turn among the senders that wait.
-    ///
-    /// # Safety
-    ///
-    /// As for `Operation::retry`, if there is a link.
     #[inline(always)]
-    unsafe fn reserve_in_turn(
+    fn reserve_in_turn(
         &mut self,
         _link: Option<&Self::Link>,
     ) -> Result<impl FnOnce(Self::Item), TrySendError<()>> {
         self.reserve()
     }
-
-    /// Whether a send might do anything but find the channel full.
-    fn has_room(&self) -> bool;
 
     /// Sends the first items that fit without taking the room of a sender that waits, and wakes the receiver.
     fn put_slice(&mut self, items: &[Self::Item]) -> Result<usize, Closed>
@@ -76,8 +67,8 @@ pub trait Sink {
 
     /// # Safety
     ///
-    /// As for `Operation::unregister`.
-    unsafe fn unregister(&self, link: &Self::Link) -> u32;
+    /// As for `Operation::withdraw`.
+    unsafe fn withdraw(&self, link: &Self::Link) -> u32;
 
     /// # Safety
     ///
@@ -88,16 +79,12 @@ pub trait Sink {
 /// What is waiting to be sent. It keeps whatever has not gone.
 pub trait Cargo<S: Sink> {
     /// `None` if there was no room for anything.
-    ///
-    /// # Safety
-    ///
-    /// As for `Sink::reserve_in_turn`.
-    unsafe fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>>;
+    fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>>;
 }
 
 impl<S: Sink> Cargo<S> for Option<S::Item> {
     #[inline(always)]
-    unsafe fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
+    fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
         /// Empties an option whose item has been moved out. `take` would first copy the item aside.
         struct Vacate<'o, T>(&'o mut Option<T>);
         impl<T> Drop for Vacate<'_, T> {
@@ -111,8 +98,7 @@ impl<S: Sink> Cargo<S> for Option<S::Item> {
         if self.is_none() {
             return Some(Ok(()));
         }
-        // SAFETY: the caller's promise.
-        let fill = match unsafe { sink.reserve_in_turn(link) } {
+        let fill = match sink.reserve_in_turn(link) {
             Ok(fill) => fill,
             Err(TrySendError::Full(())) => return None,
             Err(TrySendError::Closed(())) => return Some(Err(Closed)),
@@ -126,12 +112,9 @@ impl<S: Sink> Cargo<S> for Option<S::Item> {
 
 impl<S: Sink<Item: Copy>> Cargo<S> for &[S::Item] {
     #[inline]
-    unsafe fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
+    fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
         let sent = match sink.put_slice(self) {
-            Ok(0) if sink.has_queue() => {
-                // SAFETY: the caller's promise.
-                unsafe { self.first().copied().load(sink, link) }?.map(|()| 1)
-            }
+            Ok(0) if sink.has_queue() => self.first().copied().load(sink, link)?.map(|()| 1),
             Ok(0) => return None,
             sent => sent,
         };
@@ -144,19 +127,12 @@ impl<S: Sink<Item: Copy>> Cargo<S> for &[S::Item] {
 pub struct Offer<'c, S, C> {
     sink: S,
     cargo: &'c mut C,
-    #[cfg(feature = "async")]
-    linger: Option<Linger>,
 }
 
 impl<'c, S, C> Offer<'c, S, C> {
     #[inline(always)]
     pub(super) fn new(sink: S, cargo: &'c mut C) -> Self {
-        Self {
-            sink,
-            cargo,
-            #[cfg(feature = "async")]
-            linger: None,
-        }
+        Self { sink, cargo }
     }
 }
 
@@ -178,27 +154,8 @@ impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     crate::probe::waits_on!(|this| Send at this.sink.link());
 
     #[inline(always)]
-    fn attempt(&mut self) -> Option<Self::Output> {
-        // SAFETY: there is no link.
-        unsafe { self.cargo.load(&mut self.sink, None) }
-    }
-
-    #[inline(always)]
-    unsafe fn retry(&mut self, link: &S::Link) -> Option<Self::Output> {
-        // SAFETY: the caller's promise.
-        unsafe { self.cargo.load(&mut self.sink, Some(link)) }
-    }
-
-    /// A channel that is full of more than a few items carries a stream. A sender that lingered beside
-    /// a queue would take the room of those in it.
-    #[cfg(feature = "async")]
-    #[inline]
-    fn lingers(&mut self) -> bool {
-        let (link, slots) = (self.sink.link(), self.sink.slots());
-        CACHED && slots >= Pace::HINT.into() && !self.sink.has_queue() && {
-            let linger = self.linger.get_or_insert_with(|| Linger::begin(&link.mood, link.lanes()));
-            pace::linger(linger, &link.mood, slots, || self.sink.has_room())
-        }
+    fn attempt(&mut self, link: Option<&S::Link>) -> Option<Self::Output> {
+        self.cargo.load(&mut self.sink, link)
     }
 
     #[inline(always)]
@@ -213,9 +170,9 @@ impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     }
 
     #[inline]
-    unsafe fn unregister(&self, link: &S::Link) -> u32 {
+    unsafe fn withdraw(&self, link: &S::Link) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.sink.unregister(link) }
+        unsafe { self.sink.withdraw(link) }
     }
 
     #[inline]
@@ -233,23 +190,7 @@ impl<S: Sink, C: Cargo<S>> Sources for Offer<'_, S, C> {
 
 #[inline(always)]
 pub(super) fn try_send<S: Sink>(mut sink: S, item: S::Item) -> Result<(), TrySendError<S::Item>> {
-    let refusal = match sink.reserve_promptly() {
-        Ok(fill) => {
-            fill(item);
-            return Ok(());
-        }
-        Err(refusal) => refusal,
-    };
-    if CACHED && refusal == TrySendError::Full(()) {
-        return try_send_again(sink, item);
-    }
-    Err(refusal.with(item))
-}
-
-#[cold]
-fn try_send_again<S: Sink>(mut sink: S, item: S::Item) -> Result<(), TrySendError<S::Item>> {
-    pace::drop_back(sink.slots(), || sink.has_room());
-    put(sink.reserve(), item)
+    put(sink.reserve_promptly(), item)
 }
 
 /// Sends an item into the `room` that was reserved for it, or hands it back.
@@ -294,10 +235,9 @@ fn send_slowly<S: Sink>(
     cx: &Context,
     mut cargo: Option<S::Item>,
 ) -> Result<(), (Option<WaitError>, S::Item)> {
-    if !sink.has_queue() {
-        pace::hold_back::<S::Item>(cx, sink.slots(), sink.link().lanes());
-    }
-    let error = cx.wait_here(&mut Offer::new(sink, &mut cargo), false).err();
+    // Unless others were waiting, the quick path has just found the channel full, as it is in a stream.
+    let (expect, has_failed) = (Expect::Stream(sink.slots()), !sink.has_queue());
+    let error = cx.wait_here(&mut Offer::new(sink, &mut cargo), expect, has_failed).err();
     cargo.map_or(Ok(()), |item| Err((error, item)))
 }
 

@@ -18,22 +18,8 @@ pub trait Pull<T> {
     /// Whether a send can leave the receiver in doubt, as [`relay`](super::relay) explains.
     const DOUBTS: bool = false;
 
-    /// Whether a `take` that finds nothing slows the senders, so that a wait should watch `front`.
-    const GLANCES: bool = false;
-
     /// Pops. [`make_room`](Self::make_room) follows.
     fn take(&mut self) -> Option<T>;
-
-    /// The item that `take` returns next, if that is quick to tell.
-    fn front(&mut self) -> Option<&T>;
-
-    /// Frees the slot that `front` has just shown. It does not read the item: a second copy of a `Box`
-    /// or a `&mut` would invalidate the first. [`make_room`](Self::make_room) follows.
-    ///
-    /// # Safety
-    ///
-    /// `front` has shown an item, and nothing has been popped since.
-    unsafe fn forget_front(&mut self);
 
     /// Pops what fits. [`make_room`](Self::make_room) follows.
     fn take_slice(&mut self, buffer: &mut [T]) -> usize
@@ -73,17 +59,12 @@ pub trait Pull<T> {
     fn slots(&self) -> usize;
 }
 
-/// Implements the methods of [`Pull`] that the consumer has itself, given the one for `front`.
+/// Implements the methods of [`Pull`] that the consumer has itself.
 macro_rules! forward {
-    ($($peek:ident).+) => {
+    () => {
         #[inline(always)]
         fn take(&mut self) -> Option<T> {
             self.pop()
-        }
-
-        #[inline(always)]
-        fn front(&mut self) -> Option<&T> {
-            self.$($peek).+()
         }
 
         #[inline]

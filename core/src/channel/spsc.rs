@@ -291,11 +291,6 @@ impl<T> Sink for &mut Sender<'_, T> {
     }
 
     #[inline]
-    fn has_room(&self) -> bool {
-        !self.is_full()
-    }
-
-    #[inline]
     fn put_slice(&mut self, items: &[T]) -> Result<usize, Closed>
     where
         T: Copy,
@@ -320,8 +315,8 @@ impl<T> Sink for &mut Sender<'_, T> {
     }
 
     #[inline]
-    unsafe fn unregister(&self, (): &()) -> u32 {
-        self.room.sender.unregister()
+    unsafe fn withdraw(&self, (): &()) -> u32 {
+        self.room.sender.withdraw()
     }
 }
 
@@ -331,11 +326,6 @@ impl<T> Source for Consumer<'_, T> {
 
 impl<T> Pull<T> for Consumer<'_, T> {
     type Room = Lane;
-
-    #[inline(always)]
-    unsafe fn forget_front(&mut self) {
-        self.reader.forget_front();
-    }
 
     #[inline(always)]
     fn make_room(&mut self, room: &Lane, took: bool) {
@@ -358,7 +348,7 @@ impl<T> Pull<T> for Consumer<'_, T> {
         !link.senders.is_zero() && link.reopen(|| room.set_refuses(false))
     }
 
-    forward!(peek);
+    forward!();
 }
 
 debug_without_items!([T, const N: usize] Channel<T, N>);

@@ -5,8 +5,8 @@ use core::{
     task::{self, Poll},
 };
 
-use super::bell::Listener;
-use crate::wait::{Alarms, Context, Turn, WaitError};
+use super::signal::BlockOnWaker;
+use crate::wait::{Alarms, Context, Expect, PollScope, WaitError};
 
 /// Alarms that end with the call. A future that outlives it is woken, to set its own elsewhere.
 struct OwnAlarms(Alarms);
@@ -29,28 +29,28 @@ impl Context<'_> {
     }
 
     fn drive<T>(&self, mut future: Pin<&mut dyn Future<Output = T>>) -> Result<T, WaitError> {
-        let (OwnAlarms(alarms), mut bell) = (&OwnAlarms(Alarms::new()), Listener::new(self));
-        let (waker, mut now) = (bell.waker(), None);
+        let (OwnAlarms(alarms), mut signal) = (&OwnAlarms(Alarms::new()), BlockOnWaker::new(self));
+        let waker = signal.waker();
         loop {
             self.checkpoint()?;
             // Read before the poll, so that what was ready by the deadline is never a timeout.
             let expired = self.has_expired();
-            bell.listen();
-            let turn = Turn::new(self, alarms, now.filter(|_| !expired), &|| false);
+            signal.reset();
+            let scope = PollScope::new(self, alarms, &|| false);
             let task = &mut task::Context::from_waker(&waker);
-            if let Poll::Ready(output) = turn.take(|| future.as_mut().poll(task)) {
+            if let Poll::Ready(output) = scope.enter(|| future.as_mut().poll(task)) {
                 return Ok(output);
             }
             if expired {
                 return self.checkpoint().and(Err(WaitError::TimedOut));
             }
             loop {
-                now = alarms.ring();
-                if bell.has_rung() {
+                alarms.ring();
+                if signal.is_woken() {
                     break;
                 }
-                bell.due = alarms.next();
-                self.wait_slowly(&mut bell)?;
+                signal.due = alarms.next();
+                self.wait_slowly(&mut signal, Expect::Soon)?;
             }
         }
     }

@@ -28,14 +28,12 @@
 //!   item.
 //! - A future that is leaked or not polled takes nothing either, and holds nobody up. For that, a
 //!   permit, a signal or room in an MPSC channel wakes every future that waits for it.
-//! - Where there are caches, a future at a busy channel may ask to be polled again some dozens of times
-//!   before it leaves its waker, as a thread would spin. It stops doing so when that does not pay.
 //! - A waker runs on whoever signals, which may be an interrupt handler, and never under a lock. One
 //!   that panics ends the program.
 //! - Timers need [`block_on`](crate::Context::block_on) or a coroutine. All else works anywhere.
 
-mod bell;
 mod block_on;
+mod signal;
 mod wait;
 
 use core::{future::poll_fn, task::Poll, time::Duration};

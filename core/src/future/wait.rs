@@ -13,7 +13,7 @@ use crate::{
     atomic::{Ordering, fence},
     park::Parker,
     queue::debug_without_items,
-    wait::{Deferral, Operation, Turn},
+    wait::{Deferral, Operation, PollScope},
     waker::Parts,
 };
 
@@ -97,64 +97,48 @@ pub(crate) unsafe fn poll_operation<O: Operation>(
     task: &task::Context<'_>,
 ) -> Poll<O::Output> {
     // Without this, a loop over a source that is always ready would never reach its executor.
-    let (is_over, now) = Turn::with_current(|turn| match turn {
-        Some(turn) if turn.refuses(deferral) => (true, None),
-        turn => (false, turn.filter(|_| O::ONLY_TIME).map(Turn::now)),
-    });
-    if is_over {
+    if PollScope::with_current(|scope| scope.is_some_and(|scope| scope.refuses(deferral))) {
         task.waker().wake_by_ref();
         return Poll::Pending;
     }
-    let attempt = match now {
-        Some(now) => operation.attempt_at(now),
-        None => operation.attempt(),
-    };
     // Withdraws once the output is in place, so that a large one is not put aside meanwhile.
-    match attempt {
+    match operation.attempt(None) {
         Some(output) => {
             let _done = Done { operation, link, registered };
             Poll::Ready(output)
         }
         // SAFETY: the caller's promise.
-        None => unsafe { enrol(operation, link, registered, task) },
+        None => unsafe { register(operation, link, registered, task) },
     }
 }
 
-/// Follows an attempt that failed: lingers, or leaves the task's waker and attempts once more.
+/// Follows an attempt that failed: leaves the task's waker and attempts once more.
 ///
 /// # Safety
 ///
 /// As for `poll_operation`.
 #[inline(never)]
-unsafe fn enrol<O: Operation>(
+unsafe fn register<O: Operation>(
     operation: &mut O,
     link: &impl Borrow<O::Link>,
     registered: &mut bool,
     task: &task::Context<'_>,
 ) -> Poll<O::Output> {
-    let pending = || {
-        Turn::with_current(|turn| turn.map(Turn::refund));
-        Poll::Pending
-    };
-    if !*registered && operation.lingers() {
-        task.waker().wake_by_ref();
-        return pending();
-    }
     let place = link.borrow();
-    // SAFETY: each `unregister` follows a `register`, or finds nothing if that unwound. The waker
+    // SAFETY: each `withdraw` follows a `register`, or finds nothing if that unwound. The waker
     // outlasts the call.
     unsafe {
         if mem::replace(registered, true) {
-            operation.unregister(place);
+            operation.withdraw(place);
         }
         operation.register(place, Parker::Future(Parts::of(task.waker())));
     }
-    if O::ONLY_TIME {
-        return pending();
-    }
     // Pairs with the waker's fence: it sees our waker, or this attempt sees its change.
     fence(Ordering::SeqCst);
-    let Some(output) = operation.attempt() else { return pending() };
+    let Some(output) = operation.attempt(None) else {
+        PollScope::with_current(|scope| scope.map(PollScope::refund));
+        return Poll::Pending;
+    };
     let _done = Done { operation, link, registered };
     Poll::Ready(output)
 }
@@ -171,9 +155,9 @@ impl<O: Operation, L: Borrow<O::Link>> Drop for Done<'_, O, L> {
     fn drop(&mut self) {
         #[inline(never)]
         fn withdraw<O: Operation>(operation: &O, link: &impl Borrow<O::Link>) {
-            // SAFETY: `enrol` has set the flag. A future is owed no token, so nothing is counted.
+            // SAFETY: `register` has set the flag. A future is owed no token, so nothing is counted.
             unsafe {
-                operation.unregister(link.borrow());
+                operation.withdraw(link.borrow());
                 operation.leave(link.borrow());
             }
         }

@@ -9,6 +9,7 @@ use core::{error::Error, fmt};
 
 use threadbare_platform::{Affinity, Name, Priority};
 
+use crate::lifecycle::WaitPolicy;
 use crate::thread::{Config, JoinError, SpawnCause};
 
 /// What the macro's expansion calls.
@@ -46,6 +47,8 @@ pub struct Options {
     pub priority: Priority,
     /// The cores to run on. Any by default.
     pub affinity: Affinity,
+    /// Whether its waits spin before they sleep. For a moment by default.
+    pub wait: WaitPolicy,
     /// The thread's name. The field's by default.
     pub name: &'static str,
     /// Whether work originates here, so that draining must stop it. False by default.
@@ -58,12 +61,19 @@ impl Options {
 
     /// The defaults for an entry of this name.
     pub const fn new(name: &'static str) -> Self {
-        Self { stack: 0, priority: Priority::Normal, affinity: Affinity::Any, name, source: false }
+        Self {
+            stack: 0,
+            priority: Priority::Normal,
+            affinity: Affinity::Any,
+            wait: WaitPolicy::DEFAULT,
+            name,
+            source: false,
+        }
     }
 
-    /// The name, priority and affinity.
+    /// The name, priority, affinity and way of waiting.
     pub const fn config(&self) -> Config {
-        Config::new(self.name).priority(self.priority).affinity(self.affinity)
+        Config::new(self.name).priority(self.priority).affinity(self.affinity).wait(self.wait)
     }
 
     /// Fails the build on a mistake in a layout, and returns whether it has a source.

@@ -10,7 +10,7 @@ use crate::{
     lifecycle::Word,
     park::Parker,
     thread::{Info, JoinError},
-    wait::{Context, Operation, WaitError},
+    wait::{Context, Expect, Operation, WaitError},
 };
 
 /// A layout's threads, and the first of them to have panicked.
@@ -58,8 +58,9 @@ impl<'a> Operation for Threads<'a> {
     type Link = ();
     crate::probe::waits_on!(Layout);
 
-    fn attempt(&mut self) -> Option<Self::Output> {
-        self.alive().find_map(|member| member.thread().life().attempt().map(|word| (member, word)))
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Self::Output> {
+        self.alive()
+            .find_map(|member| member.thread().life().attempt(None).map(|word| (member, word)))
     }
 
     unsafe fn register(&self, link: &(), parker: Parker) {
@@ -68,9 +69,9 @@ impl<'a> Operation for Threads<'a> {
     }
 
     #[inline(never)]
-    unsafe fn unregister(&self, link: &()) -> u32 {
+    unsafe fn withdraw(&self, link: &()) -> u32 {
         // SAFETY: as above.
-        self.alive().map(|member| unsafe { member.thread().life().unregister(link) }).sum()
+        self.alive().map(|member| unsafe { member.thread().life().withdraw(link) }).sum()
     }
 }
 
@@ -111,7 +112,7 @@ fn join_each(cx: &Context, mut threads: Threads<'_>, drains: bool) -> Result<(),
         if drains && !threads.alive().any(|member| member.is_source()) {
             last.thread().request_drain();
         }
-        let step = match cx.wait_slowly(&mut threads) {
+        let step = match cx.wait_slowly(&mut threads, Expect::Later) {
             Err(error) => Err(blame(&last, error.into())),
             Ok((member, word)) if member.thread().life().advance(word) => {
                 threads.retire(cx, member)

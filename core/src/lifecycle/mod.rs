@@ -17,6 +17,7 @@
 mod hook;
 #[cfg(feature = "stats")]
 mod observe;
+mod policy;
 mod record;
 #[cfg(feature = "stats")]
 mod registry;
@@ -28,6 +29,7 @@ mod word;
 pub(crate) use hook::{Hook, Removal};
 #[cfg(feature = "stats")]
 pub(crate) use observe::{Reading, describe_stragglers, readings};
+pub use policy::WaitPolicy;
 pub(crate) use record::{Claim, Record};
 pub(crate) use settings::RawWork;
 pub use settings::{Config, Info};

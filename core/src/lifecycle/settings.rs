@@ -4,10 +4,10 @@ use core::{fmt, mem::MaybeUninit, ptr::NonNull};
 
 use threadbare_platform::{Affinity, CoreSet, Error, HOSTED, Name, Priority, bound};
 
-use super::{Record, State, ThreadId};
+use super::{Record, State, ThreadId, WaitPolicy};
 use crate::port::{Lock, locked};
 
-/// A thread's name, priority and affinity. A `&'static str` converts into one.
+/// A thread's name, priority, affinity and way of waiting. A `&'static str` converts into one.
 ///
 /// ```
 /// use threadbare::{Affinity, Priority, thread::Config};
@@ -24,12 +24,19 @@ pub struct Config {
     pub priority: Priority,
     /// The cores to run on.
     pub affinity: Affinity,
+    /// Whether its waits spin before they sleep.
+    pub wait: WaitPolicy,
 }
 
 impl Config {
     /// A thread of normal priority, on any core.
     pub const fn new(name: &'static str) -> Self {
-        Self { name: Name::new(name), priority: Priority::Normal, affinity: Affinity::Any }
+        Self {
+            name: Name::new(name),
+            priority: Priority::Normal,
+            affinity: Affinity::Any,
+            wait: WaitPolicy::DEFAULT,
+        }
     }
 
     /// Adds a number to the name, for one of several threads alike.
@@ -48,6 +55,12 @@ impl Config {
     #[must_use]
     pub const fn affinity(self, affinity: Affinity) -> Self {
         Self { affinity, ..self }
+    }
+
+    /// Sets how the thread waits.
+    #[must_use]
+    pub const fn wait(self, wait: WaitPolicy) -> Self {
+        Self { wait, ..self }
     }
 }
 
@@ -91,9 +104,39 @@ pub(crate) type RawWork = [NonNull<()>; 2];
 /// Whether a thread's grants are wanted at times when the kernel cannot be asked for them.
 const REMEMBERS: bool = HOSTED || cfg!(feature = "stats");
 
+/// A [`Config`] without its name's padding, which a record on a microcontroller has no room for.
+#[derive(Clone, Copy)]
+pub(crate) struct Asked {
+    text: &'static str,
+    number: Option<[u8; 2]>,
+    pub(crate) priority: Priority,
+    affinity: Affinity,
+    wait: WaitPolicy,
+}
+
+impl Asked {
+    #[inline]
+    fn new(&Config { name, priority, affinity, wait }: &Config) -> Self {
+        Self {
+            text: name.text(),
+            number: name.number().map(u16::to_ne_bytes),
+            priority,
+            affinity,
+            wait,
+        }
+    }
+
+    #[inline]
+    fn config(self) -> Config {
+        let Self { text, number, priority, affinity, wait } = self;
+        let config = Config { name: Name::new(text), priority, affinity, wait };
+        number.map_or(config, |number| config.numbered(u16::from_ne_bytes(number)))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
-    asked: Config,
+    asked: Asked,
     stack: usize,
     /// What the kernel said when it was last asked.
     granted: [(Priority, CoreSet); REMEMBERS as usize],
@@ -109,8 +152,11 @@ impl Record {
     /// The caller has just claimed the record, so nobody else looks at its settings.
     #[inline]
     pub(crate) unsafe fn describe(&self, asked: &Config, stack: usize, work: Option<RawWork>) {
-        let settings =
-            Settings { asked: *asked, stack, granted: [(Priority::Normal, CoreSet::EMPTY); _] };
+        let settings = Settings {
+            asked: Asked::new(asked),
+            stack,
+            granted: [(Priority::Normal, CoreSet::EMPTY); _],
+        };
         // SAFETY: the caller's promise.
         unsafe {
             self.settings.set_unshared(MaybeUninit::new(settings));
@@ -161,7 +207,7 @@ impl Record {
     /// See the `impl`.
     pub(crate) unsafe fn name(&self) -> Name {
         // SAFETY: the caller's promise.
-        locked(|lock| unsafe { self.edit(lock, |settings| settings.asked.name) })
+        locked(|lock| unsafe { self.edit(lock, |settings| settings.asked.config().name) })
     }
 
     /// # Safety
@@ -189,7 +235,7 @@ impl Record {
         unsafe {
             let Settings { asked, stack, granted, .. } = self.settings.get(lock).assume_init();
             let (priority, cores) = granted.first().copied().unwrap_or_else(|| self.granted());
-            Info { id: self.id(), state, stack, asked, priority, cores }
+            Info { id: self.id(), state, stack, asked: asked.config(), priority, cores }
         }
     }
 
@@ -205,6 +251,14 @@ impl Record {
         }
     }
 
+    /// # Safety
+    ///
+    /// See the `impl`.
+    pub(crate) unsafe fn note_wait_policy(&self, policy: WaitPolicy) {
+        // SAFETY: the caller's promise.
+        locked(|lock| unsafe { self.edit(lock, |settings| settings.asked.wait = policy) });
+    }
+
     /// Calls `change` under the lock with what the thread has asked for, unless the thread has ended.
     ///
     /// # Safety
@@ -212,7 +266,7 @@ impl Record {
     /// The caller is the thread itself or holds its handle.
     pub(crate) unsafe fn reconfigure<T>(
         &self,
-        change: impl FnOnce(&Lock, &mut Config) -> Result<T, Error>,
+        change: impl FnOnce(&Lock, &mut Asked) -> Result<T, Error>,
     ) -> Result<T, Error> {
         // Kernels do not let an interrupt handler reschedule a thread.
         if !bound::can_block() {

@@ -10,8 +10,8 @@ use threadbare_platform::{Instant, Name, bound};
 use super::ring::{Counts, Event, Kind, Ring, Slot, Subject};
 use crate::{
     atomic::{AtomicUsize, GlobalUsize, Ordering::Relaxed, const_fn},
+    cpu::Padded,
     port::{Locked, locked},
-    queue::pad::Padded,
 };
 
 /// The number of the session that is recording, or 0. It orders nothing: `OPEN` is the truth.

@@ -32,10 +32,10 @@ use super::{
     lease::{ConsumerHold, Lease},
     ring::{Memory, Reader, Rings, Unread},
 };
-use crate::atomic::{const_array, const_fn};
-
-/// The most items in a turn: enough to make a change of lane cheap.
-const TURN: usize = 64;
+use crate::{
+    atomic::{const_array, const_fn},
+    tuning::BATCH,
+};
 
 /// A queue of `LANES` lanes, which hold exactly `N` items each. Both are at least 1.
 pub struct Queue<T, const LANES: usize, const N: usize> {
@@ -141,7 +141,7 @@ impl<'a, T> Consumer<'a, T> {
     unsafe fn new(lanes: Rings<'a, T>, hold: ConsumerHold<'a>) -> Self {
         // SAFETY: the hold shows that the last consumer has been dropped.
         let reader = unsafe { Reader::new(lanes.get(0)) };
-        Self { turn: reader.capacity().min(TURN), reader, lane: 0, lanes, hold }
+        Self { turn: reader.capacity().min(BATCH), reader, lane: 0, lanes, hold }
     }
 
     /// Removes the oldest item of the lane whose turn it is.
@@ -171,13 +171,6 @@ impl<'a, T> Consumer<'a, T> {
             self.next_turn()?;
         }
         self.reader.peek()
-    }
-
-    /// Frees the slot that `peek` has just shown, and neither reads nor drops its item.
-    #[inline(always)]
-    pub(crate) fn forget_peeked(&mut self) {
-        self.reader.forget_front();
-        self.turn = self.turn.saturating_sub(1);
     }
 
     /// Moves the oldest items of one lane's turn to the start of `buffer`, and returns their number.
@@ -230,13 +223,10 @@ impl<'a, T> Consumer<'a, T> {
                 self.reader = unsafe { Reader::new(self.lanes.get(lane)) };
                 self.lane = lane;
             }
-            None if self.turn != 0 => {
-                self.reader.drop_back();
-                return None;
-            }
+            None if self.turn != 0 => return None,
             None => {}
         }
-        self.turn = self.reader.capacity().min(TURN);
+        self.turn = self.reader.capacity().min(BATCH);
         Some(())
     }
 

@@ -8,7 +8,7 @@
 //! | [`list`] | lock-free; the caller's own nodes | no capacity, no copy |
 //!
 //! Each is made by a `const fn` and starts as all zeros, so a `static` one takes no flash. Every
-//! operation finishes even if all other threads are frozen in the middle of theirs, so all are legal
+//! operation finishes without a spin, even if all other threads are frozen in the middle of theirs, so all are legal
 //! in interrupt and signal handlers. To sleep until there is an item or room, use a channel.
 //!
 //! ```
@@ -31,7 +31,6 @@ pub mod lanes;
 pub(crate) mod lease;
 pub mod list;
 pub mod mpsc;
-pub(crate) mod pad;
 mod ring;
 pub mod spsc;
 

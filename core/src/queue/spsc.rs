@@ -219,7 +219,7 @@ impl<T> Consumer<'_, T> {
     #[inline(always)]
     #[doc(alias = "Dequeue")]
     pub fn pop(&mut self) -> Option<T> {
-        self.reader.pop().or_else(|| self.miss())
+        self.reader.pop()
     }
 
     /// Pops until there is no item.
@@ -231,10 +231,6 @@ impl<T> Consumer<'_, T> {
     /// The oldest item, which stays in the queue.
     #[inline]
     pub fn peek(&mut self) -> Option<&T> {
-        // Only with caches is there a pause to take, and only there is a second look free.
-        if super::pad::CACHED && self.reader.peek().is_none() {
-            return self.miss();
-        }
         self.reader.peek()
     }
 
@@ -245,17 +241,7 @@ impl<T> Consumer<'_, T> {
     where
         T: Copy,
     {
-        let count = self.reader.pop_slice(buffer);
-        if count < buffer.len() {
-            self.reader.drop_back();
-        }
-        count
-    }
-
-    #[inline(always)]
-    fn miss<R>(&mut self) -> Option<R> {
-        self.reader.drop_back();
-        None
+        self.reader.pop_slice(buffer)
     }
 
     /// How many items can be popped now. The producer may add more at any time.

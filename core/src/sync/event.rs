@@ -74,8 +74,7 @@ impl Event {
     /// Does what [`wait`](Self::wait) does if that need not sleep, and returns whether it has.
     #[inline]
     pub fn try_wait(&self) -> bool {
-        // SAFETY: there is no link.
-        if self.manual { self.is_set() } else { unsafe { self.take(None) }.is_some() }
+        if self.manual { self.is_set() } else { self.take(None).is_some() }
     }
 
     /// Waits until the event is set.
@@ -89,17 +88,12 @@ impl Event {
     }
 
     /// Takes a signal of an auto-reset event, and drops those whose threads have left without them.
-    ///
-    /// # Safety
-    ///
-    /// As for `WaitQueue::take`.
     #[inline]
-    unsafe fn take(&self, link: Option<&Link>) -> Option<()> {
+    fn take(&self, link: Option<&Link>) -> Option<()> {
         let less = |signals: usize| Some(signals.checked_sub(1)?.min(self.waiters.threads()));
         // Acquire: pairs with `set`.
         let take = || self.state.fetch_update(Ordering::Acquire, Ordering::Relaxed, less).ok();
-        // SAFETY: the caller's promise.
-        unsafe { self.waiters.take(link, self, take) }.map(drop)
+        self.waiters.take(link, self, take).map(drop)
     }
 }
 
@@ -132,16 +126,13 @@ impl Operation for Wait<'_> {
     crate::probe::waits_on!(|this| Event at this.event);
 
     #[inline]
-    fn attempt(&mut self) -> Option<()> {
-        let event = self.event;
+    fn attempt(&mut self, link: Option<&Link>) -> Option<()> {
+        if !self.event.manual {
+            return self.event.take(link);
+        }
         // Acquire: pairs with `set`, through the release sequence that a reset continues.
-        let pulsed = || event.state.load(Ordering::Acquire) != self.state_at_start;
-        (event.try_wait() || event.manual && pulsed()).then_some(())
-    }
-
-    unsafe fn retry(&mut self, link: &Link) -> Option<()> {
-        // SAFETY: the caller's promise.
-        if self.event.manual { self.attempt() } else { unsafe { self.event.take(Some(link)) } }
+        let state = self.event.state.load(Ordering::Acquire);
+        (state & 1 == 1 || state != self.state_at_start).then_some(())
     }
 
     unsafe fn register(&self, link: &Link, parker: Parker) {
@@ -156,9 +147,9 @@ impl Operation for Wait<'_> {
         }
     }
 
-    unsafe fn unregister(&self, link: &Link) -> u32 {
+    unsafe fn withdraw(&self, link: &Link) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.event.waiters.unregister(link) }
+        unsafe { self.event.waiters.withdraw(link) }
     }
 
     unsafe fn leave(&self, link: &Link) {

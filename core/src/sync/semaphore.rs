@@ -52,20 +52,15 @@ impl Semaphore {
     #[must_use]
     #[inline]
     pub fn try_acquire(&self) -> bool {
-        // SAFETY: there is no link.
-        unsafe { self.take(None) }.is_some()
+        self.take(None).is_some()
     }
 
-    /// # Safety
-    ///
-    /// As for `WaitQueue::take`.
     #[inline]
-    unsafe fn take(&self, link: Option<&Link>) -> Option<()> {
+    fn take(&self, link: Option<&Link>) -> Option<()> {
         let less = |held: usize| held.checked_sub(1);
         // Acquire: pairs with `release`.
         let take = || self.permits.fetch_update(Ordering::Acquire, Ordering::Relaxed, less).ok();
-        // SAFETY: the caller's promise.
-        unsafe { self.waiters.take(link, self, take) }.map(drop)
+        self.waiters.take(link, self, take).map(drop)
     }
 
     /// Waits for a permit and takes it.
@@ -101,13 +96,8 @@ impl Operation for &Semaphore {
     crate::probe::waits_on!(|this| Semaphore at *this);
 
     #[inline]
-    fn attempt(&mut self) -> Option<()> {
-        self.try_acquire().then_some(())
-    }
-
-    unsafe fn retry(&mut self, link: &Link) -> Option<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.take(Some(link)) }
+    fn attempt(&mut self, link: Option<&Link>) -> Option<()> {
+        self.take(link)
     }
 
     unsafe fn register(&self, link: &Link, parker: Parker) {
@@ -115,9 +105,9 @@ impl Operation for &Semaphore {
         unsafe { self.waiters.register(link, parker) }
     }
 
-    unsafe fn unregister(&self, link: &Link) -> u32 {
+    unsafe fn withdraw(&self, link: &Link) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.waiters.unregister(link) }
+        unsafe { self.waiters.withdraw(link) }
     }
 
     unsafe fn leave(&self, link: &Link) {

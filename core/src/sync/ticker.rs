@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use threadbare_platform::Instant;
 
-use crate::wait::{Age, Alarm, Context, Operation, Sources, WaitError, Waitable};
+use crate::wait::{Age, Alarm, Context, Expect, Operation, Sources, WaitError, Waitable};
 
 /// A beat that does not drift: tick `n` is due `n` periods after the start, however late the earlier
 /// ones were taken.
@@ -59,12 +59,7 @@ impl Ticker {
 
     /// Takes the ticks that are due, and returns their number.
     pub fn try_wait(&mut self) -> u64 {
-        self.take_ticks(Instant::now())
-    }
-
-    #[inline]
-    fn take_ticks(&mut self, now: Instant) -> u64 {
-        let (now, period) = (now.as_nanos(), self.period_nanos);
+        let (now, period) = (Instant::now().as_nanos(), self.period_nanos);
         let next = self.next_due().map_or(now.saturating_add(period), Instant::as_nanos);
         let ticks = match now.checked_sub(next) {
             None => 0,
@@ -83,7 +78,7 @@ impl Ticker {
     ///
     /// If stop or the deadline comes first. No tick is taken.
     pub fn wait(&mut self, cx: &Context) -> Result<u64, WaitError> {
-        cx.wait_slowly(&mut &mut *self)
+        cx.wait_slowly(&mut &mut *self, Expect::Later)
     }
 }
 
@@ -99,19 +94,10 @@ impl Waitable for &mut Ticker {
 impl Operation for &mut Ticker {
     type Output = u64;
     type Link = Alarm;
-    const SPINS: bool = false;
     crate::probe::waits_on!(Ticker);
 
-    fn attempt(&mut self) -> Option<u64> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<u64> {
         Some(self.try_wait()).filter(|&ticks| ticks != 0)
-    }
-
-    #[cfg(feature = "async")]
-    #[inline]
-    fn attempt_at(&mut self, now: Instant) -> Option<u64> {
-        // A ticker must not start in the past.
-        let now = if self.has_started { now } else { Instant::now() };
-        Some(self.take_ticks(now)).filter(|&ticks| ticks != 0)
     }
 
     #[cfg(feature = "async")]

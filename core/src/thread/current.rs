@@ -4,7 +4,7 @@ use threadbare_platform::{Affinity, Capabilities, CoreSet, Name, Priority, bound
 
 use super::{AccessError, Config, Info, PortError, StopToken, ThreadId};
 use crate::{
-    lifecycle::Record,
+    lifecycle::{Record, WaitPolicy},
     wait::{Context, Local, WaitError},
 };
 
@@ -139,6 +139,13 @@ impl<'t> Context<'t> {
     pub fn set_priority(&self, priority: Priority) -> Result<(), PortError> {
         // SAFETY: this is the thread itself.
         unsafe { self.record.set_priority(priority) }
+    }
+
+    /// Changes how this thread waits. A thread that attaches begins with [`WaitPolicy::DEFAULT`].
+    pub fn set_wait_policy(&self, policy: WaitPolicy) {
+        self.local.policy.set(policy);
+        // SAFETY: this is the thread itself.
+        unsafe { self.record.note_wait_policy(policy) }
     }
 
     /// Changes the cores that this thread runs on.

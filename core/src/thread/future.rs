@@ -45,11 +45,11 @@ impl<R: Runnable> Waitable for &mut JoinHandle<'_, R> {
 impl<R: Runnable> Operation for &mut JoinHandle<'_, R> {
     type Output = ();
     type Link = ();
-    const SPINS: bool = false;
 
-    fn attempt(&mut self) -> Option<()> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<()> {
         let thread = self.owned.thread().filter(|thread| thread.check_joinable().is_ok());
-        let is_over = |mut life: Phase<'_>| life.attempt().is_some_and(|word| life.advance(word));
+        let is_over =
+            |mut life: Phase<'_>| life.attempt(None).is_some_and(|word| life.advance(word));
         thread.map(Spawned::life).is_none_or(is_over).then_some(())
     }
 
@@ -58,9 +58,9 @@ impl<R: Runnable> Operation for &mut JoinHandle<'_, R> {
         self.owned.thread().inspect(|thread| unsafe { thread.life().register(link, parker) });
     }
 
-    unsafe fn unregister(&self, link: &()) -> u32 {
+    unsafe fn withdraw(&self, link: &()) -> u32 {
         // SAFETY: the caller's promise.
-        self.owned.thread().map_or(0, |thread| unsafe { thread.life().unregister(link) })
+        self.owned.thread().map_or(0, |thread| unsafe { thread.life().withdraw(link) })
     }
 }
 

@@ -159,7 +159,7 @@ pub(super) unsafe fn launch(cx: &Context, plan: &Plan<'_>, hand: &Hand) -> bool 
         #[cfg(feature = "stats")]
         thread.0.note_memory(plan.memory);
         plan.work.relocate(hand.runnable, plan.work.payload);
-        let &Plan { config: Config { name, priority, affinity }, stack, memory, .. } = plan;
+        let &Plan { config: Config { name, priority, affinity, .. }, stack, memory, .. } = plan;
         let argument = (&raw const launch).cast();
         let request = Spawn { name, priority, affinity, stack, memory, entry: live, argument };
         if !hand.accepts(bound::spawn(&thread.0.native, &request).map_err(SpawnCause::Port)) {
@@ -228,6 +228,7 @@ unsafe fn live(launch: *const ()) {
 /// The caller is attached as the plan's thread, and is `Starting`. `error` is its spawner's.
 unsafe fn prepare(cx: &Context, plan: &Plan<'_>, error: *mut ()) -> Result<(), Refusal> {
     let Plan { config, record, work, .. } = plan;
+    cx.local.policy.set(config.wait);
     // SAFETY: the caller's promise.
     unsafe {
         bound::configure(&record.native, config.priority, &config.affinity)

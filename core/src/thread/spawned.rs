@@ -9,7 +9,7 @@ use crate::{
     lifecycle::{Record, State, Word},
     park::WaitCell,
     port::must_block,
-    wait::{Context, Local, Operation, WaitError},
+    wait::{Context, Expect, Local, Operation, WaitError},
 };
 
 /// A record whose slot has a runnable in it, for the spawner, the handle's owner or the thread.
@@ -72,10 +72,13 @@ impl<'a> Spawned<'a> {
     #[inline(never)]
     pub(super) fn wait(self, cx: &Context, phase: State) -> Result<(), WaitError> {
         // A thread that has been stopped has usually to wake first, which outlasts any spin.
-        if HOSTED && !self.0.hints_at(Word::STOP) {
-            Phase::<true> { thread: self, phase }.wait(cx)
-        } else {
-            Phase::<false> { thread: self, phase }.wait(cx)
+        let expect = if self.0.hints_at(Word::STOP) { Expect::Later } else { Expect::Soon };
+        let mut phase = Phase { thread: self, phase };
+        loop {
+            let word = cx.wait_here(&mut phase, expect, false)?;
+            if phase.advance(word) {
+                return Ok(());
+            }
         }
     }
 
@@ -195,22 +198,12 @@ impl<'a> Spawned<'a> {
 
 /// A phase of a thread's life, as its owner waits for the end of it. The wait also ends for stop
 /// hooks that an interrupt has left to the owner.
-pub(crate) struct Phase<'a, const SPINS: bool = false> {
+pub(crate) struct Phase<'a> {
     thread: Spawned<'a>,
     phase: State,
 }
 
-impl<const SPINS: bool> Phase<'_, SPINS> {
-    #[inline(always)]
-    fn wait(mut self, cx: &Context) -> Result<(), WaitError> {
-        loop {
-            let word = cx.wait_here(&mut self, false)?;
-            if self.advance(word) {
-                return Ok(());
-            }
-        }
-    }
-
+impl Phase<'_> {
     /// Runs the hooks that are due, and returns whether the phase is over.
     #[inline]
     pub(crate) fn advance(&self, word: Word) -> bool {
@@ -219,17 +212,16 @@ impl<const SPINS: bool> Phase<'_, SPINS> {
     }
 }
 
-impl<const SPINS: bool> Operation for Phase<'_, SPINS> {
+impl Operation for Phase<'_> {
     type Output = Word;
     type Link = ();
-    const SPINS: bool = SPINS;
     crate::probe::waits_on!(|this| {
         use crate::probe::Wait::{Init, Join};
         (if this.phase == State::Starting { Init } else { Join })(this.thread.name())
     });
 
     #[inline]
-    fn attempt(&mut self) -> Option<Word> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Word> {
         let word = self.thread.0.word();
         (word.is_beyond(self.phase) || word.has_hooks_due()).then_some(word)
     }

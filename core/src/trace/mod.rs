@@ -25,11 +25,11 @@ use core::{error::Error, fmt};
 use self::track::Track;
 use crate::{
     atomic::{AtomicUsize, const_array, const_fn},
+    cpu::Padded,
     probe::{
         ring::{Kind, Slot, Subject},
         session::{Head, Session, Storage},
     },
-    queue::pad::Padded,
     wait::Context,
 };
 

@@ -7,7 +7,7 @@ use threadbare_platform::{
     bound::{self, Native},
 };
 
-use super::{Local, WaitError, deadline::Deadline, doze::Stage};
+use super::{Local, WaitError, deadline::Deadline, parking::Stage};
 use crate::lifecycle::{Record, Word};
 
 /// A thread's right to block: its wake-up, its stop flag and an optional deadline.

@@ -58,21 +58,9 @@ pub trait Sources: Operation {
     }
 
     /// Attempts one source.
-    ///
-    /// # Safety
-    ///
-    /// As for `Operation::retry`, if there is a link.
     #[inline]
-    unsafe fn attempt_one(
-        &mut self,
-        _index: usize,
-        link: Option<&Self::Link>,
-    ) -> Option<Self::Output> {
-        match link {
-            // SAFETY: the caller's promise.
-            Some(link) => unsafe { self.retry(link) },
-            None => self.attempt(),
-        }
+    fn attempt_one(&mut self, _index: usize, link: Option<&Self::Link>) -> Option<Self::Output> {
+        self.attempt(link)
     }
 }
 
@@ -80,11 +68,12 @@ pub trait Sources: Operation {
 /// before each such circle once.
 pub(crate) struct Fair<S>(pub(crate) S);
 
-impl<S: Sources> Fair<S> {
-    /// # Safety
-    ///
-    /// As for `Sources::attempt_one`.
-    unsafe fn choose(&mut self, link: Option<&S::Link>) -> Option<S::Output> {
+impl<S: Sources> Operation for Fair<S> {
+    type Output = S::Output;
+    type Link = S::Link;
+    crate::probe::waits_on!(Select);
+
+    fn attempt(&mut self, link: Option<&S::Link>) -> Option<S::Output> {
         let sources = &mut self.0;
         let ages =
             (0..S::COUNT).filter_map(|index| Some((sources.age(index)?.get(), Reverse(index))));
@@ -96,8 +85,7 @@ impl<S: Sources> Fair<S> {
                 if sources.age(index).is_some() != has_age {
                     continue;
                 }
-                // SAFETY: the caller's promise.
-                let Some(output) = (unsafe { sources.attempt_one(index, link) }) else { continue };
+                let Some(output) = sources.attempt_one(index, link) else { continue };
                 if !has_age {
                     sources.age(oldest).inspect(|age| age.note_yield());
                     return Some(output);
@@ -112,32 +100,15 @@ impl<S: Sources> Fair<S> {
         }
         None
     }
-}
-
-impl<S: Sources> Operation for Fair<S> {
-    type Output = S::Output;
-    type Link = S::Link;
-    const SPINS: bool = S::SPINS;
-    crate::probe::waits_on!(Select);
-
-    fn attempt(&mut self) -> Option<S::Output> {
-        // SAFETY: there is no link.
-        unsafe { self.choose(None) }
-    }
-
-    unsafe fn retry(&mut self, link: &S::Link) -> Option<S::Output> {
-        // SAFETY: the caller's promise.
-        unsafe { self.choose(Some(link)) }
-    }
 
     unsafe fn register(&self, link: &S::Link, parker: Parker) {
         // SAFETY: the caller's promise.
         unsafe { self.0.register(link, parker) }
     }
 
-    unsafe fn unregister(&self, link: &S::Link) -> u32 {
+    unsafe fn withdraw(&self, link: &S::Link) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.0.unregister(link) }
+        unsafe { self.0.withdraw(link) }
     }
 
     unsafe fn leave(&self, link: &S::Link) {

@@ -40,7 +40,9 @@ pub struct Link {
     pub(super) rank: Locked<i16>,
     /// The queue's count of overtakings as the waiter joined it.
     pub(super) overtakings: Locked<u32>,
-    /// Whether the queue has set a unit aside for the waiter. Written under the lock.
+    /// Whether the thread has a place in a queue. Only that thread writes it.
+    pub(super) is_queued: PlainBool,
+    /// Whether the queue has set a unit aside for the thread. Written under the lock.
     pub(super) is_granted: PlainBool,
     /// Written under the lock, or by the waiter when it is not `ARMED`.
     state: PlainU8,
@@ -55,6 +57,7 @@ impl Default for Link {
             waiter: Locked::new(Waiter::Nobody),
             rank: Locked::new(0),
             overtakings: Locked::new(0),
+            is_queued: PlainBool::new(false),
             is_granted: PlainBool::new(false),
             state: PlainU8::new(DISARMED),
         }

@@ -72,7 +72,7 @@ impl WaitList {
     /// # Safety
     ///
     /// The link was last registered in this list, or in a `ThreadQueue`.
-    pub(crate) unsafe fn unregister(&self, link: &Link) -> u32 {
+    pub(crate) unsafe fn withdraw(&self, link: &Link) -> u32 {
         let mut own = None;
         // SAFETY: a link of this list that is armed is still in it.
         let claims = link.disarm(|lock| own = unsafe { self.remove(lock, link) });
@@ -134,7 +134,7 @@ impl WaitList {
                 unsafe { self.remove(lock, link.as_ref()).filter(|_| Link::claim(link, lock)) }
             });
             let Some(parker) = claimed else { return };
-            // SAFETY: we alone took the parker, and `unregister` will report that.
+            // SAFETY: we alone took the parker, and `withdraw` will report that.
             unsafe { parker.unpark() };
             left -= 1;
         }

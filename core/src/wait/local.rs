@@ -4,9 +4,9 @@ use core::{cell::Cell, ptr};
 
 use threadbare_platform::{Instant, bound};
 
-use super::{queue::Urgency, spin::Habits, tasks::TaskLocal};
+use super::{queue::Urgency, tasks::TaskLocal};
 use crate::{
-    lifecycle::{Record, Word},
+    lifecycle::{Record, WaitPolicy, Word},
     port::must_block,
 };
 
@@ -16,19 +16,19 @@ pub(crate) struct Local<'t> {
     pub(crate) record: &'t Record,
     /// Tokens that wakers owe, less those received. It wraps: one can arrive before it is counted.
     owed: Cell<u32>,
-    pub(super) habits: Habits,
+    pub(crate) policy: Cell<WaitPolicy>,
     pub(super) urgency: Urgency,
     /// The innermost binding of a thread-local.
     pub(crate) bindings: Cell<*const ()>,
     pub(crate) tasks: TaskLocal,
     #[cfg(feature = "trace")]
     pub(super) pen: crate::probe::session::Pen,
-    /// The innermost `Turn`.
+    /// The innermost `PollScope`.
     #[cfg(feature = "async")]
-    pub(super) turn: Cell<*const ()>,
-    /// The number of the latest `Turn`.
+    pub(super) poll: Cell<*const ()>,
+    /// The number of the latest `PollScope`.
     #[cfg(feature = "async")]
-    pub(super) turns: Cell<u16>,
+    pub(super) polls: Cell<u16>,
     /// How often the thread has taken its tokens. It wraps.
     #[cfg(feature = "async")]
     pub(super) parks: Cell<u32>,
@@ -40,16 +40,16 @@ impl<'t> Local<'t> {
         Self {
             record,
             owed: Cell::new(0),
-            habits: Habits::default(),
+            policy: Cell::new(WaitPolicy::DEFAULT),
             urgency: Urgency::new(record),
             bindings: Cell::new(ptr::null()),
             tasks: TaskLocal::new(),
             #[cfg(feature = "trace")]
             pen: crate::probe::session::Pen::new(),
             #[cfg(feature = "async")]
-            turn: Cell::new(ptr::null()),
+            poll: Cell::new(ptr::null()),
             #[cfg(feature = "async")]
-            turns: Cell::new(0),
+            polls: Cell::new(0),
             #[cfg(feature = "async")]
             parks: Cell::new(0),
         }
@@ -147,6 +147,21 @@ impl<'t> Local<'t> {
         #[cfg(feature = "stats")]
         self.record.vitals.count_tokens(tokens);
         tokens
+    }
+
+    /// Takes tokens that have piled up, without sleeping. A thread whose waits all end in a spin would
+    /// otherwise overflow the port's count.
+    ///
+    /// # Safety
+    ///
+    /// Blocking is legal here, and no wait is registered.
+    pub(super) unsafe fn collect_tokens(&self) {
+        // The last waker may not have given its token yet, and then a port would enter the kernel.
+        if self.owed.get().cast_signed() > 1 {
+            // SAFETY: the caller's promise, and the next line counts them.
+            let tokens = unsafe { self.take_tokens(Some(Instant::from_nanos(0))) };
+            self.owed.set(self.owed.get().wrapping_sub(tokens));
+        }
     }
 
     /// Sleeps until a token, or for no reason.

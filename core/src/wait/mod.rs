@@ -2,32 +2,33 @@
 
 #[cfg(feature = "async")]
 mod alarm;
+mod backoff;
 mod context;
 mod deadline;
 #[cfg(feature = "embedded-hal")]
 mod delay;
-mod doze;
 mod fair;
 mod link;
 mod list;
 mod local;
-mod misses;
 mod on_stop;
+mod operation;
+mod parking;
+#[cfg(feature = "async")]
+mod poll;
 #[cfg(feature = "stats")]
 mod probes;
 mod queue;
 mod routine;
 mod select;
 mod sleep;
-mod spin;
 mod tasks;
-#[cfg(feature = "async")]
-mod turn;
 
 use core::fmt;
 
 #[cfg(feature = "async")]
 pub(crate) use alarm::{Alarm, Alarms, Post, by_alarm};
+pub(crate) use backoff::Expect;
 pub use context::Context;
 #[cfg(feature = "async")]
 pub(crate) use context::earliest;
@@ -39,15 +40,14 @@ pub(crate) use fair::{Age, Sources};
 pub(crate) use link::Link;
 pub(crate) use list::WaitList;
 pub(crate) use local::Local;
-pub(crate) use misses::Misses;
+pub(crate) use operation::Operation;
+#[cfg(feature = "async")]
+pub(crate) use poll::{Deferral, PollScope};
 #[cfg(feature = "stats")]
 pub(crate) use probes::Span;
 pub(crate) use queue::{Acquire, Held, RawMutex, Supply, WaitQueue};
-pub(crate) use routine::Operation;
 pub use select::{Selected, Waitable};
 pub(crate) use tasks::{ShortLoop, TaskLocal};
-#[cfg(feature = "async")]
-pub(crate) use turn::{Deferral, Turn};
 
 /// The link of an operation that waits for time. A thread needs none, since it parks until then.
 #[cfg(not(feature = "async"))]

@@ -15,7 +15,7 @@ struct Installed<'a> {
 impl Drop for Installed<'_> {
     fn drop(&mut self) {
         let cx = self.cx;
-        if self.attempt().unwrap_or_else(|| cx.wait_to_the_end(self)) == Removal::Claimed {
+        if self.attempt(None).unwrap_or_else(|| cx.wait_to_the_end(self)) == Removal::Claimed {
             cx.local.expect(1);
             cx.wait_to_the_end(&mut self.hook);
         }
@@ -29,7 +29,7 @@ impl Operation for Installed<'_> {
     crate::probe::waits_on!(StopHook);
 
     #[inline]
-    fn attempt(&mut self) -> Option<Removal> {
+    fn attempt(&mut self, _: Option<&()>) -> Option<Removal> {
         self.cx.record.pop_hook(self.hook)
     }
 }
@@ -40,7 +40,7 @@ impl Operation for &Hook {
     type Link = ();
     crate::probe::waits_on!(StopHook);
 
-    fn attempt(&mut self) -> Option<()> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<()> {
         self.is_done().then_some(())
     }
 }

@@ -111,16 +111,10 @@ macro_rules! tuples {
         impl<$($source: Operation),*> Operation for ($($source,)*) {
             type Output = Selected<$($source::Output),*>;
             type Link = ($($source::Link,)*);
-            const SPINS: bool = $($source::SPINS)&&*;
-            crate::probe::waits_on!(Select);
+                    crate::probe::waits_on!(Select);
 
-            fn attempt(&mut self) -> Option<Self::Output> {
-                None$(.or_else(|| self.$index.attempt().map(Selected::$variant)))*
-            }
-
-            unsafe fn retry(&mut self, link: &Self::Link) -> Option<Self::Output> {
-                // SAFETY: the caller's promise holds for each part.
-                unsafe { None$(.or_else(|| self.$index.retry(&link.$index).map(Selected::$variant)))* }
+            fn attempt(&mut self, link: Option<&Self::Link>) -> Option<Self::Output> {
+                None$(.or_else(|| self.$index.attempt(link.map(|link| &link.$index)).map(Selected::$variant)))*
             }
 
             unsafe fn register(&self, link: &Self::Link, parker: Parker) {
@@ -128,9 +122,9 @@ macro_rules! tuples {
                 unsafe { $(self.$index.register(&link.$index, parker);)* }
             }
 
-            unsafe fn unregister(&self, link: &Self::Link) -> u32 {
+            unsafe fn withdraw(&self, link: &Self::Link) -> u32 {
                 // SAFETY: as above.
-                unsafe { 0 $(+ self.$index.unregister(&link.$index))* }
+                unsafe { 0 $(+ self.$index.withdraw(&link.$index))* }
             }
 
             unsafe fn leave(&self, link: &Self::Link) {
@@ -156,12 +150,11 @@ macro_rules! tuples {
                 None
             }
 
-            unsafe fn attempt_one(&mut self, mut index: usize, link: Option<&Self::Link>) -> Option<Self::Output> {
+            fn attempt_one(&mut self, mut index: usize, link: Option<&Self::Link>) -> Option<Self::Output> {
                 $(
                     if index < $source::COUNT {
                         let link = link.map(|link| &link.$index);
-                        // SAFETY: the caller's promise holds for each part.
-                        return unsafe { self.$index.attempt_one(index, link) }.map(Selected::$variant);
+                        return self.$index.attempt_one(index, link).map(Selected::$variant);
                     }
                     index -= $source::COUNT;
                 )*
@@ -199,17 +192,13 @@ impl<L: Default, const N: usize> Default for Links<L, N> {
 impl<O: Operation, const N: usize> Operation for [O; N] {
     type Output = (usize, O::Output);
     type Link = Links<O::Link, N>;
-    const SPINS: bool = O::SPINS;
     crate::probe::waits_on!(Select);
 
-    fn attempt(&mut self) -> Option<Self::Output> {
-        self.iter_mut().enumerate().find_map(|(index, part)| Some((index, part.attempt()?)))
-    }
-
-    unsafe fn retry(&mut self, links: &Self::Link) -> Option<Self::Output> {
-        let mut parts = self.iter_mut().zip(&links.0).enumerate();
-        // SAFETY: the caller's promise holds for each part.
-        parts.find_map(|(index, (part, link))| Some((index, unsafe { part.retry(link) }?)))
+    fn attempt(&mut self, links: Option<&Self::Link>) -> Option<Self::Output> {
+        let link = |index| links.and_then(|links| links.0.get(index));
+        self.iter_mut()
+            .enumerate()
+            .find_map(|(index, part)| Some((index, part.attempt(link(index))?)))
     }
 
     unsafe fn register(&self, links: &Self::Link, parker: Parker) {
@@ -217,9 +206,9 @@ impl<O: Operation, const N: usize> Operation for [O; N] {
         self.iter().zip(&links.0).for_each(|(part, link)| unsafe { part.register(link, parker) });
     }
 
-    unsafe fn unregister(&self, links: &Self::Link) -> u32 {
+    unsafe fn withdraw(&self, links: &Self::Link) -> u32 {
         // SAFETY: as above.
-        self.iter().zip(&links.0).map(|(part, link)| unsafe { part.unregister(link) }).sum()
+        self.iter().zip(&links.0).map(|(part, link)| unsafe { part.withdraw(link) }).sum()
     }
 
     unsafe fn leave(&self, links: &Self::Link) {
@@ -239,15 +228,10 @@ impl<O: Sources, const N: usize> Sources for [O; N] {
         self.get(index.checked_div(O::COUNT)?)?.age(index % O::COUNT)
     }
 
-    unsafe fn attempt_one(
-        &mut self,
-        index: usize,
-        links: Option<&Self::Link>,
-    ) -> Option<Self::Output> {
+    fn attempt_one(&mut self, index: usize, links: Option<&Self::Link>) -> Option<Self::Output> {
         let part = index.checked_div(O::COUNT)?;
         let link = links.and_then(|links| links.0.get(part));
-        // SAFETY: the caller's promise holds for each part.
-        Some((part, unsafe { self.get_mut(part)?.attempt_one(index % O::COUNT, link) }?))
+        Some((part, self.get_mut(part)?.attempt_one(index % O::COUNT, link)?))
     }
 }
 
@@ -263,16 +247,10 @@ impl<W: Waitable> Waitable for Option<W> {
 impl<O: Operation> Operation for Option<O> {
     type Output = O::Output;
     type Link = O::Link;
-    const SPINS: bool = O::SPINS;
     crate::probe::waits_on!(Select);
 
-    fn attempt(&mut self) -> Option<O::Output> {
-        self.as_mut()?.attempt()
-    }
-
-    unsafe fn retry(&mut self, link: &O::Link) -> Option<O::Output> {
-        // SAFETY: the caller's promise.
-        unsafe { self.as_mut()?.retry(link) }
+    fn attempt(&mut self, link: Option<&O::Link>) -> Option<O::Output> {
+        self.as_mut()?.attempt(link)
     }
 
     unsafe fn register(&self, link: &O::Link, parker: Parker) {
@@ -280,9 +258,9 @@ impl<O: Operation> Operation for Option<O> {
         self.iter().for_each(|source| unsafe { source.register(link, parker) });
     }
 
-    unsafe fn unregister(&self, link: &O::Link) -> u32 {
+    unsafe fn withdraw(&self, link: &O::Link) -> u32 {
         // SAFETY: the caller's promise.
-        self.as_ref().map_or(0, |source| unsafe { source.unregister(link) })
+        self.as_ref().map_or(0, |source| unsafe { source.withdraw(link) })
     }
 
     unsafe fn leave(&self, link: &O::Link) {
@@ -302,8 +280,7 @@ impl<O: Sources> Sources for Option<O> {
         self.as_ref()?.age(index)
     }
 
-    unsafe fn attempt_one(&mut self, index: usize, link: Option<&O::Link>) -> Option<O::Output> {
-        // SAFETY: the caller's promise.
-        unsafe { self.as_mut()?.attempt_one(index, link) }
+    fn attempt_one(&mut self, index: usize, link: Option<&O::Link>) -> Option<O::Output> {
+        self.as_mut()?.attempt_one(index, link)
     }
 }

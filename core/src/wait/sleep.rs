@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use threadbare_platform::Instant;
 
-use super::{Alarm, Context, Operation, Sources, WaitError, Waitable};
+use super::{Alarm, Context, Expect, Operation, Sources, WaitError, Waitable};
 
 #[derive(Debug)]
 pub struct Sleep(Instant);
@@ -22,18 +22,11 @@ impl Waitable for Instant {
 impl Operation for Sleep {
     type Output = ();
     type Link = Alarm;
-    const SPINS: bool = false;
     crate::probe::waits_on!(Sleep);
 
     #[inline]
-    fn attempt(&mut self) -> Option<()> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<()> {
         (Instant::now() >= self.0).then_some(())
-    }
-
-    #[cfg(feature = "async")]
-    #[inline]
-    fn attempt_at(&mut self, now: Instant) -> Option<()> {
-        (now >= self.0).then_some(())
     }
 
     #[cfg(feature = "async")]
@@ -63,6 +56,6 @@ impl Context<'_> {
     ///
     /// If stop or the context's deadline comes first.
     pub fn sleep_until(&self, instant: Instant) -> Result<(), WaitError> {
-        self.wait_slowly(&mut Sleep(instant))
+        self.wait_slowly(&mut Sleep(instant), Expect::Later)
     }
 }

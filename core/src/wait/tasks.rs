@@ -2,7 +2,7 @@
 
 use core::{cell::Cell, hint::black_box, ptr};
 
-use crate::queue::pad::CACHED;
+use crate::cpu::CACHED;
 
 /// A parallel loop that was too short to be worth sharing.
 #[derive(Clone, Copy, Debug, Default)]

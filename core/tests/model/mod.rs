@@ -116,6 +116,12 @@ loom::thread_local! {
     /// Each thread has its own time, which passes only in a timed park. So a timeout can fall at
     /// any point in the other threads' work.
     static CLOCK: Cell<Instant> = Cell::new(Instant::from_nanos(0));
+    static SPINS: Cell<u32> = Cell::new(0);
+}
+
+/// Lets the calling thread spin as its policy says. Otherwise it has one core, and never does.
+pub fn allow_spinning() {
+    SPINS.with(|spins| spins.set(1));
 }
 
 struct Loom;
@@ -215,6 +221,10 @@ unsafe impl Port for Loom {
 
     fn now() -> Instant {
         CLOCK.with(Cell::get)
+    }
+
+    fn spins() -> u32 {
+        SPINS.with(Cell::get)
     }
 
     unsafe fn rank(thread: &Thread) -> i16 {

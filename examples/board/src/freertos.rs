@@ -9,7 +9,7 @@ use threadbare_freertos::{FreeRtos, Stack};
 threadbare::port!(unsafe FreeRtos);
 
 pub unsafe fn start(main: fn() -> !) -> ! {
-    const BYTES: usize = if cfg!(feature = "microbit") { 4352 } else { 256 << 10 };
+    const BYTES: usize = if cfg!(feature = "microbit") { 4224 } else { 256 << 10 };
     static STACK: Stack<BYTES> = Stack::new();
 
     #[cfg(target_arch = "riscv32")]

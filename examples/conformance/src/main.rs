@@ -1,6 +1,7 @@
 //! `conformance [FILTER]` runs the tests whose names contain the filter.
 //!
-//! A Cortex-M0 has no room for all, and leaves the scheduler's to `conformance-tasks`.
+//! A Cortex-M0 has no room for all, and leaves the scheduler's to `conformance-tasks`. With feature
+//! `async` it runs only the futures' tests.
 #![no_std]
 #![no_main]
 
@@ -9,9 +10,10 @@ mod suite;
 board::main!(main);
 
 fn main(cx: &threadbare::Context) -> u8 {
-    if cfg!(all(target_arch = "arm", not(target_has_atomic = "ptr"))) {
-        suite::run(cx, threadbare_conformance::run_threads)
-    } else {
-        suite::run(cx, threadbare_conformance::run)
+    match (cfg!(all(target_arch = "arm", not(target_has_atomic = "ptr"))), cfg!(feature = "async"))
+    {
+        (true, true) => suite::run(cx, threadbare_conformance::run_futures),
+        (true, false) => suite::run(cx, threadbare_conformance::run_threads),
+        (false, _) => suite::run(cx, threadbare_conformance::run),
     }
 }

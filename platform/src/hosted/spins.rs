@@ -4,14 +4,14 @@ use core::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use crate::{CoreSet, Port, spin};
 
-/// A little more than another core needs to answer, and far less than a sleep and a wake-up cost.
-const SPIN_NANOS: u64 = 1500;
+/// The unit in which a thread states its spin.
+const SPIN_NANOS: u64 = 1000;
 
 // Both are zero until they are known. Relaxed: they guard nothing, and any thread's value will do.
 static CORES: AtomicUsize = AtomicUsize::new(0);
 static SPINS: AtomicU32 = AtomicU32::new(0);
 
-/// A value for [`Port::spins`]: the hints that last about 1.5 µs, or zero on one core.
+/// A value for [`Port::spins`]: the hints that last about 1 µs, or zero on one core.
 ///
 /// A hint takes from 1 to 140 cycles, by processor, so the first call times some. It also asks for
 /// [`Port::cores`], unless the port has called [`note_cores`].

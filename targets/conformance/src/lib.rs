@@ -82,13 +82,18 @@ impl fmt::Display for Summary {
 ///
 /// If a test fails.
 pub fn run(cx: &Context, board: &Board, filter: &str) -> Summary {
-    run_parts(cx, board, filter, &[suite::THREADS, suite::TASKS])
+    run_parts(cx, board, filter, &[suite::THREADS, suite::FUTURES, suite::TASKS])
 }
 
 /// As [`run`], without the scheduler's tests. With 256 KiB of flash or 16 KiB of RAM, link this into
 /// one program and [`run_tasks`] into another.
 pub fn run_threads(cx: &Context, board: &Board, filter: &str) -> Summary {
-    run_parts(cx, board, filter, &[suite::THREADS])
+    run_parts(cx, board, filter, &[suite::THREADS, suite::FUTURES])
+}
+
+/// As [`run`], with only the tests of feature `async`, which leave [`run_threads`] too large for 256 KiB.
+pub fn run_futures(cx: &Context, board: &Board, filter: &str) -> Summary {
+    run_parts(cx, board, filter, &[suite::FUTURES])
 }
 
 /// As [`run`], with only the scheduler's tests.

@@ -43,13 +43,13 @@ const CASES: [(&str, f64, f64); 11] = [
     ("mpsc", 1.3, 45.),
     ("channel", 3.3, 47.),
     ("isr_send", 4.0, 18.),
-    ("isr_wake", 1.15, 246.),
-    ("pingpong", 1.3, 632.),
+    ("isr_wake", 1.15, 247.),
+    ("pingpong", 1.3, 634.),
     ("channel.mpsc", ELSEWHERE, 75.),
     ("isr_send.mpsc", ELSEWHERE, 33.),
     ("isr_send.cell", ELSEWHERE, 32.),
     ("isr_wake.mpsc", ELSEWHERE, 276.),
-    ("pingpong.mpsc", ELSEWHERE, 725.),
+    ("pingpong.mpsc", ELSEWHERE, 726.),
 ];
 
 pub fn run(build: &Build) -> Result<Vec<Row>> {

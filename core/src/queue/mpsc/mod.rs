@@ -30,7 +30,6 @@
 //! ```
 
 mod held;
-mod pause;
 mod position;
 mod reader;
 mod ring;

@@ -8,16 +8,12 @@ use core::{hint::cold_path, iter::successors, ptr::NonNull};
 
 use super::{
     held::Held,
-    pause::Pause,
     position::{CLOSED, Position},
     ring::Ring,
     slot::{FILLED, HELD, PASSED, PENDING, Slot},
     tail::WRAPS,
 };
-use crate::{atomic::Ordering::*, queue::pad::CACHED};
-
-/// Up to this many slots are quicker to look through than the tail, whose line the producers need.
-const FEW: usize = 8;
+use crate::atomic::Ordering::*;
 
 /// What one consumer leaves to the next.
 #[derive(Clone, Copy)]
@@ -42,7 +38,6 @@ pub(crate) struct Reader<'a, T> {
     held: Held,
     /// Set when a slot is freed without yielding an item, which makes room all the same.
     pub(crate) reclaimed: bool,
-    pause: Pause,
     pub(crate) ring: Ring<'a, T>,
 }
 
@@ -60,7 +55,7 @@ impl<'a, T> Reader<'a, T> {
         let [slot, last] =
             [ring.positions.index(head), ring.capacity() - 1].map(|i| unsafe { ring.slots.add(i) });
         let (wanted, next_lap) = (wanted(held), ring.positions.next_lap(head));
-        Self { slot, last, wanted, next_lap, held, reclaimed: false, pause: Pause::default(), ring }
+        Self { slot, last, wanted, next_lap, held, reclaimed: false, ring }
     }
 
     pub(super) fn place(&self) -> Place {
@@ -139,25 +134,6 @@ impl<'a, T> Reader<'a, T> {
         }
     }
 
-    /// The item that the next pop returns, if it is simply at the head.
-    #[inline(always)]
-    pub(crate) fn peek_head(&self) -> Option<&T> {
-        // SAFETY: the slot is filled, and stays so until we pop.
-        self.filled_head().map(|_| self.slot().item.with(|item| unsafe { &*item.cast::<T>() }))
-    }
-
-    /// Frees the slot that `peek_head` shows, and neither reads nor drops its item.
-    ///
-    /// # Safety
-    ///
-    /// `peek_head` has shown an item, and nothing has been popped since.
-    #[inline(always)]
-    pub(crate) unsafe fn forget_head(&mut self) {
-        let head = self.slot;
-        self.clear(self.slot());
-        self.advance(head, 0);
-    }
-
     /// # Safety
     ///
     /// `filled_head` has just returned `head`.
@@ -230,20 +206,9 @@ impl<'a, T> Reader<'a, T> {
 
     /// Whether there is plainly nothing to do at the head or beyond.
     #[inline(always)]
-    fn is_idle(&mut self) -> bool {
-        let is_plain = |slot: &Slot<T>| slot.turn.load(Relaxed) & (HELD | PASSED) == 0;
-        let capacity = self.ring.capacity();
-        if CACHED && capacity <= FEW {
-            let is_idle = |slot| is_plain(slot) && slot.outcome.load(Relaxed) == PENDING;
-            return self.ring.slots_from(0).iter().all(is_idle);
-        }
-        let (ring, slot, head) = (self.ring, self.slot(), self.head());
-        let is_ahead = || ring.tail.load(Relaxed) != head;
-        let is_busy = match CACHED && !cfg!(loom) {
-            true => self.pause.miss::<T>(self.index(), capacity, || slot.is_filled(), is_ahead),
-            false => is_ahead(),
-        };
-        !is_busy && is_plain(slot)
+    fn is_idle(&self) -> bool {
+        self.ring.tail.load(Relaxed) == self.head()
+            && self.slot().turn.load(Relaxed) & (HELD | PASSED) == 0
     }
 
     /// Finds the next slot whose push has ended, stepping over those that have stalled.

@@ -1,9 +1,6 @@
 //! The multi-producer ring, and the producers' side of it.
 
-use core::{
-    marker::PhantomData,
-    ptr::{self, NonNull},
-};
+use core::{marker::PhantomData, ptr::NonNull};
 
 use super::{
     position::{CLOSED, LAP, Position, Positions},
@@ -12,23 +9,16 @@ use super::{
 };
 use crate::{
     atomic::{AtomicU8, Ordering::*},
-    queue::{
-        Full,
-        lease::Ref,
-        pad::{CACHED, prefetch_to_write},
-    },
+    cpu::CACHED,
+    queue::{Full, lease::Ref},
+    tuning::BATCH,
 };
-
-/// The most slots in one claim: enough to make the claim cheap, and few enough to hold.
-const RUN: usize = 64;
 
 /// A view of a ring, through which anyone may push.
 pub(crate) struct Ring<'a, T> {
     pub(super) tail: Ref<'a, Tail>,
     pub(super) slots: NonNull<Slot<T>>,
     pub(super) positions: Positions,
-    /// The first position with fewer than `AHEAD` slots after it.
-    warms_until: [Position; CACHED as usize],
     items: PhantomData<&'a Slot<T>>,
 }
 
@@ -46,9 +36,6 @@ impl<T> Clone for Ring<'_, T> {
 impl<T> Copy for Ring<'_, T> {}
 
 impl<'a, T> Ring<'a, T> {
-    /// How far ahead a push fetches slots.
-    const AHEAD: usize = 256_usize.div_ceil(size_of::<Slot<T>>());
-
     /// # Safety
     ///
     /// `tail` always goes with `slots`, of which there are 1 to `MAX_CAPACITY`.
@@ -59,9 +46,7 @@ impl<'a, T> Ring<'a, T> {
 
     #[inline(always)]
     fn from_parts(tail: Ref<'a, Tail>, slots: NonNull<Slot<T>>, capacity: usize) -> Self {
-        let positions = Positions::new(capacity);
-        let warms_until = [positions.ahead(0, capacity.saturating_sub(Self::AHEAD)); _];
-        Self { tail, slots, positions, warms_until, items: PhantomData }
+        Self { tail, slots, positions: Positions::new(capacity), items: PhantomData }
     }
 
     #[inline]
@@ -111,7 +96,7 @@ impl<'a, T> Ring<'a, T> {
         // The bound keeps a call short however quick the consumer is.
         let items = &items[..items.len().min(self.capacity())];
         // A producer that stalls in a run leaves the others half of the ring at least.
-        let (mut rest, longest) = (items, RUN.min(self.capacity() / 2));
+        let (mut rest, longest) = (items, BATCH.min(self.capacity() / 2));
         while let [first, ..] = rest {
             let run = self.try_claim_run(rest.len().min(longest));
             for (slot, item) in run.iter().zip(rest) {
@@ -143,20 +128,11 @@ impl<'a, T> Ring<'a, T> {
         if !is_free(slot, tail) {
             return Err(look);
         }
-        self.warm(slot, tail);
         if self.take(look, self.positions.after(tail), 1) {
             // SAFETY: it was free, and only our claim of its position succeeded.
             return Ok(unsafe { Claim::new(slot) });
         }
         Err(look)
-    }
-
-    /// Fetches a slot a little beyond that of `position`. Otherwise the next claim would wait out each miss.
-    #[inline(always)]
-    fn warm(&self, slot: &Slot<T>, position: Position) {
-        if self.warms_until.first().is_some_and(|&end| position < end) {
-            prefetch_to_write(ptr::from_ref(slot).wrapping_add(Self::AHEAD));
-        }
     }
 
     /// Claims up to `most` adjacent slots at the tail, which the caller must fill.

@@ -11,12 +11,12 @@ use super::position::{AtomicPosition, Position};
 #[cfg(feature = "stats")]
 use crate::queue::gauge::Gauge;
 use crate::{
-    atomic::{Ordering::*, PlainU32, RMW_FENCES, const_array, const_fn, fence},
-    queue::pad::{CACHED, Padded},
+    atomic::{Ordering::*, PlainU32, const_array, const_fn, fence},
+    cpu::{CACHED, Padded, RMW_FENCES, WIDE_ATOMICS},
 };
 
 /// Whether positions come round again. No model gets that far.
-pub(super) const WRAPS: bool = !CACHED && !cfg!(loom);
+pub(super) const WRAPS: bool = !WIDE_ATOMICS && !cfg!(loom);
 
 pub(super) struct Tail {
     position: Padded<AtomicPosition>,

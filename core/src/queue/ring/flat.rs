@@ -100,9 +100,6 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         Some(Step { slot: last.as_ptr().wrapping_add(own), positions, after })
     }
 
-    #[inline(always)]
-    pub(super) fn drop_back(&mut self) {}
-
     /// Hands the slot to the other side.
     #[inline(always)]
     pub(super) fn finish(&mut self, step: Step<'a, T>) {

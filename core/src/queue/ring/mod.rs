@@ -5,9 +5,13 @@
 
 #[cfg(feature = "alloc")]
 mod buffer;
-#[cfg_attr(all(target_has_atomic = "64", not(uncached)), path = "lines/mod.rs")]
-#[cfg_attr(not(all(target_has_atomic = "64", not(uncached))), path = "flat.rs")]
-mod form;
+crate::cpu::if_cached!({
+    mod grouped;
+    use grouped as form;
+} else {
+    mod flat;
+    use flat as form;
+});
 mod sides;
 
 use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
@@ -15,9 +19,9 @@ use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 #[cfg(feature = "alloc")]
 pub(crate) use self::buffer::Buffer;
 pub(crate) use self::sides::{Reader, Unread, Writer};
-#[cfg(feature = "stats")]
-use super::{gauge::Gauge, pad::Padded};
 use crate::atomic::{UnsafeCell, const_fn};
+#[cfg(feature = "stats")]
+use crate::{cpu::Padded, queue::gauge::Gauge};
 
 /// Room for one item.
 type Slot<T> = UnsafeCell<MaybeUninit<T>>;

@@ -88,12 +88,6 @@ impl<T> Writer<'_, T> {
 }
 
 impl<T> Reader<'_, T> {
-    /// Lets the writer draw ahead, if that pays, after a look that found no item.
-    #[inline(always)]
-    pub(crate) fn drop_back(&mut self) {
-        self.0.drop_back();
-    }
-
     #[inline(always)]
     pub(crate) fn peek(&mut self) -> Option<&T> {
         let step = self.0.next()?;
@@ -112,7 +106,7 @@ impl<T> Reader<'_, T> {
 
     /// Frees the slot that `peek` shows, and neither reads nor drops its item.
     #[inline(always)]
-    pub(crate) fn forget_front(&mut self) {
+    fn forget_front(&mut self) {
         if let Some(step) = self.0.next() {
             self.0.finish(step);
         }

@@ -5,8 +5,8 @@ use threadbare_platform::{Name, bound};
 use super::{ready::ones, roster::Roster};
 use crate::{
     atomic::{AtomicUsize, Ordering::*, const_array, const_fn},
+    cpu::{CACHED, Padded},
     park::{Parker, WaitCell, looking},
-    queue::pad::{CACHED, Padded},
 };
 
 /// The most workers that a scheduler, or a pool, can have at once.
@@ -102,9 +102,9 @@ impl Crew {
         self.asleep.fetch_or(1 << place, Relaxed);
     }
 
-    pub(crate) fn unregister(&self, place: usize) -> u32 {
+    pub(crate) fn withdraw(&self, place: usize) -> u32 {
         self.asleep.fetch_and(!(1 << place), Relaxed);
-        self.cells.get(place).map_or(0, WaitCell::unregister)
+        self.cells.get(place).map_or(0, WaitCell::withdraw)
     }
 
     #[inline]

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     atomic::{Ordering::*, fence},
+    cpu::CACHED,
     park::{fence_after_rmw, looking, signalling},
-    queue::pad::CACHED,
 };
 
 /// Offered each task that becomes ready. If it returns true, the task is the caller's to run.

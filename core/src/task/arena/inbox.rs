@@ -10,9 +10,9 @@ use super::{
 };
 use crate::{
     atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::*, const_array, const_fn},
+    cpu::Padded,
     park::{WaitCell, fence_after_rmw, signalling},
     port::{Locked, locked},
-    queue::pad::Padded,
     task::AttachError,
     wait::Context,
 };

@@ -3,8 +3,8 @@
 use super::{crew::Crew, scheduler::SchedulerView, slot::Slot};
 use crate::{
     atomic::{AtomicUsize, Ordering::*, const_fn},
+    cpu::Padded,
     park::{fence_after_rmw, signalling},
-    queue::pad::Padded,
 };
 
 /// What spawners write.

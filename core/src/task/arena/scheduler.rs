@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     atomic::{AtomicU8, AtomicUsize, Ordering::*, const_array, const_fn},
+    cpu::{CACHED, Padded},
     park::{fence_after_rmw, signalling},
-    queue::pad::{CACHED, Padded},
     wait::WaitList,
 };
 

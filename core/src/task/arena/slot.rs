@@ -22,7 +22,7 @@ use crate::{
     atomic::{
         AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering::*, UnsafeCell, const_array, const_fn,
     },
-    queue::pad::prefetch_to_write,
+    cpu::prefetch_to_write,
     wait::Context,
 };
 

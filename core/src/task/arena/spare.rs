@@ -8,8 +8,8 @@ use core::ptr;
 use super::{flow::Finished, scheduler::SchedulerView, slot::Slot};
 use crate::{
     atomic::{AtomicPtr, AtomicUsize, Ordering::*, const_fn},
+    cpu::Padded,
     park::signalling,
-    queue::pad::Padded,
 };
 
 pub(super) struct Spare {

@@ -10,7 +10,7 @@ use crate::{
         arena::{Finished, Inbox, Keep, Kind, Outcome, SchedulerView, Slot, Target},
         run::{frames, invoke},
     },
-    wait::{Context, Turn},
+    wait::{Context, PollScope},
     waker::wake,
 };
 
@@ -34,20 +34,12 @@ impl SchedulerView {
         mut slot: &'static Slot,
         keep: Keep,
     ) -> Finished {
-        /// How many polls of a run share one reading of the clock.
-        const POLLS_A_READING: u32 = 16;
-
-        let horizon = cx.local.tasks.run.take();
-        let (mut now, mut finished) = (horizon, Finished(0));
-        for polls in (1..=POLLS_A_READING).cycle() {
-            // SAFETY: the caller's promise, and then `adopt` claimed it.
-            let Some(next) = (unsafe { self.poll(cx, slot, [now, horizon], keep, &mut finished) })
-            else {
-                break;
-            };
+        let (horizon, mut finished) = (cx.local.tasks.run.take(), Finished(0));
+        // SAFETY: the caller's promise, and then `adopt` claimed it.
+        while let Some(next) = unsafe { self.poll(cx, slot, horizon, keep, &mut finished) } {
             let Some(next) = self.adopt(next) else { break };
             self.hand_over();
-            (slot, now) = (next, if polls == POLLS_A_READING { Some(Instant::now()) } else { now });
+            slot = next;
         }
         // A thread that serves looks at the timers next, unless it is inside a task.
         if !self.is_served_by(cx) || frames(cx).next().is_some() || cx.needs_attention() {
@@ -67,7 +59,7 @@ impl SchedulerView {
         &'static self,
         cx: &Context,
         slot: &'static Slot,
-        [now, horizon]: [Option<Instant>; 2],
+        horizon: Option<Instant>,
         keep: Keep,
         finished: &mut Finished,
     ) -> Option<Waker> {
@@ -84,13 +76,13 @@ impl SchedulerView {
             _ => (&self.timers.alarms, true),
         };
 
-        let turn = Turn::new(cx, alarms, now, &ends);
-        turn.horizon.set(horizon);
+        let scope = PollScope::new(cx, alarms, &ends);
+        scope.horizon.set(horizon);
         let (outcome, frame) = self.inside(cx, slot, || {
             let mut exchange = Exchange { waker: &ManuallyDrop::new(slot.waker()), ended: false };
             let state = ptr::from_mut(&mut exchange).cast();
             // SAFETY: the caller's promise, and this is the state that a coroutine's call expects.
-            let poll = || turn.take(|| unsafe { invoke(slot, Some((cx, state))) });
+            let poll = || scope.enter(|| unsafe { invoke(slot, Some((cx, state))) });
             let outcome = match (goes_on && is_home).then(poll) {
                 Some(false) => Outcome::Panicked,
                 Some(true) if exchange.ended => Outcome::Done,
@@ -110,7 +102,7 @@ impl SchedulerView {
             None if !is_woken && slot.waking.rest() => {}
             None => self.dispatch(slot),
         }
-        let successor = turn.successor.take()?;
+        let successor = scope.successor.take()?;
         if outcome.is_none() && !cx.needs_attention() {
             return Some(successor);
         }

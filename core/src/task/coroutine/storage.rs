@@ -9,8 +9,8 @@ use core::{
 
 use crate::{
     atomic::{AtomicPtr, Ordering::*, const_fn},
+    cpu::Padded,
     port::{Locked, locked},
-    queue::pad::Padded,
 };
 
 /// Room for `COUNT` futures of at most `BYTES` each, to run as coroutines. Make it a `static`: it

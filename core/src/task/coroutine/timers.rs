@@ -145,7 +145,7 @@ pub(crate) struct Timers([Option<&'static Alarms>; 2]);
 impl Timers {
     #[inline]
     pub(crate) fn ring(&self) {
-        self.0.iter().flatten().for_each(|alarms| _ = alarms.ring());
+        self.0.iter().flatten().for_each(|alarms| alarms.ring());
     }
 
     pub(crate) fn next(&self) -> Option<Instant> {

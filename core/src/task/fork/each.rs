@@ -11,7 +11,7 @@ use core::{array, ops::Range, ptr, slice};
 
 use crate::{
     atomic::{AtomicUsize, Ordering::Relaxed},
-    queue::pad::{CACHED, Padded},
+    cpu::{CACHED, Padded},
     task::{arena::SchedulerView, run::Stopwatch},
     wait::{Context, ShortLoop},
 };

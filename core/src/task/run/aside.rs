@@ -11,8 +11,9 @@ use threadbare_platform::bound;
 use super::stopwatch::Stopwatch;
 use crate::{
     atomic::{AtomicUsize, Ordering::Relaxed},
-    queue::pad::{CACHED, hints_for},
+    cpu::CACHED,
     task::arena::SchedulerView,
+    tuning::SLOTS_PER_HINT,
     wait::Context,
 };
 
@@ -31,7 +32,7 @@ pub(crate) fn gather(
     capacity: usize,
     count: impl Fn() -> usize,
 ) -> Result<usize, usize> {
-    let hints = hints_for(capacity).min(2 * bound::spins() as usize);
+    let hints = (capacity / SLOTS_PER_HINT).min(2 * bound::spins() as usize);
     let mut last = count();
     if !CACHED || hints < 2 * HINTS_A_TASK {
         return Err(last);
@@ -41,7 +42,7 @@ pub(crate) fn gather(
         if last >= BATCH.min(capacity / 2) {
             break;
         }
-        cx.hold_back(hints);
+        cx.pause(hints);
         let before = mem::replace(&mut last, count());
         let rise = last.saturating_sub(before);
         if rise < least {
@@ -156,7 +157,7 @@ impl Second {
         let mut looks = 0;
         while first_ran != 0 && !cx.needs_attention() {
             if looks < Self::GLANCES {
-                cx.hold_back(usize::MAX);
+                cx.pause(usize::MAX);
             } else if cx.sleep(NAP).is_err() {
                 break;
             }

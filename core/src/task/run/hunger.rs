@@ -2,10 +2,6 @@
 
 use crate::{atomic::Ordering::Relaxed, task::arena::SchedulerView};
 
-/// How often a thread yields and looks for work again before it sleeps. That takes about as long as
-/// waking it would, which is longer than the gaps within a frame's work.
-pub(crate) const YIELDS_BEFORE_SLEEP: u32 = 24;
-
 /// What threads that have no work tell those that fork. It is a hint, and orders nothing.
 #[derive(Clone, Copy)]
 pub(crate) enum Hunger {

@@ -17,7 +17,7 @@ pub use frame::MAX_NESTING;
 #[cfg(feature = "async")]
 pub(crate) use frame::wake_own;
 pub(crate) use frame::{Frame, frames};
-pub(crate) use hunger::{Hunger, YIELDS_BEFORE_SLEEP};
+pub(crate) use hunger::Hunger;
 pub(crate) use pace::BRIEF;
 pub(crate) use shift::Shift;
 pub(crate) use stopwatch::Stopwatch;

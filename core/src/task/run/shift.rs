@@ -4,9 +4,9 @@ use core::mem;
 
 use super::{aside::NAP, pace::Pace, stopwatch::Stopwatch};
 use crate::{
-    queue::pad::CACHED,
+    cpu::CACHED,
     task::arena::{Crew, Finished, SchedulerView},
-    wait::{Context, Operation, WaitError},
+    wait::{Context, Expect, Operation, WaitError},
 };
 
 pub(crate) struct Shift<'a> {
@@ -35,18 +35,19 @@ impl<'a> Shift<'a> {
     pub(crate) fn next<O: Operation>(
         &mut self,
         search: &mut O,
+        expect: Expect,
         was_woken: impl Fn(&O) -> bool,
     ) -> Result<O::Output, WaitError> {
         if CACHED
             && !self.cx.needs_attention()
-            && let Some(found) = search.attempt()
+            && let Some(found) = search.attempt(None)
         {
             return Ok(found);
         }
         self.scheduler.count_finished(mem::take(&mut self.uncounted));
         self.pace.iter_mut().for_each(|pace| pace.run_dry(self.cx));
         let start = Stopwatch::start();
-        let found = self.cx.wait_slowly(search);
+        let found = self.cx.wait_slowly(search, expect);
         let was_woken = was_woken(search);
         self.pace.iter_mut().for_each(|pace| pace.note_wait(start, was_woken));
         found

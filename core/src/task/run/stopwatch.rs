@@ -2,7 +2,7 @@
 
 use threadbare_platform::{Instant, bound};
 
-use crate::queue::pad::CACHED;
+use crate::cpu::CACHED;
 
 /// When some work began, if the clock is fine enough to tell.
 #[derive(Clone, Copy)]

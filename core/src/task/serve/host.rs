@@ -12,7 +12,7 @@ use crate::{
         arena::{Cursors, Finished, Inbox, Slot, Term, Visit},
         run::{Shift, frames},
     },
-    wait::{Context, Link, Operation, WaitError},
+    wait::{Context, Expect, Link, Operation, WaitError},
 };
 
 /// A named thread, with its state borrowed, as it processes tasks.
@@ -88,7 +88,7 @@ impl<'a> Host<'a> {
             if inbox.set_waiting(true) {
                 return Err(TaskError::Deadlock);
             }
-            let job = shift.next(self, |_| false);
+            let job = shift.next(self, Expect::Soon, |_| false);
             inbox.set_waiting(false);
             let Some(job) = job? else { return Ok(()) };
             shift.record(self.run(job));
@@ -105,7 +105,7 @@ impl Operation for Host<'_> {
     crate::probe::waits_on!(Work);
 
     #[inline]
-    fn attempt(&mut self) -> Option<Option<Job>> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Option<Job>> {
         if self.inbox.take_request() || self.inbox.scheduler.crew.term() != self.term {
             return Some(None);
         }
@@ -128,8 +128,8 @@ impl Operation for Host<'_> {
         }
     }
 
-    unsafe fn unregister(&self, link: &Link) -> u32 {
+    unsafe fn withdraw(&self, link: &Link) -> u32 {
         // SAFETY: the caller's promise.
-        self.inbox.cell.unregister() + unsafe { self.inbox.scheduler.idlers.unregister(link) }
+        self.inbox.cell.withdraw() + unsafe { self.inbox.scheduler.idlers.withdraw(link) }
     }
 }

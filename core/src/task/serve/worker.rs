@@ -7,19 +7,19 @@ use super::shutdown::Cue;
 use crate::task::coroutine::Watch;
 use crate::{
     atomic::Ordering::*,
+    cpu::CACHED,
     layout::Group,
     park::Parker,
-    queue::pad::CACHED,
     task::{
         AttachError, ShutdownError, TaskError,
         arena::{
             ALL_LANES, Backlog, Crew, Cursors, MAX_WORKERS, POOL_LANES, Quota, SchedulerView, Slot,
             Target, Term, WORKER_LANES,
         },
-        run::{BRIEF, Bystander, Hunger, Shift, Stopwatch, YIELDS_BEFORE_SLEEP, frames},
+        run::{BRIEF, Bystander, Hunger, Shift, Stopwatch, frames},
     },
     thread::{self, Runnable},
-    wait::{Context, Link, Operation, WaitError},
+    wait::{Context, Expect, Link, Operation, WaitError},
 };
 
 /// The runnable of a worker, or of a [`Pool`](crate::task::Pool)'s thread.
@@ -106,7 +106,6 @@ impl Worker {
             cursors: Cursors::default(),
             bystander: (CACHED && duty.place.is_some() && self.pool.is_none())
                 .then(|| Bystander::new(scheduler)),
-            is_trickle: false,
             was_woken: Cell::new(false),
             asleep_since: Cell::new(Stopwatch::start()),
             cue: if duty.place.is_some() { Cue::new(cx) } else { Cue::deaf() },
@@ -119,10 +118,13 @@ impl Worker {
             duty.place.map(|place| (self.crew(), place)),
             self.pool.map_or(scheduler.capacity(), Quota::capacity),
         );
-        while let Some(found) = shift.next(&mut search, |it| it.was_woken.take())? {
+        loop {
+            let expect = search.expects(shift.is_trickle());
+            let Some(found) = shift.next(&mut search, expect, |it| it.was_woken.take())? else {
+                break;
+            };
             #[cfg(feature = "async")]
             search.watch.iter().for_each(Watch::leave_post);
-            search.is_trickle = shift.is_trickle();
             match found {
                 Found::Task(slot) => {
                     // SAFETY: the search claimed it.
@@ -227,7 +229,6 @@ struct Search<'a> {
     cursors: Cursors,
     cue: Cue<'a>,
     bystander: Option<Bystander>,
-    is_trickle: bool,
     was_woken: Cell<bool>,
     asleep_since: Cell<Stopwatch>,
     #[cfg(feature = "async")]
@@ -235,6 +236,13 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// A spin is in vain in a trickle of tasks, and when the next work is a timer's.
+    fn expects(&self, is_trickle: bool) -> Expect {
+        #[cfg(feature = "async")]
+        let is_trickle = is_trickle || self.watch.as_ref().is_some_and(|watch| watch.keeps_a_beat);
+        if is_trickle { Expect::Later } else { Expect::Soon }
+    }
+
     /// Follows an attempt that failed.
     #[inline]
     fn reason_to_leave(&mut self) -> Option<Found> {
@@ -251,11 +259,10 @@ impl Search<'_> {
 impl Operation for Search<'_> {
     type Output = Option<Found>;
     type Link = Link;
-    const YIELDS: u32 = YIELDS_BEFORE_SLEEP;
     crate::probe::waits_on!(Work);
 
     #[inline]
-    fn attempt(&mut self) -> Option<Self::Output> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Self::Output> {
         let worker @ &Worker { scheduler, pool, .. } = self.worker;
         if worker.terms() != self.duty.terms {
             return Some(None);
@@ -293,13 +300,13 @@ impl Operation for Search<'_> {
         }
     }
 
-    unsafe fn unregister(&self, link: &Link) -> u32 {
+    unsafe fn withdraw(&self, link: &Link) -> u32 {
         #[cfg(feature = "async")]
         self.watch.iter().for_each(Watch::wake_up);
-        let claimed = self.duty.place.map_or(0, |place| self.worker.crew().unregister(place));
+        let claimed = self.duty.place.map_or(0, |place| self.worker.crew().withdraw(place));
         self.was_woken.set(claimed != 0);
         // SAFETY: the caller's promise.
-        claimed + unsafe { self.worker.scheduler.idlers.unregister(link) }
+        claimed + unsafe { self.worker.scheduler.idlers.withdraw(link) }
     }
 
     unsafe fn leave(&self, _: &Link) {
@@ -317,14 +324,6 @@ impl Operation for Search<'_> {
     #[cfg(feature = "async")]
     fn due(&self) -> Option<threadbare_platform::Instant> {
         self.watch.as_ref()?.fall_asleep()
-    }
-
-    fn is_imminent(&self) -> bool {
-        #[cfg(feature = "async")]
-        if self.watch.as_ref().is_some_and(|watch| watch.keeps_a_beat) {
-            return false;
-        }
-        !self.is_trickle
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{
         arena::{PRIORITIES, Quota, Route, SchedulerView, Target, TaskPriority},
         run::gather,
     },
-    wait::{Context, Link, Operation, WaitError},
+    wait::{Context, Expect, Link, Operation, WaitError},
 };
 
 const LONGEST: Duration = Duration::from_micros(250);
@@ -33,7 +33,7 @@ impl Operation for Nap {
     type Link = Link;
     crate::probe::waits_on!(TaskSlot);
 
-    fn attempt(&mut self) -> Option<()> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<()> {
         (self.scheduler.finished.load(Relaxed) != self.finished || Instant::now() >= self.end)
             .then_some(())
     }
@@ -43,9 +43,9 @@ impl Operation for Nap {
         unsafe { self.scheduler.nappers.register(link, parker) }
     }
 
-    unsafe fn unregister(&self, link: &Link) -> u32 {
+    unsafe fn withdraw(&self, link: &Link) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.scheduler.nappers.unregister(link) }
+        unsafe { self.scheduler.nappers.withdraw(link) }
     }
 
     fn due(&self) -> Option<Instant> {
@@ -75,11 +75,10 @@ impl SchedulerView {
         };
         match gather(cx, capacity, room) {
             Err(freed) if (freed + 1) * SPINS <= capacity => {
-                match cx.wait_slowly(&mut Nap {
-                    scheduler: self,
-                    finished,
-                    end: Instant::after(LONGEST),
-                }) {
+                match cx.wait_slowly(
+                    &mut Nap { scheduler: self, finished, end: Instant::after(LONGEST) },
+                    Expect::Soon,
+                ) {
                     Err(WaitError::TimedOut) => Ok(()),
                     napped => napped,
                 }

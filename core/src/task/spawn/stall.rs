@@ -6,14 +6,14 @@ use threadbare_platform::Instant;
 
 use crate::{
     atomic::Ordering::Relaxed,
+    cpu::CACHED,
     park::Parker,
-    queue::pad::CACHED,
     task::{
         SpawnCause,
         arena::{Kind, Quota, Route, SchedulerView, Servers, Slot, Target, WAIT_EDGE},
-        run::{YIELDS_BEFORE_SLEEP, frames},
+        run::frames,
     },
-    wait::{Context, Link, Operation},
+    wait::{Context, Expect, Link, Operation},
 };
 
 /// When only handles keep the arena full, nothing tells whether they are the spawner's own or about
@@ -106,10 +106,9 @@ impl Stall<'_> {
 impl Operation for Stall<'_> {
     type Output = Taken;
     type Link = Link;
-    const YIELDS: u32 = YIELDS_BEFORE_SLEEP;
     crate::probe::waits_on!(TaskSlot);
 
-    fn attempt(&mut self) -> Option<Taken> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Taken> {
         let is_in_vain = self.is_in_vain();
         Some((self.take)()).filter(|taken| is_in_vain || !matches!(taken, Err(SpawnCause::Full)))
     }
@@ -119,9 +118,9 @@ impl Operation for Stall<'_> {
         unsafe { self.scheduler.spawners.register(link, parker) }
     }
 
-    unsafe fn unregister(&self, link: &Link) -> u32 {
+    unsafe fn withdraw(&self, link: &Link) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.scheduler.spawners.unregister(link) }
+        unsafe { self.scheduler.spawners.withdraw(link) }
     }
 
     fn due(&self) -> Option<Instant> {
@@ -156,15 +155,18 @@ impl SchedulerView {
         };
         let review = Instant::after(REVIEWS);
         self.set_stalled(cx, own_pool, true);
-        let taken = cx.wait_slowly(&mut Stall {
-            scheduler: self,
-            cx,
-            own_pool,
-            take,
-            stuck_at: None,
-            review,
-            has_deferred: false,
-        });
+        let taken = cx.wait_slowly(
+            &mut Stall {
+                scheduler: self,
+                cx,
+                own_pool,
+                take,
+                stuck_at: None,
+                review,
+                has_deferred: false,
+            },
+            Expect::Soon,
+        );
         self.set_stalled(cx, own_pool, false);
         taken.map_err(SpawnCause::Wait)?
     }

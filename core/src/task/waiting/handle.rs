@@ -8,8 +8,8 @@ use core::{
 };
 
 use crate::{
+    cpu::CACHED,
     park::Parker,
-    queue::pad::CACHED,
     task::{
         SpawnCause, TaskError,
         arena::{Held, Kind, NORMAL, Outcome, Room, SchedulerView, Target},
@@ -88,7 +88,7 @@ impl Operation for &Completion {
     type Link = Link;
     crate::probe::waits_on!(Task);
 
-    fn attempt(&mut self) -> Option<Self::Output> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Self::Output> {
         self.outcome()
     }
 
@@ -103,9 +103,9 @@ impl Operation for &Completion {
         }
     }
 
-    unsafe fn unregister(&self, link: &Link) -> u32 {
+    unsafe fn withdraw(&self, link: &Link) -> u32 {
         // SAFETY: the caller's promise.
-        self.0.as_ref().map_or(0, |held| unsafe { held.selectors().unregister(link) })
+        self.0.as_ref().map_or(0, |held| unsafe { held.selectors().withdraw(link) })
     }
 }
 

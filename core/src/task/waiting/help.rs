@@ -12,9 +12,9 @@ use crate::{
     task::{
         TaskError,
         arena::{ALL_LANES, Cursors, Inbox, STANDING, SchedulerView, Slot, Target, WAIT_EDGE},
-        run::{Hunger, MAX_NESTING, YIELDS_BEFORE_SLEEP, frames},
+        run::{Hunger, MAX_NESTING, frames},
     },
-    wait::{Context, Link, Operation, WaitError},
+    wait::{Context, Expect, Link, Operation, WaitError},
 };
 
 /// When a wait is over.
@@ -163,7 +163,6 @@ impl Helper<'_> {
 impl Operation for Helper<'_> {
     type Output = Step;
     type Link = Link;
-    const YIELDS: u32 = YIELDS_BEFORE_SLEEP;
     crate::probe::waits_on!(Task);
 
     #[cfg(feature = "async")]
@@ -171,7 +170,7 @@ impl Operation for Helper<'_> {
         self.timers().next()
     }
 
-    fn attempt(&mut self) -> Option<Step> {
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Step> {
         #[cfg(feature = "async")]
         self.timers().ring();
         if self.need.is_none() {
@@ -219,11 +218,11 @@ impl Operation for Helper<'_> {
         self.was_seated.set(self.need.is_some());
     }
 
-    unsafe fn unregister(&self, link: &Link) -> u32 {
+    unsafe fn withdraw(&self, link: &Link) -> u32 {
         match self.need.as_ref().filter(|_| self.was_seated.get()) {
-            Some(need) => need.seat.cell.unregister(),
+            Some(need) => need.seat.cell.withdraw(),
             // SAFETY: the caller's promise.
-            None => unsafe { self.scheduler.seats.standing.unregister(link) },
+            None => unsafe { self.scheduler.seats.standing.withdraw(link) },
         }
     }
 }
@@ -237,7 +236,7 @@ impl Helper<'_> {
                 cx.checkpoint()?;
                 return self.awaited().map_or(Ok(()), |_| Err(WaitError::TimedOut.into()));
             }
-            match cx.wait_slowly(self)? {
+            match cx.wait_slowly(self, Expect::Soon)? {
                 Step::Over(result) => return result,
                 Step::Seated => {}
                 Step::Run(slot) => {

@@ -10,17 +10,14 @@ use heap::{Heap, Node};
 use threadbare_platform::Instant;
 pub(crate) use watch::Post;
 
-use super::Turn;
+use super::PollScope;
 use crate::{
     atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering, const_fn},
     park::Parker,
     port::{Lock, Locked, locked},
-    queue::pad::CACHED,
+    tuning::TIMERS_PER_LOCK,
     waker::Parts,
 };
-
-/// How many alarms one hold of the lock takes out. On a microcontroller, it masks interrupts.
-const BATCH: usize = if CACHED { 16 } else { 2 };
 
 /// The link of an operation that waits for time.
 #[derive(Debug)]
@@ -51,24 +48,24 @@ impl Alarm {
     #[inline]
     pub(crate) unsafe fn register(&self, due: Option<Instant>, parker: Parker) {
         let (Some(due), Parker::Future(waker)) = (due, parker) else { return };
-        Turn::with_current(|turn| {
-            let Some(turn) = turn else {
+        PollScope::with_current(|scope| {
+            let Some(scope) = scope else {
                 panic!(
                     "a threadbare timer needs `block_on` or a coroutine: use this executor's own"
                 )
             };
-            let horizon = turn.horizon.take();
+            let horizon = scope.horizon.take();
             // SAFETY: the poll's waker is alive, and the caller keeps the alarm in place.
-            if let Some(next) = unsafe { turn.alarms.insert(self, due, waker.duplicate(), horizon) }
-            {
-                turn.successor.set(Some(next));
+            let next = unsafe { scope.alarms.insert(self, due, waker.duplicate(), horizon) };
+            if next.is_some() {
+                scope.successor.set(next);
             }
         });
     }
 
     /// Takes the alarm back, unless it has rung.
     #[inline]
-    pub(crate) fn unregister(&self) {
+    pub(crate) fn withdraw(&self) {
         // Acquire: pairs with `remove`, after which the alarm's memory is ours.
         if !self.among.load(Ordering::Acquire).is_null() {
             self.cancel();
@@ -89,11 +86,9 @@ impl Alarm {
     }
 }
 
-/// Writes `register` and `unregister` for an operation whose link is an [`Alarm`].
+/// Writes `register` and `withdraw` for an operation whose link is an [`Alarm`].
 macro_rules! by_alarm {
     () => {
-        const ONLY_TIME: bool = true;
-
         #[inline]
         unsafe fn register(&self, alarm: &Alarm, parker: $crate::park::Parker) {
             // SAFETY: the caller's promise.
@@ -101,8 +96,8 @@ macro_rules! by_alarm {
         }
 
         #[inline]
-        unsafe fn unregister(&self, alarm: &Alarm) -> u32 {
-            alarm.unregister();
+        unsafe fn withdraw(&self, alarm: &Alarm) -> u32 {
+            alarm.withdraw();
             0
         }
     };
@@ -188,7 +183,7 @@ impl Alarms {
         unsafe {
             self.heap.remove(lock, &(*alarm).node);
             let waker = (*alarm).waker.get(lock).assume_init();
-            // Release: pairs with `unregister`.
+            // Release: pairs with `withdraw`.
             (*alarm).among.store(ptr::null_mut(), Ordering::Release);
             waker
         }
@@ -231,10 +226,12 @@ impl Alarms {
         self.may_be_due(now).then(|| locked(take))?.map(|waker| unsafe { waker.assemble() })
     }
 
-    /// Wakes the futures that are due, and returns the time if it had to read it.
+    /// Wakes the futures that are due.
     #[inline]
-    pub(crate) fn ring(&self) -> Option<Instant> {
-        (!self.is_empty()).then(Instant::now).inspect(|&now| self.ring_at(now))
+    pub(crate) fn ring(&self) {
+        if !self.is_empty() {
+            self.ring_at(Instant::now());
+        }
     }
 
     /// Wakes the futures that are due at `now`.
@@ -242,7 +239,7 @@ impl Alarms {
     pub(crate) fn ring_at(&self, now: Instant) {
         let mut more = self.may_be_due(now);
         while more {
-            let mut wakers = [None; BATCH];
+            let mut wakers = [None; TIMERS_PER_LOCK];
             more = locked(|lock| {
                 _ = wakers.iter_mut().try_for_each(|it| self.pop(lock, now).map(|w| *it = Some(w)));
                 self.publish(lock).is_some_and(|next| next <= now)

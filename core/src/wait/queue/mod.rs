@@ -17,7 +17,7 @@ pub(crate) use mutex::{Acquire, Held, RawMutex};
 pub(super) use threads::Entry;
 use threads::{Grant, Take, ThreadQueue, deliver};
 
-use super::{Age, Link, Local, WaitList, link::Waiter};
+use super::{Age, Link, Local, WaitList};
 use crate::{
     atomic::{Ordering, const_fn, fence},
     park::{Parker, fence_after_rmw},
@@ -56,12 +56,8 @@ impl WaitQueue {
     }
 
     /// Calls `take` if it is the caller's turn for a unit. That may be under the port's lock.
-    ///
-    /// # Safety
-    ///
-    /// Any `link` is the caller's, and has been registered nowhere else.
     #[inline(always)]
-    pub(crate) unsafe fn take<T>(
+    pub(crate) fn take<T>(
         &self,
         link: Option<&Link>,
         supply: &impl Supply,
@@ -75,28 +71,22 @@ impl WaitQueue {
             unit = take();
             unit.is_some()
         };
-        // SAFETY: the caller's promise.
-        unsafe { self.take_in_turn(link, supply, take) };
+        self.take_in_turn(link, supply, take);
         unit
     }
 
-    /// # Safety
-    ///
-    /// As for `take`.
     #[inline(never)]
-    unsafe fn take_in_turn(&self, link: Option<&Link>, supply: &dyn Supply, take: &mut Take<'_>) {
-        // SAFETY: the caller's promise.
-        if let Some(link) = link.filter(|link| unsafe { is_queued(link) }) {
-            if !link.is_granted.load(Ordering::Relaxed) {
+    fn take_in_turn(&self, link: Option<&Link>, supply: &dyn Supply, take: &mut Take<'_>) {
+        if let Some(link) = link.filter(|link| link.is_queued()) {
+            if !link.is_granted() {
                 // A unit may have come just before we joined, with nobody to grant it to.
                 self.grant(supply);
             }
             // A grant that this misses has claimed the link, or finds it registered again.
-            if !link.is_granted.load(Ordering::Relaxed) {
+            if !link.is_granted() {
                 return;
             }
-            // SAFETY: the link is here.
-            locked(|lock| unsafe { self.threads.take_granted(lock, link, take) });
+            locked(|lock| self.threads.take_granted(lock, link, take));
         } else if !supply.has(1) || supply.has(self.threads() + 1) && take() {
             return;
         } else {
@@ -135,20 +125,19 @@ impl WaitQueue {
     /// # Safety
     ///
     /// The link was last registered here.
-    pub(crate) unsafe fn unregister(&self, link: &Link) -> u32 {
+    pub(crate) unsafe fn withdraw(&self, link: &Link) -> u32 {
         // SAFETY: the caller's promise. The list only disarms a link that is not its own.
-        unsafe { self.list.unregister(link) }
+        unsafe { self.list.withdraw(link) }
     }
 
     /// Gives up a thread's place, and passes on any unit that it was granted.
     ///
     /// # Safety
     ///
-    /// The link is the caller's, was last registered here, and has been unregistered.
+    /// The link is the caller's, was last registered here, and has been withdrawn.
     pub(crate) unsafe fn leave(&self, link: &Link, supply: &dyn Supply) {
-        // SAFETY: the caller's promise.
-        if unsafe { is_queued(link) } {
-            // SAFETY: as above.
+        if link.is_queued() {
+            // SAFETY: the caller's promise.
             locked(|lock| unsafe { self.threads.leave(lock, link) });
             self.wake(supply);
         }
@@ -202,14 +191,4 @@ impl<S: Supply + ?Sized> Supply for &S {
     fn has(&self, count: usize) -> bool {
         S::has(self, count)
     }
-}
-
-/// Whether the link's thread has a place in a queue.
-///
-/// # Safety
-///
-/// The link is the caller's, and is not armed in a `WaitList`.
-unsafe fn is_queued(link: &Link) -> bool {
-    // SAFETY: others write the field only of a link that is armed in a list.
-    matches!(unsafe { link.waiter.get_unshared() }, Waiter::Queued(_))
 }

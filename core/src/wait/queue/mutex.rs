@@ -86,9 +86,8 @@ impl RawMutex {
                 };
                 self.word.fetch_update(Ordering::AcqRel, Ordering::Relaxed, own).is_ok()
             };
-            is_ours = match link.filter(|link| link.entry(lock).is_some()) {
-                // SAFETY: `Acquire` registers its link only here.
-                Some(link) => unsafe { self.waiters.take_granted(lock, link, take) },
+            is_ours = match link.filter(|link| link.is_queued()) {
+                Some(link) => self.waiters.take_granted(lock, link, take),
                 None => self.waiters.take_as_newcomer(lock, Some(thread), self, take),
             };
             if is_ours {
@@ -185,30 +184,20 @@ impl<'a> Acquire<'a> {
     pub(crate) fn new(mutex: &'a RawMutex, cx: &Context<'a>) -> Self {
         Self { mutex, thread: &cx.local.urgency, closes_cycle: false.into() }
     }
-
-    #[inline]
-    fn attempt_with(&self, link: Option<&Link>) -> Option<Option<Held<'a>>> {
-        let owner = self.mutex.owner();
-        if ptr::eq(owner, self.thread) || self.closes_cycle.get() {
-            return Some(None);
-        }
-        owner.is_null().then(|| self.mutex.acquire(self.thread, link))?.map(Some)
-    }
 }
 
 impl<'a> Operation for Acquire<'a> {
     type Output = Option<Held<'a>>;
     type Link = Link;
-    const HINTS: u32 = 32;
     crate::probe::waits_on!(|this| Mutex at this.mutex);
 
     #[inline]
-    fn attempt(&mut self) -> Option<Self::Output> {
-        self.attempt_with(None)
-    }
-
-    unsafe fn retry(&mut self, link: &Link) -> Option<Self::Output> {
-        self.attempt_with(Some(link))
+    fn attempt(&mut self, link: Option<&Link>) -> Option<Self::Output> {
+        let owner = self.mutex.owner();
+        if ptr::eq(owner, self.thread) || self.closes_cycle.get() {
+            return Some(None);
+        }
+        owner.is_null().then(|| self.mutex.acquire(self.thread, link))?.map(Some)
     }
 
     unsafe fn register(&self, link: &Link, _: Parker) {
@@ -219,16 +208,15 @@ impl<'a> Operation for Acquire<'a> {
         });
     }
 
-    unsafe fn unregister(&self, link: &Link) -> u32 {
+    unsafe fn withdraw(&self, link: &Link) -> u32 {
         link.disarm(|_| ())
     }
 
     /// Takes back our loan, and passes on a grant.
     unsafe fn leave(&self, link: &Link) {
-        // SAFETY: the caller's promise.
-        if unsafe { super::is_queued(link) } {
+        if link.is_queued() {
             self.mutex.change(|lock| {
-                // SAFETY: as above.
+                // SAFETY: the caller's promise.
                 unsafe { self.mutex.waiters.leave(lock, link) };
                 self.thread.blocked_on.set(lock, ptr::null());
                 true

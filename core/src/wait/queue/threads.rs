@@ -7,11 +7,9 @@ use crate::{
     atomic::{Ordering::Relaxed, PlainUsize, const_fn},
     park::{Parker, looking},
     port::{Lock, Locked},
+    tuning::MAX_OVERTAKINGS,
     wait::link::{AmongEquals, Link, Ring, Waiter},
 };
-
-/// How often threads of its own rank may go before a waiter. Each time saves a sleep and a wake-up.
-const MAX_OVERTAKINGS: u32 = 8;
 
 /// What a [`Link`] holds while its thread is in a [`ThreadQueue`]. Only that thread changes it.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +21,16 @@ pub(in crate::wait) struct Entry {
 }
 
 impl Link {
+    #[inline]
+    pub(super) fn is_queued(&self) -> bool {
+        self.is_queued.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn is_granted(&self) -> bool {
+        self.is_granted.load(Relaxed)
+    }
+
     pub(super) fn entry(&self, lock: &Lock) -> Option<Entry> {
         if let Waiter::Queued(entry) = self.waiter.get(lock) { Some(entry) } else { None }
     }
@@ -104,6 +112,7 @@ impl ThreadQueue {
             link.rank.set(lock, thread.rank(lock));
             link.overtakings.set(lock, self.overtakings.get(lock));
             thread.add_link(lock, link, self);
+            link.is_queued.store(true, Relaxed);
             self.length.store(self.len() + 1, Relaxed);
             // SAFETY: the caller's promise.
             unsafe { self.insert(lock, link, false, AmongEquals::Last) };
@@ -123,6 +132,7 @@ impl ThreadQueue {
             self.remove(lock, link);
             entry.thread.as_ref().remove_link(lock, link);
         }
+        link.is_queued.store(false, Relaxed);
         self.length.store(self.len() - 1, Relaxed);
     }
 
@@ -145,21 +155,12 @@ impl ThreadQueue {
 
     /// Calls `take` for a thread that has been granted a unit, which then leaves. If a call that does
     /// not look at the queue has had the unit, the thread waits on at the front.
-    ///
-    /// # Safety
-    ///
-    /// The link is the caller's, and is here.
-    pub(super) unsafe fn take_granted(
-        &self,
-        lock: &Lock,
-        link: &Link,
-        take: &mut Take<'_>,
-    ) -> bool {
-        if !link.is_granted.load(Relaxed) {
+    pub(super) fn take_granted(&self, lock: &Lock, link: &Link, take: &mut Take<'_>) -> bool {
+        if !(self.has(lock, link) && link.is_granted()) {
             return false;
         }
         let took = take();
-        // SAFETY: the caller's promise.
+        // SAFETY: the link is here.
         unsafe { if took { self.leave(lock, link) } else { self.revoke(lock, link) } };
         took
     }
@@ -195,7 +196,7 @@ impl ThreadQueue {
     ///
     /// The link is here.
     pub(super) unsafe fn reorder(&self, lock: &Lock, link: &Link, rank: i16) {
-        let is_granted = link.is_granted.load(Relaxed);
+        let is_granted = link.is_granted();
         // SAFETY: the caller's promise.
         unsafe {
             Ring::remove([&self.granted, &self.waiting], lock, link);
@@ -213,6 +214,10 @@ impl ThreadQueue {
             self.remove(lock, link);
             self.insert(lock, link, false, AmongEquals::First);
         }
+    }
+
+    fn has(&self, lock: &Lock, link: &Link) -> bool {
+        link.entry(lock).is_some_and(|entry| ptr::eq(entry.queue.as_ptr(), self))
     }
 
     fn ring(&self, is_granted: bool) -> &Ring {
@@ -233,8 +238,8 @@ impl ThreadQueue {
     ///
     /// The link is here.
     unsafe fn remove(&self, lock: &Lock, link: &Link) {
-        debug_assert!(link.entry(lock).is_some_and(|entry| ptr::eq(entry.queue.as_ptr(), self)));
-        let was_waiting = !link.is_granted.load(Relaxed);
+        debug_assert!(self.has(lock, link));
+        let was_waiting = !link.is_granted();
         self.ungranted.store(self.ungranted.load(Relaxed) - usize::from(was_waiting), Relaxed);
         // SAFETY: the caller's promise.
         unsafe { Ring::remove([&self.granted, &self.waiting], lock, link) };

@@ -9,6 +9,7 @@ mod interrupt;
 mod layout;
 mod lifecycle;
 mod mutex;
+mod policy;
 mod queue;
 mod settings;
 #[cfg(feature = "trace")]
@@ -28,6 +29,7 @@ pub(crate) const THREADS: Part = &[
     handle::TESTS,
     settings::TESTS,
     sync::TESTS,
+    policy::TESTS,
     queue::TESTS,
     channel::TESTS,
     mutex::TESTS,
@@ -37,6 +39,9 @@ pub(crate) const THREADS: Part = &[
     stats::TESTS,
     #[cfg(feature = "trace")]
     trace::TESTS,
+];
+
+pub(crate) const FUTURES: Part = &[
     #[cfg(feature = "async")]
     future::TESTS,
 ];

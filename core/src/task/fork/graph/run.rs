@@ -16,8 +16,8 @@ use super::{
 };
 use crate::{
     atomic::{AtomicBool, AtomicU32, Ordering::*, fence, spin_loop},
+    cpu::Padded,
     port::catch,
-    queue::pad::Padded,
     task::{arena::SchedulerView, fork::scope::Scope, run::Stopwatch},
     wait::Context,
 };

@@ -4,7 +4,6 @@
 //! has both sides' counts as of their last move in it. Each count has one writer, and they wrap
 //! freely, as only their differences matter.
 
-mod chase;
 mod cursor;
 mod layout;
 mod place;
@@ -13,15 +12,12 @@ mod tests;
 
 use core::{marker::PhantomData, mem::offset_of, ptr::NonNull};
 
-use self::{
-    chase::Chase,
-    layout::{Groups, Layout},
-};
+use self::layout::{Groups, Layout};
 pub(super) use self::{cursor::Cursor, place::Place};
 use super::{Ring, Slot, WRITE};
 use crate::{
     atomic::{Ordering::*, PlainU32, PlainUsize, const_array, const_fn},
-    queue::pad::Padded,
+    cpu::Padded,
 };
 
 /// Where a side's last cursor stopped. Only that side uses it.
@@ -34,15 +30,9 @@ struct Bookmark {
 /// A bookmark's index while its cursor is out, so that a reader that is forgotten leaks the items.
 const IN_USE: usize = usize::MAX;
 
-/// What each side keeps in the ring for itself.
-struct Notes {
-    bookmarks: [Bookmark; 2],
-    chase: Chase,
-}
-
 #[repr(C)]
 pub(super) struct Body<T, const N: usize> {
-    notes: Padded<Notes>,
+    bookmarks: Padded<[Bookmark; 2]>,
     groups: Groups<T, N>,
 }
 
@@ -50,7 +40,7 @@ impl<T, const N: usize> Body<T, N> {
     const_fn! {
         pub(super) const fn new() -> Self {
             let bookmarks = const_array![Bookmark { count: PlainUsize::new(0), index: PlainUsize::new(0) }; 2];
-            Self { notes: Padded(Notes { bookmarks, chase: Chase::new() }), groups: Groups::new() }
+            Self { bookmarks: Padded(bookmarks), groups: Groups::new() }
         }
     }
 }
@@ -62,14 +52,9 @@ pub(super) fn bytes<T>(capacity: usize) -> Option<usize> {
 }
 
 #[inline(always)]
-fn notes<'a, T>(ring: Ring<'a, T>) -> &'a Notes {
-    // SAFETY: they begin the body, and no end keeps them beyond one of its own calls.
-    unsafe { ring.body().cast().as_ref() }
-}
-
-#[inline(always)]
 fn bookmark<'a, T, const SIDE: usize>(ring: Ring<'a, T>) -> &'a Bookmark {
-    &notes(ring).bookmarks[SIDE]
+    // SAFETY: they begin the body, and no end keeps one beyond one of its own calls.
+    unsafe { ring.body().cast::<Bookmark>().add(SIDE).as_ref() }
 }
 
 /// The counts for the slot at `index`, that slot, and how many are left of its group.
@@ -108,9 +93,9 @@ impl<T, const SIDE: usize> Counts<T, SIDE> {
     }
 
     #[inline(always)]
-    fn of(&self, side: usize, capacity: usize) -> &PlainU32 {
+    fn of(&self, side: usize) -> &PlainU32 {
         // SAFETY: counts are used only for groups of a live ring.
-        unsafe { self.0.add(side * Layout::<T>::apart(capacity)).cast().as_ref() }
+        unsafe { self.0.cast::<PlainU32>().add(side).as_ref() }
     }
 
     /// # Safety
@@ -128,7 +113,7 @@ impl<T, const SIDE: usize> Counts<T, SIDE> {
     fn allowance(&self, count: usize, capacity: usize) -> isize {
         let lead = if SIDE == WRITE { capacity } else { 0 };
         // Acquire pairs with the other side's `publish`: it has finished with those slots.
-        let other = self.of(1 - SIDE, capacity).load(Acquire);
+        let other = self.of(1 - SIDE).load(Acquire);
         other.wrapping_sub(count.wrapping_sub(lead) as u32).cast_signed() as isize
     }
 }

@@ -11,7 +11,7 @@ fn start_at<T, const SIDE: usize>(ring: Ring<'_, T>, start: usize) {
     for index in 0..ring.capacity {
         // SAFETY: the ring has that slot.
         let (counts, ..) = unsafe { locate::<T, SIDE>(ring, index) };
-        counts.of(SIDE, ring.capacity).store(start as u32, Relaxed);
+        counts.of(SIDE).store(start as u32, Relaxed);
     }
 }
 

@@ -27,38 +27,38 @@ pub(super) enum Stage {
 }
 
 /// Where a wait leaves its parker. Each method has the contract of [`Operation`]'s.
-pub(super) trait Place: Copy {
-    unsafe fn leave(self, parker: Parker);
-    unsafe fn retrieve(self) -> u32;
+pub(super) trait WaitSite: Copy {
+    unsafe fn register(self, parker: Parker);
+    unsafe fn withdraw(self) -> u32;
     fn due(self) -> Option<Instant> {
         None
     }
 }
 
-impl Place for &WaitCell {
+impl WaitSite for &WaitCell {
     #[inline(always)]
-    unsafe fn leave(self, parker: Parker) {
+    unsafe fn register(self, parker: Parker) {
         // SAFETY: the caller's promise, and that of `Operation::cell`.
-        unsafe { self.register(parker) }
+        unsafe { WaitCell::register(self, parker) }
     }
 
     #[inline(always)]
-    unsafe fn retrieve(self) -> u32 {
-        self.unregister()
+    unsafe fn withdraw(self) -> u32 {
+        WaitCell::withdraw(self)
     }
 }
 
-impl<O: Operation> Place for (&O, &O::Link) {
+impl<O: Operation> WaitSite for (&O, &O::Link) {
     #[inline(always)]
-    unsafe fn leave(self, parker: Parker) {
+    unsafe fn register(self, parker: Parker) {
         // SAFETY: the caller's promise.
         unsafe { self.0.register(self.1, parker) }
     }
 
     #[inline(always)]
-    unsafe fn retrieve(self) -> u32 {
+    unsafe fn withdraw(self) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.0.unregister(self.1) }
+        unsafe { self.0.withdraw(self.1) }
     }
 
     #[inline(always)]
@@ -72,20 +72,20 @@ impl Context<'_> {
     ///
     /// # Safety
     ///
-    /// After `Registered`, `sleep_at` or `withdraw` follows, with the same place.
-    pub(super) unsafe fn enrol(&self, place: impl Place) -> Stage {
+    /// After `Registered`, `park_at` or `cancel_park` follows, with the same site.
+    pub(super) unsafe fn prepare_to_park(&self, site: impl WaitSite) -> Stage {
         // One more attempt, so that what was ready by the deadline is never a timeout.
         if self.has_expired() {
             return Stage::Expired;
         }
         // SAFETY: the caller's promise.
-        unsafe { place.leave(self.record.parker()) };
+        unsafe { site.register(self.record.parker()) };
         // Pairs with the waker's fence: it sees our parker, or the next attempt sees its change.
         fence(Ordering::SeqCst);
         // A suspension that is new comes with a nudge. An old one waits until blocking is legal.
         if self.record.hints_at(self.heeds & !Word::SUSPEND) {
             // SAFETY: it has just registered.
-            unsafe { self.withdraw(place) };
+            unsafe { self.cancel_park(site) };
             return Stage::Awake;
         }
         Stage::Registered
@@ -95,27 +95,27 @@ impl Context<'_> {
     ///
     /// # Safety
     ///
-    /// As for `withdraw`.
-    pub(super) unsafe fn sleep_at(&self, place: impl Place) -> Result<(), WaitError> {
+    /// As for `cancel_park`.
+    pub(super) unsafe fn park_at(&self, site: impl WaitSite) -> Result<(), WaitError> {
         /// Withdraws after an error, or a panic of the port.
-        struct Sleepless<'a, P: Place>(&'a Context<'a>, P);
-        impl<P: Place> Drop for Sleepless<'_, P> {
+        struct CancelOnDrop<'a, P: WaitSite>(&'a Context<'a>, P);
+        impl<P: WaitSite> Drop for CancelOnDrop<'_, P> {
             #[inline(always)]
             fn drop(&mut self) {
                 // SAFETY: the caller's promise.
-                unsafe { self.0.withdraw(self.1) }
+                unsafe { self.0.cancel_park(self.1) }
             }
         }
 
-        let sleepless = Sleepless(self, place);
+        let guard = CancelOnDrop(self, site);
         if !bound::can_block() {
             return Err(WaitError::CannotBlock);
         }
-        // SAFETY: just checked. A stop or suspension since `enrol` looked has sent a token.
-        let received = unsafe { self.park(place.due()) };
-        mem::forget(sleepless);
+        // SAFETY: just checked. A stop or suspension since `prepare_to_park` looked has sent a token.
+        let received = unsafe { self.park(site.due()) };
+        mem::forget(guard);
         // SAFETY: the caller's promise.
-        unsafe { self.settle(place, received) };
+        unsafe { self.settle(site, received) };
         Ok(())
     }
 
@@ -123,23 +123,23 @@ impl Context<'_> {
     ///
     /// # Safety
     ///
-    /// The wait is `Registered` at `place`, and is `Awake` afterwards.
+    /// The wait is `Registered` at `site`, and is `Awake` afterwards.
     #[cold]
     #[inline(never)]
-    pub(super) unsafe fn withdraw(&self, place: impl Place) {
+    pub(super) unsafe fn cancel_park(&self, site: impl WaitSite) {
         // SAFETY: the caller's promise.
-        unsafe { self.settle(place, 0) }
+        unsafe { self.settle(site, 0) }
     }
 
     /// Takes the parker back, and counts the tokens that wakers owe beyond those `received`.
     ///
     /// # Safety
     ///
-    /// As for `withdraw`.
+    /// As for `cancel_park`.
     #[inline(always)]
-    unsafe fn settle(&self, place: impl Place, received: u32) {
+    unsafe fn settle(&self, site: impl WaitSite, received: u32) {
         // SAFETY: the caller's promise.
-        let claims = unsafe { place.retrieve() };
+        let claims = unsafe { site.withdraw() };
         if claims != received {
             hint::cold_path();
             self.local.expect(claims.wrapping_sub(received));

@@ -2,10 +2,8 @@
 
 use core::{hint::cold_path, ptr::NonNull};
 
-use super::{
-    Counts, IN_USE, Layout, Place, Ring, Slot, WRITE, bookmark, layout::LINE, locate, notes,
-};
-use crate::{atomic::Ordering::*, queue::pad::prefetch_to_write};
+use super::{Counts, IN_USE, Layout, Place, Ring, Slot, bookmark, locate};
+use crate::atomic::Ordering::*;
 
 /// One side's place in a ring. Moving an item changes only `count`.
 pub(in crate::queue::ring) struct Cursor<'a, T, const SIDE: usize> {
@@ -16,7 +14,7 @@ pub(in crate::queue::ring) struct Cursor<'a, T, const SIDE: usize> {
     base: *mut Slot<T>,
     counts: Counts<T, SIDE>,
     /// The first limit that is not simply followed by another group: one in the middle of its group,
-    /// or the end of the lap. In a whole ring it is as far as the last look allowed, in either lap.
+    /// or the end of the lap.
     stop: usize,
     /// The count at the end of the group that was last found, which `enter_group` leaves behind.
     end: usize,
@@ -47,9 +45,6 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         let lap = count.wrapping_sub(index);
         let mut cursor =
             Self { count, limit: count, base, counts, stop: count, end: count, lap, ring };
-        if cursor.may_chase() {
-            notes(ring).chase.reset(count);
-        }
         cursor.find_group();
         cursor
     }
@@ -66,16 +61,6 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         bookmark::<T, SIDE>(ring).index.load(Relaxed) != IN_USE
     }
 
-    #[inline(always)]
-    fn is_whole(&self) -> bool {
-        Layout::<T>::is_whole(self.ring.capacity)
-    }
-
-    #[inline(always)]
-    fn may_chase(&self) -> bool {
-        SIDE != WRITE && self.is_whole() && !cfg!(loom)
-    }
-
     /// The index of the next slot.
     #[inline(always)]
     fn index(&self) -> usize {
@@ -90,12 +75,6 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     fn enter_group(&mut self) -> bool {
         if self.count == self.stop {
             return false;
-        } else if self.is_whole() {
-            // A new lap needs no look, which would take the line that the other side keeps writing.
-            let stop = self.stop;
-            self.leave_group();
-            (self.limit, self.stop) = (stop, stop);
-            return true;
         }
         // SAFETY: short of the stop, the limit ends a group, and another follows.
         let counts = unsafe { self.counts.next() };
@@ -120,17 +99,12 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         if allowance <= 0 {
             return false;
         }
-        if self.may_chase() {
-            notes(self.ring).chase.hit(count, allowance.cast_unsigned(), self.ring.capacity);
-        }
         let allowed = count.wrapping_add_signed(allowance);
         if allowance.cast_unsigned() < self.end.wrapping_sub(count) {
             (self.limit, self.stop) = (allowed, allowed);
         } else {
             cold_path();
-            let stop =
-                if self.is_whole() { allowed } else { self.lap.wrapping_add(self.ring.capacity) };
-            (self.limit, self.stop) = (self.end, stop);
+            (self.limit, self.stop) = (self.end, self.lap.wrapping_add(self.ring.capacity));
         }
         true
     }
@@ -148,8 +122,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
             self.counts = unsafe { self.counts.next() };
             self.base = self.base.wrapping_byte_add(Layout::<T>::GAP);
         }
-        let left = self.ring.capacity - count.wrapping_sub(self.lap);
-        let left = if self.is_whole() { left } else { left.min(Self::GROUP) };
+        let left = (self.ring.capacity - count.wrapping_sub(self.lap)).min(Self::GROUP);
         (self.stop, self.end) = (count, count.wrapping_add(left));
     }
 
@@ -174,45 +147,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
                 return None;
             }
         }
-        if SIDE == WRITE {
-            self.prefetch();
-        }
         Some(Step { slot: self.base.wrapping_add(count), counts: self.counts, count })
-    }
-
-    /// Asks for the lines of a later slot that is known to be free. The stores that fill a long item
-    /// are too many for the processor to look beyond them.
-    #[inline(always)]
-    fn prefetch(&self) {
-        const LONG: usize = 4 * LINE;
-        const AHEAD: usize = 64 * LINE;
-        let size = size_of::<T>();
-        if size < LONG {
-            return;
-        }
-        let fetch = |ahead: usize| {
-            let slot = self.base.wrapping_add(self.count.wrapping_add(ahead));
-            for offset in (0..size.min(AHEAD)).step_by(LINE) {
-                prefetch_to_write(slot.wrapping_byte_add(offset));
-            }
-        };
-        let (free, ahead) = (self.limit.wrapping_sub(self.count), AHEAD.div_ceil(size));
-        if self.ring.capacity > 4 * ahead {
-            if free > ahead {
-                fetch(ahead);
-            }
-        } else if free > 1 {
-            // In a short ring, few slots are ever known to be free.
-            fetch(1);
-        }
-    }
-
-    /// Follows a reader's look that found no item, if it has nothing else to do.
-    #[inline(always)]
-    pub(in crate::queue::ring) fn drop_back(&mut self) {
-        if self.may_chase() {
-            notes(self.ring).chase.miss::<T>(self.count, self.ring.capacity);
-        }
     }
 
     /// Hands the slot to the other side.
@@ -227,7 +162,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         self.ring.record::<SIDE>(slots);
         let count = count.wrapping_add(slots);
         // Release pairs with the other side's `allowance`.
-        counts.of(SIDE, self.ring.capacity).store(count as u32, Release);
+        counts.of(SIDE).store(count as u32, Release);
         count
     }
 
@@ -254,7 +189,7 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
                 done = take(&mut at, done, length);
             }
             // A copy of known length needs no call.
-            while !at.is_whole() && most - done >= Self::GROUP && at.enter_group() {
+            while most - done >= Self::GROUP && at.enter_group() {
                 done = take(&mut at, done, Self::GROUP);
             }
             if done == most || !(at.enter_group() || at.look()) {
