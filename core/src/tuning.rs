@@ -2,13 +2,13 @@
 
 // Waiting
 
-/// The microseconds for which a wait spins by default, and at most before it joins a queue of waiters.
+/// The nanoseconds for which a wait spins by default, and at most before it joins a queue of waiters.
 /// It covers a reply from another core, and is a fraction of the CPU time of a sleep and a wake-up.
-pub(crate) const BRIEF_SPIN_MICROS: u16 = 2;
+pub(crate) const BRIEF_SPIN_NANOS: u32 = 1500;
 
 /// Each pause of a spin is this fraction of those before it. So a wait looks ever less often at what
 /// another core is writing, and is late by no more than that fraction.
-pub(crate) const BACKOFF_DIVISOR: u32 = 4;
+pub(crate) const BACKOFF_DIVISOR: u32 = 8;
 
 /// How often threads of its own priority may go before a waiter. Each time saves a sleep and a wake-up.
 pub(crate) const MAX_OVERTAKINGS: u32 = 8;

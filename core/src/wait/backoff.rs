@@ -6,7 +6,7 @@ use super::Context;
 use crate::{
     atomic::spin_loop,
     lifecycle::WaitPolicy,
-    tuning::{BACKOFF_DIVISOR, BRIEF_SPIN_MICROS, SLOTS_PER_HINT},
+    tuning::{BACKOFF_DIVISOR, BRIEF_SPIN_NANOS, SLOTS_PER_HINT},
 };
 
 /// How soon a wait expects to succeed, which its caller knows.
@@ -49,12 +49,12 @@ impl Backoff {
     }
 
     fn allow(&mut self, cx: &Context, policy: WaitPolicy, per_micro: u32) {
-        let micros = policy.spin_micros();
-        let brief = micros.map_or(BRIEF_SPIN_MICROS, |micros| micros.min(BRIEF_SPIN_MICROS));
-        self.before_registering = per_micro.saturating_mul(brief.into());
-        if micros != Some(brief) && bound::can_block() {
-            let hints = |micros: u16| u64::from(micros - brief) * u64::from(per_micro);
-            self.after_registering = micros.map_or(u64::MAX, hints);
+        let hints = |nanos: u32| u64::from(nanos) * u64::from(per_micro) / 1000;
+        let nanos = policy.spin_nanos();
+        let brief = nanos.map_or(BRIEF_SPIN_NANOS, |nanos| nanos.min(BRIEF_SPIN_NANOS));
+        self.before_registering = hints(brief) as u32;
+        if nanos != Some(brief) && bound::can_block() {
+            self.after_registering = nanos.map_or(u64::MAX, |nanos| hints(nanos - brief));
             // SAFETY: blocking is legal.
             unsafe { cx.local.collect_tokens() };
         }
