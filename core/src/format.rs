@@ -71,7 +71,7 @@ impl Format for JoinError {
         }
         #[cfg(feature = "stats")]
         if *self == Self::Wait(crate::wait::WaitError::TimedOut) {
-            for thread in crate::lifecycle::readings().filter(|thread| thread.is_straggler()) {
+            for thread in crate::lifecycle::readings().filter(|thread| thread.is_overdue()) {
                 let (name, state) = (thread.info.asked.name, thread.info.state);
                 write!(f, "; still alive: `{}` ({}, {})", name, state, thread.activity);
             }

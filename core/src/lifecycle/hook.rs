@@ -114,7 +114,7 @@ impl Record {
     /// is immediate, `announce_immediate_hooks` came first.
     #[inline]
     pub(crate) unsafe fn push_hook(&self, hook: &Hook) -> bool {
-        if !self.hints_at(Word::HOOKED) {
+        if !self.has_flag_relaxed(Word::HOOKED) {
             self.announce_hooks();
         }
         // A stop that comes after this look finds `HOOKED`, so the stack will be closed.
@@ -146,9 +146,9 @@ impl Record {
     /// Has whoever latches stop from now on look for immediate hooks.
     #[inline]
     pub(crate) fn announce_immediate_hooks(&self) {
-        if !self.hints_at(Word::IMMEDIATE) {
+        if !self.has_flag_relaxed(Word::IMMEDIATE) {
             RUN_IMMEDIATE_HOOKS.store(Self::pin_and_run_hooks as *mut (), Ordering::Relaxed);
-            self.change(0, Word::IMMEDIATE);
+            self.change_flags(0, Word::IMMEDIATE);
         }
     }
 

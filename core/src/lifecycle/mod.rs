@@ -23,12 +23,12 @@ mod record;
 mod registry;
 mod settings;
 #[cfg(feature = "stats")]
-mod vitals;
+mod stats;
 mod word;
 
 pub(crate) use hook::{Hook, Removal};
 #[cfg(feature = "stats")]
-pub(crate) use observe::{Reading, describe_stragglers, readings};
+pub(crate) use observe::{Reading, describe_overdue_threads, readings};
 pub use policy::WaitPolicy;
 pub(crate) use record::{Claim, Record};
 pub(crate) use settings::RawWork;

@@ -1,4 +1,4 @@
-//! Reading other threads' vitals, while they start and end.
+//! Reading other threads' stats, while they start and end.
 //!
 //! One hold of the port's lock finds one thread, and reads it or one step of its stack.
 
@@ -9,7 +9,7 @@ use threadbare_platform::Instant;
 use super::{
     Info, State,
     registry::{Key, Listed},
-    vitals::{Sleep, Status, search_stack},
+    stats::{Sleep, Status, search_stack},
 };
 use crate::{port::locked, probe::Activity};
 
@@ -34,15 +34,16 @@ pub(crate) fn readings() -> impl Iterator<Item = Reading> {
     let newest = locked(|lock| Listed::last(lock).map(Listed::key));
     let mut last = None;
     let next = move || {
-        let (key, beats) = locked(|lock| {
+        let (key, heartbeats) = locked(|lock| {
             let listed = Listed::after(lock, last).filter(|it| Some(it.key()) <= newest)?;
-            Some((listed.key(), (!is_asleep(listed)).then(|| listed.record.vitals.beats())))
+            Some((listed.key(), (!is_asleep(listed)).then(|| listed.record.stats.heartbeats())))
         })?;
         last = Some(key);
         // The clock is read afterwards, so a sighting is never earlier than the last beat or wake-up.
-        Some((key, beats, Instant::now()))
+        Some((key, heartbeats, Instant::now()))
     };
-    iter::from_fn(next).filter_map(|(key, beats, now)| with(key, |listed| read(listed, beats, now)))
+    iter::from_fn(next)
+        .filter_map(|(key, heartbeats, now)| with(key, |listed| read(listed, heartbeats, now)))
 }
 
 /// Whether the thread sleeps and nobody has woken it. Its deadline may have passed.
@@ -57,16 +58,17 @@ fn is_asleep(listed: Listed<'_>) -> bool {
     }
 }
 
-/// `awake_at` is the thread's number of beats if it was seen not to be asleep, shortly before `now`.
+/// `awake_at` is the thread's number of heartbeats if it was seen not to be asleep, shortly before `now`.
 fn read(listed: Listed<'_>, awake_at: Option<usize>, now: Instant) -> Option<Reading> {
     let (Listed { record, lock }, key) = (listed, listed.key());
     // A slot that has just been claimed again is about to leave the registry.
     let state = record.word_of(key.id)?.state();
     listed.refresh();
-    let (beats, sighting) = (record.vitals.beats(), awake_at.map(|beats| (beats, now)));
+    let (heartbeats, sighting) =
+        (record.stats.heartbeats(), awake_at.map(|heartbeats| (heartbeats, now)));
     let status = listed.edit(|status| {
         status.sighting =
-            [status.sighting, sighting].into_iter().flatten().find(|it| it.0 == beats);
+            [status.sighting, sighting].into_iter().flatten().find(|it| it.0 == heartbeats);
         *status
     });
     let expired = match (status.activity, status.sleep) {
@@ -88,15 +90,15 @@ fn read(listed: Listed<'_>, awake_at: Option<usize>, now: Instant) -> Option<Rea
         info: Info { id: key.id, ..unsafe { record.recorded(lock, state) } },
         activity,
         status,
-        tasks: record.vitals.tasks(),
+        tasks: record.stats.tasks(),
         busy_since: since.filter(|_| !matches!(activity, Activity::Waiting(_) | Activity::Ended)),
     })
 }
 
 impl Reading {
     /// Whether a join of the thread has timed out, and it is still alive.
-    pub(crate) fn is_straggler(&self) -> bool {
-        self.status.is_late && self.activity != Activity::Ended
+    pub(crate) fn is_overdue(&self) -> bool {
+        self.status.is_overdue && self.activity != Activity::Ended
     }
 
     /// The most bytes of its stack that the thread has used, and the stack's size.
@@ -117,9 +119,9 @@ impl Reading {
 }
 
 /// Goes on from an error's text, with the threads that are alive after a join of them timed out.
-pub(crate) fn describe_stragglers(f: &mut fmt::Formatter<'_>) -> fmt::Result {
+pub(crate) fn describe_overdue_threads(f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let mut lead = "; still alive:";
-    readings().filter(Reading::is_straggler).try_for_each(|Reading { info, activity, .. }| {
+    readings().filter(Reading::is_overdue).try_for_each(|Reading { info, activity, .. }| {
         let lead = core::mem::replace(&mut lead, ",");
         write!(f, "{lead} `{}` ({}, {activity})", info.asked.name, info.state)
     })

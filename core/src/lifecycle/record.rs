@@ -32,7 +32,7 @@ pub(crate) struct Record {
     /// The address of that scope, or 0. Only a host has room for it, and slots enough to need it.
     pub(crate) scope: [AtomicUsize; HOSTED as usize],
     #[cfg(feature = "stats")]
-    pub(crate) vitals: super::vitals::Vitals,
+    pub(crate) stats: super::stats::RecordStats,
 }
 
 /// Who wants a slot.
@@ -61,7 +61,7 @@ impl Record {
                 next: AtomicPtr::new(ptr::null_mut()),
                 scope: const_array![AtomicUsize::new(0); HOSTED as usize],
                 #[cfg(feature = "stats")]
-                vitals: super::vitals::Vitals::new(),
+                stats: super::stats::RecordStats::new(),
             }
         }
     }
@@ -76,12 +76,12 @@ impl Record {
     /// Whether this is the record of a thread that other code created, for that thread as it attaches.
     #[inline]
     pub(super) fn is_being_adopted(&self) -> bool {
-        self.hints_at(Word::LISTENING)
+        self.has_flag_relaxed(Word::ACCEPTS_TOKENS)
     }
 
     /// Whether any of `flags` may be set. It orders nothing: act only on [`word`](Self::word).
     #[inline(always)]
-    pub(crate) fn hints_at(&self, flags: usize) -> bool {
+    pub(crate) fn has_flag_relaxed(&self, flags: usize) -> bool {
         self.word.load(Ordering::Relaxed) & flags != 0
     }
 
@@ -105,7 +105,7 @@ impl Record {
 
     /// Clears some flags and sets others, and returns the word as it was.
     #[inline(never)]
-    pub(crate) fn change(&self, clear: usize, set: usize) -> Word {
+    pub(crate) fn change_flags(&self, clear: usize, set: usize) -> Word {
         let (Ok(old) | Err(old)) = self.update(|word| Some(word.0 & !clear | set));
         old
     }
@@ -151,7 +151,7 @@ impl Record {
             return false;
         };
         if old.has(Word::DETACHED) && !join() {
-            self.change(!0, old.0);
+            self.change_flags(!0, old.0);
             return false;
         }
         self.id.store(id.get(), Ordering::Relaxed);
@@ -173,7 +173,7 @@ impl Record {
     #[inline]
     pub(crate) unsafe fn adopt(&self, id: ThreadId) {
         self.id.store(id.get(), Ordering::Relaxed);
-        self.word.store(Word::new(id, State::Running).0 | Word::LISTENING, Ordering::Relaxed);
+        self.word.store(Word::new(id, State::Running).0 | Word::ACCEPTS_TOKENS, Ordering::Relaxed);
         // SAFETY: the caller's promise.
         unsafe { bound::create(NonNull::from_ref(&*self.native)) }
     }
@@ -199,37 +199,38 @@ impl Record {
     pub(crate) unsafe fn release(&self) {
         // SAFETY: the caller's promise.
         unsafe { self.close() };
-        self.change(!Word::SCOPED, 0);
+        self.change_flags(!Word::SCOPED, 0);
     }
 
     /// The thread starts to take tokens. Returns how many it must not expect: one for a stop that
     /// came earlier.
-    pub(crate) fn listen(&self) -> u32 {
+    pub(crate) fn start_accepting_tokens(&self) -> u32 {
         // An adopted thread has from the start.
-        (!self.is_being_adopted() && self.change(0, Word::LISTENING).has(Word::STOP)).into()
+        (!self.is_being_adopted() && self.change_flags(0, Word::ACCEPTS_TOKENS).has(Word::STOP))
+            .into()
     }
 
     /// The thread stops taking tokens. Returns how many more it is owed.
-    pub(crate) fn stop_listening(&self) -> u32 {
-        let old = self.change(Word::LISTENING | Word::NUDGED, 0);
-        u32::from(old.has(Word::STOP)) + u32::from(old.has(Word::NUDGED))
+    pub(crate) fn stop_accepting_tokens(&self) -> u32 {
+        let old = self.change_flags(Word::ACCEPTS_TOKENS | Word::NOTIFIED, 0);
+        u32::from(old.has(Word::STOP)) + u32::from(old.has(Word::NOTIFIED))
     }
 
     /// The spawner gives up, and returns whether it is in time to keep the thread out of `run`.
     #[inline]
     pub(crate) fn cancel_start(&self) -> bool {
-        self.change(0, Word::CANCELLED).is_in(State::Starting)
+        self.change_flags(0, Word::CANCELLED).is_in(State::Starting)
     }
 
     /// The thread leaves `Starting` after its `init`, and returns whether it may enter `run`.
     #[inline]
     pub(crate) fn confirm_start(&self) -> bool {
-        !self.change(Word::PHASE, State::Running as usize).has(Word::CANCELLED)
+        !self.change_flags(Word::PHASE, State::Running as usize).has(Word::CANCELLED)
     }
 
     /// The thread moves on to a later phase.
     pub(crate) fn enter(&self, phase: State) {
-        self.change(Word::PHASE, phase as usize);
+        self.change_flags(Word::PHASE, phase as usize);
     }
 
     /// The thread moves to `Stopped`.
@@ -265,8 +266,8 @@ impl Record {
         self.update(latch).map_or_else(
             |word| word,
             |old| {
-                if old.has(Word::LISTENING) {
-                    // SAFETY: `stop_listening` counts this token.
+                if old.has(Word::ACCEPTS_TOKENS) {
+                    // SAFETY: `stop_accepting_tokens` counts this token.
                     unsafe {
                         self.run_immediate_hooks(old);
                         self.parker().unpark();
@@ -279,23 +280,25 @@ impl Record {
 
     /// Asks the slot's thread to suspend or resume, and wakes it to do so, unless it is stopped.
     pub(crate) fn request_suspension(&self, suspend: bool) {
-        self.nudge(Word::SUSPEND, suspend);
+        self.notify(Word::SUSPEND, suspend);
     }
 
     /// Tells the slot's thread that nothing in its layout will bring it more work.
     pub(crate) fn request_drain(&self) {
-        self.nudge(Word::DRAINING, true);
+        self.notify(Word::DRAINING, true);
     }
 
-    fn nudge(&self, flag: usize, set: bool) {
-        super::word::HAS_NUDGED.store(1, Ordering::Relaxed);
+    fn notify(&self, flag: usize, set: bool) {
+        super::word::ANY_NOTIFIED.store(1, Ordering::Relaxed);
         let request = |word: Word| {
-            let nudge = if word.has(Word::LISTENING) { Word::NUDGED } else { 0 };
-            (word.has(flag) != set && !word.has(Word::STOP)).then_some(word.0 ^ flag | nudge)
+            let notify = if word.has(Word::ACCEPTS_TOKENS) { Word::NOTIFIED } else { 0 };
+            (word.has(flag) != set && !word.has(Word::STOP)).then_some(word.0 ^ flag | notify)
         };
-        if self.update(request).is_ok_and(|old| old.has(Word::LISTENING) && !old.has(Word::NUDGED))
+        if self
+            .update(request)
+            .is_ok_and(|old| old.has(Word::ACCEPTS_TOKENS) && !old.has(Word::NOTIFIED))
         {
-            // SAFETY: the thread counts this token as it clears `NUDGED`.
+            // SAFETY: the thread counts this token as it clears `NOTIFIED`.
             unsafe { self.parker().unpark() }
         }
     }

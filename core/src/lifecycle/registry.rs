@@ -65,11 +65,11 @@ impl<'l> Listed<'l> {
     }
 
     fn child(self, is_greater: bool) -> &'l Link {
-        &self.record.vitals.node.children[usize::from(is_greater)]
+        &self.record.stats.node.children[usize::from(is_greater)]
     }
 
     pub(super) fn key(self) -> Key {
-        let id = ThreadId::from_raw(self.record.vitals.node.id.get(self.lock));
+        let id = ThreadId::from_raw(self.record.stats.node.id.get(self.lock));
         Key { id, address: ptr::from_ref(self.record).addr() }
     }
 
@@ -101,7 +101,7 @@ impl<'l> Listed<'l> {
 /// It is not registered, and stays in place until it is [removed](remove).
 #[inline]
 pub(super) unsafe fn insert(lock: &Lock, record: &Record) {
-    record.vitals.node.id.set(lock, record.id().get());
+    record.stats.node.id.set(lock, record.id().get());
     let new = Listed { record, lock };
     let (key, mut link): (_, &Link) = (new.key(), &ROOT);
     while let Some(parent) = Listed::at(lock, link).filter(|it| it.key().weight() > key.weight()) {

@@ -63,7 +63,7 @@ impl fmt::Display for ThreadId {
 
 /// Not 0 once any thread has been suspended or drained. Relaxed, since it is stored before the word
 /// changes and loaded after that is seen.
-pub(super) static HAS_NUDGED: GlobalUsize = GlobalUsize::new(0);
+pub(super) static ANY_NOTIFIED: GlobalUsize = GlobalUsize::new(0);
 
 /// A reading of the lifecycle word.
 #[derive(Clone, Copy, Debug)]
@@ -72,17 +72,17 @@ pub(crate) struct Word(pub(super) usize);
 impl Word {
     /// A [`State`], as the thread itself last set it.
     pub(super) const PHASE: usize = 0b111;
-    /// Stop was requested. Whoever sets it while `LISTENING` owes the thread a token.
+    /// Stop was requested. Whoever sets it while `ACCEPTS_TOKENS` owes the thread a token.
     pub(crate) const STOP: usize = 1 << 3;
     /// Suspension was requested. Never set with `STOP`, or shielded calls would heed it for ever.
     pub(crate) const SUSPEND: usize = 1 << 4;
     /// `SUSPEND` or `DRAINING` changed. Whoever sets it owes a token, which the thread counts as it
     /// clears it.
-    pub(crate) const NUDGED: usize = 1 << 5;
+    pub(crate) const NOTIFIED: usize = 1 << 5;
     /// The thread is attached to the port, and will collect the tokens that it is owed.
-    pub(super) const LISTENING: usize = 1 << 6;
+    pub(super) const ACCEPTS_TOKENS: usize = 1 << 6;
     /// The thread has obeyed `SUSPEND`.
-    pub(crate) const HELD: usize = 1 << 7;
+    pub(crate) const SUSPENDED: usize = 1 << 7;
     /// Both have let go and the payload has been dropped, so the next claim joins the thread.
     pub(crate) const DETACHED: usize = 1 << 8;
     /// A scope holds the slot, whether or not a thread is in it.
@@ -93,7 +93,7 @@ impl Word {
     /// stopper that claims them.
     pub(super) const HOOKED: usize = 1 << 11;
     /// The thread has run and is done with its payload, or its handle has detached.
-    pub(crate) const LET_GO: usize = 1 << 12;
+    pub(crate) const PAYLOAD_RELEASED: usize = 1 << 12;
     /// The spawner has given up waiting. A thread that finds this as it leaves `Starting` skips `run`.
     pub(super) const CANCELLED: usize = 1 << 13;
     /// Some of the thread's stop hooks may be immediate.
@@ -110,11 +110,11 @@ impl Word {
         self.0 & flags != 0
     }
 
-    /// False only if none of `SUSPEND`, `NUDGED`, `HELD` and `DRAINING` is set. In a program that never
+    /// False only if none of `SUSPEND`, `NOTIFIED`, `SUSPENDED` and `DRAINING` is set. In a program that never
     /// sets them, link-time optimisation sees that, and drops the code for them.
     #[inline]
-    pub(crate) fn may_be_nudged(self) -> bool {
-        HAS_NUDGED.load(Ordering::Relaxed) != 0
+    pub(crate) fn may_be_notified(self) -> bool {
+        ANY_NOTIFIED.load(Ordering::Relaxed) != 0
     }
 
     #[inline]

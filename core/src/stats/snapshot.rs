@@ -76,7 +76,7 @@ pub fn threads() -> impl Iterator<Item = ThreadStats> {
 /// that error names them too.
 pub fn stragglers() -> impl Iterator<Item = ThreadStats> {
     let now = Instant::now();
-    readings().filter(Reading::is_straggler).map(move |reading| ThreadStats::new(reading, now))
+    readings().filter(Reading::is_overdue).map(move |reading| ThreadStats::new(reading, now))
 }
 
 /// The figures of up to `N` threads. It prints as a table, and dereferences to a slice.

@@ -22,7 +22,7 @@ impl Context<'_> {
     /// Gives this thread its own budget, in place of a [`Watchdog`]'s. `Duration::MAX` exempts it,
     /// for a wait that is not threadbare's, and `None` takes its own budget away again.
     pub fn set_budget(&self, budget: Option<Duration>) {
-        self.record.vitals.beat();
+        self.record.stats.heartbeat();
         // SAFETY: this is the thread itself.
         unsafe { self.record.edit_status(|status| status.budget = budget) }
     }

@@ -127,7 +127,7 @@ impl fmt::Display for JoinError {
         match self {
             #[cfg(feature = "stats")]
             Self::Wait(error @ WaitError::TimedOut) => write!(f, "not joined: {error}")
-                .and_then(|()| crate::lifecycle::describe_stragglers(f)),
+                .and_then(|()| crate::lifecycle::describe_overdue_threads(f)),
             Self::Wait(error) => write!(f, "not joined: {error}"),
             Self::Panicked => f.write_str("the thread panicked"),
             Self::Deadlock => f.write_str("a thread cannot join itself: return from `run` instead"),

@@ -111,7 +111,7 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// Whether the thread has paused, and has not been told to go on.
     pub fn is_suspended(&self) -> bool {
         self.record().map(Record::word).is_some_and(|word| {
-            word.has(Word::HELD) && word.has(Word::SUSPEND) && !word.has(Word::NUDGED)
+            word.has(Word::SUSPENDED) && word.has(Word::SUSPEND) && !word.has(Word::NOTIFIED)
         })
     }
 

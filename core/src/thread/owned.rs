@@ -55,7 +55,7 @@ impl<'a> Owned<'a> {
             // SAFETY: we hold the handle.
             #[cfg(feature = "stats")]
             unsafe {
-                self.token.record.edit_status(|status| status.is_late = true)
+                self.token.record.edit_status(|status| status.is_overdue = true)
             }
         }
     }

@@ -101,7 +101,7 @@ unsafe fn end(newest: *const Record) {
     // The iterator has read a record's link by the time that it yields the record.
     for record in records() {
         record.scope.first().inspect(|scope| scope.store(0, Ordering::Relaxed));
-        record.change(Word::SCOPED, 0);
+        record.change_flags(Word::SCOPED, 0);
     }
 }
 
@@ -171,7 +171,7 @@ impl<'scope> Scope<'scope, '_> {
             None => {
                 // SAFETY: each slot in the list is borrowed for `'scope`.
                 let mut held = unsafe { held(self.newest.get()) };
-                record.hints_at(Word::SCOPED) && held.any(|held| ptr::eq(held, record))
+                record.has_flag_relaxed(Word::SCOPED) && held.any(|held| ptr::eq(held, record))
             }
         }
     }

@@ -72,7 +72,7 @@ impl<'a> Spawned<'a> {
     #[inline(never)]
     pub(super) fn wait(self, cx: &Context, phase: State) -> Result<(), WaitError> {
         // A thread that has been stopped has usually to wake first, which outlasts any spin.
-        let expect = if self.0.hints_at(Word::STOP) { Expect::Later } else { Expect::Soon };
+        let expect = if self.0.has_flag_relaxed(Word::STOP) { Expect::Later } else { Expect::Soon };
         let mut phase = Phase { thread: self, phase };
         loop {
             let word = cx.wait_here(&mut phase, expect, false)?;
@@ -127,7 +127,7 @@ impl<'a> Spawned<'a> {
                 bound::join(&self.0.native);
             }
             let _vacating = Vacating(self, to);
-            if self.0.hints_at(Word::LET_GO) {
+            if self.0.has_flag_relaxed(Word::PAYLOAD_RELEASED) {
                 self.work().drop_output();
             }
         }
@@ -141,11 +141,11 @@ impl<'a> Spawned<'a> {
     /// Each calls it at most once, and then leaves the payload alone.
     #[inline(never)]
     pub(super) unsafe fn let_go(self) {
-        if self.0.change(0, Word::LET_GO).has(Word::LET_GO) {
+        if self.0.change_flags(0, Word::PAYLOAD_RELEASED).has(Word::PAYLOAD_RELEASED) {
             let work = self.work();
             // SAFETY: the payload is whole, and ours until we mark the slot.
             unsafe { work.discard() };
-            self.0.change(0, Word::DETACHED);
+            self.0.change_flags(0, Word::DETACHED);
             // SAFETY: it has just been detached.
             #[cfg(feature = "alloc")]
             work.code.pool.inspect(|pool| unsafe { (pool.take_detached)(self.0) });

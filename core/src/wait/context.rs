@@ -44,12 +44,12 @@ use crate::lifecycle::{Record, Word};
 /// }
 /// ```
 #[derive(Clone)]
-#[repr(C)] // Keeps `record` and `heeds` together, for one instruction to load.
+#[repr(C)] // Keeps `record` and `watched_flags` together, for one instruction to load.
 pub struct Context<'t> {
     /// The same as `local.record`, one load nearer.
     pub(crate) record: &'t Record,
     /// The flags that take a call off its fast path. `STOP` is among them unless shielded.
-    pub(super) heeds: usize,
+    pub(super) watched_flags: usize,
     pub(crate) local: &'t Local<'t>,
     deadline: Option<Deadline>,
 }
@@ -57,8 +57,8 @@ pub struct Context<'t> {
 impl<'t> Context<'t> {
     #[inline]
     pub(crate) fn new(local: &'t Local<'t>) -> Self {
-        let heeds = Word::STOP | Word::SUSPEND | Word::NUDGED;
-        Self { local, record: local.record, heeds, deadline: None }
+        let watched_flags = Word::STOP | Word::SUSPEND | Word::NOTIFIED;
+        Self { local, record: local.record, watched_flags, deadline: None }
     }
 
     /// A context whose waits end `duration` from now, at the latest. The time is for all of them
@@ -80,7 +80,7 @@ impl<'t> Context<'t> {
     #[must_use]
     #[inline]
     pub fn shielded(&self) -> Self {
-        Self { heeds: self.heeds & !Word::STOP, ..*self }
+        Self { watched_flags: self.watched_flags & !Word::STOP, ..*self }
     }
 
     /// A context whose waits nothing ends early, for those that guard borrowed data.
@@ -104,7 +104,7 @@ impl<'t> Context<'t> {
     /// Whether this context's waits end in [`WaitError::Stopped`]. Never, if it is shielded.
     #[inline]
     pub fn is_stopped(&self) -> bool {
-        self.record.word().has(self.heeds & Word::STOP)
+        self.record.word().has(self.watched_flags & Word::STOP)
     }
 
     /// A place in a long computation where the thread can be suspended or stopped.
@@ -122,8 +122,8 @@ impl<'t> Context<'t> {
     #[inline(always)]
     pub(crate) fn needs_attention(&self) -> bool {
         #[cfg(feature = "stats")]
-        self.record.vitals.beat();
-        self.record.hints_at(self.heeds)
+        self.record.stats.heartbeat();
+        self.record.has_flag_relaxed(self.watched_flags)
     }
 
     /// Does nothing while a wait is registered: whatever needs attention then also ends its sleep.
@@ -131,7 +131,7 @@ impl<'t> Context<'t> {
     #[inline(never)]
     pub(super) fn attend_at(&self, stage: Stage) -> Result<(), WaitError> {
         let stopped =
-            stage != Stage::Registered && self.local.obey() && self.heeds & Word::STOP != 0;
+            stage != Stage::Registered && self.local.obey() && self.watched_flags & Word::STOP != 0;
         if stopped { Err(WaitError::Stopped) } else { Ok(()) }
     }
 

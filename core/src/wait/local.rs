@@ -85,13 +85,13 @@ impl<'t> Local<'t> {
             bound::attach(&self.record.native);
             bound::set_current(ptr::from_ref(self).cast());
             #[cfg(feature = "stats")]
-            self.record.note_arrival();
+            self.record.note_attached();
         }
-        self.owed.set(self.record.listen().wrapping_neg());
+        self.owed.set(self.record.start_accepting_tokens().wrapping_neg());
     }
 
     fn leave(&self) {
-        self.expect(self.record.stop_listening());
+        self.expect(self.record.stop_accepting_tokens());
         if !bound::can_block() {
             must_block();
         }
@@ -100,7 +100,7 @@ impl<'t> Local<'t> {
             unsafe { self.park() };
         }
         #[cfg(feature = "stats")]
-        self.depart();
+        self.note_leaving();
         // SAFETY: this thread is attached.
         unsafe { bound::set_current(ptr::null()) };
     }
@@ -145,7 +145,7 @@ impl<'t> Local<'t> {
             bound::park(&self.record.native, deadline)
         };
         #[cfg(feature = "stats")]
-        self.record.vitals.count_tokens(tokens);
+        self.record.stats.count_tokens(tokens);
         tokens
     }
 
@@ -182,19 +182,19 @@ impl<'t> Local<'t> {
         let record = self.record;
         loop {
             let word = record.word();
-            if !word.may_be_nudged() {
+            if !word.may_be_notified() {
                 return word.has(Word::STOP);
-            } else if word.has(Word::NUDGED) {
-                record.change(Word::NUDGED, 0);
+            } else if word.has(Word::NOTIFIED) {
+                record.change_flags(Word::NOTIFIED, 0);
                 self.expect(1);
             } else if word.has(Word::SUSPEND) && bound::can_block() {
-                record.change(0, Word::HELD);
+                record.change_flags(0, Word::SUSPENDED);
                 #[cfg(feature = "stats")]
                 let _asleep = self.asleep(crate::probe::Wait::Resumption);
                 // SAFETY: just checked. A stop or resumption since we read `word` sends a token.
                 unsafe { self.park() };
-            } else if word.has(Word::HELD) {
-                record.change(Word::HELD, 0);
+            } else if word.has(Word::SUSPENDED) {
+                record.change_flags(Word::SUSPENDED, 0);
             } else {
                 return word.has(Word::STOP);
             }

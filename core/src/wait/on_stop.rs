@@ -126,7 +126,7 @@ impl Context<'_> {
         is_immediate: bool,
         body: impl FnOnce() -> T,
     ) -> T {
-        if self.heeds & Word::STOP == 0 {
+        if self.watched_flags & Word::STOP == 0 {
             return body();
         }
         let (mut once, mut panicked) = (Some(hook), false);

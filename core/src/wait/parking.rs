@@ -82,8 +82,8 @@ impl Context<'_> {
         unsafe { site.register(self.record.parker()) };
         // Pairs with the waker's fence: it sees our parker, or the next attempt sees its change.
         fence(Ordering::SeqCst);
-        // A suspension that is new comes with a nudge. An old one waits until blocking is legal.
-        if self.record.hints_at(self.heeds & !Word::SUSPEND) {
+        // A suspension that is new comes with `NOTIFIED`. An old one waits until blocking is legal.
+        if self.record.has_flag_relaxed(self.watched_flags & !Word::SUSPEND) {
             // SAFETY: it has just registered.
             unsafe { self.cancel_park(site) };
             return Stage::Awake;

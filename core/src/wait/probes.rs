@@ -74,19 +74,19 @@ impl Local<'_> {
     }
 
     /// The thread is about to leave the port.
-    pub(super) fn depart(&self) {
+    pub(super) fn note_leaving(&self) {
         #[cfg(feature = "trace")]
         self.trace_phase("ended");
         // SAFETY: a `Local` never leaves its thread.
-        unsafe { self.record.note_departure() }
+        unsafe { self.record.note_leaving() }
     }
 
     /// A task begins. `id` is from `session::task_ids`, or 0.
     #[inline]
     #[cfg_attr(not(feature = "trace"), expect(unused_variables))]
     pub(crate) fn task(&self, name: &'static str, id: usize) -> Span<'_> {
-        self.record.vitals.count_task();
-        self.record.vitals.beat();
+        self.record.stats.count_task();
+        self.record.stats.heartbeat();
         cfg_select! {
             feature = "trace" => self.span(Kind::Task, name, id),
             _ => Span(self),

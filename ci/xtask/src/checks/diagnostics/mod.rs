@@ -72,7 +72,9 @@ fn nothing_is_linked() -> Result<()> {
     let mut nm = firmware::binutil(&FREERTOS_M3, "nm")?;
     let symbols = process::stdout(nm.arg("--demangle").arg(program))?;
     ensure!(symbols.contains("threadbare::"), "the program has no symbols");
-    for part in ["probe", "vitals", "threadbare::stats", "gauge", "run_time", "painted_stack"] {
+    for part in
+        ["probe", "lifecycle::stats", "threadbare::stats", "gauge", "run_time", "painted_stack"]
+    {
         ensure!(!symbols.contains(part), "{symbols}\n`{part}` is linked");
     }
     Ok(())

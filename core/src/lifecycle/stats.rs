@@ -21,10 +21,10 @@ use crate::{
 
 /// A record's share of the statistics.
 #[repr(C)] // With `status` last, a new record need not clear it along with the rest.
-pub(crate) struct Vitals {
+pub(crate) struct RecordStats {
     pub(super) node: Node,
     /// Waits and checkpoints reached. Only the thread writes these four, and they order nothing.
-    beats: GlobalUsize,
+    heartbeats: GlobalUsize,
     tasks: GlobalUsize,
     /// How many tokens the slot's threads have taken. It wraps.
     tokens_taken: GlobalUsize,
@@ -50,13 +50,13 @@ pub(crate) struct Status {
     memory: Option<NonNull<[MaybeUninit<u8>]>>,
     pub(super) stack: Option<StackExtent>,
     pub(super) unused_stack: usize,
-    /// A number of beats, and a time by which the thread had reached it and wanted a core.
+    /// A number of heartbeats, and a time by which the thread had reached it and wanted a core.
     pub(super) sighting: Option<(usize, Instant)>,
     pub(crate) cpu_time: Option<Duration>,
     pub(crate) wake_ups: usize,
     pub(crate) budget: Option<Duration>,
     /// Whether a join of it has timed out.
-    pub(crate) is_late: bool,
+    pub(crate) is_overdue: bool,
 }
 
 impl Status {
@@ -74,7 +74,7 @@ impl Status {
             cpu_time: None,
             wake_ups: 0,
             budget: None,
-            is_late: false,
+            is_overdue: false,
         }
     }
 }
@@ -88,13 +88,13 @@ pub(super) enum Sleep {
     Joining(*const Record),
 }
 
-impl Vitals {
+impl RecordStats {
     const_fn! {
         pub(super) const fn new() -> Self {
             Self {
                 node: Node::new(),
                 status: Locked::new(MaybeUninit::uninit()),
-                beats: GlobalUsize::new(0),
+                heartbeats: GlobalUsize::new(0),
                 tasks: GlobalUsize::new(0),
                 tokens_taken: GlobalUsize::new(0),
                 flags: GlobalUsize::new(0),
@@ -104,8 +104,8 @@ impl Vitals {
 
     /// The thread has reached a wait or a checkpoint.
     #[inline(always)]
-    pub(crate) fn beat(&self) {
-        self.beats.store(self.beats().wrapping_add(1), Relaxed);
+    pub(crate) fn heartbeat(&self) {
+        self.heartbeats.store(self.heartbeats().wrapping_add(1), Relaxed);
     }
 
     #[inline]
@@ -120,8 +120,8 @@ impl Vitals {
     }
 
     #[inline(always)]
-    pub(super) fn beats(&self) -> usize {
-        self.beats.load(Relaxed)
+    pub(super) fn heartbeats(&self) -> usize {
+        self.heartbeats.load(Relaxed)
     }
 
     #[inline]
@@ -134,14 +134,14 @@ impl Listed<'_> {
     #[inline]
     pub(super) fn status(self) -> Status {
         // SAFETY: `register` set it.
-        unsafe { self.record.vitals.status.get(self.lock).assume_init() }
+        unsafe { self.record.stats.status.get(self.lock).assume_init() }
     }
 
     #[inline]
     pub(super) fn edit<T>(self, edit: impl FnOnce(&mut Status) -> T) -> T {
         let mut status = self.status();
         let result = edit(&mut status);
-        self.record.vitals.status.set(self.lock, MaybeUninit::new(status));
+        self.record.stats.status.set(self.lock, MaybeUninit::new(status));
         result
     }
 
@@ -180,7 +180,7 @@ impl Record {
     #[inline]
     pub(super) fn enlist(&self) {
         if !self.is_being_adopted() {
-            self.vitals.tasks.store(0, Relaxed);
+            self.stats.tasks.store(0, Relaxed);
             self.register(Status::new());
         }
     }
@@ -188,7 +188,7 @@ impl Record {
     #[inline(always)]
     fn register(&self, status: Status) {
         locked(|lock| {
-            self.vitals.status.set(lock, MaybeUninit::new(status));
+            self.stats.status.set(lock, MaybeUninit::new(status));
             // SAFETY: each claim registers once, and its record stays until `close` has removed it.
             unsafe { registry::insert(lock, self) };
         });
@@ -220,12 +220,12 @@ impl Record {
     /// # Safety
     ///
     /// The caller is the thread itself, which has just attached.
-    pub(crate) unsafe fn note_arrival(&self) {
+    pub(crate) unsafe fn note_attached(&self) {
         // SAFETY: the caller's promise.
         unsafe {
             if self.is_being_adopted() {
                 // An operating system may read a file to find a stack, which a brief visit cannot afford.
-                self.vitals
+                self.stats
                     .flags
                     .store(if HOSTED { ADOPTED | STACK_UNKNOWN } else { ADOPTED }, Relaxed);
                 let stack = if HOSTED { None } else { bound::stack(&self.native, None) };
@@ -251,9 +251,9 @@ impl Record {
     /// The caller is the thread itself.
     #[inline]
     pub(crate) unsafe fn locate_stack(&self) {
-        let flags = self.vitals.flags.load(Relaxed);
+        let flags = self.stats.flags.load(Relaxed);
         if HOSTED && flags & STACK_UNKNOWN != 0 {
-            self.vitals.flags.store(flags & !STACK_UNKNOWN, Relaxed);
+            self.stats.flags.store(flags & !STACK_UNKNOWN, Relaxed);
             // SAFETY: the caller's promise. Other code created the thread.
             unsafe {
                 let stack = bound::stack(&self.native, None);
@@ -266,7 +266,7 @@ impl Record {
     ///
     /// The caller is the thread itself.
     pub(crate) unsafe fn note_activity(&self, activity: Activity) {
-        self.vitals.beat();
+        self.stats.heartbeat();
         let woken = usize::from(activity == Activity::Busy);
         // SAFETY: the caller's promise.
         unsafe {
@@ -284,7 +284,7 @@ impl Record {
     ///
     /// The caller is the thread itself.
     pub(crate) unsafe fn note_parking(&self, deadline: Option<Instant>) {
-        let taken = self.vitals.tokens_taken.load(Relaxed);
+        let taken = self.stats.tokens_taken.load(Relaxed);
         // The thread was running until now, however old its deadline is.
         let deadline = deadline.map(|deadline| deadline.max(Instant::now()));
         // SAFETY: the caller's promise.
@@ -307,7 +307,7 @@ impl Record {
         unsafe {
             self.edit_status(|status| {
                 // No earlier sighting may count against the thread once it is woken.
-                self.vitals.beat();
+                self.stats.heartbeat();
                 status.sleep = Some(sleep);
             });
         }
@@ -318,8 +318,8 @@ impl Record {
     /// # Safety
     ///
     /// The caller is the thread itself, which is still attached.
-    pub(crate) unsafe fn note_departure(&self) {
-        if self.vitals.flags.load(Relaxed) & ADOPTED != 0 {
+    pub(crate) unsafe fn note_leaving(&self) {
+        if self.stats.flags.load(Relaxed) & ADOPTED != 0 {
             return;
         }
         // SAFETY: the caller's promise.
