@@ -124,19 +124,19 @@ macro_rules! layout {
                     let failure = 'start: {
                         let ($($field,)+) = &mut *runnables;
                         $(
-                            let plans = {
+                            let specs = {
                                 const __OPTIONS: $crate::layout::Options = __ENTRIES[__Index::$field as usize];
                                 const __COUNT: usize = <$entry as __private::Declared>::SLOTS;
                                 static __SLOTS: __private::Slots<$entry, { __OPTIONS.stack }, __COUNT> =
                                     __private::Slots::new();
-                                static __PLANS: [__private::Plan<$entry>; __COUNT] = __SLOTS.plans(&__OPTIONS);
-                                &__PLANS
+                                static __SPECS: [__private::Spec<$entry>; __COUNT] = __SLOTS.specs(&__OPTIONS);
+                                &__SPECS
                             };
                             let copied = __private::Copied::<<$entry as __private::Declared>::Runnable>::VALUE;
                             // SAFETY: the runnables are used again only after a failure, which drops
                             // what has started, last first.
                             let $field = match unsafe {
-                                <$entry as __private::Declared>::start(&mut starter, cx, plans, $field, copied)
+                                <$entry as __private::Declared>::start(&mut starter, cx, specs, $field, copied)
                             } {
                                 Ok(started) => started,
                                 Err((thread, error)) => break 'start (thread, error.map(__InitError::$field)),

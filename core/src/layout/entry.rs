@@ -1,21 +1,24 @@
-//! A running layout's threads without their types, so that firmware has one copy of what ends them.
+//! A running layout's threads without their types, so that firmware has one copy of the shutdown code.
 
-use core::{marker::PhantomData, ptr::NonNull};
+use core::{hint, marker::PhantomData, ptr::NonNull};
+
+use threadbare_platform::Name;
 
 use super::{Options, ShutdownError};
 use crate::{
-    thread::{JoinError, JoinHandle, Owned, Runnable, Spawned},
+    lifecycle::Record,
+    thread::{JoinError, JoinHandle, RawHandle, Runnable, StateWait, empty_slot},
     wait::Context,
 };
 
 /// A layout's field: the handles of a thread, or of a group of threads alike.
 #[derive(Debug)]
 pub struct Entry<'a> {
-    /// A handle starts with its `Owned`.
-    first: NonNull<Owned<'static>>,
+    /// The first `JoinHandle`, which begins with its `RawHandle`. The others are `stride` bytes apart.
+    first: NonNull<RawHandle<'static>>,
     count: usize,
     stride: usize,
-    keep_output: unsafe fn(NonNull<Owned<'static>>, Spawned<'_>) -> bool,
+    keep_output: unsafe fn(NonNull<RawHandle<'static>>, &Record) -> bool,
     is_source: bool,
     handles: PhantomData<&'a mut ()>,
 }
@@ -36,20 +39,20 @@ impl<'a> Entry<'a> {
 }
 
 /// The threads that have not been joined, last first.
-pub(super) struct Alive<'a> {
+pub(super) struct Unjoined<'a> {
     entries: &'a [Entry<'a>],
-    /// How many of the last entry's threads it has passed.
+    /// How many of the last entry's threads the iterator has passed.
     passed: usize,
 }
 
-impl<'a> Alive<'a> {
+impl<'a> Unjoined<'a> {
     #[inline]
     pub(super) fn new(entries: &'a [Entry<'a>]) -> Self {
         Self { entries, passed: 0 }
     }
 }
 
-impl<'a> Iterator for Alive<'a> {
+impl<'a> Iterator for Unjoined<'a> {
     type Item = Member<'a>;
 
     #[inline(never)]
@@ -61,50 +64,83 @@ impl<'a> Iterator for Alive<'a> {
                 continue;
             }
             self.passed += 1;
-            // SAFETY: it is one of the handles that the entry borrows, and no reference to one is kept.
+            // SAFETY: the offset is that of a handle that the entry borrows, and no reference is kept.
             unsafe {
-                let owned = entry.first.byte_add((entry.count - self.passed) * entry.stride);
-                if owned.as_ref().thread().is_some() {
-                    return Some(Member { entry, owned });
+                let handle = entry.first.byte_add((entry.count - self.passed) * entry.stride);
+                if handle.as_ref().record().is_some() {
+                    return Some(Member { entry, handle });
                 }
             }
         }
     }
 }
 
-/// A thread that has not been joined. It must not be kept while another `Member` retires the thread.
+/// A layout's thread that has not been joined. A `Member` must not be used once another `Member` for
+/// the same thread has joined it.
 pub(super) struct Member<'a> {
     entry: &'a Entry<'a>,
-    owned: NonNull<Owned<'static>>,
+    handle: NonNull<RawHandle<'static>>,
 }
 
 impl Member<'_> {
-    #[inline]
-    pub(super) fn thread(&self) -> Spawned<'_> {
-        // SAFETY: the entry borrows the handle, which has not been joined.
-        unsafe { self.owned.as_ref().thread().unwrap_unchecked() }
+    #[inline(always)]
+    fn handle(&self) -> &RawHandle<'static> {
+        // SAFETY: the entry borrows the handle, whose thread has not been joined. Saying so removes
+        // the handle's own checks from firmware.
+        unsafe {
+            let handle = self.handle.as_ref();
+            hint::assert_unchecked(handle.record().is_some());
+            handle
+        }
     }
 
     pub(super) fn is_source(&self) -> bool {
         self.entry.is_source
     }
 
-    pub(super) fn give_up(mut self) {
+    #[inline]
+    pub(super) fn name(&self) -> Name {
+        // SAFETY: the thread has not been joined, so its handle is not consumed.
+        unsafe { self.handle().settings().unwrap_unchecked() }.name()
+    }
+
+    #[inline]
+    pub(super) fn end_wait(&self) -> StateWait<'_> {
+        // SAFETY: as in `name`.
+        unsafe { self.handle().end_wait().unwrap_unchecked() }
+    }
+
+    #[inline]
+    pub(super) fn check_joinable(&self) -> Result<(), JoinError> {
+        self.handle().check_joinable()
+    }
+
+    #[inline]
+    pub(super) fn stop(&self) {
+        self.handle().token().stop();
+    }
+
+    #[inline]
+    pub(super) fn request_drain(&self) {
+        self.handle().record().inspect(|record| record.request_drain());
+    }
+
+    pub(super) fn mark_overdue(mut self) {
         // SAFETY: the entry borrows the handle mutably.
-        unsafe { self.owned.as_mut() }.give_up();
+        unsafe { self.handle.as_mut() }.mark_overdue();
     }
 
     /// Joins the thread, keeps its result, and drops its runnable, which closes its channels.
     #[inline(never)]
-    pub(super) fn retire(mut self, cx: &Context) -> Result<(), ShutdownError> {
-        let name = self.thread().name();
-        // SAFETY: the entry borrows the handle mutably, and `keep_output` is for its type.
-        let retired = unsafe { self.owned.as_mut() }.join(cx).and_then(|thread| unsafe {
-            let has_output = (self.entry.keep_output)(self.owned, thread);
-            thread.vacate(None);
+    pub(super) fn join(mut self, cx: &Context) -> Result<(), ShutdownError> {
+        let name = self.name();
+        // SAFETY: the entry borrows the handle mutably, and `keep_output` is for the handle's type.
+        let joined = unsafe { self.handle.as_mut() }.join(cx).and_then(|record| unsafe {
+            let has_output = (self.entry.keep_output)(self.handle, record);
+            empty_slot(record, None);
             if has_output { Ok(()) } else { Err(JoinError::Panicked) }
         });
-        retired.map_err(|cause| ShutdownError { thread: name, cause })
+        joined.map_err(|cause| ShutdownError { thread: name, cause })
     }
 }
 

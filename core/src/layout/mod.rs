@@ -18,7 +18,7 @@ pub mod __private {
     pub use super::{
         entry::{Entry, HasSource, Sources},
         shutdown::{describe, drain, join, stop},
-        start::{Copied, Declared, NotCopied, Plan, Slots, Starter},
+        start::{Copied, Declared, NotCopied, Slots, Spec, Starter},
     };
 }
 

@@ -4,7 +4,7 @@ use core::fmt;
 
 use super::{
     ShutdownError,
-    entry::{Alive, Entry, Member},
+    entry::{Entry, Member, Unjoined},
 };
 use crate::{
     lifecycle::Word,
@@ -24,13 +24,13 @@ impl<'a> Threads<'a> {
         Self { entries, panicked: None }
     }
 
-    fn alive(&self) -> Alive<'a> {
-        Alive::new(self.entries)
+    fn unjoined(&self) -> Unjoined<'a> {
+        Unjoined::new(self.entries)
     }
 
     /// Joins one thread. A panic is kept for the end, so that the others are still joined.
-    fn retire(&mut self, cx: &Context, member: Member<'_>) -> Result<(), ShutdownError> {
-        match member.retire(cx) {
+    fn join(&mut self, cx: &Context, member: Member<'_>) -> Result<(), ShutdownError> {
+        match member.join(cx) {
             Err(error) if cfg!(panic = "unwind") && error.cause == JoinError::Panicked => {
                 self.panicked.get_or_insert(error);
                 Ok(())
@@ -39,10 +39,10 @@ impl<'a> Threads<'a> {
         }
     }
 
-    /// Once the caller's time is up, dropping the layout must not wait for any thread.
-    fn give_up(&self, error: ShutdownError) -> ShutdownError {
+    /// After a timeout, marks every thread overdue, so that dropping the layout waits for none.
+    fn on_error(&self, error: ShutdownError) -> ShutdownError {
         if error.cause == JoinError::Wait(WaitError::TimedOut) {
-            self.alive().for_each(Member::give_up);
+            self.unjoined().for_each(Member::mark_overdue);
         }
         error
     }
@@ -52,37 +52,37 @@ impl<'a> Threads<'a> {
     }
 }
 
-/// Waits for news of any thread.
+/// Waits until any thread ends, or has stop hooks for its joiner to run.
 impl<'a> Operation for Threads<'a> {
     type Output = (Member<'a>, Word);
     type Link = ();
     crate::probe::waits_on!(Layout);
 
     fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Self::Output> {
-        self.alive()
-            .find_map(|member| member.thread().life().attempt(None).map(|word| (member, word)))
+        self.unjoined()
+            .find_map(|member| member.end_wait().attempt(None).map(|word| (member, word)))
     }
 
     unsafe fn register(&self, link: &(), parker: Parker) {
-        // SAFETY: the caller's promise holds for each, and we borrow them all mutably.
-        self.alive().for_each(|member| unsafe { member.thread().life().register(link, parker) });
+        // SAFETY: the caller's promise holds for each thread, and every handle is borrowed mutably.
+        self.unjoined().for_each(|member| unsafe { member.end_wait().register(link, parker) });
     }
 
     #[inline(never)]
     unsafe fn withdraw(&self, link: &()) -> u32 {
         // SAFETY: as above.
-        self.alive().map(|member| unsafe { member.thread().life().withdraw(link) }).sum()
+        self.unjoined().map(|member| unsafe { member.end_wait().withdraw(link) }).sum()
     }
 }
 
 /// Stops and joins each thread, last first.
 pub fn stop(cx: &Context, entries: &mut [Entry<'_>]) -> Result<(), ShutdownError> {
     let mut threads = Threads::new(entries);
-    for member in threads.alive() {
-        member.thread().stop();
-        if let Err(error) = threads.retire(cx, member) {
-            threads.alive().for_each(|member| member.thread().stop());
-            return Err(threads.give_up(error));
+    for member in threads.unjoined() {
+        member.stop();
+        if let Err(error) = threads.join(cx, member) {
+            threads.unjoined().for_each(|member| member.stop());
+            return Err(threads.on_error(error));
         }
     }
     threads.result()
@@ -97,29 +97,26 @@ pub fn join(cx: &Context, entries: &mut [Entry<'_>]) -> Result<(), ShutdownError
 /// Stops the sources, and joins each thread as it ends.
 pub fn drain(cx: &Context, entries: &mut [Entry<'_>]) -> Result<(), ShutdownError> {
     let threads = Threads::new(entries);
-    threads.alive().filter(Member::is_source).for_each(|source| source.thread().stop());
+    threads.unjoined().filter(Member::is_source).for_each(|source| source.stop());
     join_each(cx, threads, true)
 }
 
 fn join_each(cx: &Context, mut threads: Threads<'_>, drains: bool) -> Result<(), ShutdownError> {
-    let blame =
-        |member: &Member<'_>, cause| ShutdownError { thread: member.thread().name(), cause };
-    for member in threads.alive() {
-        member.thread().check_joinable().map_err(|cause| blame(&member, cause))?;
+    let blame = |member: &Member<'_>, cause| ShutdownError { thread: member.name(), cause };
+    for member in threads.unjoined() {
+        member.check_joinable().map_err(|cause| blame(&member, cause))?;
     }
-    while let Some(last) = threads.alive().next() {
+    while let Some(last) = threads.unjoined().next() {
         // A scheduler's threads have no channel whose closing would end them.
-        if drains && !threads.alive().any(|member| member.is_source()) {
-            last.thread().request_drain();
+        if drains && !threads.unjoined().any(|member| member.is_source()) {
+            last.request_drain();
         }
         let step = match cx.wait_slowly(&mut threads, Expect::Later) {
             Err(error) => Err(blame(&last, error.into())),
-            Ok((member, word)) if member.thread().life().advance(word) => {
-                threads.retire(cx, member)
-            }
+            Ok((member, word)) if member.end_wait().complete(word) => threads.join(cx, member),
             Ok(_) => Ok(()),
         };
-        step.map_err(|error| threads.give_up(error))?;
+        step.map_err(|error| threads.on_error(error))?;
     }
     threads.result()
 }

@@ -12,70 +12,72 @@ use super::{Group, Layout, Options, StartError};
 use crate::{
     atomic::{const_array, const_fn},
     port::catch,
-    thread::{self, Closure, Config, Fitted, Hand, Info, JoinHandle, Runnable},
+    thread::{self, Closure, Config, Info, JoinHandle, Runnable, SpawnArgs, ThreadSpec, TypedSlot},
     wait::Context,
 };
 
 /// The slots of an entry that is declared as a `D`.
-pub struct Slots<D: Declared, const STACK: usize, const N: usize>([Fitted<STACK, D::Runnable>; N]);
+pub struct Slots<D: Declared, const STACK: usize, const N: usize>(
+    [TypedSlot<STACK, D::Runnable>; N],
+);
 
 impl<D: Declared, const STACK: usize, const N: usize> Slots<D, STACK, N> {
     const_fn! {
         /// Idle slots.
         #[allow(clippy::new_without_default, reason = "it is for statics")]
         pub const fn new() -> Self {
-            Self(const_array![Fitted::new(); N])
+            Self(const_array![TypedSlot::new(); N])
         }
     }
 
-    /// A plan for each slot.
-    pub const fn plans(&'static self, options: &Options) -> [Plan<D>; N] {
-        let mut plans = [const { MaybeUninit::uninit() }; N];
+    /// A spec for each slot.
+    pub const fn specs(&'static self, options: &Options) -> [Spec<D>; N] {
+        let mut specs = [const { MaybeUninit::uninit() }; N];
         let mut number = 0;
         while number < N {
             let config = options.config();
             let config = if D::NUMBERED { config.numbered(number as u16) } else { config };
-            plans[number].write(Plan::<D>(self.0[number].plan(config), PhantomData));
+            specs[number].write(Spec::<D>(self.0[number].spec(config), PhantomData));
             number += 1;
         }
-        // SAFETY: each has been written.
-        unsafe { (&raw const plans).cast::<[Plan<D>; N]>().read() }
+        // SAFETY: each element has been written.
+        unsafe { (&raw const specs).cast::<[Spec<D>; N]>().read() }
     }
 }
 
-/// How to start one thread of an entry. It is worked out as the program is built.
-pub struct Plan<D>(thread::Plan<'static>, PhantomData<fn(D) -> D>);
+/// The [`ThreadSpec`] of one thread of an entry that is declared as a `D`. It is a constant.
+pub struct Spec<D>(ThreadSpec<'static>, PhantomData<fn(D) -> D>);
 
 /// Starts the threads of one layout, until one fails.
-pub struct Starter(Hand);
+pub struct Starter(SpawnArgs);
 
 /// The thread that did not start, and the error of its `init` if that is why.
 pub type Failure<E> = (&'static Config, Option<E>);
 
 impl Starter {
-    /// One that has started nothing.
+    /// A starter that has started nothing.
     #[inline(always)]
     #[allow(clippy::new_without_default, reason = "only the macro calls it")]
     pub fn new() -> Self {
-        Self(Hand::empty())
+        Self(SpawnArgs::empty())
     }
 
     /// # Safety
     ///
-    /// None has failed yet. After `Ok` the runnable has been moved out, so it must not be dropped.
+    /// No start has failed yet. After `Ok` the runnable has been moved out, so it must not be dropped.
     #[inline(always)]
     unsafe fn start<D: Declared<Runnable = R>, R: Runnable>(
         &mut self,
         cx: &Context,
-        Plan(plan, _): &'static Plan<D>,
+        Spec(spec, _): &'static Spec<D>,
         runnable: &mut R,
     ) -> Result<JoinHandle<'static, R>, Failure<R::Error>> {
         let mut error = None;
-        // SAFETY: the plan is for this type of runnable, which is `'static`.
+        // SAFETY: the spec is for this type of runnable, which is `'static`.
         unsafe {
-            match thread::start(cx, plan, self.0.hold(runnable, &mut error)) {
-                true => Ok(JoinHandle::new(plan.record)),
-                false => Err((&plan.config, error)),
+            match thread::start(cx, spec, self.0.set(runnable, &mut error)) {
+                true => Ok(JoinHandle::new(spec.record)),
+                false => Err((&spec.config, error)),
             }
         }
     }
@@ -84,7 +86,8 @@ impl Starter {
     ///
     /// # Safety
     ///
-    /// The failure is this one's. The runnables are all back, and are not used again.
+    /// The failure came from this starter. Every runnable is back in `runnables`, which the caller
+    /// does not use again.
     #[inline(always)]
     pub unsafe fn error<L: Layout>(
         &self,
@@ -124,23 +127,23 @@ impl<D: Declared> Drop for Started<'_, D> {
             let to = (!self.are_copied).then_some(NonNull::from_mut(runnable).cast());
             // A result's destructor may panic, and nothing else would end the threads that are left.
             // SAFETY: this is where the thread's runnable came from.
-            catch(|| unsafe { handle.owned.recall(to) });
+            catch(|| unsafe { handle.raw.stop_and_join(to) });
         }
     }
 }
 
 /// `Copied::<R>::VALUE` says whether `R` is a closure that can be copied, as a function can. Running
-/// uses a closure up, so a layout that fails to start hands back the original of such a one.
+/// uses a closure up, so a layout that fails to start hands back the original of such a closure.
 pub struct Copied<R>(PhantomData<R>);
 
 impl<F: Copy> Copied<Closure<F>> {
-    /// Where this applies, it hides the constant of [`NotCopied`].
+    /// Where this `impl` applies, its constant hides the constant of [`NotCopied`].
     pub const VALUE: bool = true;
 }
 
 /// What [`Copied`] says of any other runnable.
 pub trait NotCopied {
-    /// It is moved back from its slot.
+    /// The runnable is moved back from its slot.
     const VALUE: bool = false;
 }
 
@@ -172,7 +175,7 @@ pub trait Declared: Sized + Sealed + 'static {
     unsafe fn start<'r>(
         starter: &mut Starter,
         cx: &Context,
-        plans: &'static [Plan<Self>],
+        specs: &'static [Spec<Self>],
         runnables: &'r mut Self::Runnables,
         are_copied: bool,
     ) -> Result<Started<'r, Self>, Failure<<Self::Runnable as Runnable>::Error>>;
@@ -181,7 +184,7 @@ pub trait Declared: Sized + Sealed + 'static {
     fn runnables(runnables: &mut Self::Runnables) -> &mut [Self::Runnable];
     /// The handles in a field.
     fn handles(handles: &Self::Handles) -> &[JoinHandle<'static, Self::Runnable>];
-    /// The same, to change.
+    /// The handles in a field, mutably.
     fn handles_mut(handles: &mut Self::Handles) -> &mut [JoinHandle<'static, Self::Runnable>];
 
     /// Does what dropping the handles would, last first.
@@ -213,12 +216,12 @@ impl<R: Runnable + 'static> Declared for R {
     unsafe fn start<'r>(
         starter: &mut Starter,
         cx: &Context,
-        plans: &'static [Plan<R>],
+        specs: &'static [Spec<R>],
         runnables: &'r mut R,
         are_copied: bool,
     ) -> Result<Started<'r, R>, Failure<R::Error>> {
         // SAFETY: the caller's promise.
-        let handle = unsafe { starter.start(cx, &plans[0], runnables) }?;
+        let handle = unsafe { starter.start(cx, &specs[0], runnables) }?;
         Ok(Started { handles: ManuallyDrop::new(handle), runnables, are_copied })
     }
 
@@ -250,15 +253,15 @@ impl<R: Runnable + 'static, const N: usize> Declared for [R; N] {
     unsafe fn start<'r>(
         starter: &mut Starter,
         cx: &Context,
-        plans: &'static [Plan<Self>],
+        specs: &'static [Spec<Self>],
         runnables: &'r mut Group<R, N>,
         are_copied: bool,
     ) -> Result<Started<'r, Self>, Failure<R::Error>> {
         let mut started =
             Started::<Self> { handles: ManuallyDrop::default(), runnables, are_copied };
-        for (runnable, plan) in started.runnables.iter_mut().zip(plans) {
+        for (runnable, spec) in started.runnables.iter_mut().zip(specs) {
             // SAFETY: the caller's promise. There is room for as many handles as runnables.
-            unsafe { started.handles.push_unchecked(starter.start(cx, plan, runnable)?) }
+            unsafe { started.handles.push_unchecked(starter.start(cx, spec, runnable)?) }
         }
         Ok(started)
     }

@@ -1,11 +1,13 @@
 //! A thread's stack of stop hooks.
 //!
-//! The thread pushes and pops with one compare-and-swap each. The first stopper takes the whole stack
-//! and leaves it [`CLOSED`], so each of those fails exactly if it comes too late.
+//! The thread pushes and pops with one compare-and-swap each. A *stopper* is whoever asks the thread to
+//! stop. The first stopper that may block takes the whole stack and leaves [`CLOSED`] in its place, so a
+//! push or a pop fails exactly if it comes too late.
 //!
-//! A handler takes no lock and runs only *immediate* hooks, so it cannot take the stack. Whoever
-//! latches stop *pins* the stack instead, runs the immediate hooks, and leaves it as it was. The thread
-//! pops nothing while its stack is pinned, and the stop's own token wakes it afterwards.
+//! An interrupt handler takes no lock, and may run only the hooks of `on_stop_in_handler`, called
+//! *immediate* hooks. So it cannot take the stack. Instead, whoever sets `STOP` *pins* the stack with a
+//! bit in its top pointer, runs the immediate hooks, and unpins it. The thread pops nothing while its
+//! stack is pinned, and the token that the stopper sends afterwards wakes it to try again.
 
 use core::{
     mem,
@@ -21,7 +23,7 @@ use crate::{
     port::locked,
 };
 
-/// [`Record::claim_and_run_hooks`], once a hook has been pushed: a program that has no hooks does not
+/// [`Record::take_and_run_hooks`], once a hook has been pushed: a program that has no hooks does not
 /// link it. Relaxed, since it is stored before `HOOKED` is set and loaded after that is seen.
 static RUN_HOOKS: GlobalPtr<()> = GlobalPtr::new(ptr::null_mut());
 
@@ -29,7 +31,7 @@ static RUN_HOOKS: GlobalPtr<()> = GlobalPtr::new(ptr::null_mut());
 static RUN_IMMEDIATE_HOOKS: GlobalPtr<()> = GlobalPtr::new(ptr::null_mut());
 
 const CLOSED: *mut Hook = ptr::dangling_mut();
-/// In the address of the stack's top, even if that is [`CLOSED`].
+/// A bit in the stack's top pointer. It can be set even in [`CLOSED`].
 const PINNED: usize = 1;
 
 #[inline]
@@ -69,9 +71,9 @@ impl Hook {
         Self { outer, call, owner, is_immediate, done }
     }
 
-    /// Whether the stopper that claimed the hook has finished with it.
+    /// Whether the stopper that took the hook has finished with it.
     pub(crate) fn is_done(&self) -> bool {
-        // Acquire: pairs with the store in `claim_and_run_hooks`.
+        // Acquire: pairs with the store in `take_and_run_hooks`.
         self.done.load(Ordering::Acquire)
     }
 }
@@ -79,10 +81,10 @@ impl Hook {
 /// How a hook has left the stack.
 #[derive(PartialEq, Eq)]
 pub(crate) enum Removal {
-    /// Nobody else can reach it.
+    /// The thread popped the hook, so no stopper can reach it.
     Popped,
-    /// A stopper has it, and owes its owner a token.
-    Claimed,
+    /// A stopper has taken the hook, and owes the hook's thread a token.
+    Taken,
 }
 
 impl Word {
@@ -109,25 +111,25 @@ impl Record {
     /// # Safety
     ///
     /// Called by the record's thread. After `true`, it keeps the hook and its closure until
-    /// `pop_hook` gives `Popped`, or gives `Claimed` and it has counted a token and waited until the
+    /// `pop_hook` gives `Popped`, or gives `Taken` and it has counted a token and waited until the
     /// hook is done. The closure does not unwind, and does nothing when it is called again. If the hook
-    /// is immediate, `announce_immediate_hooks` came first.
+    /// is immediate, `enable_immediate_hooks` came first.
     #[inline]
     pub(crate) unsafe fn push_hook(&self, hook: &Hook) -> bool {
         if !self.has_flag_relaxed(Word::HOOKED) {
-            self.announce_hooks();
+            self.enable_hooks();
         }
-        // A stop that comes after this look finds `HOOKED`, so the stack will be closed.
+        // A stop that comes after this load finds `HOOKED`, so the stack will be closed.
         if self.word().has(Word::STOP) {
             return false;
         }
         let (outer, new) = (self.hooks.load(Ordering::Relaxed), ptr::from_ref(hook).cast_mut());
         hook.outer.store(outer, Ordering::Relaxed);
-        // Release: pairs with `claim_hooks` and a pin. Acquire: a push that follows a pin sees the stop.
+        // Release: pairs with `take_hooks` and with pinning. Acquire: a push that follows a pin sees the stop.
         let push = || self.hooks.compare_exchange(outer, new, Ordering::AcqRel, Ordering::Relaxed);
         let is_pushed = outer != CLOSED && !is_pinned(outer) && push().is_ok();
         if !is_pushed {
-            // Pairs with `claim_hooks`: the hook, which now runs here, sees what came before the stop.
+            // Pairs with `take_hooks`: the hook, which now runs here, sees what came before the stop.
             fence(Ordering::Acquire);
         }
         is_pushed
@@ -135,17 +137,17 @@ impl Record {
 
     /// Opens the stack, which the slot's last thread may have left closed, unless stop has come.
     #[cold]
-    fn announce_hooks(&self) {
+    fn enable_hooks(&self) {
         if !self.word().has(Word::STOP) {
-            RUN_HOOKS.store(Self::claim_and_run_hooks as *mut (), Ordering::Relaxed);
+            RUN_HOOKS.store(Self::take_and_run_hooks as *mut (), Ordering::Relaxed);
             self.hooks.store(ptr::null_mut(), Ordering::Relaxed);
             _ = self.update(|word| (!word.has(Word::STOP)).then_some(word.0 | Word::HOOKED));
         }
     }
 
-    /// Has whoever latches stop from now on look for immediate hooks.
+    /// Makes whoever sets `STOP` from now on look for immediate hooks.
     #[inline]
-    pub(crate) fn announce_immediate_hooks(&self) {
+    pub(crate) fn enable_immediate_hooks(&self) {
         if !self.has_flag_relaxed(Word::IMMEDIATE) {
             RUN_IMMEDIATE_HOOKS.store(Self::pin_and_run_hooks as *mut (), Ordering::Relaxed);
             self.change_flags(0, Word::IMMEDIATE);
@@ -159,21 +161,21 @@ impl Record {
         // Acquire: pairs with the end of a pin. It continues the release sequence of the outer hook's push.
         match self.hooks.compare_exchange(own, outer, Ordering::Acquire, Ordering::Acquire) {
             Ok(_) => Some(Removal::Popped),
-            Err(top) => (!is_pinned(top)).then_some(Removal::Claimed),
+            Err(top) => (!is_pinned(top)).then_some(Removal::Taken),
         }
     }
 
-    /// Runs the immediate hooks, for the caller that has latched stop in the word that was `old`.
+    /// Runs the immediate hooks, for the caller that has just set `STOP` in the word `old`.
     ///
     /// # Safety
     ///
-    /// The caller owes the thread a token, and pays it afterwards.
+    /// The caller owes the thread a token, and sends it afterwards.
     #[inline]
     pub(super) unsafe fn run_immediate_hooks(&self, old: Word) {
         let run = RUN_IMMEDIATE_HOOKS.load(Ordering::Relaxed);
-        // Until it is `HOOKED`, the stack is that of the slot's last thread.
+        // Until `HOOKED` is set, the stack is that of the slot's last thread.
         if !run.is_null() && old.has(Word::IMMEDIATE) && old.has(Word::HOOKED) {
-            // SAFETY: `announce_immediate_hooks` has stored such a function.
+            // SAFETY: `enable_immediate_hooks` has stored such a function.
             (unsafe { mem::transmute::<*mut (), fn(&Record)>(run) })(self);
         }
     }
@@ -188,7 +190,7 @@ impl Record {
             return;
         };
         while let Some(hook) = NonNull::new(next) {
-            // SAFETY: the owner keeps its hooks while they are pinned, and whoever claims them
+            // SAFETY: the owner keeps its hooks while they are pinned, and whoever takes them
             // meanwhile leaves the immediate ones to us.
             unsafe {
                 let Hook { call, is_immediate, ref outer, .. } = *hook.as_ptr();
@@ -198,28 +200,28 @@ impl Record {
                 }
             }
         }
-        // Release: pairs with `pop_hook` and `claim_hooks`, and with a later push.
+        // Release: pairs with `pop_hook` and `take_hooks`, and with a later push.
         _ = self
             .hooks
             .fetch_update(Ordering::Release, Ordering::Relaxed, |top| Some(unpinned(top)));
     }
 
-    /// Runs the hooks that are due by a reading of the word, innermost first. An interrupt handler
+    /// Runs the hooks that `word` says are due, innermost first. An interrupt handler
     /// leaves them to the joiner.
     #[inline]
     pub(crate) fn run_hooks(&self, word: Word) {
         word.hook_runner().inspect(|run| run(self));
     }
 
-    fn claim_and_run_hooks(&self) {
+    fn take_and_run_hooks(&self) {
         if !bound::can_block() {
             return self.wake_joiner();
         }
-        let top = self.claim_hooks();
+        let top = self.take_hooks();
         let mut next = unpinned(top);
         while let Some(hook) = NonNull::new(next).filter(|_| next != CLOSED) {
-            // SAFETY: the claim is ours alone. The owner keeps the hook until `done`, and stays for
-            // the token of our claim.
+            // SAFETY: only this caller has taken the stack. The owner keeps the hook until `done`, and
+            // does not end before it has the token below.
             unsafe {
                 let Hook { call, owner, is_immediate, ref outer, .. } = *hook.as_ptr();
                 next = outer.load(Ordering::Relaxed);
@@ -233,10 +235,10 @@ impl Record {
         }
     }
 
-    /// Takes the stack, unless another has.
-    fn claim_hooks(&self) -> *mut Hook {
-        // The slot may have gone to another thread since the caller looked. Under the lock it cannot,
-        // if its thread has yet to stop.
+    /// Takes the stack, unless another stopper has.
+    fn take_hooks(&self) -> *mut Hook {
+        // The slot may have gone to another thread since the caller looked. While the lock is held, a
+        // thread that is not `Stopped` cannot become so, and therefore keeps its slot.
         locked(|_| {
             let is_due = |word: Word| word.has(Word::STOP) && word.has(Word::HOOKED);
             match self.update(|word| is_due(word).then_some(word.0 & !Word::HOOKED)) {

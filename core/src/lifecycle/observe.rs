@@ -1,6 +1,6 @@
-//! Reading other threads' stats, while they start and end.
+//! Reading other threads' statistics, while they start and end.
 //!
-//! One hold of the port's lock finds one thread, and reads it or one step of its stack.
+//! The port's lock is taken for one thread at a time, or for one step of a search of its stack.
 
 use core::{fmt, iter};
 
@@ -8,8 +8,8 @@ use threadbare_platform::Instant;
 
 use super::{
     Info, State,
-    registry::{Key, Listed},
-    stats::{Sleep, Status, search_stack},
+    registry::{Key, Registered},
+    stats::{Sleep, Status},
 };
 use crate::{port::locked, probe::Activity};
 
@@ -20,55 +20,43 @@ pub(crate) struct Reading {
     pub(crate) activity: Activity,
     pub(crate) status: Status,
     pub(crate) tasks: usize,
-    /// If it runs or wants to, a time since which it has reached no wait or checkpoint.
+    /// If the thread is running or ready to run, a time since which it has reached no wait or checkpoint.
     pub(crate) busy_since: Option<Instant>,
 }
 
 /// Calls `read` under the lock, if the thread is still registered.
-fn with<T>(key: Key, read: impl FnOnce(Listed<'_>) -> Option<T>) -> Option<T> {
-    locked(|lock| Listed::find(lock, key).and_then(read))
+fn with<T>(key: Key, read: impl FnOnce(Registered<'_>) -> Option<T>) -> Option<T> {
+    locked(|lock| Registered::find(lock, key).and_then(read))
 }
 
-/// Reads each thread that is there throughout, oldest first, and none that starts meanwhile.
+/// Reads each thread that is registered throughout, oldest first, and none that starts meanwhile.
 pub(crate) fn readings() -> impl Iterator<Item = Reading> {
-    let newest = locked(|lock| Listed::last(lock).map(Listed::key));
+    let newest = locked(|lock| Registered::last(lock).map(Registered::key));
     let mut last = None;
     let next = move || {
         let (key, heartbeats) = locked(|lock| {
-            let listed = Listed::after(lock, last).filter(|it| Some(it.key()) <= newest)?;
-            Some((listed.key(), (!is_asleep(listed)).then(|| listed.record.stats.heartbeats())))
+            let entry = Registered::after(lock, last).filter(|it| Some(it.key()) <= newest)?;
+            Some((entry.key(), (!entry.is_asleep()).then(|| entry.record.stats.heartbeats())))
         })?;
         last = Some(key);
-        // The clock is read afterwards, so a sighting is never earlier than the last beat or wake-up.
+        // The clock is read afterwards, so this time is not before the last heartbeat or wake-up.
         Some((key, heartbeats, Instant::now()))
     };
     iter::from_fn(next)
-        .filter_map(|(key, heartbeats, now)| with(key, |listed| read(listed, heartbeats, now)))
-}
-
-/// Whether the thread sleeps and nobody has woken it. Its deadline may have passed.
-fn is_asleep(listed: Listed<'_>) -> bool {
-    let Status { activity: Activity::Waiting(_), sleep: Some(sleep), .. } = listed.status() else {
-        return false;
-    };
-    match sleep {
-        Sleep::Parked { taken, .. } => listed.record.native.tokens_given() == taken,
-        // SAFETY: the sleeper takes the lock before it lets go of the other's handle.
-        Sleep::Joining(other) => !unsafe { &*other }.word().is_in(State::Stopped),
-    }
+        .filter_map(|(key, heartbeats, now)| with(key, |entry| read(entry, heartbeats, now)))
 }
 
 /// `awake_at` is the thread's number of heartbeats if it was seen not to be asleep, shortly before `now`.
-fn read(listed: Listed<'_>, awake_at: Option<usize>, now: Instant) -> Option<Reading> {
-    let (Listed { record, lock }, key) = (listed, listed.key());
+fn read(entry: Registered<'_>, awake_at: Option<usize>, now: Instant) -> Option<Reading> {
+    let (record, key) = (entry.record, entry.key());
     // A slot that has just been claimed again is about to leave the registry.
     let state = record.word_of(key.id)?.state();
-    listed.refresh();
-    let (heartbeats, sighting) =
+    entry.refresh();
+    let (heartbeats, seen_awake) =
         (record.stats.heartbeats(), awake_at.map(|heartbeats| (heartbeats, now)));
-    let status = listed.edit(|status| {
-        status.sighting =
-            [status.sighting, sighting].into_iter().flatten().find(|it| it.0 == heartbeats);
+    let status = entry.edit(|status| {
+        status.seen_awake =
+            [status.seen_awake, seen_awake].into_iter().flatten().find(|it| it.0 == heartbeats);
         *status
     });
     let expired = match (status.activity, status.sleep) {
@@ -80,14 +68,13 @@ fn read(listed: Listed<'_>, awake_at: Option<usize>, now: Instant) -> Option<Rea
     let activity = match status.activity {
         _ if state == State::Stopped => Activity::Ended,
         Activity::Waiting(_) if status.sleep.is_none() => Activity::Busy,
-        Activity::Waiting(wait) if expired.is_some() || !is_asleep(listed) => Activity::Woken(wait),
+        Activity::Waiting(wait) if expired.is_some() || !entry.is_asleep() => Activity::Woken(wait),
         activity => activity,
     };
-    let since = [status.sighting.map(|(_, time)| time), expired].into_iter().flatten().min();
+    let since = [status.seen_awake.map(|(_, time)| time), expired].into_iter().flatten().min();
     Some(Reading {
         key,
-        // SAFETY: a record is described before it is registered.
-        info: Info { id: key.id, ..unsafe { record.recorded(lock, state) } },
+        info: Info { id: key.id, ..entry.info(state) },
         activity,
         status,
         tasks: record.stats.tasks(),
@@ -106,19 +93,13 @@ impl Reading {
         let stack = self.status.stack?;
         let (mut unused, mut goes_on) = (0, true);
         while goes_on {
-            (unused, goes_on) = with(self.key, |listed| {
-                Some(match listed.status() {
-                    // SAFETY: it cannot leave while we hold the lock, and we go by whole steps.
-                    Status { is_attached: true, .. } => unsafe { search_stack(stack, unused) },
-                    Status { unused_stack, .. } => (unused_stack, false),
-                })
-            })?;
+            (unused, goes_on) = with(self.key, |entry| entry.search_stack(unused))?;
         }
         Some((stack.size.saturating_sub(unused), stack.size))
     }
 }
 
-/// Goes on from an error's text, with the threads that are alive after a join of them timed out.
+/// Appends to an error's text the threads that are alive after a join of them timed out.
 pub(crate) fn describe_overdue_threads(f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let mut lead = "; still alive:";
     readings().filter(Reading::is_overdue).try_for_each(|Reading { info, activity, .. }| {

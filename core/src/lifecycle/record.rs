@@ -4,7 +4,7 @@ use core::{fmt, mem::MaybeUninit, ptr, ptr::NonNull};
 
 use threadbare_platform::{HOSTED, bound};
 
-use super::{Hook, RawWork, State, ThreadId, Word, settings::Settings};
+use super::{Hook, RawPayload, State, ThreadId, Word, settings::Settings};
 use crate::{
     atomic::{AtomicPtr, AtomicUsize, Ordering, const_array, const_fn},
     park::{Parkable, Parker, WaitCell},
@@ -17,33 +17,34 @@ pub(crate) struct Record {
     /// The whole id, of which the word has only the low bits.
     id: AtomicUsize,
     pub(crate) native: Parkable,
-    /// The spawner, and later the handle's owner: woken by each phase that they wait for.
+    /// Where the spawner waits for `init`, and later the handle's owner for the thread's end.
     pub(crate) joiner: WaitCell,
-    /// The innermost stop hook, once the word has been `HOOKED`.
+    /// The innermost stop hook. Until `HOOKED` is set, it is left over from the slot's last thread.
     pub(super) hooks: AtomicPtr<Hook>,
     /// Set from the claim until the release.
     pub(super) settings: Locked<MaybeUninit<Settings>>,
-    /// The same, for a thread that was spawned. It does not change, so reading it takes no lock.
-    pub(super) work: Locked<MaybeUninit<RawWork>>,
-    /// The thread's `wait::Urgency`, while it is in a queue of waiters or is lent a rank.
+    /// Set for the same time, if the thread was spawned. It does not change, so it is read unlocked.
+    pub(super) payload: Locked<MaybeUninit<RawPayload>>,
+    /// The thread's `wait::Urgency`, while it is in a queue of waiters or inherits a priority.
     pub(crate) urgency: Locked<*const ()>,
     /// The next slot of the scope that holds this one.
     pub(crate) next: AtomicPtr<Record>,
-    /// The address of that scope, or 0. Only a host has room for it, and slots enough to need it.
+    /// The address of that scope, or 0. It saves a search of the scope's list. Only a hosted target has
+    /// room for the field, and enough slots to need it.
     pub(crate) scope: [AtomicUsize; HOSTED as usize],
     #[cfg(feature = "stats")]
     pub(crate) stats: super::stats::RecordStats,
 }
 
-/// Who wants a slot.
+/// Who claims a slot.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Claim {
-    /// A thread that borrows nothing.
+pub(crate) enum Claimant {
+    /// A spawn outside any scope.
     Unscoped,
     /// A scope that does not hold the slot yet.
-    ForScope,
-    /// The scope that holds it.
-    WithinScope,
+    NewScope,
+    /// The scope that holds the slot already.
+    OwningScope,
 }
 
 impl Record {
@@ -56,7 +57,7 @@ impl Record {
                 joiner: WaitCell::new(),
                 hooks: AtomicPtr::new(ptr::null_mut()),
                 settings: Locked::new(MaybeUninit::uninit()),
-                work: Locked::new(MaybeUninit::uninit()),
+                payload: Locked::new(MaybeUninit::uninit()),
                 urgency: Locked::new(ptr::null()),
                 next: AtomicPtr::new(ptr::null_mut()),
                 scope: const_array![AtomicUsize::new(0); HOSTED as usize],
@@ -67,13 +68,14 @@ impl Record {
     }
 
     /// Acquire: pairs with every change of the word, so the reader sees what came before a stop, a
-    /// resumption or a new phase.
+    /// resumption or a new state.
     #[inline]
     pub(crate) fn word(&self) -> Word {
         Word(self.word.load(Ordering::Acquire))
     }
 
-    /// Whether this is the record of a thread that other code created, for that thread as it attaches.
+    /// Whether other code created the thread. The answer holds only until `start_accepting_tokens`,
+    /// which sets the same flag for a spawned thread.
     #[inline]
     pub(super) fn is_being_adopted(&self) -> bool {
         self.has_flag_relaxed(Word::ACCEPTS_TOKENS)
@@ -119,7 +121,7 @@ impl Record {
         Parker::new(&self.native)
     }
 
-    /// Whether a reading of the word is of the thread `id`.
+    /// Whether `word` was loaded while the thread `id` was in this slot.
     ///
     /// A claim stores the whole id before anyone can name the new thread, and a claim in progress
     /// has other low bits. So only a claim 2^17 threads later, caught in that instant, could pass.
@@ -132,20 +134,20 @@ impl Record {
         Some(self.word()).filter(|&word| self.is_of(word, id))
     }
 
-    /// Takes a free slot for a new thread. If a detached one has ended in it, `join` gets the sole
-    /// right to join that, and returns whether it has. If not, the slot stays as it was.
+    /// Takes a free slot for a new thread. If a detached thread has ended in the slot, `join` gets the
+    /// sole right to join it, and returns whether it did. If it did not, the slot stays as it was.
     ///
     /// # Safety
     ///
     /// Blocking is legal here. After `true`, the record stays in place until it is released.
     #[inline(always)]
-    pub(crate) unsafe fn claim(&self, claim: Claim, join: impl FnOnce() -> bool) -> bool {
+    pub(crate) unsafe fn claim(&self, claimant: Claimant, join: impl FnOnce() -> bool) -> bool {
         let id = ThreadId::next();
-        let scoped = if claim == Claim::Unscoped { 0 } else { Word::SCOPED };
+        let scoped = if claimant == Claimant::Unscoped { 0 } else { Word::SCOPED };
         let Ok(old) = self.update(|word| {
-            let abandoned = word.is_in(State::Stopped) && word.has(Word::DETACHED);
-            let ours = word.has(Word::SCOPED) == (claim == Claim::WithinScope);
-            (ours && (word.is_in(State::Idle) || abandoned))
+            let is_detached = word.is_in(State::Stopped) && word.has(Word::DETACHED);
+            let is_allowed = word.has(Word::SCOPED) == (claimant == Claimant::OwningScope);
+            (is_allowed && (word.is_in(State::Idle) || is_detached))
                 .then(|| Word::new(id, State::Starting).0 | scoped)
         }) else {
             return false;
@@ -155,7 +157,7 @@ impl Record {
             return false;
         }
         self.id.store(id.get(), Ordering::Relaxed);
-        // SAFETY: the claim makes the port's state ours, and any thread has been joined.
+        // SAFETY: the claim makes the port's state is_allowed, and any thread has been joined.
         unsafe {
             if old.has(Word::DETACHED) {
                 self.close();
@@ -165,7 +167,7 @@ impl Record {
         true
     }
 
-    /// Gives a new record to a thread that is running already. It stays in place until `close`.
+    /// Gives a new record to a thread that other code created. The record stays in place until `close`.
     ///
     /// # Safety
     ///
@@ -178,7 +180,7 @@ impl Record {
         unsafe { bound::create(NonNull::from_ref(&*self.native)) }
     }
 
-    /// Undoes all of a claim but the word.
+    /// Undoes a claim or an adoption, but leaves the word as it is.
     ///
     /// # Safety
     ///
@@ -186,54 +188,55 @@ impl Record {
     #[inline]
     pub(crate) unsafe fn close(&self) {
         #[cfg(feature = "stats")]
-        self.delist();
-        // SAFETY: the claim created it, and nothing uses it any more.
+        self.unregister();
+        // SAFETY: the claim created the port's state, and nothing uses it any more.
         unsafe { bound::destroy(NonNull::from_ref(&*self.native)) };
     }
 
-    /// Makes the slot idle again. A scope keeps its hold.
+    /// Makes the slot idle again. A scope that holds the slot goes on holding it.
     ///
     /// # Safety
     ///
-    /// The caller owns the claim, and any thread has been joined or has left.
+    /// The caller has claimed or adopted the record. A spawned thread has been joined, and an adopted
+    /// one has left the port.
     pub(crate) unsafe fn release(&self) {
         // SAFETY: the caller's promise.
         unsafe { self.close() };
         self.change_flags(!Word::SCOPED, 0);
     }
 
-    /// The thread starts to take tokens. Returns how many it must not expect: one for a stop that
-    /// came earlier.
+    /// Makes later requests send the thread a token. Returns 1 if stop came earlier, and otherwise 0:
+    /// that stop sent no token, but `stop_accepting_tokens` will count one for it.
     pub(crate) fn start_accepting_tokens(&self) -> u32 {
-        // An adopted thread has from the start.
+        // An adopted thread accepts tokens from the start.
         (!self.is_being_adopted() && self.change_flags(0, Word::ACCEPTS_TOKENS).has(Word::STOP))
             .into()
     }
 
-    /// The thread stops taking tokens. Returns how many more it is owed.
+    /// Makes later requests send no token. Returns how many the thread has yet to count for earlier ones.
     pub(crate) fn stop_accepting_tokens(&self) -> u32 {
         let old = self.change_flags(Word::ACCEPTS_TOKENS | Word::NOTIFIED, 0);
         u32::from(old.has(Word::STOP)) + u32::from(old.has(Word::NOTIFIED))
     }
 
-    /// The spawner gives up, and returns whether it is in time to keep the thread out of `run`.
+    /// For a spawner that gives up. Returns whether it is in time to keep the thread out of `run`.
     #[inline]
     pub(crate) fn cancel_start(&self) -> bool {
         self.change_flags(0, Word::CANCELLED).is_in(State::Starting)
     }
 
-    /// The thread leaves `Starting` after its `init`, and returns whether it may enter `run`.
+    /// Leaves `Starting` after `init`. Returns whether the thread may set_state `run`.
     #[inline]
     pub(crate) fn confirm_start(&self) -> bool {
-        !self.change_flags(Word::PHASE, State::Running as usize).has(Word::CANCELLED)
+        !self.change_flags(Word::STATE, State::Running as usize).has(Word::CANCELLED)
     }
 
-    /// The thread moves on to a later phase.
-    pub(crate) fn enter(&self, phase: State) {
-        self.change_flags(Word::PHASE, phase as usize);
+    /// Moves on to a later state. Only the thread itself calls this.
+    pub(crate) fn set_state(&self, state: State) {
+        self.change_flags(Word::STATE, state as usize);
     }
 
-    /// The thread moves to `Stopped`.
+    /// Moves to `Stopped`, and wakes the joiner.
     ///
     /// # Safety
     ///
@@ -244,9 +247,9 @@ impl Record {
             // A hosted kernel forgets a thread as it ends.
             if HOSTED {
                 // SAFETY: the thread is running this.
-                unsafe { self.remember_granted(lock) };
+                unsafe { self.cache_granted(lock) };
             }
-            self.enter(State::Stopped);
+            self.set_state(State::Stopped);
         });
         self.wake_joiner();
     }
@@ -256,14 +259,14 @@ impl Record {
         self.joiner.wake();
     }
 
-    /// Latches stop, which lifts a suspension, and wakes the thread. Takes no lock, and runs only
-    /// the immediate hooks. Returns the word as it left it.
+    /// Sets `STOP`, which lifts a suspension, and wakes the thread. Takes no lock, and runs only
+    /// the immediate hooks. Returns the new word.
     pub(crate) fn request_stop(&self, id: ThreadId) -> Word {
-        let latch = |word: Word| {
+        let set_stop = |word: Word| {
             (!word.has(Word::STOP) && self.is_of(word, id))
                 .then_some(word.0 & !Word::SUSPEND | Word::STOP)
         };
-        self.update(latch).map_or_else(
+        self.update(set_stop).map_or_else(
             |word| word,
             |old| {
                 if old.has(Word::ACCEPTS_TOKENS) {
@@ -283,11 +286,12 @@ impl Record {
         self.notify(Word::SUSPEND, suspend);
     }
 
-    /// Tells the slot's thread that nothing in its layout will bring it more work.
+    /// Tells the slot's thread that nothing in its layout will bring it more payload.
     pub(crate) fn request_drain(&self) {
         self.notify(Word::DRAINING, true);
     }
 
+    /// Sets or clears `flag`, and wakes the thread to look at it. Does nothing to a stopped thread.
     fn notify(&self, flag: usize, set: bool) {
         super::word::ANY_NOTIFIED.store(1, Ordering::Relaxed);
         let request = |word: Word| {

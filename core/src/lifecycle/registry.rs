@@ -37,7 +37,8 @@ impl Key {
 
 /// A record's place in the tree.
 pub(super) struct Node {
-    /// The id under which it was last registered. A new claim changes the record's own id sooner.
+    /// The id under which it was last registered. A new claim changes the record's own id before
+    /// the record is removed from the tree.
     id: Locked<usize>,
     /// The subtrees of the lesser and of the greater keys.
     children: [Link; 2],
@@ -53,12 +54,12 @@ impl Node {
 
 /// A record that is registered, for as long as the lock is held.
 #[derive(Clone, Copy)]
-pub(super) struct Listed<'l> {
+pub(super) struct Registered<'l> {
     pub(super) record: &'l Record,
     pub(super) lock: &'l Lock,
 }
 
-impl<'l> Listed<'l> {
+impl<'l> Registered<'l> {
     fn at(lock: &'l Lock, link: &Link) -> Option<Self> {
         // SAFETY: records are alive while they are registered, and we hold the lock.
         unsafe { link.get(lock).as_ref() }.map(|record| Self { record, lock })
@@ -80,13 +81,13 @@ impl<'l> Listed<'l> {
     }
 
     pub(super) fn find(lock: &'l Lock, key: Key) -> Option<Self> {
-        Self::path(lock, |other| other < key).find(|listed| listed.key() == key)
+        Self::path(lock, |other| other < key).find(|entry| entry.key() == key)
     }
 
-    /// The first beyond `key`, or the first of all.
+    /// The first record with a greater key, or the first of all for `None`.
     pub(super) fn after(lock: &'l Lock, key: Option<Key>) -> Option<Self> {
         let is_before = |other| Some(other) <= key;
-        Self::path(lock, is_before).filter(|listed| !is_before(listed.key())).last()
+        Self::path(lock, is_before).filter(|entry| !is_before(entry.key())).last()
     }
 
     pub(super) fn last(lock: &'l Lock) -> Option<Self> {
@@ -98,25 +99,27 @@ impl<'l> Listed<'l> {
 ///
 /// # Safety
 ///
-/// It is not registered, and stays in place until it is [removed](remove).
+/// The record is not registered, and stays in place until it is [removed](remove).
 #[inline]
 pub(super) unsafe fn insert(lock: &Lock, record: &Record) {
     record.stats.node.id.set(lock, record.id().get());
-    let new = Listed { record, lock };
+    let new = Registered { record, lock };
     let (key, mut link): (_, &Link) = (new.key(), &ROOT);
-    while let Some(parent) = Listed::at(lock, link).filter(|it| it.key().weight() > key.weight()) {
+    while let Some(parent) =
+        Registered::at(lock, link).filter(|it| it.key().weight() > key.weight())
+    {
         link = parent.child(key > parent.key());
     }
-    // The subtree that it displaces is split into its two children.
+    // The subtree that the new record displaces is split into that record's two children.
     let (mut rest, mut lesser, mut greater) =
-        (Listed::at(lock, link), new.child(false), new.child(true));
+        (Registered::at(lock, link), new.child(false), new.child(true));
     link.set(lock, record);
     while let Some(top) = rest {
         let is_greater = top.key() > key;
         let end = if is_greater { &mut greater } else { &mut lesser };
         end.set(lock, top.record);
         *end = top.child(!is_greater);
-        rest = Listed::at(lock, end);
+        rest = Registered::at(lock, end);
     }
     lesser.set(lock, ptr::null());
     greater.set(lock, ptr::null());
@@ -125,24 +128,24 @@ pub(super) unsafe fn insert(lock: &Lock, record: &Record) {
 /// Takes a record out, if it is registered.
 #[inline]
 pub(super) fn remove(lock: &Lock, record: &Record) {
-    let old = Listed { record, lock };
+    let old = Registered { record, lock };
     let (key, mut link): (_, &Link) = (old.key(), &ROOT);
     loop {
-        let Some(parent) = Listed::at(lock, link) else { return };
+        let Some(parent) = Registered::at(lock, link) else { return };
         if ptr::eq(parent.record, record) {
             break;
         }
         link = parent.child(key > parent.key());
     }
-    // Its two children are merged in its place.
+    // The record's two children are merged in its place.
     let (mut lesser, mut greater) =
-        (Listed::at(lock, old.child(false)), Listed::at(lock, old.child(true)));
+        (Registered::at(lock, old.child(false)), Registered::at(lock, old.child(true)));
     while let (Some(left), Some(right)) = (lesser, greater) {
         let is_greater = right.key().weight() > left.key().weight();
         let (top, rest) = if is_greater { (right, &mut greater) } else { (left, &mut lesser) };
         link.set(lock, top.record);
         link = top.child(!is_greater);
-        *rest = Listed::at(lock, link);
+        *rest = Registered::at(lock, link);
     }
     link.set(lock, lesser.or(greater).map_or(ptr::null(), |top| top.record));
 }

@@ -98,15 +98,16 @@ impl fmt::Display for Info {
     }
 }
 
-/// A thread's payload and the code for it, whose types only a later module knows.
-pub(crate) type RawWork = [NonNull<()>; 2];
+/// The addresses of a thread's payload and of its vtable, whose types the module `thread` defines.
+pub(crate) type RawPayload = [NonNull<()>; 2];
 
-/// Whether a thread's grants are wanted at times when the kernel cannot be asked for them.
-const REMEMBERS: bool = HOSTED || cfg!(feature = "stats");
+/// Whether a record keeps a copy of the priority and cores that the kernel granted. A hosted kernel
+/// forgets a thread as it ends, and statistics also read threads that are not attached.
+const CACHES_GRANTED: bool = HOSTED || cfg!(feature = "stats");
 
 /// A [`Config`] without its name's padding, which a record on a microcontroller has no room for.
 #[derive(Clone, Copy)]
-pub(crate) struct Asked {
+pub(crate) struct PackedConfig {
     text: &'static str,
     number: Option<[u8; 2]>,
     pub(crate) priority: Priority,
@@ -114,7 +115,7 @@ pub(crate) struct Asked {
     wait: WaitPolicy,
 }
 
-impl Asked {
+impl PackedConfig {
     #[inline]
     fn new(&Config { name, priority, affinity, wait }: &Config) -> Self {
         Self {
@@ -136,14 +137,14 @@ impl Asked {
 
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
-    asked: Asked,
+    asked: PackedConfig,
     stack: usize,
     /// What the kernel said when it was last asked.
-    granted: [(Priority, CoreSet); REMEMBERS as usize],
+    granted: [(Priority, CoreSet); CACHES_GRANTED as usize],
 }
 
 /// Each `unsafe` method here needs a caller that is the thread itself or holds its handle, after
-/// `describe`: then the settings are set, and the kernel's thread is there until `Stopped`.
+/// `init_settings`: then the settings are set, and the kernel's thread is there until `Stopped`.
 impl Record {
     /// Records the request, straight after the claim.
     ///
@@ -151,35 +152,40 @@ impl Record {
     ///
     /// The caller has just claimed the record, so nobody else looks at its settings.
     #[inline]
-    pub(crate) unsafe fn describe(&self, asked: &Config, stack: usize, work: Option<RawWork>) {
+    pub(crate) unsafe fn init_settings(
+        &self,
+        asked: &Config,
+        stack: usize,
+        payload: Option<RawPayload>,
+    ) {
         let settings = Settings {
-            asked: Asked::new(asked),
+            asked: PackedConfig::new(asked),
             stack,
             granted: [(Priority::Normal, CoreSet::EMPTY); _],
         };
         // SAFETY: the caller's promise.
         unsafe {
             self.settings.set_unshared(MaybeUninit::new(settings));
-            work.inspect(|&work| self.work.set_unshared(MaybeUninit::new(work)));
+            payload.inspect(|&payload| self.payload.set_unshared(MaybeUninit::new(payload)));
         }
         #[cfg(feature = "stats")]
-        self.enlist();
+        self.register_spawned();
     }
 
     /// # Safety
     ///
     /// See the `impl`. The thread was spawned.
     #[inline(always)]
-    pub(crate) unsafe fn work(&self) -> RawWork {
-        // SAFETY: `describe` has set it, and nothing does again until the next claim.
-        unsafe { self.work.get_unshared().assume_init() }
+    pub(crate) unsafe fn payload(&self) -> RawPayload {
+        // SAFETY: `init_settings` has set the field, and nothing writes it again until the next claim.
+        unsafe { self.payload.get_unshared().assume_init() }
     }
 
     /// # Safety
     ///
     /// See the `impl`.
     unsafe fn edit<T>(&self, lock: &Lock, edit: impl FnOnce(&mut Settings) -> T) -> T {
-        // SAFETY: `describe` has set them.
+        // SAFETY: `init_settings` has set them.
         let mut settings = unsafe { self.settings.get(lock).assume_init() };
         let result = edit(&mut settings);
         self.settings.set(lock, MaybeUninit::new(settings));
@@ -189,14 +195,14 @@ impl Record {
     /// # Safety
     ///
     /// See the `impl`. Where `HOSTED`, the thread has not stopped.
-    pub(super) unsafe fn remember_granted(&self, lock: &Lock) {
+    pub(super) unsafe fn cache_granted(&self, lock: &Lock) {
         // SAFETY: the caller's promise.
         unsafe { self.edit(lock, |settings| settings.granted = [self.granted(); _]) }
     }
 
     /// # Safety
     ///
-    /// As for `remember_granted`.
+    /// As for `cache_granted`.
     unsafe fn granted(&self) -> (Priority, CoreSet) {
         // SAFETY: the caller's promise.
         unsafe { (bound::priority(&self.native), bound::affinity(&self.native)) }
@@ -212,51 +218,25 @@ impl Record {
 
     /// # Safety
     ///
-    /// See the `impl`.
-    pub(crate) unsafe fn info(&self) -> Info {
-        // SAFETY: the caller's promise. The thread cannot stop while we hold the lock.
-        locked(|lock| unsafe {
-            let state = self.word().state();
-            if REMEMBERS && state != State::Stopped {
-                self.remember_granted(lock);
-            }
-            self.recorded(lock, state)
-        })
+    /// See the `impl`. That holds for as long as the result is used, and the thread has attached.
+    #[inline(always)]
+    pub(crate) unsafe fn settings(&self) -> SettingsRef<'_> {
+        SettingsRef(self)
     }
 
-    /// The settings, with what the kernel granted when it was last asked, or grants now.
+    /// The settings, with the cached priority and cores, or with the present ones if none are cached.
     ///
     /// # Safety
     ///
-    /// `describe` has been called. Unless grants are remembered, the thread has attached.
+    /// `init_settings` has been called. Unless `CACHES_GRANTED`, the thread has attached.
     #[inline(always)]
-    pub(super) unsafe fn recorded(&self, lock: &Lock, state: State) -> Info {
+    pub(super) unsafe fn info_locked(&self, lock: &Lock, state: State) -> Info {
         // SAFETY: the caller's promise.
         unsafe {
             let Settings { asked, stack, granted, .. } = self.settings.get(lock).assume_init();
             let (priority, cores) = granted.first().copied().unwrap_or_else(|| self.granted());
             Info { id: self.id(), state, stack, asked: asked.config(), priority, cores }
         }
-    }
-
-    /// # Safety
-    ///
-    /// See the `impl`.
-    pub(crate) unsafe fn set_affinity(&self, affinity: Affinity) -> Result<(), Error> {
-        // SAFETY: the caller's promise, and `reconfigure` has checked that the thread is there.
-        unsafe {
-            self.reconfigure(|_, asked| {
-                bound::set_affinity(&self.native, &affinity).map(|()| asked.affinity = affinity)
-            })
-        }
-    }
-
-    /// # Safety
-    ///
-    /// See the `impl`.
-    pub(crate) unsafe fn note_wait_policy(&self, policy: WaitPolicy) {
-        // SAFETY: the caller's promise.
-        locked(|lock| unsafe { self.edit(lock, |settings| settings.asked.wait = policy) });
     }
 
     /// Calls `change` under the lock with what the thread has asked for, unless the thread has ended.
@@ -266,7 +246,7 @@ impl Record {
     /// The caller is the thread itself or holds its handle.
     pub(crate) unsafe fn reconfigure<T>(
         &self,
-        change: impl FnOnce(&Lock, &mut Asked) -> Result<T, Error>,
+        change: impl FnOnce(&Lock, &mut PackedConfig) -> Result<T, Error>,
     ) -> Result<T, Error> {
         // Kernels do not let an interrupt handler reschedule a thread.
         if !bound::can_block() {
@@ -279,5 +259,49 @@ impl Record {
             // SAFETY: the caller's promise.
             unsafe { self.edit(lock, |settings| change(lock, &mut settings.asked)) }
         })
+    }
+}
+
+/// Safe access to a thread's settings, borrowed from its context or its handle. Either of those keeps
+/// the slot from being freed, which is what the `unsafe` methods of [`Record`] ask for.
+#[derive(Clone, Copy)]
+pub(crate) struct SettingsRef<'a>(&'a Record);
+
+impl<'a> SettingsRef<'a> {
+    #[inline(always)]
+    pub(crate) fn record(self) -> &'a Record {
+        self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn name(self) -> Name {
+        // SAFETY: the type's invariant.
+        unsafe { self.0.name() }
+    }
+
+    pub(crate) fn info(self) -> Info {
+        // SAFETY: the type's invariant. The thread cannot reach `Stopped` while the lock is held.
+        locked(|lock| unsafe {
+            let state = self.0.word().state();
+            if CACHES_GRANTED && state != State::Stopped {
+                self.0.cache_granted(lock);
+            }
+            self.0.info_locked(lock, state)
+        })
+    }
+
+    pub(crate) fn set_affinity(self, affinity: Affinity) -> Result<(), Error> {
+        // SAFETY: the type's invariant, and `reconfigure` checks that the thread has not ended.
+        unsafe {
+            self.0.reconfigure(|_, asked| {
+                bound::set_affinity(&self.0.native, &affinity).map(|()| asked.affinity = affinity)
+            })
+        }
+    }
+
+    /// Records the policy for [`info`](Self::info). Waits read the thread's own copy.
+    pub(crate) fn note_wait_policy(self, policy: WaitPolicy) {
+        // SAFETY: the type's invariant.
+        locked(|lock| unsafe { self.0.edit(lock, |settings| settings.asked.wait = policy) });
     }
 }

@@ -1,17 +1,17 @@
-//! What a thread shows to observers.
+//! The statistics in a thread's record, which *observers* (snapshots and the watchdog) read.
 //!
-//! A spawned thread's record is in the [`registry`] from when it is described until it is released or
-//! claimed again, and an adopted one's while its thread is attached. It stays in place for all that
-//! time. Observers hold no pointer between two holds of the port's lock: each time, they look the
-//! thread up by its key.
+//! A spawned thread's record is in the [`registry`] from `init_settings` until it is released or claimed
+//! again. An adopted thread, one that other code created, is there while it is attached. The record
+//! stays in place for all that time. An observer keeps no pointer while the port's lock is free: each
+//! time that it takes the lock, it looks the thread up by its key.
 
 use core::{mem::MaybeUninit, ptr, ptr::NonNull, time::Duration};
 
 use threadbare_platform::{HOSTED, Instant, StackExtent, bound};
 
 use super::{
-    Record,
-    registry::{self, Listed, Node},
+    Info, Record, State,
+    registry::{self, Node, Registered},
 };
 use crate::{
     atomic::{GlobalUsize, Ordering::Relaxed, const_fn},
@@ -23,7 +23,8 @@ use crate::{
 #[repr(C)] // With `status` last, a new record need not clear it along with the rest.
 pub(crate) struct RecordStats {
     pub(super) node: Node,
-    /// Waits and checkpoints reached. Only the thread writes these four, and they order nothing.
+    /// How many waits and checkpoints the thread has reached. Only the thread writes this field and the
+    /// next three, and they order nothing.
     heartbeats: GlobalUsize,
     tasks: GlobalUsize,
     /// How many tokens the slot's threads have taken. It wraps.
@@ -43,24 +44,24 @@ const STACK_UNKNOWN: usize = 2;
 pub(crate) struct Status {
     /// Never `Woken` or `Ended`, which an observer works out.
     pub(super) activity: Activity,
-    /// While it is `Waiting`: what ends its sleep, or `None` if it has yet to go to sleep.
+    /// While the thread is `Waiting`: what ends its sleep, or `None` if it has yet to go to sleep.
     pub(super) sleep: Option<Sleep>,
     /// Whether the port can be asked about the thread. If not, the fields hold its last answers.
     pub(super) is_attached: bool,
     memory: Option<NonNull<[MaybeUninit<u8>]>>,
     pub(super) stack: Option<StackExtent>,
     pub(super) unused_stack: usize,
-    /// A number of heartbeats, and a time by which the thread had reached it and wanted a core.
-    pub(super) sighting: Option<(usize, Instant)>,
+    /// A count of heartbeats, and the earliest time at which an observer saw the thread awake with it.
+    pub(super) seen_awake: Option<(usize, Instant)>,
     pub(crate) cpu_time: Option<Duration>,
     pub(crate) wake_ups: usize,
     pub(crate) budget: Option<Duration>,
-    /// Whether a join of it has timed out.
+    /// Whether a join of the thread has timed out.
     pub(crate) is_overdue: bool,
 }
 
 impl Status {
-    /// It is no constant, which would be copied whole, though most of it is the unused part of a `None`.
+    /// A constant would be copied whole, although most of its bytes are the unused part of a `None`.
     #[inline(always)]
     fn new() -> Self {
         Self {
@@ -70,7 +71,7 @@ impl Status {
             memory: None,
             stack: None,
             unused_stack: 0,
-            sighting: None,
+            seen_awake: None,
             cpu_time: None,
             wake_ups: 0,
             budget: None,
@@ -130,10 +131,10 @@ impl RecordStats {
     }
 }
 
-impl Listed<'_> {
+impl Registered<'_> {
     #[inline]
     pub(super) fn status(self) -> Status {
-        // SAFETY: `register` set it.
+        // SAFETY: `register` has set the status.
         unsafe { self.record.stats.status.get(self.lock).assume_init() }
     }
 
@@ -145,12 +146,43 @@ impl Listed<'_> {
         result
     }
 
+    /// Whether the thread sleeps and nobody has woken it. Its deadline may have passed.
+    pub(super) fn is_asleep(self) -> bool {
+        let Status { activity: Activity::Waiting(_), sleep: Some(sleep), .. } = self.status()
+        else {
+            return false;
+        };
+        match sleep {
+            Sleep::Parked { taken, .. } => self.record.native.tokens_given() == taken,
+            // SAFETY: the sleeper holds the other thread's handle, and takes the lock before it gives
+            // that up.
+            Sleep::Joining(other) => !unsafe { &*other }.word().is_in(State::Stopped),
+        }
+    }
+
+    pub(super) fn info(self, state: State) -> Info {
+        // SAFETY: a record's settings are set before it is registered.
+        unsafe { self.record.info_locked(self.lock, state) }
+    }
+
+    /// One [`search_stack`] in the step that holds the offset `from`. For a thread that has left the
+    /// port, the result of its own last search.
+    pub(super) fn search_stack(self, from: usize) -> Option<(usize, bool)> {
+        let Status { is_attached, stack, unused_stack, .. } = self.status();
+        if !is_attached {
+            return Some((unused_stack, false));
+        }
+        let stack = stack?;
+        // SAFETY: the thread cannot leave the port while the lock is held, and the offset is rounded.
+        Some(unsafe { search_stack(stack, from - from.checked_rem(stack.step)?) })
+    }
+
     /// Brings the port's answers up to date, if it can still be asked.
     pub(super) fn refresh(self) {
         if self.status().is_attached {
             // SAFETY: the thread clears `is_attached`, under the lock, before it leaves.
             let cpu_time = unsafe {
-                self.record.remember_granted(self.lock);
+                self.record.cache_granted(self.lock);
                 bound::cpu_time(&self.record.native)
             };
             self.edit(|status| status.cpu_time = cpu_time);
@@ -158,13 +190,13 @@ impl Listed<'_> {
     }
 }
 
-/// How many bytes at the start of the stack's step that begins at `from` have never been used, and
-/// whether the search must go on to the next.
+/// Searches one step of a stack, beginning `from` bytes above the bottom. Returns how many bytes at the
+/// bottom are now known never to have been used, and whether the next step must be searched too.
 ///
 /// # Safety
 ///
 /// The stack's thread is attached, and `from` is a multiple of the step.
-pub(super) unsafe fn search_stack(stack: StackExtent, from: usize) -> (usize, bool) {
+unsafe fn search_stack(stack: StackExtent, from: usize) -> (usize, bool) {
     let length = stack.size.saturating_sub(from).min(stack.step);
     let part = ptr::slice_from_raw_parts(stack.bottom.wrapping_add(from), length);
     // SAFETY: the caller's promise.
@@ -175,10 +207,10 @@ pub(super) unsafe fn search_stack(stack: StackExtent, from: usize) -> (usize, bo
 /// Each `unsafe` method here needs a caller that is the thread itself or holds its handle: then the
 /// record is registered.
 impl Record {
-    /// Registers a record whose settings have just been set. An adopted one waits for its arrival,
-    /// which saves it a hold of the lock.
+    /// Registers a record whose settings have just been set. An adopted record is left to
+    /// `note_attached`, which saves taking the lock once.
     #[inline]
-    pub(super) fn enlist(&self) {
+    pub(super) fn register_spawned(&self) {
         if !self.is_being_adopted() {
             self.stats.tasks.store(0, Relaxed);
             self.register(Status::new());
@@ -195,7 +227,7 @@ impl Record {
     }
 
     /// Takes the record out of the registry, if it is in it.
-    pub(super) fn delist(&self) {
+    pub(super) fn unregister(&self) {
         locked(|lock| registry::remove(lock, self));
     }
 
@@ -204,7 +236,7 @@ impl Record {
     /// See the `impl`.
     #[inline]
     pub(crate) unsafe fn edit_status<T>(&self, edit: impl FnOnce(&mut Status) -> T) -> T {
-        locked(|lock| Listed { record: self, lock }.edit(edit))
+        locked(|lock| Registered { record: self, lock }.edit(edit))
     }
 
     /// Keeps the memory that the thread is about to be spawned on.
@@ -224,7 +256,7 @@ impl Record {
         // SAFETY: the caller's promise.
         unsafe {
             if self.is_being_adopted() {
-                // An operating system may read a file to find a stack, which a brief visit cannot afford.
+                // An operating system may read a file to find a stack, which is too slow for each `attach`.
                 self.stats
                     .flags
                     .store(if HOSTED { ADOPTED | STACK_UNKNOWN } else { ADOPTED }, Relaxed);
@@ -244,7 +276,7 @@ impl Record {
         }
     }
 
-    /// Finds the thread's stack, if its arrival has left that for later.
+    /// Finds the thread's stack, if `note_attached` has left that for later.
     ///
     /// # Safety
     ///
@@ -306,7 +338,7 @@ impl Record {
         // SAFETY: the caller is the thread itself.
         unsafe {
             self.edit_status(|status| {
-                // No earlier sighting may count against the thread once it is woken.
+                // This outdates `seen_awake`, so the time asleep does not count as time without progress.
                 self.stats.heartbeat();
                 status.sleep = Some(sleep);
             });
@@ -330,9 +362,9 @@ impl Record {
             (unused, goes_on) = unsafe { search_stack(stack, unused) };
         }
         locked(|lock| {
-            let listed = Listed { record: self, lock };
-            listed.refresh();
-            listed.edit(|status| (status.is_attached, status.unused_stack) = (false, unused));
+            let entry = Registered { record: self, lock };
+            entry.refresh();
+            entry.edit(|status| (status.is_attached, status.unused_stack) = (false, unused));
         });
     }
 }

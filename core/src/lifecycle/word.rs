@@ -61,48 +61,49 @@ impl fmt::Display for ThreadId {
     }
 }
 
-/// Not 0 once any thread has been suspended or drained. Relaxed, since it is stored before the word
-/// changes and loaded after that is seen.
+/// Nonzero once any thread has been asked to suspend or drain. Relaxed: it is stored before the word
+/// changes, and loaded only after that change has been seen.
 pub(super) static ANY_NOTIFIED: GlobalUsize = GlobalUsize::new(0);
 
-/// A reading of the lifecycle word.
+/// A value loaded from a record's atomic word: a state, flags, and the low bits of a thread's id.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Word(pub(super) usize);
 
 impl Word {
     /// A [`State`], as the thread itself last set it.
-    pub(super) const PHASE: usize = 0b111;
-    /// Stop was requested. Whoever sets it while `ACCEPTS_TOKENS` owes the thread a token.
+    pub(super) const STATE: usize = 0b111;
+    /// Stop was requested. Whoever sets this while `ACCEPTS_TOKENS` is set owes the thread a token.
     pub(crate) const STOP: usize = 1 << 3;
-    /// Suspension was requested. Never set with `STOP`, or shielded calls would heed it for ever.
+    /// Suspension was requested. Never set with `STOP`, or shielded calls would stay suspended for ever.
     pub(crate) const SUSPEND: usize = 1 << 4;
-    /// `SUSPEND` or `DRAINING` changed. Whoever sets it owes a token, which the thread counts as it
-    /// clears it.
+    /// `SUSPEND` or `DRAINING` changed. Whoever sets this owes a token, which the thread counts when
+    /// it clears this.
     pub(crate) const NOTIFIED: usize = 1 << 5;
     /// The thread is attached to the port, and will collect the tokens that it is owed.
     pub(super) const ACCEPTS_TOKENS: usize = 1 << 6;
-    /// The thread has obeyed `SUSPEND`.
+    /// The thread has paused in answer to `SUSPEND`.
     pub(crate) const SUSPENDED: usize = 1 << 7;
-    /// Both have let go and the payload has been dropped, so the next claim joins the thread.
+    /// A detached thread has finished and its payload has been dropped, so the next claim joins it.
     pub(crate) const DETACHED: usize = 1 << 8;
     /// A scope holds the slot, whether or not a thread is in it.
     pub(crate) const SCOPED: usize = 1 << 9;
-    /// Its layout is draining, and has joined the sources and every thread declared after it.
+    /// The thread's layout is draining, and has joined the sources and every thread declared after
+    /// this one.
     pub(crate) const DRAINING: usize = 1 << 10;
-    /// The thread may have stop hooks. It is set before `STOP` or not at all, and cleared by the
-    /// stopper that claims them.
+    /// The thread may have stop hooks. This is set before `STOP` or not at all, and cleared by the
+    /// stopper that takes the hooks.
     pub(super) const HOOKED: usize = 1 << 11;
-    /// The thread has run and is done with its payload, or its handle has detached.
-    pub(crate) const PAYLOAD_RELEASED: usize = 1 << 12;
+    /// The thread or its handle has dropped its reference to the payload: see `drop_payload_ref`.
+    pub(crate) const PAYLOAD_REF_DROPPED: usize = 1 << 12;
     /// The spawner has given up waiting. A thread that finds this as it leaves `Starting` skips `run`.
     pub(super) const CANCELLED: usize = 1 << 13;
-    /// Some of the thread's stop hooks may be immediate.
+    /// Some of the thread's stop hooks may be immediate, which means that a handler may run them.
     pub(super) const IMMEDIATE: usize = 1 << 14;
     const ID_SHIFT: u32 = 15;
 
     #[inline]
-    pub(super) fn new(id: ThreadId, phase: State) -> Self {
-        Self(id.get() << Self::ID_SHIFT | phase as usize)
+    pub(super) fn new(id: ThreadId, state: State) -> Self {
+        Self(id.get() << Self::ID_SHIFT | state as usize)
     }
 
     #[inline]
@@ -118,13 +119,13 @@ impl Word {
     }
 
     #[inline]
-    pub(crate) fn is_in(self, phase: State) -> bool {
-        self.0 & Self::PHASE == phase as usize
+    pub(crate) fn is_in(self, state: State) -> bool {
+        self.0 & Self::STATE == state as usize
     }
 
     #[inline]
-    pub(crate) fn is_beyond(self, phase: State) -> bool {
-        self.0 & Self::PHASE > phase as usize
+    pub(crate) fn is_beyond(self, state: State) -> bool {
+        self.0 & Self::STATE > state as usize
     }
 
     pub(super) fn may_be_of(self, id: ThreadId) -> bool {
@@ -132,7 +133,7 @@ impl Word {
     }
 
     pub(crate) fn state(self) -> State {
-        match self.0 & Self::PHASE {
+        match self.0 & Self::STATE {
             0 => State::Idle,
             1 => State::Starting,
             2 if !self.has(Self::STOP) => State::Running,

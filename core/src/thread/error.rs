@@ -71,7 +71,8 @@ impl<E> SpawnCause<E> {
 }
 
 impl<E: fmt::Debug + fmt::Display> SpawnCause<E> {
-    /// It includes the text, which names the cure, because `unwrap` and `main` print only this form.
+    /// The `Debug` form includes the message, which says what to do, because `unwrap` and `main` print
+    /// only this form.
     pub(crate) fn debug(&self, of: &str, thread: Name, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct(of)
             .field("thread", &thread)

@@ -2,7 +2,7 @@
 
 use core::future::poll_fn;
 
-use super::{JoinError, JoinHandle, Joined, Runnable, Spawned, spawned::Phase, try_attach};
+use super::{JoinError, JoinHandle, Joined, Runnable, StateWait, try_attach};
 use crate::{
     future::poll_operation,
     park::Parker,
@@ -25,7 +25,8 @@ impl<R: Runnable> JoinHandle<'static, R> {
         let mut deferral = Deferral::NONE;
         // In an `async` block, the compiler would forget the `'static` that makes a handle `Send`.
         poll_fn(move |task| {
-            // SAFETY: there is no link. The thread's end, or the next wait, takes the waker back.
+            // SAFETY: this operation has no link to keep in place. The waker stays in the record until
+            // the thread ends or the next wait replaces it.
             let ended = unsafe { poll_operation(&mut self, &(), &mut false, &mut deferral, task) };
             ended.map(|()| try_attach("joiner", |cx| self.join(&cx.shielded()))?)
         })
@@ -47,20 +48,21 @@ impl<R: Runnable> Operation for &mut JoinHandle<'_, R> {
     type Link = ();
 
     fn attempt(&mut self, _: Option<&Self::Link>) -> Option<()> {
-        let thread = self.owned.thread().filter(|thread| thread.check_joinable().is_ok());
-        let is_over =
-            |mut life: Phase<'_>| life.attempt(None).is_some_and(|word| life.advance(word));
-        thread.map(Spawned::life).is_none_or(is_over).then_some(())
+        // A join that would fail at once is ready too.
+        let wait = self.raw.end_wait().filter(|_| self.raw.check_joinable().is_ok());
+        let has_ended =
+            |mut wait: StateWait<'_>| wait.attempt(None).is_some_and(|word| wait.complete(word));
+        wait.is_none_or(has_ended).then_some(())
     }
 
     unsafe fn register(&self, link: &(), parker: Parker) {
         // SAFETY: the caller's promise.
-        self.owned.thread().inspect(|thread| unsafe { thread.life().register(link, parker) });
+        self.raw.end_wait().inspect(|wait| unsafe { wait.register(link, parker) });
     }
 
     unsafe fn withdraw(&self, link: &()) -> u32 {
         // SAFETY: the caller's promise.
-        self.owned.thread().map_or(0, |thread| unsafe { thread.life().withdraw(link) })
+        self.raw.end_wait().map_or(0, |wait| unsafe { wait.withdraw(link) })
     }
 }
 

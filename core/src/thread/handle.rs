@@ -5,11 +5,11 @@ use core::{fmt, marker::PhantomData, ptr::NonNull};
 use threadbare_platform::{Affinity, Priority};
 
 use super::{
-    Info, JoinError, Owned, PortError, Runnable, Spawned, State, StopToken, ThreadId,
-    payload::Payload,
+    Info, JoinError, PortError, RawHandle, Runnable, State, StopToken, ThreadId,
+    payload::{ErasedPayload, Payload, free_slot},
 };
 use crate::{
-    lifecycle::{Record, Word},
+    lifecycle::{Record, SettingsRef, Word},
     wait::Context,
 };
 
@@ -19,9 +19,9 @@ use crate::{
 /// after a join that timed out, on the thread itself, and where blocking is illegal.
 #[doc(alias = "FRunnableThread", alias = "FThread")]
 #[must_use = "dropping the handle stops the thread: keep it, or call `detach`"]
-#[repr(C)] // A layout finds `owned` at the start.
+#[repr(C)] // A layout casts a pointer to a handle into a pointer to `raw`.
 pub struct JoinHandle<'a, R: Runnable> {
-    pub(crate) owned: Owned<'a>,
+    pub(crate) raw: RawHandle<'a>,
     /// The result, after a layout has joined the thread.
     output: Option<R::Output>,
     drops: PhantomData<R>,
@@ -40,7 +40,7 @@ pub struct Joined<R: Runnable> {
     pub output: R::Output,
     /// The runnable, as `exit` left it.
     pub runnable: R,
-    _spare: Spare,
+    _niche: Niche,
 }
 
 impl<R: Runnable<Output: fmt::Debug> + fmt::Debug> fmt::Debug for Joined<R> {
@@ -50,25 +50,21 @@ impl<R: Runnable<Output: fmt::Debug> + fmt::Debug> fmt::Debug for Joined<R> {
     }
 }
 
-/// Spare values for the tag of a `Result` or an `Option`. One that lay inside the runnable would have
-/// firmware move that in pieces.
+/// Offers its unused values to the compiler, for the tag of a `Result` or an `Option` around a [`Joined`].
+/// If the tag lay inside the runnable instead, firmware would move the runnable in pieces.
 #[repr(u32)]
-enum Spare {
-    Values,
+enum Niche {
+    Only,
 }
 
 impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// # Safety
     ///
-    /// The caller has launched an `R` in the record's slot, and makes only one.
+    /// The caller has launched an `R` in the record's slot, and makes only one handle for it.
     #[inline(always)]
     pub(crate) unsafe fn new(record: &'a Record) -> Self {
         // SAFETY: the caller's promise.
-        Self { owned: unsafe { Owned::new(record) }, output: None, drops: PhantomData }
-    }
-
-    fn record(&self) -> Option<&Record> {
-        self.owned.thread().map(|thread| thread.0)
+        Self { raw: unsafe { RawHandle::new(record) }, output: None, drops: PhantomData }
     }
 
     /// The thread's id.
@@ -83,8 +79,7 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
 
     /// The thread's name, and what it asked for and got. `None` once it has been joined.
     pub fn info(&self) -> Option<Info> {
-        // SAFETY: we hold the handle.
-        self.record().map(|record| unsafe { record.info() })
+        self.raw.settings().map(SettingsRef::info)
     }
 
     /// Asks the thread to stop. See [`StopToken::stop`].
@@ -94,23 +89,23 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
 
     /// A token with which others can stop the thread.
     pub fn stop_token(&self) -> StopToken<'a> {
-        self.owned.token()
+        self.raw.token()
     }
 
     /// Asks the thread to pause at its present or next wait or checkpoint, until it is resumed or
     /// stopped. Deadlines do not end a pause, and requests do not nest.
     pub fn suspend(&self) {
-        self.record().inspect(|record| record.request_suspension(true));
+        self.raw.record().inspect(|record| record.request_suspension(true));
     }
 
     /// Lifts a suspension.
     pub fn resume(&self) {
-        self.record().inspect(|record| record.request_suspension(false));
+        self.raw.record().inspect(|record| record.request_suspension(false));
     }
 
     /// Whether the thread has paused, and has not been told to go on.
     pub fn is_suspended(&self) -> bool {
-        self.record().map(Record::word).is_some_and(|word| {
+        self.raw.record().map(Record::word).is_some_and(|word| {
             word.has(Word::SUSPENDED) && word.has(Word::SUSPEND) && !word.has(Word::NOTIFIED)
         })
     }
@@ -121,8 +116,7 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     ///
     /// If a real-time priority cannot be had, the thread has ended, or the caller is a handler.
     pub fn set_priority(&self, priority: Priority) -> Result<(), PortError> {
-        // SAFETY: we hold the handle.
-        unsafe { self.record().ok_or(PortError::Ended)?.set_priority(priority) }
+        self.raw.settings().ok_or(PortError::Ended)?.set_priority(priority)
     }
 
     /// Changes the cores that the thread runs on. [`info`](Self::info) says what was granted.
@@ -131,8 +125,7 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     ///
     /// If demanded cores cannot be had, the thread has ended, or the caller is a handler.
     pub fn set_affinity(&self, affinity: Affinity) -> Result<(), PortError> {
-        // SAFETY: we hold the handle.
-        unsafe { self.record().ok_or(PortError::Ended)?.set_affinity(affinity) }
+        self.raw.settings().ok_or(PortError::Ended)?.set_affinity(affinity)
     }
 
     /// Waits for the thread to end, frees its slot, and returns its result and its runnable.
@@ -144,14 +137,15 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// See [`JoinError`]. After a timeout, the handle is as it was.
     #[doc(alias = "WaitForCompletion")]
     pub fn join(&mut self, cx: &Context) -> Result<Joined<R>, JoinError> {
-        let thread = self.owned.join(cx)?;
-        // SAFETY: after the join the payload is ours, and whole.
+        let record = self.raw.join(cx)?;
+        // SAFETY: after the join nobody else reaches the payload. A thread that has a handle has
+        // entered `run`, so it has written its output.
         let Payload { runnable, output } = unsafe {
-            let payload = thread.work().payload.cast::<Payload<R>>().read();
-            thread.release();
+            let payload = ErasedPayload::of(record).address.cast::<Payload<R>>().read();
+            free_slot(record);
             payload
         };
-        Ok(Joined { output: unless_panicked(output)?, runnable, _spare: Spare::Values })
+        Ok(Joined { output: output_or_panicked(output)?, runnable, _niche: Niche::Only })
     }
 
     /// The result of a thread that its layout has joined, the first time that it is asked for.
@@ -162,37 +156,37 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     /// Lets the thread run on by itself. It drops its runnable and result as it ends, and the slot
     /// can then be used again. A scope still stops and joins it.
     pub fn detach(mut self) {
-        self.owned.detach();
+        self.raw.detach();
     }
 
     /// Moves the result from the slot to the handle, and returns whether there is one.
     ///
     /// # Safety
     ///
-    /// `this` is a handle of this type, which has just joined `thread`.
-    pub(crate) unsafe fn keep_output(this: NonNull<Owned<'a>>, thread: Spawned<'_>) -> bool {
+    /// `this` is a handle of this type, which has just joined the thread of `record`.
+    pub(crate) unsafe fn keep_output(this: NonNull<RawHandle<'a>>, record: &Record) -> bool {
         // SAFETY: the caller's promise. The handle has no result yet.
         unsafe {
             let output = &raw mut (*this.cast::<Self>().as_ptr()).output;
-            output.write(Payload::<R>::output(thread.work().payload).read());
-            unless_panicked((*output).as_ref()).is_ok()
+            output.write(Payload::<R>::output(ErasedPayload::of(record).address).read());
+            output_or_panicked((*output).as_ref()).is_ok()
         }
     }
 
     /// Does to the thread what dropping the handle does.
     #[inline(always)]
     pub(crate) fn end(&mut self) {
-        // SAFETY: it moves the runnable nowhere.
-        unsafe { self.owned.recall(None) }
+        // SAFETY: `None` asks for the runnable to be dropped, so it needs no room.
+        unsafe { self.raw.stop_and_join(None) }
     }
 }
 
 /// The output of a thread that has been joined.
 #[inline(always)]
-fn unless_panicked<T>(output: Option<T>) -> Result<T, JoinError> {
+fn output_or_panicked<T>(output: Option<T>) -> Result<T, JoinError> {
     match output {
         Some(output) => Ok(output),
-        // SAFETY: only a panic that was caught leaves none.
+        // SAFETY: only a caught panic leaves no output, and here a panic aborts.
         None if cfg!(panic = "abort") => unsafe { core::hint::unreachable_unchecked() },
         None => Err(JoinError::Panicked),
     }

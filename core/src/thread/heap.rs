@@ -7,9 +7,9 @@ use threadbare_platform::{CONTROL_BYTES, HOSTED};
 
 use super::{
     Closure, Config, JoinHandle, PortError, Runnable, SpawnCause, SpawnError,
-    payload::{Code, Payload, Work},
-    pool::{POOL, Pooled},
-    spawn::{Plan, Refusal, hand_over, launch},
+    payload::{ErasedPayload, Payload, Vtable},
+    pool::{POOL, PoolEntry},
+    spawn::{ErasedCause, ThreadSpec, launch, spawn_with},
 };
 use crate::wait::Context;
 
@@ -64,13 +64,13 @@ impl HeapSlot {
         config: impl Into<Config>,
         runnable: R,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
-        let (config, code) = (&config.into(), &const { Payload::<R>::CODE.pooled_in(POOL) });
+        let (config, vtable) = (&config.into(), &const { Payload::<R>::VTABLE.with_pool(POOL) });
         // SAFETY: the room is for `R`, which is `'static`, and is freed only after a join.
         unsafe {
-            hand_over(config, runnable, |hand| {
-                let plan = self.claim(cx, config, Layout::new::<Payload<R>>(), code);
-                let plan = plan.map_err(|refusal| hand.accepts(Err(refusal))).ok()?;
-                launch(cx, &plan, hand).then_some(plan.record)
+            spawn_with(config, runnable, |args| {
+                let spec = self.claim(cx, config, Layout::new::<Payload<R>>(), vtable);
+                let spec = spec.map_err(|failure| args.check(Err(failure))).ok()?;
+                launch(cx, &spec, args).then_some(spec.record)
             })
         }
     }
@@ -80,24 +80,24 @@ impl HeapSlot {
         cx: &Context,
         &config: &Config,
         payload: Layout,
-        code: &'static Code,
-    ) -> Result<Plan<'static>, Refusal> {
+        vtable: &'static Vtable,
+    ) -> Result<ThreadSpec<'static>, ErasedCause> {
         let memory = if HOSTED { 0 } else { self.stack.saturating_add(CONTROL_BYTES) };
         // One more byte keeps the allocation from being empty.
         let (layout, offset) = Layout::from_size_align(memory.saturating_add(1), 8)
             .and_then(|stack| stack.extend(payload))
             .map_err(|_| SpawnCause::Port(PortError::StackSize))?;
-        let pooled @ Pooled { record, allocation, .. } = Pooled::claim(cx)?;
-        // SAFETY: the claim is ours, with no thread. The layout has a size, and holds the offset.
+        let entry @ PoolEntry { record, allocation, .. } = PoolEntry::claim(cx)?;
+        // SAFETY: the entry is claimed and has no thread. The layout is not empty, and `offset` is in it.
         unsafe {
             let Some(start) = NonNull::new(alloc(layout)) else {
-                pooled.release();
+                entry.release();
                 return Err(SpawnCause::Port(PortError::Exhausted));
             };
             allocation.set(Some((start, layout)));
             let memory = NonNull::slice_from_raw_parts(start.cast(), memory);
-            let work = Work { payload: start.add(offset).cast(), code };
-            Ok(Plan { config, record, work, stack: self.stack, memory })
+            let payload = ErasedPayload { address: start.add(offset).cast(), vtable };
+            Ok(ThreadSpec { config, record, payload, stack: self.stack, memory })
         }
     }
 }

@@ -33,7 +33,7 @@ pub struct LocalKey<T> {
     invariant: PhantomData<fn(T) -> T>,
 }
 
-/// One call of `set`, in its frame. Dropping it uncovers the outer ones.
+/// One call of `set`, kept in that call's frame. Dropping it makes the outer binding the innermost.
 struct Binding<'a> {
     key: *const (),
     value: *const (),

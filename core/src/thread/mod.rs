@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod attach;
 mod current;
 mod error;
 #[cfg(feature = "async")]
@@ -32,20 +33,18 @@ mod handle;
 #[cfg(feature = "alloc")]
 mod heap;
 mod local_key;
-mod owned;
 mod payload;
 #[cfg(feature = "alloc")]
 mod pool;
+mod raw_handle;
 mod runnable;
 mod scope;
 mod slot;
 mod spawn;
-mod spawned;
 mod token;
 
-pub use current::{
-    Current, attach, capabilities, cores, current, parallelism, try_attach, yield_now,
-};
+pub use attach::{attach, try_attach};
+pub use current::{Current, capabilities, cores, current, parallelism, yield_now};
 pub use error::{AccessError, JoinError, SpawnCause, SpawnError};
 pub use handle::{JoinHandle, Joined};
 #[cfg(feature = "alloc")]
@@ -57,11 +56,10 @@ pub use slot::{Slot, room_for};
 pub use threadbare_platform::{Capabilities, Error as PortError};
 pub use token::StopToken;
 pub(crate) use {
-    owned::Owned,
-    payload::take,
-    slot::Fitted,
-    spawn::{Hand, Plan, start},
-    spawned::Spawned,
+    payload::{empty_slot, take},
+    raw_handle::{RawHandle, StateWait},
+    slot::TypedSlot,
+    spawn::{SpawnArgs, ThreadSpec, start},
 };
 
 pub use crate::lifecycle::{Config, Info, State, ThreadId};

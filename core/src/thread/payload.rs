@@ -1,5 +1,7 @@
-//! The part of a thread that depends on the runnable's type, and the means to handle it without
-//! that type, so that firmware has one copy of the code that starts and ends threads.
+//! A thread's payload: the runnable and its output, as they lie in a slot.
+//!
+//! The code that starts and ends threads reaches a payload through a vtable, so that firmware has one
+//! copy of that code for all types of runnable.
 
 use core::{
     mem::{ManuallyDrop, MaybeUninit},
@@ -10,11 +12,13 @@ use core::{
 use threadbare_platform::HOSTED;
 
 use super::Runnable;
-#[cfg(feature = "alloc")]
-use crate::lifecycle::Record;
-use crate::{lifecycle::RawWork, port::catch, wait::Context};
+use crate::{
+    lifecycle::{RawPayload, Record, Word},
+    port::catch,
+    wait::Context,
+};
 
-/// What a thread keeps in its slot. It is the thread's until `Stopped`, and then the handle's.
+/// What a thread keeps in its slot. The thread owns it until `Stopped`, and then the handle does.
 #[repr(C)]
 pub(super) struct Payload<R: Runnable> {
     pub(super) runnable: R,
@@ -22,47 +26,47 @@ pub(super) struct Payload<R: Runnable> {
     pub(super) output: Option<R::Output>,
 }
 
-/// The code for one type of [`Payload`].
+/// The functions for one type of [`Payload`].
 #[derive(Debug)]
-pub(super) struct Code {
+pub(super) struct Vtable {
     size_of_runnable: usize,
     init: unsafe fn(NonNull<()>, &Context, error: *mut ()) -> bool,
     run: unsafe fn(NonNull<()>, &Context),
     exit: unsafe fn(NonNull<()>, &Context, has_run: bool),
     drop_runnable: unsafe fn(NonNull<()>),
     drop_output: unsafe fn(NonNull<()>),
-    /// Only a heap slot has one.
+    /// `None` unless the slot is on the heap.
     #[cfg(feature = "alloc")]
-    pub(super) pool: Option<&'static Pool>,
+    pub(super) pool: Option<&'static PoolVtable>,
 }
 
 /// How a heap slot's record goes back to its pool.
 #[cfg(feature = "alloc")]
 #[derive(Debug)]
-pub(super) struct Pool {
-    /// Stands for `Record::release`, and also frees the slot's memory.
+pub(super) struct PoolVtable {
+    /// Called in place of `Record::release`. It also frees the slot's memory.
     pub(super) release: unsafe fn(&Record),
-    /// Follows the setting of `DETACHED`.
-    pub(super) take_detached: unsafe fn(&Record),
+    /// Called once `DETACHED` is set, so that a later spawn finds and joins the thread.
+    pub(super) queue_detached: unsafe fn(&Record),
 }
 
 #[cfg(feature = "alloc")]
-impl Code {
-    pub(super) const fn pooled_in(self, pool: &'static Pool) -> Self {
+impl Vtable {
+    pub(super) const fn with_pool(self, pool: &'static PoolVtable) -> Self {
         Self { pool: Some(pool), ..self }
     }
 }
 
-/// Each function here needs a `payload` of this type that is the caller's alone.
+/// Each `unsafe` function here needs a `payload` of this type that nobody but the caller is using.
 impl<R: Runnable> Payload<R> {
-    pub(super) const CODE: Code = Code {
+    pub(super) const VTABLE: Vtable = Vtable {
         size_of_runnable: size_of::<R>(),
         init: Self::init,
         run: Self::run,
         exit: Self::exit,
-        // SAFETY: the runnable comes first.
+        // SAFETY: `repr(C)` puts the runnable first.
         drop_runnable: |payload| unsafe { payload.cast::<R>().drop_in_place() },
-        // SAFETY: the caller knows that it has been written.
+        // SAFETY: the caller knows that the output has been written.
         drop_output: |payload| unsafe { Self::output(payload).drop_in_place() },
         #[cfg(feature = "alloc")]
         pool: None,
@@ -77,7 +81,7 @@ impl<R: Runnable> Payload<R> {
     }
 
     unsafe fn init(payload: NonNull<()>, cx: &Context, error: *mut ()) -> bool {
-        // SAFETY: the caller's promise, and `error` is that of a `Hand` for this type.
+        // SAFETY: the caller's promise, and `error` points to an `Option<R::Error>`.
         unsafe {
             let Err(why) = payload.cast::<R>().as_mut().init(cx) else { return true };
             error.cast::<Option<R::Error>>().write(Some(why));
@@ -100,79 +104,74 @@ impl<R: Runnable> Payload<R> {
     }
 }
 
-/// Room for a [`Payload`] of any type.
+/// A pointer to the room for a [`Payload`] of any type.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Work {
-    pub(super) payload: NonNull<()>,
-    pub(super) code: &'static Code,
+pub(super) struct ErasedPayload {
+    pub(super) address: NonNull<()>,
+    pub(super) vtable: &'static Vtable,
 }
 
-/// Each `unsafe` method here needs a payload that is the caller's alone, and that holds what the
-/// method uses.
-impl Work {
+/// Each `unsafe` method here needs a payload that nobody but the caller is using, and in which the
+/// runnable or output that the method touches is initialised.
+impl ErasedPayload {
     pub(super) const fn at<R: Runnable>(room: NonNull<()>) -> Self {
-        Self { payload: room, code: &Payload::<R>::CODE }
+        Self { address: room, vtable: &Payload::<R>::VTABLE }
     }
 
     #[inline(always)]
-    pub(super) fn into_raw(self) -> RawWork {
-        [self.payload, NonNull::from_ref(self.code).cast()]
+    pub(super) fn into_raw(self) -> RawPayload {
+        [self.address, NonNull::from_ref(self.vtable).cast()]
     }
 
+    /// The payload in a record's slot.
+    ///
     /// # Safety
     ///
-    /// It came from `into_raw`.
+    /// `launch` has been called for the record, and the slot has not been freed since.
     #[inline(always)]
-    pub(super) unsafe fn from_raw([payload, code]: RawWork) -> Self {
-        // SAFETY: the caller's promise.
-        Self { payload, code: unsafe { code.cast().as_ref() } }
+    pub(super) unsafe fn of(record: &Record) -> Self {
+        // SAFETY: `launch` stored the result of `into_raw`.
+        unsafe {
+            let [address, vtable] = record.payload();
+            Self { address, vtable: vtable.cast().as_ref() }
+        }
     }
 
-    /// Calls `init`, and returns whether it succeeded. If not, it has filled in the `error`.
+    /// Calls `init`, and returns whether it succeeded. If not, `error` holds the reason.
     ///
     /// # Safety
     ///
-    /// See the `impl`. `error` is that of a spawner of this type.
+    /// See the `impl`. `error` points to an `Option` of the runnable's error type.
     #[inline]
     pub(super) unsafe fn init(self, cx: &Context, error: *mut ()) -> bool {
         // SAFETY: the caller's promise.
-        unsafe { (self.code.init)(self.payload, cx, error) }
+        unsafe { (self.vtable.init)(self.address, cx, error) }
     }
 
     /// Calls `run`, and writes the output.
     #[inline]
     pub(super) unsafe fn run(self, cx: &Context) {
         // SAFETY: the caller's promise.
-        unsafe { (self.code.run)(self.payload, cx) }
+        unsafe { (self.vtable.run)(self.address, cx) }
     }
 
-    /// Calls `exit`. If that panics and the thread `has_run`, it takes the output away.
+    /// Calls `exit`. If that panics and the thread `has_run`, the output is replaced with `None`.
     #[inline]
     pub(super) unsafe fn exit(self, cx: &Context, has_run: bool) {
         // SAFETY: the caller's promise.
-        unsafe { (self.code.exit)(self.payload, cx, has_run) }
+        unsafe { (self.vtable.exit)(self.address, cx, has_run) }
     }
 
     #[inline]
-    pub(super) unsafe fn drop_runnable(self) {
+    unsafe fn drop_runnable(self) {
         // SAFETY: the caller's promise.
-        unsafe { (self.code.drop_runnable)(self.payload) }
+        unsafe { (self.vtable.drop_runnable)(self.address) }
     }
 
     #[inline]
     pub(super) unsafe fn drop_output(self) {
         // SAFETY: the caller's promise.
-        unsafe { (self.code.drop_output)(self.payload) }
-    }
-
-    /// Drops both, with nobody to report a panic to.
-    #[inline]
-    pub(super) unsafe fn discard(self) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            catch(|| self.drop_output());
-            catch(|| self.drop_runnable());
-        }
+        unsafe { (self.vtable.drop_output)(self.address) }
     }
 
     /// Moves a runnable of this type.
@@ -181,9 +180,75 @@ impl Work {
     ///
     /// As for `ptr::copy_nonoverlapping`.
     #[inline]
-    pub(super) unsafe fn relocate(self, from: NonNull<()>, to: NonNull<()>) {
+    pub(super) unsafe fn move_runnable(self, from: NonNull<()>, to: NonNull<()>) {
         // SAFETY: the caller's promise.
-        unsafe { copy(from.cast(), to.cast(), self.code.size_of_runnable) }
+        unsafe { copy(from.cast(), to.cast(), self.vtable.size_of_runnable) }
+    }
+}
+
+/// Drops one of the payload's two references. The thread has one, which it drops after `run` and `exit`,
+/// and the handle has the other, which it drops by detaching. Whichever comes second drops the payload.
+///
+/// # Safety
+///
+/// The thread and its handle each call this at most once, and then leave the payload alone.
+#[inline(never)]
+pub(super) unsafe fn drop_payload_ref(record: &Record) {
+    if !record.change_flags(0, Word::PAYLOAD_REF_DROPPED).has(Word::PAYLOAD_REF_DROPPED) {
+        return;
+    }
+    // SAFETY: the thread has written its output, and nobody can claim the slot until `DETACHED` is set.
+    unsafe {
+        let payload = ErasedPayload::of(record);
+        // Nobody is left to report a panic to.
+        catch(|| payload.drop_output());
+        catch(|| payload.drop_runnable());
+        record.change_flags(0, Word::DETACHED);
+        #[cfg(feature = "alloc")]
+        payload.vtable.pool.inspect(|pool| (pool.queue_detached)(record));
+    }
+}
+
+/// Moves the runnable `to` a place, or else drops it, and frees the slot.
+///
+/// # Safety
+///
+/// As for [`free_slot`]. The runnable is still in the slot, and `to`, if given, is room for it.
+#[inline(never)]
+pub(crate) unsafe fn empty_slot(record: &Record, to: Option<NonNull<()>>) {
+    /// Frees the slot even if the runnable's destructor panics.
+    struct FreeOnDrop<'a>(&'a Record);
+    impl Drop for FreeOnDrop<'_> {
+        fn drop(&mut self) {
+            // SAFETY: the caller's promise.
+            unsafe { free_slot(self.0) }
+        }
+    }
+
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (payload, _guard) = (ErasedPayload::of(record), FreeOnDrop(record));
+        match to {
+            Some(to) => payload.move_runnable(payload.address, to),
+            None => payload.drop_runnable(),
+        }
+    }
+}
+
+/// Makes the slot idle, without dropping its payload.
+///
+/// # Safety
+///
+/// The thread has been joined, or `launch` failed to create it. The caller does not use the slot again.
+#[inline]
+pub(super) unsafe fn free_slot(record: &Record) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        #[cfg(feature = "alloc")]
+        if let Some(pool) = ErasedPayload::of(record).vtable.pool {
+            return (pool.release)(record);
+        }
+        record.release();
     }
 }
 
@@ -199,18 +264,18 @@ unsafe fn copy(from: NonNull<MaybeUninit<u8>>, to: NonNull<MaybeUninit<u8>>, byt
         }
         for index in 0..bytes {
             to.add(index).write(from.add(index).read());
-            // Or the loop becomes a call of `memcpy`, which is 750 bytes of flash.
+            // Without the fence the loop becomes a call of `memcpy`, which is 750 bytes of flash.
             // UNMODELLED SeqCst: it is for the optimiser, and orders nothing between threads.
             compiler_fence(Ordering::SeqCst);
         }
     }
 }
 
-/// `ptr::read`, with which the compiler puts the value straight where it is wanted.
+/// Like `ptr::read`, but the compiler puts the value straight where it is wanted, with no temporary.
 ///
 /// # Safety
 ///
-/// As for that.
+/// As for `ptr::read`.
 #[inline(always)]
 pub(crate) unsafe fn take<T>(from: &ManuallyDrop<T>) -> T {
     let mut to = MaybeUninit::<T>::uninit();

@@ -1,29 +1,29 @@
 //! The records of threads on the heap.
 //!
-//! They are never freed, so that a [`StopToken`](super::StopToken) can be `Copy` and `'static` there
-//! too. A record that no handle or running thread has is in one of two queues, and whoever takes it
-//! from there has the sole right to claim it. So no spawn looks at a thread that is still at work.
+//! Records are never freed, so that a [`StopToken`](super::StopToken) for a heap thread can also be
+//! `Copy` and `'static`. A record that no handle or running thread is using is in one of two queues, and
+//! whoever pops it has the sole right to claim it. So a spawn never looks at a thread that is running.
 
 use alloc::alloc::{Layout, alloc, dealloc};
 use core::{cell::Cell, ptr, ptr::NonNull, time::Duration};
 
 use super::{
     PortError, SpawnCause,
-    payload::Pool,
-    spawn::{Refusal, claim},
+    payload::PoolVtable,
+    spawn::{ErasedCause, claim},
 };
 use crate::{
     atomic::const_fn,
-    lifecycle::{Claim, Record},
+    lifecycle::{Claimant, Record},
     port::{Locked, locked},
     wait::Context,
 };
 
-pub(super) const POOL: &Pool = &Pool {
-    // SAFETY: only a pooled record's work names this pool, and the caller promises the rest.
-    release: |record| unsafe { Pooled::of(record).release() },
+pub(super) const POOL: &PoolVtable = &PoolVtable {
+    // SAFETY: only the payload of a pool entry has this vtable, and the caller promises the rest.
+    release: |record| unsafe { PoolEntry::of(record).release() },
     // SAFETY: as above.
-    take_detached: |record| DETACHED.push(unsafe { Pooled::of(record) }),
+    queue_detached: |record| DETACHED.push(unsafe { PoolEntry::of(record) }),
 };
 
 // Idle records, and those whose detached thread has dropped its runnable and is about to end.
@@ -40,32 +40,32 @@ cfg_select! {
     }
 }
 
-#[repr(C)] // It has the address of its record.
-pub(super) struct Pooled {
+#[repr(C)] // `of` needs the entry to have the address of its record.
+pub(super) struct PoolEntry {
     pub(super) record: Record,
-    /// The thread's memory. Only the owner of the record's claim touches it.
+    /// The thread's memory. Only whoever has claimed the record touches it.
     pub(super) allocation: Cell<Option<(NonNull<u8>, Layout)>>,
     /// The next in its queue.
-    next: Locked<*const Pooled>,
+    next: Locked<*const PoolEntry>,
 }
 
-impl Pooled {
+impl PoolEntry {
     /// Claims a record, after freeing the memory of the detached threads that have ended.
-    pub(super) fn claim(cx: &Context) -> Result<&'static Self, Refusal> {
-        // Any record will do, so it waits for no thread that is slow to go.
+    pub(super) fn claim(cx: &Context) -> Result<&'static Self, ErasedCause> {
+        // Any record will do, so do not wait for a detached thread that is slow to end.
         let cx = &cx.timeout(Duration::ZERO);
         while let Some(detached) = DETACHED.pop() {
-            if claim(cx, &detached.record, Claim::Unscoped).is_err() {
-                // The next spawn begins with the others.
+            if claim(cx, &detached.record, Claimant::Unscoped).is_err() {
+                // It goes to the back, so that the next spawn tries the other entries first.
                 DETACHED.push(detached);
                 break;
             }
-            // SAFETY: the claim has joined the last thread, and we made no other.
+            // SAFETY: the claim has joined the last thread, and no new one has been created.
             unsafe { detached.release() };
         }
         let idle =
             IDLE.pop().or_else(Self::allocate).ok_or(SpawnCause::Port(PortError::Exhausted))?;
-        claim(cx, &idle.record, Claim::Unscoped).inspect_err(|_| IDLE.push(idle))?;
+        claim(cx, &idle.record, Claimant::Unscoped).inspect_err(|_| IDLE.push(idle))?;
         Ok(idle)
     }
 
@@ -75,7 +75,7 @@ impl Pooled {
             let entry = NonNull::new(alloc(Layout::new::<Self>()))?.cast::<Self>();
             let (allocation, next) = (Cell::new(None), Locked::new(ptr::null()));
             entry.write(Self { record: Record::new(), allocation, next });
-            // A reference to the record covers nothing else, so `of` needs this.
+            // A reference to the record gives no access to the other fields, so `of` needs this.
             _ = entry.expose_provenance();
             Some(entry.as_ref())
         }
@@ -83,7 +83,7 @@ impl Pooled {
 
     /// # Safety
     ///
-    /// The record is a pooled one.
+    /// The record is that of a pool entry.
     unsafe fn of(record: &Record) -> &'static Self {
         // SAFETY: the caller's promise. `allocate` exposed the entry.
         unsafe { &*ptr::with_exposed_provenance(ptr::from_ref(record).addr()) }
@@ -106,9 +106,9 @@ impl Pooled {
 
 /// Entries in order of arrival. Each is in one queue at most.
 struct Queue {
-    first: Locked<*const Pooled>,
+    first: Locked<*const PoolEntry>,
     /// Stale while the queue is empty.
-    last: Locked<*const Pooled>,
+    last: Locked<*const PoolEntry>,
 }
 
 impl Queue {
@@ -118,7 +118,7 @@ impl Queue {
         }
     }
 
-    fn push(&self, entry: &'static Pooled) {
+    fn push(&self, entry: &'static PoolEntry) {
         locked(|lock| {
             entry.next.set(lock, ptr::null());
             match self.first.get(lock).is_null() {
@@ -130,7 +130,7 @@ impl Queue {
         });
     }
 
-    fn pop(&self) -> Option<&'static Pooled> {
+    fn pop(&self) -> Option<&'static PoolEntry> {
         locked(|lock| {
             // SAFETY: entries are never freed.
             let first = unsafe { self.first.get(lock).as_ref() }?;

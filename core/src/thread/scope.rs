@@ -7,11 +7,11 @@ use threadbare_platform::bound;
 use super::{
     Closure, Config, JoinHandle, Runnable, Slot, SpawnError, State, StopToken,
     slot::Fits,
-    spawn::{Refusal, claim, hand_over, launch},
+    spawn::{ErasedCause, claim, launch, spawn_with},
 };
 use crate::{
     atomic::Ordering,
-    lifecycle::{Claim, Record, Word},
+    lifecycle::{Claimant, Record, Word},
     port::must_block,
     wait::Context,
 };
@@ -54,8 +54,8 @@ pub struct Scope<'scope, 'env: 'scope> {
 /// }
 /// ```
 pub fn scope<'env, T>(body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T) -> T {
-    struct End<'a>(&'a Cell<*const Record>);
-    impl Drop for End<'_> {
+    struct EndOnDrop<'a>(&'a Cell<*const Record>);
+    impl Drop for EndOnDrop<'_> {
         fn drop(&mut self) {
             // SAFETY: the scope's body is over, and it borrowed its slots for longer than this.
             unsafe { end(self.0.get()) }
@@ -63,26 +63,30 @@ pub fn scope<'env, T>(body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>)
     }
 
     let scope = Scope { newest: Cell::new(ptr::null()), invariant: PhantomData };
-    let _end = End(&scope.newest);
+    let _end = EndOnDrop(&scope.newest);
     body(&scope)
 }
 
+/// The records of the slots that a scope holds.
+///
 /// # Safety
 ///
 /// `newest` starts a scope's list, whose slots live for `'a`.
-unsafe fn held<'a>(newest: *const Record) -> impl Iterator<Item = &'a Record> {
+unsafe fn records<'a>(newest: *const Record) -> impl Iterator<Item = &'a Record> {
     // SAFETY: the caller's promise. Only the scope's own thread touches the links.
     let follow = |record: *const Record| unsafe { record.as_ref() };
     iter::successors(follow(newest), move |record| follow(record.next.load(Ordering::Relaxed)))
 }
 
+/// Stops and joins the scope's threads, and gives up its slots.
+///
 /// # Safety
 ///
-/// As for `held`, and the scope spawns no more.
+/// As for `records`, and the scope spawns no more.
 unsafe fn end(newest: *const Record) {
     // SAFETY: the caller's promise.
-    let records = || unsafe { held(newest) };
-    let occupied = || records().filter(|record| !record.word().is_in(State::Idle));
+    let all = || unsafe { records(newest) };
+    let occupied = || all().filter(|record| !record.word().is_in(State::Idle));
     for record in occupied() {
         if !bound::can_block() {
             must_block();
@@ -99,7 +103,7 @@ unsafe fn end(newest: *const Record) {
     // SAFETY: they have been joined.
     occupied().for_each(|record| unsafe { record.release() });
     // The iterator has read a record's link by the time that it yields the record.
-    for record in records() {
+    for record in all() {
         record.scope.first().inspect(|scope| scope.store(0, Ordering::Relaxed));
         record.change_flags(Word::SCOPED, 0);
     }
@@ -142,23 +146,23 @@ impl<'scope> Scope<'scope, '_> {
         runnable: R,
     ) -> Result<JoinHandle<'scope, R>, SpawnError<R>> {
         let () = Fits::<R, ROOM>::CHECKED;
-        let plan = &slot.plan::<R>(config.into());
-        // SAFETY: the plan is for `R`. The slot is in the list, so the scope's end joins the thread
+        let spec = &slot.spec::<R>(config.into());
+        // SAFETY: the spec is for `R`. The slot is in the list, so the scope's end joins the thread
         // within `'scope`.
         unsafe {
-            hand_over(&plan.config, runnable, |hand| {
-                (hand.accepts(self.hold(cx, plan.record)) && launch(cx, plan, hand))
-                    .then_some(plan.record)
+            spawn_with(&spec.config, runnable, |args| {
+                (args.check(self.claim(cx, spec.record)) && launch(cx, spec, args))
+                    .then_some(spec.record)
             })
         }
     }
 
-    /// Claims a slot, and sees that it is in the list.
-    fn hold(&self, cx: &Context, record: &'scope Record) -> Result<(), Refusal> {
+    /// Claims a slot, and adds it to the scope's list unless it is there already.
+    fn claim(&self, cx: &Context, record: &'scope Record) -> Result<(), ErasedCause> {
         if self.holds(record) {
-            return claim(cx, record, Claim::WithinScope);
+            return claim(cx, record, Claimant::OwningScope);
         }
-        claim(cx, record, Claim::ForScope)?;
+        claim(cx, record, Claimant::NewScope)?;
         record.scope.first().inspect(|it| it.store(ptr::from_ref(self).addr(), Ordering::Relaxed));
         record.next.store(self.newest.replace(record).cast_mut(), Ordering::Relaxed);
         Ok(())
@@ -166,11 +170,12 @@ impl<'scope> Scope<'scope, '_> {
 
     fn holds(&self, record: &Record) -> bool {
         match record.scope.first() {
-            // Relaxed: only this scope stores its address, and any earlier one there has cleared it.
+            // Relaxed: only this scope stores this address. An earlier scope at the same address
+            // cleared the field as it ended.
             Some(scope) => scope.load(Ordering::Relaxed) == ptr::from_ref(self).addr(),
             None => {
                 // SAFETY: each slot in the list is borrowed for `'scope`.
-                let mut held = unsafe { held(self.newest.get()) };
+                let mut held = unsafe { records(self.newest.get()) };
                 record.has_flag_relaxed(Word::SCOPED) && held.any(|held| ptr::eq(held, record))
             }
         }

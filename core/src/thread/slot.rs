@@ -6,8 +6,8 @@ use threadbare_platform::Stack;
 
 use super::{
     Closure, Config, JoinHandle, Runnable, SpawnError, State,
-    payload::{Payload, Work},
-    spawn::{Plan, hand_over, start},
+    payload::{ErasedPayload, Payload},
+    spawn::{ThreadSpec, spawn_with, start},
 };
 use crate::{atomic::const_fn, lifecycle::Record, wait::Context};
 
@@ -36,13 +36,13 @@ struct Room<const BYTES: usize>([u8; BYTES]);
 
 #[repr(C)]
 struct Storage<const STACK: usize, T> {
-    // First, because a stack that overflows downwards should not begin with its own record.
+    // First, because a stack that overflows downwards should not overwrite its own record.
     stack: Stack<STACK>,
     room: UnsafeCell<MaybeUninit<T>>,
     record: Record,
 }
 
-// SAFETY: only the owner of the record's claim reaches the room, and what goes in is `Send`.
+// SAFETY: only whoever has claimed the record, and its thread, reach the room. A payload is `Send`.
 unsafe impl<const STACK: usize, T> Sync for Storage<STACK, T> {}
 // SAFETY: as above.
 unsafe impl<const STACK: usize, T> Send for Storage<STACK, T> {}
@@ -58,32 +58,32 @@ impl<const STACK: usize, T> Storage<STACK, T> {
     /// # Safety
     ///
     /// There is room for an aligned `Payload<R>` after `padding` bytes.
-    const unsafe fn plan<R: Runnable>(&self, config: Config, padding: usize) -> Plan<'_> {
+    const unsafe fn spec<R: Runnable>(&self, config: Config, padding: usize) -> ThreadSpec<'_> {
         // SAFETY: the caller's promise.
         let room = unsafe { NonNull::from_ref(&self.room).byte_add(padding) };
-        Plan {
+        ThreadSpec {
             config,
             record: &self.record,
-            work: Work::at::<R>(room.cast()),
+            payload: ErasedPayload::at::<R>(room.cast()),
             stack: STACK,
             memory: self.stack.memory(),
         }
     }
 }
 
-/// A slot for one type of runnable, whose plan is known as the program is built.
-pub(crate) struct Fitted<const STACK: usize, R: Runnable>(Storage<STACK, Payload<R>>);
+/// A slot for one type of runnable, so that its [`ThreadSpec`] can be a constant.
+pub(crate) struct TypedSlot<const STACK: usize, R: Runnable>(Storage<STACK, Payload<R>>);
 
-impl<const STACK: usize, R: Runnable> Fitted<STACK, R> {
+impl<const STACK: usize, R: Runnable> TypedSlot<STACK, R> {
     const_fn! {
         pub(crate) const fn new() -> Self {
             Self(Storage::new())
         }
     }
 
-    pub(crate) const fn plan(&self, config: Config) -> Plan<'_> {
-        // SAFETY: the room is a payload's.
-        unsafe { self.0.plan::<R>(config, 0) }
+    pub(crate) const fn spec(&self, config: Config) -> ThreadSpec<'_> {
+        // SAFETY: the room has the type `Payload<R>`.
+        unsafe { self.0.spec::<R>(config, 0) }
     }
 }
 
@@ -147,19 +147,19 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
         runnable: R,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
         let () = Fits::<R, ROOM>::CHECKED;
-        let plan = &self.plan::<R>(config.into());
-        // SAFETY: the plan is for `R`, which is `'static`.
+        let spec = &self.spec::<R>(config.into());
+        // SAFETY: the spec is for `R`, which is `'static`.
         unsafe {
-            hand_over(&plan.config, runnable, |hand| start(cx, plan, hand).then_some(plan.record))
+            spawn_with(&spec.config, runnable, |args| start(cx, spec, args).then_some(spec.record))
         }
     }
 
-    pub(super) fn plan<R: Runnable>(&self, config: Config) -> Plan<'_> {
+    pub(super) fn spec<R: Runnable>(&self, config: Config) -> ThreadSpec<'_> {
         let () = Fits::<R, ROOM>::CHECKED;
         let (start, align) = (self.0.room.get().cast::<u8>(), align_of::<Payload<R>>());
         let padding = if align > align_of::<Room<0>>() { start.align_offset(align) } else { 0 };
         // SAFETY: `room_for` allows for the padding.
-        unsafe { self.0.plan::<R>(config, padding) }
+        unsafe { self.0.spec::<R>(config, padding) }
     }
 }
 

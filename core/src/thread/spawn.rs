@@ -1,4 +1,4 @@
-//! Starting a thread, and the life that it leads.
+//! Starting a thread: the spawner's side in [`launch`], and the new thread's in [`thread_main`].
 
 use core::{
     cell::Cell,
@@ -8,95 +8,102 @@ use core::{
 
 use threadbare_platform::{Spawn, bound};
 
-use super::{Config, JoinHandle, Runnable, SpawnCause, SpawnError, Spawned, State, payload::Work};
+use super::{
+    Config, JoinHandle, Runnable, SpawnCause, SpawnError, State,
+    payload::{ErasedPayload, drop_payload_ref, empty_slot},
+    raw_handle::{is_exiting_caller, stop_and_join, wait_beyond},
+};
 use crate::{
-    lifecycle::{Claim, Record},
+    lifecycle::{Claimant, Record},
     port::catch,
     wait::{Context, Local, WaitError},
 };
 
-/// All that it takes to start a thread, whatever the kind of its slot.
+/// A thread's configuration and storage, whatever the kind of its slot.
 #[derive(Clone, Copy)]
-pub(crate) struct Plan<'a> {
+pub(crate) struct ThreadSpec<'a> {
     pub(crate) config: Config,
     pub(crate) record: &'a Record,
-    pub(super) work: Work,
+    pub(super) payload: ErasedPayload,
     pub(super) stack: usize,
     pub(super) memory: NonNull<[MaybeUninit<u8>]>,
 }
 
-// SAFETY: only the owner of the record's claim follows the pointers.
-unsafe impl Sync for Plan<'_> {}
+// SAFETY: only the spawner that has claimed the record, and its thread, follow the pointers.
+unsafe impl Sync for ThreadSpec<'_> {}
 
-/// Why a spawn failed. An error of `init` is in the [`Hand`].
-pub(super) type Refusal = SpawnCause<()>;
+/// Why a spawn failed. The error of an `init` goes separately, through [`SpawnArgs`].
+pub(super) type ErasedCause = SpawnCause<()>;
 
-/// What a spawner holds out. The runnable goes straight from there to its slot, and back if it is
-/// refused: passing it by value would leave several copies on the spawner's stack.
-pub(crate) struct Hand {
+/// The runnable that goes into a spawn and the errors that come out, without their types.
+///
+/// The runnable is moved straight from the spawner's variable to its slot, and back if the spawn
+/// fails. Passing it by value would leave several copies on the spawner's stack.
+pub(crate) struct SpawnArgs {
     runnable: NonNull<()>,
-    /// An `Option` for the error of `init`.
+    /// Points to an `Option<R::Error>`, which a failing `init` fills.
     error: *mut (),
     /// Set by a spawn that fails.
-    refusal: Cell<Option<Refusal>>,
+    failure: Cell<Option<ErasedCause>>,
 }
 
-impl Hand {
+impl SpawnArgs {
     #[inline(always)]
     pub(crate) fn empty() -> Self {
-        Self { runnable: NonNull::dangling(), error: ptr::null_mut(), refusal: Cell::new(None) }
+        Self { runnable: NonNull::dangling(), error: ptr::null_mut(), failure: Cell::new(None) }
     }
 
-    /// Holds out the next runnable.
+    /// Points the arguments at the next runnable to spawn.
     #[inline(always)]
-    pub(crate) fn hold<R: Runnable>(
+    pub(crate) fn set<R: Runnable>(
         &mut self,
         runnable: &mut R,
         error: &mut Option<R::Error>,
     ) -> &Self {
-        (self.runnable, self.error) =
-            (NonNull::from_mut(runnable).cast(), ptr::from_mut(error).cast());
+        self.runnable = NonNull::from_mut(runnable).cast();
+        self.error = ptr::from_mut(error).cast();
         self
     }
 
-    /// Keeps the refusal in `result`, and returns whether there was none.
+    /// Returns whether a step of the spawn succeeded, and records the failure if it did not.
     #[inline(always)]
-    pub(super) fn accepts(&self, result: Result<(), Refusal>) -> bool {
-        result.map_err(|refusal| self.refusal.set(Some(refusal))).is_ok()
+    pub(super) fn check(&self, step: Result<(), ErasedCause>) -> bool {
+        step.map_err(|failure| self.failure.set(Some(failure))).is_ok()
     }
 
     /// Why the spawn failed.
     ///
     /// # Safety
     ///
-    /// It has failed, and `error` is what it left.
+    /// The spawn has failed, and `error` is the value of the variable that was passed to `set`.
     #[inline(always)]
     pub(crate) unsafe fn cause<E>(&self, error: Option<E>) -> SpawnCause<E> {
-        // SAFETY: the caller's promise. An `init` that fails leaves its error.
-        unsafe { self.refusal.get().unwrap_unchecked().map_init(|()| error.unwrap_unchecked()) }
+        // SAFETY: the caller's promise. An `init` that fails has stored its error.
+        unsafe { self.failure.get().unwrap_unchecked().map_init(|()| error.unwrap_unchecked()) }
     }
 }
 
-/// Gives the public shape to a spawn that takes its runnable from a [`Hand`].
+/// Passes `runnable` to an untyped `spawn`, and turns the outcome into the typed, public result.
 ///
 /// # Safety
 ///
-/// `spawn` returns the record at which it has [launched](launch) the runnable. Or else it leaves
-/// that in the hand, with a refusal.
+/// `spawn` either returns the record at which it has [launched](launch) the runnable, or leaves the
+/// runnable where it was and records a failure.
 #[inline(always)]
-pub(super) unsafe fn hand_over<'a, R: Runnable>(
+pub(super) unsafe fn spawn_with<'a, R: Runnable>(
     config: &Config,
     runnable: R,
-    spawn: impl FnOnce(&Hand) -> Option<&'a Record>,
+    spawn: impl FnOnce(&SpawnArgs) -> Option<&'a Record>,
 ) -> Result<JoinHandle<'a, R>, SpawnError<R>> {
-    let (mut runnable, mut error, mut hand) = (ManuallyDrop::new(runnable), None, Hand::empty());
+    let (mut runnable, mut error, mut args) =
+        (ManuallyDrop::new(runnable), None, SpawnArgs::empty());
     // SAFETY: the caller's promise.
     unsafe {
-        match spawn(hand.hold(&mut *runnable, &mut error)) {
+        match spawn(args.set(&mut *runnable, &mut error)) {
             Some(record) => Ok(JoinHandle::new(record)),
             None => Err(SpawnError {
                 thread: config.name,
-                cause: hand.cause(error),
+                cause: args.cause(error),
                 runnable: ManuallyDrop::into_inner(runnable),
             }),
         }
@@ -104,97 +111,100 @@ pub(super) unsafe fn hand_over<'a, R: Runnable>(
 }
 
 /// Claims a record for a thread that `cx` is about to spawn.
-pub(super) fn claim(cx: &Context, record: &Record, claim: Claim) -> Result<(), Refusal> {
+pub(super) fn claim(cx: &Context, record: &Record, claimant: Claimant) -> Result<(), ErasedCause> {
     cx.checkpoint().map_err(SpawnCause::Wait)?;
     if !bound::can_block() {
         return Err(SpawnCause::Wait(WaitError::CannotBlock));
     }
-    let mut refusal = SpawnCause::SlotInUse;
-    // SAFETY: blocking is legal, and the claim gives the right to join.
+    let mut failure = SpawnCause::SlotInUse;
+    // SAFETY: blocking is legal, and the claim gives the right to join the slot's detached thread.
     let join = || unsafe {
-        if Spawned(record).is_caller_that_has_left() {
+        if is_exiting_caller(record) {
             return false;
         }
-        refusal = SpawnCause::Wait(WaitError::TimedOut);
+        failure = SpawnCause::Wait(WaitError::TimedOut);
         cx.join(&record.native)
     };
     // SAFETY: blocking is legal. Each kind of slot keeps its record until it is released: a static
-    // and a heap slot's for ever, and a scope's until the scope ends.
-    if unsafe { record.claim(claim, join) } { Ok(()) } else { Err(refusal) }
+    // and a heap slot for ever, and a scope's slot until the scope ends.
+    if unsafe { record.claim(claimant, join) } { Ok(()) } else { Err(failure) }
 }
 
 /// Claims a static slot, and [launches](launch) a thread in it.
 ///
 /// # Safety
 ///
-/// The plan is for the type of the runnable in `hand`, which is `'static`.
+/// `spec` is for the type of the runnable in `args`, which is `'static`.
 #[inline(never)]
-pub(crate) unsafe fn start(cx: &Context, plan: &Plan<'static>, hand: &Hand) -> bool {
-    // SAFETY: it follows the claim, and the caller promises the rest.
-    hand.accepts(claim(cx, plan.record, Claim::Unscoped)) && unsafe { launch(cx, plan, hand) }
+pub(crate) unsafe fn start(cx: &Context, spec: &ThreadSpec<'static>, args: &SpawnArgs) -> bool {
+    // SAFETY: the launch follows the claim, and the caller promises the rest.
+    args.check(claim(cx, spec.record, Claimant::Unscoped)) && unsafe { launch(cx, spec, args) }
 }
 
-/// What the spawner lends to the new thread until it leaves `Starting`.
-struct Launch<'a> {
-    plan: &'a Plan<'a>,
-    hand: &'a Hand,
+/// The argument of [`thread_main`]. It is on the spawner's stack until the thread leaves `Starting`.
+struct MainArgs<'a> {
+    spec: &'a ThreadSpec<'a>,
+    args: &'a SpawnArgs,
 }
 
-/// Moves the runnable from `hand` to its slot, creates the thread and waits for its `init`. After
-/// `false` no thread is left, the slot is free, and the runnable is back in `hand` with a refusal.
+/// Moves the runnable to its slot, creates the thread and waits for its `init`. After `false` no thread
+/// is left, the slot is free, the runnable is back where it was, and `args` holds the failure.
 ///
-/// If the wait ends before `init` has, it cancels the start, stops the thread and waits on, since
-/// `init` holds the runnable.
+/// If the wait ends before `init` does, this cancels the start, stops the thread and goes on waiting,
+/// since `init` still borrows the runnable.
 ///
 /// # Safety
 ///
-/// `cx` has just [claimed](claim) the slot. The plan is for the type of the runnable, and the hand has
-/// no refusal. The slot, and all that the runnable borrows, stay valid until the thread is joined.
-pub(super) unsafe fn launch(cx: &Context, plan: &Plan<'_>, hand: &Hand) -> bool {
-    let (thread, launch) = (Spawned(plan.record), Launch { plan, hand });
-    // SAFETY: the claim makes the slot ours, and has checked that blocking is legal. We stay until the
-    // thread has left `Starting`: nothing unwinds meanwhile, since hooks catch their panics.
+/// `cx` has just [claimed](claim) the slot. `spec` is for the type of the runnable, and `args` holds no
+/// failure. The slot, and all that the runnable borrows, stay valid until the thread is joined.
+pub(super) unsafe fn launch(cx: &Context, spec: &ThreadSpec<'_>, args: &SpawnArgs) -> bool {
+    let (record, main_args) = (spec.record, MainArgs { spec, args });
+    // SAFETY: the claim makes the slot ours, and has checked that blocking is legal. This frame stays
+    // until the thread has left `Starting`: nothing unwinds meanwhile, since hooks catch their panics.
     unsafe {
-        thread.0.describe(&plan.config, plan.stack, Some(plan.work.into_raw()));
+        record.init_settings(&spec.config, spec.stack, Some(spec.payload.into_raw()));
         #[cfg(feature = "stats")]
-        thread.0.note_memory(plan.memory);
-        plan.work.relocate(hand.runnable, plan.work.payload);
-        let &Plan { config: Config { name, priority, affinity, .. }, stack, memory, .. } = plan;
-        let argument = (&raw const launch).cast();
-        let request = Spawn { name, priority, affinity, stack, memory, entry: live, argument };
-        if !hand.accepts(bound::spawn(&thread.0.native, &request).map_err(SpawnCause::Port)) {
-            thread.vacate(Some(hand.runnable));
+        record.note_memory(spec.memory);
+        spec.payload.move_runnable(args.runnable, spec.payload.address);
+        let &ThreadSpec { config: Config { name, priority, affinity, .. }, stack, memory, .. } =
+            spec;
+        let argument = (&raw const main_args).cast();
+        let request =
+            Spawn { name, priority, affinity, stack, memory, entry: thread_main, argument };
+        if !args.check(bound::spawn(&record.native, &request).map_err(SpawnCause::Port)) {
+            empty_slot(record, Some(args.runnable));
             return false;
         }
-        let waited = thread.wait(cx, State::Starting);
-        let has_left_init = waited.is_ok() || !thread.0.cancel_start();
-        if has_left_init && hand.refusal.get().is_none() {
+        let waited = wait_beyond(record, cx, State::Starting);
+        let has_left_init = waited.is_ok() || !record.cancel_start();
+        if has_left_init && args.failure.get().is_none() {
             return true;
         }
-        catch(|| thread.recall(Some(hand.runnable), true));
-        hand.accepts(waited.map_err(SpawnCause::Wait));
+        catch(|| stop_and_join(record, Some(args.runnable), true));
+        args.check(waited.map_err(SpawnCause::Wait));
         false
     }
 }
 
-/// A thread's whole life.
+/// The entry point of every spawned thread: `init`, `run` and `exit`.
 ///
 /// # Safety
 ///
-/// Called once, on a new thread, with a `Launch`.
-unsafe fn live(launch: *const ()) {
-    let launch = launch.cast::<Launch<'_>>();
-    // SAFETY: the spawner waits until we leave `Starting`.
-    let thread @ Spawned(record) = Spawned(unsafe { (*launch).plan.record });
-    let life = |local: &Local<'_>| {
+/// Called once, on a new thread, with a pointer to [`MainArgs`].
+unsafe fn thread_main(main_args: *const ()) {
+    let main_args = main_args.cast::<MainArgs<'_>>();
+    // SAFETY: the spawner waits until this thread leaves `Starting`.
+    let record = unsafe { (*main_args).spec.record };
+    let body = |local: &Local<'_>| {
         let cx = &Context::new(local);
         #[cfg(feature = "trace")]
         local.trace_phase("init");
-        // SAFETY: `Local::run` has attached us, and the work is ours until we let go. We are still
-        // `Starting`, and the spawner does not look at its hand until we are not.
+        // SAFETY: `Local::run` has attached this thread, which owns the payload until it drops its
+        // reference. The spawner does not look at `args` until the thread has left `Starting`, and the
+        // thread does not look at them afterwards.
         unsafe {
-            let Launch { plan, hand } = *launch;
-            if !hand.accepts(prepare(cx, plan, hand.error)) {
+            let MainArgs { spec, args } = *main_args;
+            if !args.check(configure_and_init(cx, spec, args.error)) {
                 return;
             }
             let runs = record.confirm_start();
@@ -202,38 +212,42 @@ unsafe fn live(launch: *const ()) {
             if runs {
                 #[cfg(feature = "trace")]
                 local.trace_phase("run");
-                thread.work().run(cx);
+                ErasedPayload::of(record).run(cx);
             }
-            record.enter(State::Stopping);
+            record.set_state(State::Stopping);
             #[cfg(feature = "trace")]
             local.trace_phase("exit");
-            thread.work().exit(cx, runs);
+            ErasedPayload::of(record).exit(cx, runs);
             // After a cancelled start there is no output, and the spawner takes the runnable back.
             if runs {
-                thread.let_go();
+                drop_payload_ref(record);
             }
         }
     };
     // SAFETY: this is the record's new thread.
     unsafe {
-        Local::run(record, life);
+        Local::run(record, body);
         record.finish();
     }
 }
 
-/// Puts the calling thread's affinity and priority in force, and calls `init`.
+/// Puts the calling thread's wait policy, affinity and priority in force, and calls `init`.
 ///
 /// # Safety
 ///
-/// The caller is attached as the plan's thread, and is `Starting`. `error` is its spawner's.
-unsafe fn prepare(cx: &Context, plan: &Plan<'_>, error: *mut ()) -> Result<(), Refusal> {
-    let Plan { config, record, work, .. } = plan;
+/// The caller is attached as the thread of `spec`, and is `Starting`. `error` is from its [`SpawnArgs`].
+unsafe fn configure_and_init(
+    cx: &Context,
+    spec: &ThreadSpec<'_>,
+    error: *mut (),
+) -> Result<(), ErasedCause> {
+    let ThreadSpec { config, record, payload, .. } = spec;
     cx.local.policy.set(config.wait);
     // SAFETY: the caller's promise.
     unsafe {
         bound::configure(&record.native, config.priority, &config.affinity)
             .map_err(SpawnCause::Port)?;
-        match catch(|| work.init(cx, error)) {
+        match catch(|| payload.init(cx, error)) {
             Some(true) => Ok(()),
             Some(false) => Err(SpawnCause::Init(())),
             None => Err(SpawnCause::Panicked),

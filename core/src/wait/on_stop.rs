@@ -15,7 +15,7 @@ struct Installed<'a> {
 impl Drop for Installed<'_> {
     fn drop(&mut self) {
         let cx = self.cx;
-        if self.attempt(None).unwrap_or_else(|| cx.wait_to_the_end(self)) == Removal::Claimed {
+        if self.attempt(None).unwrap_or_else(|| cx.wait_to_the_end(self)) == Removal::Taken {
             cx.local.expect(1);
             cx.wait_to_the_end(&mut self.hook);
         }
@@ -34,7 +34,7 @@ impl Operation for Installed<'_> {
     }
 }
 
-/// The stopper that claimed a hook wakes its owner, so there is nothing to register.
+/// The stopper that took a hook wakes its owner, so there is nothing to register.
 impl Operation for &Hook {
     type Output = ();
     type Link = ();
@@ -115,7 +115,7 @@ impl Context<'_> {
         hook: impl FnOnce() + Send,
         body: impl FnOnce() -> T,
     ) -> T {
-        self.record.announce_immediate_hooks();
+        self.record.enable_immediate_hooks();
         self.with_hook(hook, true, body)
     }
 

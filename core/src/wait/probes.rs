@@ -13,7 +13,7 @@ use crate::{
     probe::{Activity, Wait},
 };
 
-/// A wait, from just before the thread sleeps until this is dropped.
+/// Shows the thread as waiting, from just before it sleeps until this guard is dropped.
 pub(crate) struct Asleep<'a> {
     local: &'a Local<'a>,
     #[cfg(feature = "trace")]
@@ -27,7 +27,7 @@ impl Drop for Asleep<'_> {
     }
 }
 
-/// A stretch of a trace, until this is dropped.
+/// A span in a trace, which ends when this guard is dropped.
 pub(crate) struct Span<'a>(#[cfg_attr(not(feature = "trace"), expect(dead_code))] &'a Local<'a>);
 
 #[cfg(feature = "trace")]
@@ -49,7 +49,8 @@ impl Local<'_> {
         }
     }
 
-    /// The calling thread, if it is attached, is about to sleep in the kernel until another ends.
+    /// Notes that the calling thread, if it is attached, is about to sleep in the kernel until the
+    /// `other` ends.
     ///
     /// # Safety
     ///
@@ -67,13 +68,13 @@ impl Local<'_> {
         }
     }
 
-    /// Lets a reader of the statistics find its own stack among them.
+    /// Finds the calling thread's stack, so that the statistics that it reads next include its own.
     pub(crate) fn locate_own_stack() {
         // SAFETY: this is the thread itself.
         Self::try_with_current(|local| local.map(|local| unsafe { local.record.locate_stack() }));
     }
 
-    /// The thread is about to leave the port.
+    /// Notes that the thread is about to leave the port.
     pub(super) fn note_leaving(&self) {
         #[cfg(feature = "trace")]
         self.trace_phase("ended");
@@ -81,7 +82,7 @@ impl Local<'_> {
         unsafe { self.record.note_leaving() }
     }
 
-    /// A task begins. `id` is from `session::task_ids`, or 0.
+    /// Notes that a task begins. `id` is from `session::task_ids`, or 0.
     #[inline]
     #[cfg_attr(not(feature = "trace"), expect(unused_variables))]
     pub(crate) fn task(&self, name: &'static str, id: usize) -> Span<'_> {
@@ -109,13 +110,13 @@ impl Local<'_> {
         Span(self)
     }
 
-    /// The thread enters a phase of its life.
+    /// Records that the thread enters `init`, `run` or `exit`, or has ended.
     pub(crate) fn trace_phase(&self, phase: &'static str) {
         self.trace(Kind::Lifecycle, Subject::Named(phase), 0);
     }
 
-    /// Records an event for a caller that has no context. One of a handler, or of a thread that has
-    /// not attached, is counted as lost.
+    /// Records an event for a caller that has no context. An event from a handler, or from a thread
+    /// that has not attached, is counted as lost.
     pub(crate) fn trace_here(kind: Kind, subject: Subject, value: usize) {
         let trace = |local: Option<&Local<'_>>| local.map(|it| it.trace(kind, subject, value));
         if session::is_recording() && Self::try_with_current(trace).flatten().is_none() {
@@ -123,7 +124,7 @@ impl Local<'_> {
         }
     }
 
-    /// The caller asks a thread to stop.
+    /// Records that the caller asks a thread to stop.
     pub(crate) fn trace_stop(thread: crate::lifecycle::ThreadId) {
         Self::trace_here(Kind::Lifecycle, Subject::Named("stop"), thread.get());
     }
