@@ -84,7 +84,7 @@ pub(super) struct Member<'a> {
 
 impl Member<'_> {
     #[inline(always)]
-    fn handle(&self) -> &RawHandle<'static> {
+    pub(super) fn handle(&self) -> &RawHandle<'static> {
         // SAFETY: the entry borrows the handle, whose thread has not been joined. Saying so removes
         // the handle's own checks from firmware.
         unsafe {
@@ -111,18 +111,8 @@ impl Member<'_> {
     }
 
     #[inline]
-    pub(super) fn check_joinable(&self) -> Result<(), JoinError> {
-        self.handle().check_joinable()
-    }
-
-    #[inline]
     pub(super) fn stop(&self) {
         self.handle().token().stop();
-    }
-
-    #[inline]
-    pub(super) fn request_drain(&self) {
-        self.handle().record().inspect(|record| record.request_drain());
     }
 
     pub(super) fn mark_overdue(mut self) {

@@ -104,12 +104,12 @@ pub fn drain(cx: &Context, entries: &mut [Entry<'_>]) -> Result<(), ShutdownErro
 fn join_each(cx: &Context, mut threads: Threads<'_>, drains: bool) -> Result<(), ShutdownError> {
     let blame = |member: &Member<'_>, cause| ShutdownError { thread: member.name(), cause };
     for member in threads.unjoined() {
-        member.check_joinable().map_err(|cause| blame(&member, cause))?;
+        member.handle().check_joinable().map_err(|cause| blame(&member, cause))?;
     }
     while let Some(last) = threads.unjoined().next() {
         // A scheduler's threads have no channel whose closing would end them.
         if drains && !threads.unjoined().any(|member| member.is_source()) {
-            last.request_drain();
+            last.handle().record().inspect(|record| record.request_drain());
         }
         let step = match cx.wait_slowly(&mut threads, Expect::Later) {
             Err(error) => Err(blame(&last, error.into())),

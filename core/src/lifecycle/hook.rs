@@ -125,7 +125,8 @@ impl Record {
         }
         let (outer, new) = (self.hooks.load(Ordering::Relaxed), ptr::from_ref(hook).cast_mut());
         hook.outer.store(outer, Ordering::Relaxed);
-        // Release: pairs with `take_hooks` and with pinning. Acquire: a push that follows a pin sees the stop.
+        // Release: pairs with `take_hooks` and with pinning.
+        // Acquire: a push that follows a pin sees the stop.
         let push = || self.hooks.compare_exchange(outer, new, Ordering::AcqRel, Ordering::Relaxed);
         let is_pushed = outer != CLOSED && !is_pinned(outer) && push().is_ok();
         if !is_pushed {

@@ -20,7 +20,7 @@ pub(crate) struct Reading {
     pub(crate) activity: Activity,
     pub(crate) status: Status,
     pub(crate) tasks: usize,
-    /// If the thread is running or ready to run, a time since which it has reached no wait or checkpoint.
+    /// If the thread is running or ready, a time since which it has reached no wait or checkpoint.
     pub(crate) busy_since: Option<Instant>,
 }
 

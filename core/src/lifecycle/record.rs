@@ -213,7 +213,8 @@ impl Record {
             .into()
     }
 
-    /// Makes later requests send no token. Returns how many the thread has yet to count for earlier ones.
+    /// Makes later requests send no token. Returns how many tokens of earlier requests the thread has
+    /// yet to count.
     pub(crate) fn stop_accepting_tokens(&self) -> u32 {
         let old = self.change_flags(Word::ACCEPTS_TOKENS | Word::NOTIFIED, 0);
         u32::from(old.has(Word::STOP)) + u32::from(old.has(Word::NOTIFIED))

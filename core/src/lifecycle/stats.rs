@@ -256,7 +256,7 @@ impl Record {
         // SAFETY: the caller's promise.
         unsafe {
             if self.is_being_adopted() {
-                // An operating system may read a file to find a stack, which is too slow for each `attach`.
+                // An operating system may read a file to find a stack, which would slow `attach`.
                 self.stats
                     .flags
                     .store(if HOSTED { ADOPTED | STACK_UNKNOWN } else { ADOPTED }, Relaxed);
@@ -338,7 +338,7 @@ impl Record {
         // SAFETY: the caller is the thread itself.
         unsafe {
             self.edit_status(|status| {
-                // This outdates `seen_awake`, so the time asleep does not count as time without progress.
+                // This outdates `seen_awake`, so that time asleep never counts as a stall.
                 self.stats.heartbeat();
                 status.sleep = Some(sleep);
             });

@@ -50,8 +50,8 @@ impl<R: Runnable<Output: fmt::Debug> + fmt::Debug> fmt::Debug for Joined<R> {
     }
 }
 
-/// Offers its unused values to the compiler, for the tag of a `Result` or an `Option` around a [`Joined`].
-/// If the tag lay inside the runnable instead, firmware would move the runnable in pieces.
+/// Offers its unused values to the compiler, for the tag of a `Result` or an `Option` around a
+/// [`Joined`]. If the tag lay inside the runnable, firmware would move the runnable in pieces.
 #[repr(u32)]
 enum Niche {
     Only,

@@ -64,7 +64,8 @@ impl HeapSlot {
         config: impl Into<Config>,
         runnable: R,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
-        let (config, vtable) = (&config.into(), &const { Payload::<R>::VTABLE.with_pool(POOL) });
+        let config = &config.into();
+        let vtable = &const { Vtable { pool: Some(POOL), ..Payload::<R>::VTABLE } };
         // SAFETY: the room is for `R`, which is `'static`, and is freed only after a join.
         unsafe {
             spawn_with(config, runnable, |args| {
@@ -88,7 +89,7 @@ impl HeapSlot {
             .and_then(|stack| stack.extend(payload))
             .map_err(|_| SpawnCause::Port(PortError::StackSize))?;
         let entry @ PoolEntry { record, allocation, .. } = PoolEntry::claim(cx)?;
-        // SAFETY: the entry is claimed and has no thread. The layout is not empty, and `offset` is in it.
+        // SAFETY: the entry is claimed and has no thread. The layout is not empty, and holds `offset`.
         unsafe {
             let Some(start) = NonNull::new(alloc(layout)) else {
                 entry.release();

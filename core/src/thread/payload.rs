@@ -29,12 +29,15 @@ pub(super) struct Payload<R: Runnable> {
 /// The functions for one type of [`Payload`].
 #[derive(Debug)]
 pub(super) struct Vtable {
-    size_of_runnable: usize,
-    init: unsafe fn(NonNull<()>, &Context, error: *mut ()) -> bool,
-    run: unsafe fn(NonNull<()>, &Context),
-    exit: unsafe fn(NonNull<()>, &Context, has_run: bool),
-    drop_runnable: unsafe fn(NonNull<()>),
-    drop_output: unsafe fn(NonNull<()>),
+    pub(super) size_of_runnable: usize,
+    /// Returns whether `init` succeeded. If not, `error`, an `Option<R::Error>`, holds the reason.
+    pub(super) init: unsafe fn(NonNull<()>, &Context, error: *mut ()) -> bool,
+    /// Calls `run`, and writes the output.
+    pub(super) run: unsafe fn(NonNull<()>, &Context),
+    /// If `exit` panics and the thread `has_run`, the output is replaced with `None`.
+    pub(super) exit: unsafe fn(NonNull<()>, &Context, has_run: bool),
+    pub(super) drop_runnable: unsafe fn(NonNull<()>),
+    pub(super) drop_output: unsafe fn(NonNull<()>),
     /// `None` unless the slot is on the heap.
     #[cfg(feature = "alloc")]
     pub(super) pool: Option<&'static PoolVtable>,
@@ -48,13 +51,6 @@ pub(super) struct PoolVtable {
     pub(super) release: unsafe fn(&Record),
     /// Called once `DETACHED` is set, so that a later spawn finds and joins the thread.
     pub(super) queue_detached: unsafe fn(&Record),
-}
-
-#[cfg(feature = "alloc")]
-impl Vtable {
-    pub(super) const fn with_pool(self, pool: &'static PoolVtable) -> Self {
-        Self { pool: Some(pool), ..self }
-    }
 }
 
 /// Each `unsafe` function here needs a `payload` of this type that nobody but the caller is using.
@@ -135,31 +131,6 @@ impl ErasedPayload {
             let [address, vtable] = record.payload();
             Self { address, vtable: vtable.cast().as_ref() }
         }
-    }
-
-    /// Calls `init`, and returns whether it succeeded. If not, `error` holds the reason.
-    ///
-    /// # Safety
-    ///
-    /// See the `impl`. `error` points to an `Option` of the runnable's error type.
-    #[inline]
-    pub(super) unsafe fn init(self, cx: &Context, error: *mut ()) -> bool {
-        // SAFETY: the caller's promise.
-        unsafe { (self.vtable.init)(self.address, cx, error) }
-    }
-
-    /// Calls `run`, and writes the output.
-    #[inline]
-    pub(super) unsafe fn run(self, cx: &Context) {
-        // SAFETY: the caller's promise.
-        unsafe { (self.vtable.run)(self.address, cx) }
-    }
-
-    /// Calls `exit`. If that panics and the thread `has_run`, the output is replaced with `None`.
-    #[inline]
-    pub(super) unsafe fn exit(self, cx: &Context, has_run: bool) {
-        // SAFETY: the caller's promise.
-        unsafe { (self.vtable.exit)(self.address, cx, has_run) }
     }
 
     #[inline]

@@ -212,12 +212,14 @@ unsafe fn thread_main(main_args: *const ()) {
             if runs {
                 #[cfg(feature = "trace")]
                 local.trace_phase("run");
-                ErasedPayload::of(record).run(cx);
+                let ErasedPayload { address, vtable } = ErasedPayload::of(record);
+                (vtable.run)(address, cx);
             }
             record.set_state(State::Stopping);
             #[cfg(feature = "trace")]
             local.trace_phase("exit");
-            ErasedPayload::of(record).exit(cx, runs);
+            let ErasedPayload { address, vtable } = ErasedPayload::of(record);
+            (vtable.exit)(address, cx, runs);
             // After a cancelled start there is no output, and the spawner takes the runnable back.
             if runs {
                 drop_payload_ref(record);
@@ -247,7 +249,7 @@ unsafe fn configure_and_init(
     unsafe {
         bound::configure(&record.native, config.priority, &config.affinity)
             .map_err(SpawnCause::Port)?;
-        match catch(|| payload.init(cx, error)) {
+        match catch(|| (payload.vtable.init)(payload.address, cx, error)) {
             Some(true) => Ok(()),
             Some(false) => Err(SpawnCause::Init(())),
             None => Err(SpawnCause::Panicked),
