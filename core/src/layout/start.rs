@@ -45,7 +45,7 @@ impl<D: Declared, const STACK: usize, const N: usize> Slots<D, STACK, N> {
     }
 }
 
-/// The [`ThreadSpec`] of one thread of an entry that is declared as a `D`. It is a constant.
+/// The `ThreadSpec` of one thread of an entry that is declared as a `D`. It is a constant.
 pub struct Spec<D>(ThreadSpec<'static>, PhantomData<fn(D) -> D>);
 
 /// Starts the threads of one layout, until one fails.
