@@ -6,8 +6,6 @@
 
 use core::mem;
 
-use threadbare_platform::bound;
-
 use super::{
     aside::{Due, NAP, Rest, Second, gather},
     stopwatch::Stopwatch,
@@ -24,7 +22,7 @@ const ROUND: usize = 16;
 const TRICKLE: u64 = 100_000;
 /// A sleep of fewer nanoseconds than this is little but two switches between threads.
 pub(crate) const BRIEF: u64 = 15_000;
-/// After this many such sleeps in a row, yields are of no use.
+/// After this many such sleeps in a row, the thread naps.
 const SLEEPS_TO_NAP: u8 = 8;
 
 pub(crate) struct Pace {
@@ -86,15 +84,15 @@ impl Pace {
     /// Comes before a wait, when all that the thread has finished is counted.
     #[inline]
     pub(crate) fn run_dry(&mut self, cx: &Context) {
-        if self.brief_sleeps != 0 {
+        if self.brief_sleeps >= SLEEPS_TO_NAP {
             self.give_way(cx);
-        } else if self.in_stream {
+        } else if self.brief_sleeps == 0 && self.in_stream {
             self.end_round(cx, &mut Finished(0));
         }
     }
 
     /// Each spawn puts the thread on the spawner's core, for one task or none. So it gets out of
-    /// the way where no spawn wakes it: by a yield, or if those bring nothing by a nap.
+    /// the way by a nap, which no spawn ends. It never yields, as it may have a real-time priority.
     #[inline(never)]
     fn give_way(&mut self, cx: &Context) {
         if let Due::Nothing = self.way_rest.next() {
@@ -102,11 +100,7 @@ impl Pace {
         }
         let opened = || self.scheduler.intake.opened.load(Relaxed);
         let (before, start) = (opened(), Stopwatch::start());
-        if self.brief_sleeps < SLEEPS_TO_NAP {
-            bound::yield_now();
-        } else {
-            _ = cx.sleep(NAP);
-        }
+        _ = cx.sleep(NAP);
         if opened().wrapping_sub(before) >= ROUND {
             self.way_rest.shorten();
         } else if start.nanos() > TRICKLE {
