@@ -10,6 +10,8 @@ use crate::{
 
 const ALLOC: &str = "--features=threadbare/alloc,threadbare/embedded-hal,threadbare/embedded-io";
 
+const CAN_STEP: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+
 pub fn steps() -> Vec<Step> {
     let mut steps = vec![
         Step::check("rustfmt", || cargo("fmt", &["--all", "--check"])),
@@ -29,6 +31,9 @@ pub fn steps() -> Vec<Step> {
         Step::suite("tests-alloc", || {
             cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])
         }),
+        // The workspace's tests have the feature `async`, which changes how a sender wakes.
+        Step::suite("real-time", || cargo("test", &["--package=real-time", "--test=*_pthread"]))
+            .unless(|| (!CAN_STEP).then_some("its tests need Linux on x86-64")),
         Step::suite("manual", || cargo("test", &["--package=manual", "--doc", "--features=pages"])),
     ];
     steps.push(Step::suite("tests-uncached", uncached));

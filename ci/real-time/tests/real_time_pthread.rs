@@ -1,0 +1,9 @@
+//! The real-time contract, on the pthread port.
+
+#[cfg(target_os = "linux")]
+threadbare::port!(threadbare_pthread::Pthread);
+
+fn main() {
+    #[cfg(target_os = "linux")]
+    real_time::main();
+}
