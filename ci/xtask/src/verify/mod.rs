@@ -1,5 +1,6 @@
 //! The steps of `cargo xtask verify`, and their quick forms in `cargo xtask test`.
 
+mod realtime;
 mod sanitize;
 
 use std::time::{Duration, Instant};
@@ -35,6 +36,7 @@ pub fn steps(effort: Effort) -> Vec<Step> {
     let mut steps = vec![Step::check("cycles", cycles)];
     steps.push(Step::suite("counts-wrap", counts_wrap).on(&PTHREAD_ARMV7));
     steps.extend(sanitize::steps());
+    steps.push(Step::check("realtime-sanitizer", realtime::check));
     for board in [&STD, &PTHREAD, &BARE_A53] {
         let run = move || soak(board, effort.soak, effort.seed).map(|text| print!("{text}"));
         steps.push(Step::check("soak", run).on(board));

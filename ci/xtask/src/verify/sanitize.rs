@@ -12,7 +12,7 @@ use crate::{
     system::{process, sysroot, workspace},
 };
 
-const TARGET: &str = cfg_select! {
+pub const TARGET: &str = cfg_select! {
     target_arch = "aarch64" => "aarch64-unknown-linux-gnu",
     _ => "x86_64-unknown-linux-gnu",
 };
