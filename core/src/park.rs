@@ -233,36 +233,7 @@ impl WaitCell {
         NonNull::new(self.waiter.load(looking())).is_some_and(|waiter| self.take(waiter))
     }
 
-    /// [`wake`](Self::wake) with no call before the port's, for an interrupt's way to a thread. It
-    /// is several times the code.
-    #[inline(always)]
-    pub(crate) fn wake_promptly(&self) {
-        // As in `wake`. It also releases our change to a waiter that finds itself claimed.
-        fence(Ordering::SeqCst);
-        let Some(waiter) = NonNull::new(self.waiter.load(Ordering::Relaxed)) else { return };
-        core::hint::cold_path();
-        if cfg!(feature = "async") {
-            self.take_here(waiter);
-            return;
-        }
-        // Acquire: pairs with `register`. A later waiter than the one we saw wakes for nothing.
-        let (null, order) = (ptr::null_mut(), Ordering::Acquire);
-        let waiter = if cfg!(loom) {
-            // The same, without the write of null over null. Loom lets that write fall after a
-            // store that the exchange did not read, which no processor may.
-            let clear = |waiter: *mut Native| (!waiter.is_null()).then_some(null);
-            self.waiter.fetch_update(order, Ordering::Relaxed, clear).unwrap_or(null)
-        } else {
-            self.waiter.swap(null, order)
-        };
-        if let Some(waiter) = NonNull::new(waiter) {
-            // SAFETY: we alone took the parker, and `withdraw` will report that.
-            unsafe { Parker::Thread(waiter).unpark() }
-        }
-    }
-
-    /// Tells every later waker that no waiter will come again. The cell is empty, and must not be
-    /// given to [`wake_promptly`](Self::wake_promptly).
+    /// Tells every later waker that no waiter will come again. The cell is empty.
     #[cfg(feature = "alloc")]
     pub(crate) fn retire(&self) {
         // Release: pairs with `claim_or_retired`.
@@ -295,11 +266,6 @@ impl WaitCell {
     #[cold]
     #[inline(never)]
     fn take(&self, waiter: NonNull<Native>) -> bool {
-        self.take_here(waiter)
-    }
-
-    #[inline(always)]
-    fn take_here(&self, waiter: NonNull<Native>) -> bool {
         #[cfg(feature = "alloc")]
         if waiter.as_ptr() == self.retired() {
             return false;

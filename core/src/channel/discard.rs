@@ -6,7 +6,7 @@
 
 use core::mem::{ManuallyDrop, needs_drop};
 
-use super::{Source, link::Link, relay::UNFENCED};
+use super::{Source, state::State, unfenced::UNFENCED};
 use crate::{
     atomic::{Ordering::SeqCst, fence},
     queue::lease::{Hold, Ref},
@@ -16,16 +16,19 @@ use crate::{
 ///
 /// # Safety
 ///
-/// The consumer and the link are of one channel, and the consumer is not used again.
+/// The consumer and the state are of one channel, and the consumer is not used again.
 #[inline(always)]
-pub(super) unsafe fn drop_consumer<C: Source>(consumer: &mut ManuallyDrop<C>, link: Ref<'_, Link>) {
-    // SAFETY: the caller's promise. The extra hold keeps the link and the items beyond the consumer,
+pub(super) unsafe fn drop_consumer<C: Source>(
+    consumer: &mut ManuallyDrop<C>,
+    state: Ref<'_, State>,
+) {
+    // SAFETY: the caller's promise. The extra hold keeps the state and the items beyond the consumer,
     // and ends within this call.
     unsafe {
         let hold = if needs_drop::<C::Item>() { consumer.hold().share_heap() } else { None };
         ManuallyDrop::drop(consumer);
         if let Some(hold) = hold {
-            link.receiver.retire();
+            state.receiver.retire();
             clear(&hold);
         }
     }
@@ -33,17 +36,17 @@ pub(super) unsafe fn drop_consumer<C: Source>(consumer: &mut ManuallyDrop<C>, li
 
 /// Ends a send of an item that has a destructor: wakes the receiver, or drops the item if that has gone.
 ///
-/// `hold` is the sender's. A sender `has_claimed` if it has called [`claimed`](super::relay::claimed).
+/// `hold` is the sender's. A sender `has_claimed` if it has called [`after_claim`](super::unfenced::after_claim).
 #[inline(always)]
-pub(super) fn wake_or_discard(link: &Link, hold: &Hold<'_>, has_claimed: bool) {
-    // A receiver that has gone cannot look again for an item that it was in doubt about.
-    if has_claimed && UNFENCED && !link.is_on_heap {
-        return super::relay::wake(&link.receiver);
+pub(super) fn wake_or_discard(state: &State, hold: &Hold<'_>, has_claimed: bool) {
+    // A receiver that has gone cannot check again for a claimed slot, so on the heap we fence.
+    if has_claimed && UNFENCED && !state.is_on_heap {
+        return super::unfenced::wake(&state.receiver);
     }
     // Pairs with the fences in the wait routine and in `retire`: we see the cell, or they the item.
     fence(SeqCst);
     // SAFETY: the cell is retired only after the consumer has been dropped.
-    link.receiver.claim_or_retired(|| unsafe { clear(hold) });
+    state.receiver.claim_or_retired(|| unsafe { clear(hold) });
 }
 
 /// # Safety

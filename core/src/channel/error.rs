@@ -115,7 +115,7 @@ impl fmt::Display for Closed {
 impl<T> fmt::Display for TrySendError<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Full(_) => f.write_str("the channel is full: use `send` to wait for room"),
+            Self::Full(_) => f.write_str("the channel is full: use `send` to wait for waiters"),
             Self::Closed(_) => Closed.fmt(f),
         }
     }

@@ -27,8 +27,8 @@ use super::CapacityError;
 pub use super::spsc::{Sender, SenderCell};
 use super::{
     InUse, Source,
-    link::{Lane, Link, Shared},
-    source::{Pull, forward},
+    source::{Consume, forward},
+    state::{Lane, Shared, State},
 };
 use crate::{
     atomic::{const_array, const_fn},
@@ -74,8 +74,12 @@ impl<T, const LANES: usize, const N: usize> Channel<T, LANES, N> {
     ///
     /// If the last receiver is still alive.
     pub fn receiver(&self) -> Result<Receiver<'_, T>, InUse> {
-        let Shared { link, room } = &self.shared;
-        Ok(Receiver::alone(self.queue.consumer()?, Ref::new(link), Ref::new(room.as_slice())))
+        let Shared { state, waiters } = &self.shared;
+        Ok(Receiver::reopening(
+            self.queue.consumer()?,
+            Ref::new(state),
+            Ref::new(waiters.as_slice()),
+        ))
     }
 
     /// How many items all lanes together can hold: `LANES` times `N`.
@@ -108,8 +112,8 @@ pub fn with_capacity<'a, T>(
     capacity: usize,
 ) -> Result<(Vec<Sender<'a, T>>, Receiver<'a, T>), CapacityError> {
     // SAFETY: the closure writes each lane.
-    let rooms = unsafe { crate::queue::heap::slice(lanes, |lane| _ = lane.write(Lane::new())) };
-    let shared = Shared::on_heap(rooms?);
+    let waiters = unsafe { crate::queue::heap::slice(lanes, |lane| _ = lane.write(Lane::new())) };
+    let shared = Shared::on_heap(waiters?);
     let ((producers, consumer), shared) = crate::queue::lanes::with_extra(lanes, capacity, shared)?;
     let (sender, receiver) = open(consumer, shared);
     Ok((producers.into_iter().map(sender).collect(), receiver))
@@ -120,16 +124,16 @@ fn open<'a, T>(
     consumer: Consumer<'a, T>,
     shared: Ref<'a, Shared<impl AsRef<[Lane]>>>,
 ) -> (impl FnMut(Producer<'a, T>) -> Sender<'a, T>, Receiver<'a, T>) {
-    let link = shared.map(|shared| &*shared.link);
-    let rooms = shared.map(|shared| shared.room.as_ref());
-    link.open(rooms.len());
+    let state = shared.map(|shared| &*shared.state);
+    let waiters = shared.map(|shared| shared.waiters.as_ref());
+    state.open(waiters.len());
     let mut lane = 0;
     let sender = move |producer| {
-        let room = rooms.map(|rooms| &rooms[lane]);
+        let own = waiters.map(|lanes| &lanes[lane]);
         lane += 1;
-        Sender::new(producer, link, room)
+        Sender::new(producer, state, own)
     };
-    (sender, Receiver::new(consumer, link, rooms))
+    (sender, Receiver::new(consumer, state, waiters))
 }
 
 impl<T> Receiver<'_, T> {
@@ -143,34 +147,34 @@ impl<T> Source for Consumer<'_, T> {
     type Item = T;
 }
 
-impl<T> Pull<T> for Consumer<'_, T> {
-    type Room = [Lane];
+impl<T> Consume<T> for Consumer<'_, T> {
+    type Waiters = [Lane];
 
     #[inline(always)]
-    fn make_room(&mut self, rooms: &[Lane], took: bool) {
-        if took && let Some(lane) = rooms.get(self.lane()) {
+    fn wake_sender(&mut self, lanes: &[Lane], took: bool) {
+        if took && let Some(lane) = lanes.get(self.lane()) {
             lane.sender.wake();
         }
     }
 
     #[inline]
-    fn is_drained(&self, link: &Link) -> bool {
-        link.is_drained(|| self.is_empty())
+    fn is_drained(&self, state: &State) -> bool {
+        state.is_drained(|| self.is_empty())
     }
 
-    fn shut(&self, link: &Link, rooms: &[Lane]) {
-        link.close();
-        rooms.iter().for_each(Lane::shut);
+    fn close(&self, state: &State, lanes: &[Lane]) {
+        state.close();
+        lanes.iter().for_each(Lane::close);
     }
 
-    fn reopen(&self, link: &Link, rooms: &[Lane]) -> bool {
-        let admit = || rooms.iter().for_each(|lane| lane.set_refuses(false));
-        !link.senders.is_zero() && link.reopen(admit)
+    fn reopen(&self, state: &State, lanes: &[Lane]) -> bool {
+        let admit = || lanes.iter().for_each(|lane| lane.set_closed(false));
+        !state.senders.is_zero() && state.reopen(admit)
     }
 
     #[inline]
-    fn depth(&self, rooms: &[Lane]) -> usize {
-        self.capacity().checked_div(rooms.len()).unwrap_or(0)
+    fn lane_capacity(&self, lanes: &[Lane]) -> usize {
+        self.capacity().checked_div(lanes.len()).unwrap_or(0)
     }
 
     forward!();

@@ -47,13 +47,13 @@ mod future;
 #[cfg(feature = "embedded-io")]
 mod io;
 pub mod lanes;
-mod link;
 pub mod mpsc;
 mod receive;
-mod relay;
 mod send;
 mod source;
 pub mod spsc;
+mod state;
+mod unfenced;
 
 pub use error::{Closed, RecvError, SendError, TryRecvError, TrySendError};
 #[cfg(feature = "embedded-io")]

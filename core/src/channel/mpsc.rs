@@ -32,10 +32,10 @@
 use super::CapacityError;
 use super::{
     Closed, InUse, Offer, SendError, Source, TrySendError,
-    link::{Link, Shared},
-    relay::{self, UNFENCED},
     send::{self, Sink},
-    source::{Pull, forward},
+    source::{Consume, forward},
+    state::{Shared, State},
+    unfenced::{self, UNFENCED},
 };
 use crate::{
     atomic::const_fn,
@@ -96,8 +96,8 @@ impl<T, const N: usize> Channel<T, N> {
     ///
     /// If the last receiver is still alive.
     pub fn receiver(&self) -> Result<Receiver<'_, T>, InUse> {
-        let Shared { link, room } = &self.shared;
-        Ok(Receiver::alone(self.queue.consumer()?, Ref::new(link), Ref::new(room)))
+        let Shared { state, waiters } = &self.shared;
+        Ok(Receiver::reopening(self.queue.consumer()?, Ref::new(state), Ref::new(waiters)))
     }
 
     /// [`Sender::try_send`] for a handler, which has no sender. If only handlers send, take the
@@ -109,7 +109,10 @@ impl<T, const N: usize> Channel<T, N> {
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
         let ring = &self.queue.ring();
-        send::put(reserve(ring, ring.claim(), || relay::wake(&self.shared.link.receiver)), item)
+        send::fill_or_return(
+            reserve(ring, ring.claim(), || unfenced::wake(&self.shared.state.receiver)),
+            item,
+        )
     }
 
     /// How many items it can hold: `N`.
@@ -148,13 +151,14 @@ fn open<'a, T>(
     (producer, consumer): mpsc::Ends<'a, T>,
     shared: Ref<'a, Shared<WaitQueue>>,
 ) -> (Sender<'a, T>, Receiver<'a, T>) {
-    let (link, room) = (shared.map(|shared| &*shared.link), shared.map(|shared| &shared.room));
-    link.open(1);
+    let (state, waiters) =
+        (shared.map(|shared| &*shared.state), shared.map(|shared| &shared.waiters));
+    state.open(1);
     producer.ring.reopen();
-    (Sender { shared, producer }, Receiver::new(consumer, link, room))
+    (Sender { shared, producer }, Receiver::new(consumer, state, waiters))
 }
 
-/// What fills a slot and calls `wake` for the receiver, or why there is no slot.
+/// As `Sink::reserve`, for the slot that the caller tried to `claim`.
 #[inline(always)]
 fn reserve<'a, T>(
     ring: &Ring<'a, T>,
@@ -165,7 +169,7 @@ fn reserve<'a, T>(
         Some(claim) => Ok(
             #[inline(always)]
             move |item| {
-                relay::claimed();
+                unfenced::after_claim();
                 claim.fill(item);
                 wake();
             },
@@ -201,7 +205,7 @@ impl<T> Sender<'_, T> {
     /// Hands the item back if the channel is full or closed.
     #[inline(always)]
     pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
-        send::try_send(self, item)
+        send::fill_or_return(self.reserve_slot(self.producer.ring.claim()), item)
     }
 
     /// Sends all of `items`, sleeping whenever there is no room. Other senders' items may come
@@ -233,7 +237,7 @@ impl<T> Sender<'_, T> {
         for part in items[..items.len().min(capacity)].chunks((capacity / 2).max(1)) {
             let pushed = self.producer.push_slice(part);
             if pushed != 0 {
-                self.shared.link.receiver.wake();
+                self.shared.state.receiver.wake();
             }
             sent += pushed;
             if pushed != part.len() {
@@ -251,14 +255,14 @@ impl<T> Sender<'_, T> {
 
     /// Closes the channel for all senders. To take only this one away, drop it.
     pub fn close(&self) {
-        self.shared.link.end();
-        shut(&self.producer.ring, &self.shared.link, &self.shared.room);
-        self.shared.link.receiver.wake();
+        self.shared.state.mark_closed_by_senders();
+        close(&self.producer.ring, &self.shared.state, &self.shared.waiters);
+        self.shared.state.receiver.wake();
     }
 
     /// Whether sends are refused.
     pub fn is_closed(&self) -> bool {
-        self.shared.link.is_closed()
+        self.shared.state.is_closed()
     }
 
     /// Whether the channel is open, and has no room now.
@@ -278,7 +282,7 @@ impl<'a, T> Sender<'a, T> {
         &self,
         claim: Option<Claim<'a, T>>,
     ) -> Result<impl FnOnce(T), TrySendError<()>> {
-        let (producer, link): (_, &Link) = (&self.producer, &self.shared.link);
+        let (producer, state): (_, &State) = (&self.producer, &self.shared.state);
         reserve(
             &producer.ring,
             claim,
@@ -286,23 +290,23 @@ impl<'a, T> Sender<'a, T> {
             move || {
                 #[cfg(feature = "alloc")]
                 if core::mem::needs_drop::<T>() {
-                    return super::discard::wake_or_discard(link, &producer.hold, true);
+                    return super::discard::wake_or_discard(state, &producer.hold, true);
                 }
-                relay::wake(&link.receiver);
+                unfenced::wake(&state.receiver);
             },
         )
     }
 }
 
-fn shut<T>(ring: &Ring<'_, T>, link: &Link, room: &WaitQueue) {
+fn close<T>(ring: &Ring<'_, T>, state: &State, waiters: &WaitQueue) {
     ring.close();
-    link.close();
-    room.wake(ring);
+    state.close();
+    waiters.wake(ring);
 }
 
 impl<T> Clone for Sender<'_, T> {
     fn clone(&self) -> Self {
-        self.shared.link.senders.add(1);
+        self.shared.state.senders.add(1);
         Self { shared: self.shared, producer: self.producer.clone() }
     }
 }
@@ -310,7 +314,7 @@ impl<T> Clone for Sender<'_, T> {
 impl<T> Drop for Sender<'_, T> {
     fn drop(&mut self) {
         // No sender is asleep if this is the last, so there is no need for the lock.
-        self.shared.link.disconnect(|| self.producer.ring.close());
+        self.shared.state.disconnect(|| self.producer.ring.close());
     }
 }
 
@@ -318,14 +322,14 @@ impl<T> Sink for &Sender<'_, T> {
     type Item = T;
     type Link = wait::Link;
 
-    #[inline(always)]
-    fn link(&self) -> &Link {
-        &self.shared.link
+    #[cfg(feature = "stats")]
+    fn state(&self) -> &State {
+        &self.shared.state
     }
 
     #[inline]
-    fn slots(&self) -> usize {
-        self.capacity()
+    fn capacity(&self) -> usize {
+        self.producer.capacity()
     }
 
     #[inline(always)]
@@ -339,15 +343,16 @@ impl<T> Sink for &Sender<'_, T> {
         link: Option<&wait::Link>,
     ) -> Result<impl FnOnce(T), TrySendError<()>> {
         let ring = &self.producer.ring;
-        self.reserve_slot(self.shared.room.take(link, ring, || ring.claim()))
+        self.reserve_slot(self.shared.waiters.take(link, ring, || ring.claim()))
     }
 
     #[inline]
-    fn put_slice(&mut self, items: &[T]) -> Result<usize, Closed>
+    fn send_what_fits(&mut self, items: &[T]) -> Result<usize, Closed>
     where
         T: Copy,
     {
-        let (waiting, mut count) = (self.shared.room.threads(), items.len().min(self.capacity()));
+        let (waiting, mut count) =
+            (self.shared.waiters.threads(), items.len().min(self.capacity()));
         while waiting != 0 && count != 0 && !self.producer.ring.has_room(waiting + count) {
             count /= 2;
         }
@@ -355,27 +360,32 @@ impl<T> Sink for &Sender<'_, T> {
     }
 
     fn age(&self) -> &Age {
-        &self.shared.room.age
+        &self.shared.waiters.age
     }
 
     #[inline(always)]
-    fn has_queue(&self) -> bool {
-        self.shared.room.threads() != 0
+    fn is_closed(&self) -> bool {
+        Sender::is_closed(self)
+    }
+
+    #[inline(always)]
+    fn has_waiters(&self) -> bool {
+        self.shared.waiters.threads() != 0
     }
 
     unsafe fn register(&self, link: &wait::Link, parker: Parker) {
         // SAFETY: the caller's promise.
-        unsafe { self.shared.room.register(link, parker) }
+        unsafe { self.shared.waiters.register(link, parker) }
     }
 
     unsafe fn withdraw(&self, link: &wait::Link) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.shared.room.withdraw(link) }
+        unsafe { self.shared.waiters.withdraw(link) }
     }
 
     unsafe fn leave(&self, link: &wait::Link) {
         // SAFETY: the caller's promise.
-        unsafe { self.shared.room.leave(link, &self.producer.ring) }
+        unsafe { self.shared.waiters.leave(link, &self.producer.ring) }
     }
 }
 
@@ -390,32 +400,32 @@ impl<T> Source for Consumer<'_, T> {
     type Item = T;
 }
 
-impl<T> Pull<T> for Consumer<'_, T> {
-    type Room = WaitQueue;
-    const DOUBTS: bool = UNFENCED;
+impl<T> Consume<T> for Consumer<'_, T> {
+    type Waiters = WaitQueue;
+    const UNFENCED: bool = UNFENCED;
 
     #[inline(always)]
-    fn make_room(&mut self, room: &WaitQueue, took: bool) {
+    fn wake_sender(&mut self, waiters: &WaitQueue, took: bool) {
         if took || core::mem::take(&mut self.reader.reclaimed) {
-            room.wake(&self.reader.ring);
+            waiters.wake(&self.reader.ring);
         }
     }
 
     #[inline]
-    fn is_drained(&self, link: &Link) -> bool {
-        link.is_drained(|| self.reader.is_finished())
+    fn is_drained(&self, state: &State) -> bool {
+        state.is_drained(|| self.reader.is_finished())
     }
 
     fn is_settled(&self) -> bool {
         self.reader.is_settled()
     }
 
-    fn shut(&self, link: &Link, room: &WaitQueue) {
-        shut(&self.reader.ring, link, room);
+    fn close(&self, state: &State, waiters: &WaitQueue) {
+        close(&self.reader.ring, state, waiters);
     }
 
-    fn reopen(&self, link: &Link, _: &WaitQueue) -> bool {
-        link.reopen(|| self.reader.ring.reopen())
+    fn reopen(&self, state: &State, _: &WaitQueue) -> bool {
+        state.reopen(|| self.reader.ring.reopen())
     }
 
     forward!();

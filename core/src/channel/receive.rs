@@ -8,7 +8,7 @@ use core::{
 
 use threadbare_platform::Instant;
 
-use super::{Closed, RecvError, Source, TryRecvError, link::Link, relay};
+use super::{Closed, RecvError, Source, TryRecvError, state::State, unfenced};
 use crate::{
     cpu::CACHED,
     park::{Parker, WaitCell},
@@ -24,10 +24,10 @@ use crate::{
 /// [`lanes::Receiver`](super::lanes::Receiver). In [`Context::select`], `&mut receiver` gives
 /// `Result<Item, Closed>`.
 pub struct Receiver<'a, C: Source> {
-    pub(super) link: Ref<'a, Link>,
-    pub(super) room: Ref<'a, C::Room>,
+    pub(super) state: Ref<'a, State>,
+    pub(super) waiters: Ref<'a, C::Waiters>,
     /// How many items `recv` has taken since it last had to wait. It wraps.
-    streak: u16,
+    items_since_wait: u16,
     age: Age,
     /// For `Stream`, which has no future to keep it in.
     #[cfg(feature = "stream")]
@@ -37,12 +37,12 @@ pub struct Receiver<'a, C: Source> {
 }
 
 impl<'a, C: Source> Receiver<'a, C> {
-    /// `link` and `room` last as long as `consumer`.
-    pub(super) fn new(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
+    /// `state` and `waiters` last as long as `consumer`.
+    pub(super) fn new(consumer: C, state: Ref<'a, State>, waiters: Ref<'a, C::Waiters>) -> Self {
         Self {
-            link,
-            room,
-            streak: 0,
+            state,
+            waiters,
+            items_since_wait: 0,
             age: Age::new(),
             #[cfg(feature = "stream")]
             deferral: crate::wait::Deferral::NONE,
@@ -51,11 +51,15 @@ impl<'a, C: Source> Receiver<'a, C> {
     }
 
     /// As [`new`](Self::new), for a receiver that comes without new senders.
-    pub(super) fn alone(consumer: C, link: Ref<'a, Link>, room: Ref<'a, C::Room>) -> Self {
-        if !consumer.reopen(&link, &room) {
-            consumer.shut(&link, &room);
+    pub(super) fn reopening(
+        consumer: C,
+        state: Ref<'a, State>,
+        waiters: Ref<'a, C::Waiters>,
+    ) -> Self {
+        if !consumer.reopen(&state, &waiters) {
+            consumer.close(&state, &waiters);
         }
-        Self::new(consumer, link, room)
+        Self::new(consumer, state, waiters)
     }
 
     /// Takes the next item, sleeping until there is one.
@@ -66,10 +70,10 @@ impl<'a, C: Source> Receiver<'a, C> {
     #[inline(always)]
     pub fn recv(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
         if !cx.needs_attention()
-            && let Some(item) = self.consumer.take()
+            && let Some(item) = self.consumer.pop()
         {
-            self.consumer.make_room(&self.room, true);
-            self.streak = self.streak.wrapping_add(CACHED.into());
+            self.consumer.wake_sender(&self.waiters, true);
+            self.items_since_wait = self.items_since_wait.wrapping_add(CACHED.into());
             return Ok(item);
         }
         core::hint::cold_path();
@@ -79,8 +83,8 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// Not `#[cold]`, which would compile it for size: each wake-up comes through here.
     #[inline(never)]
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
-        let expect = match CACHED && mem::take(&mut self.streak) >= STREAM_ITEMS {
-            true => Expect::Stream(self.consumer.depth(&self.room)),
+        let expect = match CACHED && mem::take(&mut self.items_since_wait) >= STREAM_ITEMS {
+            true => Expect::Stream(self.consumer.lane_capacity(&self.waiters)),
             false => Expect::Soon,
         };
         cx.wait_here(&mut Receive::new(self, ()), expect, true)?
@@ -140,39 +144,39 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// In an SPSC or lanes channel, a send that overlaps this call may be accepted just after a
     /// receive has reported the end. Its item stays in the channel, for any later receive.
     pub fn close(&self) {
-        self.consumer.shut(&self.link, &self.room);
+        self.consumer.close(&self.state, &self.waiters);
     }
 
     /// Whether sends are refused. There may still be items.
     pub fn is_closed(&self) -> bool {
-        self.link.is_closed()
+        self.state.is_closed()
     }
 
     /// Whether no item is left and none can come.
     #[cfg(feature = "embedded-io")]
     pub(super) fn is_drained(&self) -> bool {
-        self.consumer.is_drained(&self.link)
+        self.consumer.is_drained(&self.state)
     }
 
     /// How many items can be received now.
     pub fn len(&self) -> usize {
-        self.consumer.items()
+        self.consumer.len()
     }
 
     /// Whether there is no item now.
     pub fn is_empty(&self) -> bool {
-        self.consumer.is_vacant()
+        self.consumer.is_empty()
     }
 
     /// How many items the channel can hold.
     pub fn capacity(&self) -> usize {
-        self.consumer.slots()
+        self.consumer.capacity()
     }
 
     /// The most items that the channel, or any one of its lanes, has held at once.
     #[cfg(feature = "stats")]
     pub fn high_water(&self) -> usize {
-        self.consumer.most_items()
+        self.consumer.high_water()
     }
 }
 
@@ -185,12 +189,12 @@ impl<C: Source> Drop for Receiver<'_, C> {
     fn drop(&mut self) {
         // A stream, or a future that was leaked, leaves its waker behind.
         #[cfg(feature = "async")]
-        self.link.receiver.withdraw();
+        self.state.receiver.withdraw();
         self.close();
         // SAFETY: both are ours, and this is the consumer's last use.
         unsafe {
             cfg_select! {
-                feature = "alloc" => super::discard::drop_consumer(&mut self.consumer, self.link),
+                feature = "alloc" => super::discard::drop_consumer(&mut self.consumer, self.state),
                 _ => ManuallyDrop::drop(&mut self.consumer),
             }
         }
@@ -231,27 +235,27 @@ impl<C: Source> Iterator for Iter<'_, '_, C> {
 }
 
 /// Where received items go: `()` to be returned, or a slice.
-pub trait Target<C: Source> {
+pub trait Destination<C: Source> {
     type Output;
 
-    fn fill(&mut self, consumer: &mut C) -> Option<Self::Output>;
+    fn pop_from(&mut self, consumer: &mut C) -> Option<Self::Output>;
 }
 
-impl<C: Source> Target<C> for () {
+impl<C: Source> Destination<C> for () {
     type Output = C::Item;
 
     #[inline(always)]
-    fn fill(&mut self, consumer: &mut C) -> Option<C::Item> {
-        consumer.take()
+    fn pop_from(&mut self, consumer: &mut C) -> Option<C::Item> {
+        consumer.pop()
     }
 }
 
-impl<C: Source<Item: Copy>> Target<C> for &mut [C::Item] {
+impl<C: Source<Item: Copy>> Destination<C> for &mut [C::Item] {
     type Output = usize;
 
     #[inline]
-    fn fill(&mut self, consumer: &mut C) -> Option<usize> {
-        let count = consumer.take_slice(self);
+    fn pop_from(&mut self, consumer: &mut C) -> Option<usize> {
+        let count = consumer.pop_slice(self);
         (count != 0 || self.is_empty()).then_some(count)
     }
 }
@@ -281,49 +285,49 @@ impl<'r, 'a, C: Source> Waitable for &'r mut Receiver<'a, C> {
     }
 }
 
-impl<C: Source, I: Target<C>, E: From<Closed>> Operation for Receive<'_, '_, C, I, E> {
+impl<C: Source, I: Destination<C>, E: From<Closed>> Operation for Receive<'_, '_, C, I, E> {
     type Output = Result<I::Output, E>;
     type Link = ();
-    crate::probe::waits_on!(|this| Receive at &*this.receiver.link);
+    crate::probe::waits_on!(|this| Receive at &*this.receiver.state);
 
     #[inline(always)]
     fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Self::Output> {
-        let Receiver { link, room, consumer, .. } = self.receiver;
-        let output = self.into.fill(consumer);
-        consumer.make_room(room, output.is_some());
-        output.map(Ok).or_else(|| consumer.is_drained(link).then_some(Err(Closed.into())))
+        let Receiver { state, waiters, consumer, .. } = self.receiver;
+        let output = self.into.pop_from(consumer);
+        consumer.wake_sender(waiters, output.is_some());
+        output.map(Ok).or_else(|| consumer.is_drained(state).then_some(Err(Closed.into())))
     }
 
     /// We have the only receiver to ourselves.
     #[inline(always)]
     fn cell(&self) -> Option<&WaitCell> {
-        (!C::DOUBTS).then_some(&self.receiver.link.receiver)
+        (!C::UNFENCED).then_some(&self.receiver.state.receiver)
     }
 
     #[inline]
     unsafe fn register(&self, (): &(), parker: Parker) {
-        let Receiver { link, consumer, .. } = &*self.receiver;
+        let Receiver { state, consumer, .. } = &*self.receiver;
         // SAFETY: as for `cell`, and the caller promises the rest.
-        unsafe { link.receiver.register(parker) };
-        if C::DOUBTS {
-            relay::resolve(|| consumer.is_settled(), || consumer.is_vacant());
+        unsafe { state.receiver.register(parker) };
+        if C::UNFENCED {
+            unfenced::await_claimed_item(|| consumer.is_settled(), || consumer.is_empty());
         }
     }
 
     #[inline]
     unsafe fn withdraw(&self, (): &()) -> u32 {
-        let link = &self.receiver.link;
-        let claims = link.receiver.withdraw();
-        if C::DOUBTS && claims != 0 {
-            link.doubts.clear();
+        let state = &self.receiver.state;
+        let claims = state.receiver.withdraw();
+        if C::UNFENCED && claims != 0 {
+            state.rechecks.clear();
         }
         claims
     }
 
     #[inline]
     fn due(&self) -> Option<Instant> {
-        let Receiver { link, consumer, .. } = &*self.receiver;
-        C::DOUBTS.then(|| link.doubts.due(consumer.is_settled()))?
+        let Receiver { state, consumer, .. } = &*self.receiver;
+        C::UNFENCED.then(|| state.rechecks.due(consumer.is_settled()))?
     }
 }
 

@@ -1,6 +1,7 @@
-//! The blocking side of every sender.
-
-use core::ptr;
+//! A send that waits, for every kind of sender.
+//!
+//! [`send`] tries once inline. If that fails, the wait routine attempts an [`Offer`] until it
+//! succeeds, and sleeps in between where the [`Sink`] says.
 
 use super::{Closed, SendError, TrySendError};
 use crate::{
@@ -9,28 +10,85 @@ use crate::{
     wait::{Age, Context, Expect, Operation, Sources, WaitError, Waitable},
 };
 
-/// A reference to a sender, as the wait routine needs it.
+#[inline(always)]
+pub(super) fn send<S: Sink>(
+    mut sink: S,
+    cx: &Context,
+    item: S::Item,
+) -> Result<(), SendError<S::Item>> {
+    if !cx.needs_attention()
+        && !sink.has_waiters()
+        && let Ok(fill) = sink.reserve()
+    {
+        fill(item);
+        return Ok(());
+    }
+    send_slowly(sink, cx, Some(item)).map_err(|(error, item)| match error {
+        Some(error) => SendError::Wait(error, item),
+        None => SendError::Closed(item),
+    })
+}
+
+/// The error is `None` if the channel is closed. Unlike a `SendError`, a pair can go in registers.
+///
+/// The caller wraps the item in an option, which copies it. Otherwise the compiler would keep the
+/// item in memory on the quick path too.
+#[cold]
+#[inline(never)]
+fn send_slowly<S: Sink>(
+    sink: S,
+    cx: &Context,
+    mut item: Option<S::Item>,
+) -> Result<(), (Option<WaitError>, S::Item)> {
+    // A sender that has just found the channel full pauses before it looks again. A closed sender
+    // must attempt first, since it has nowhere to sleep.
+    let was_full = !sink.has_waiters() && !sink.is_closed();
+    let expect = Expect::Stream(sink.capacity());
+    let error = cx.wait_here(&mut Offer::new(sink, &mut item), expect, was_full).err();
+    item.map_or(Ok(()), |item| Err((error, item)))
+}
+
+#[inline]
+pub(super) fn send_slice<'i, S: Sink<Item: Copy>>(
+    sink: S,
+    cx: &Context,
+    mut items: &'i [S::Item],
+) -> Result<(), SendError<&'i [S::Item]>> {
+    let mut offer = Offer::new(sink, &mut items);
+    while !offer.unsent.is_empty() {
+        match cx.wait(&mut offer) {
+            Ok(Ok(())) => {}
+            Ok(Err(Closed)) => return Err(SendError::Closed(items)),
+            Err(error) => return Err(SendError::Wait(error, items)),
+        }
+    }
+    Ok(())
+}
+
+/// Sends an item into the slot that was reserved for it, or hands it back with the refusal.
+#[inline(always)]
+pub(super) fn fill_or_return<T>(
+    reserved: Result<impl FnOnce(T), TrySendError<()>>,
+    item: T,
+) -> Result<(), TrySendError<T>> {
+    match reserved {
+        Ok(fill) => fill(item),
+        Err(refusal) => return Err(refusal.with(item)),
+    }
+    Ok(())
+}
+
+/// A reference to a sender of any kind.
 pub trait Sink {
     type Item;
+    /// As `Operation::Link`.
     type Link: Default;
 
-    /// The capacity.
-    fn slots(&self) -> usize;
-
-    /// What both ends of the channel share.
-    fn link(&self) -> &super::link::Link;
-
-    /// Takes room for an item, whoever waits for it, and returns what sends the item and wakes the
-    /// receiver. That must be called.
+    /// Takes a slot, even if other senders wait for one. The caller must call the result, which puts
+    /// an item in the slot and wakes the receiver.
     ///
-    /// An item is moved only once there is room, so a large one is copied once.
+    /// So an item moves only once it has a slot, and a large one is not copied in and out again.
     fn reserve(&mut self) -> Result<impl FnOnce(Self::Item), TrySendError<()>>;
-
-    /// `reserve` for `try_send`, which may be an interrupt's way to a thread.
-    #[inline(always)]
-    fn reserve_promptly(&mut self) -> Result<impl FnOnce(Self::Item), TrySendError<()>> {
-        self.reserve()
-    }
 
     /// `reserve`, if it is the caller's turn among the senders that wait.
     #[inline(always)]
@@ -41,18 +99,27 @@ pub trait Sink {
         self.reserve()
     }
 
-    /// Sends the first items that fit without taking the room of a sender that waits, and wakes the receiver.
-    fn put_slice(&mut self, items: &[Self::Item]) -> Result<usize, Closed>
+    /// Sends the first items that fit, leaving a slot for each sender that waits.
+    fn send_what_fits(&mut self, items: &[Self::Item]) -> Result<usize, Closed>
     where
         Self::Item: Copy;
 
-    fn age(&self) -> &Age;
+    fn capacity(&self) -> usize;
 
-    /// Whether threads are in a queue for room.
+    fn is_closed(&self) -> bool;
+
+    /// Whether other senders wait for a slot.
     #[inline(always)]
-    fn has_queue(&self) -> bool {
+    fn has_waiters(&self) -> bool {
         false
     }
+
+    /// As `Sources::age`.
+    fn age(&self) -> &Age;
+
+    /// Its address identifies the channel in statistics and traces.
+    #[cfg(feature = "stats")]
+    fn state(&self) -> &super::state::State;
 
     /// As `Operation::cell`.
     #[inline(always)]
@@ -76,45 +143,32 @@ pub trait Sink {
     unsafe fn leave(&self, _link: &Self::Link) {}
 }
 
-/// What is waiting to be sent. It keeps whatever has not gone.
-pub trait Cargo<S: Sink> {
-    /// `None` if there was no room for anything.
-    fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>>;
+/// What has yet to be sent: an optional item, or a slice.
+pub trait Unsent<S: Sink> {
+    /// Sends what it can, and keeps the rest. Returns `None` if there was no room for anything.
+    fn attempt(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>>;
 }
 
-impl<S: Sink> Cargo<S> for Option<S::Item> {
+impl<S: Sink> Unsent<S> for Option<S::Item> {
     #[inline(always)]
-    fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
-        /// Empties an option whose item has been moved out. `take` would first copy the item aside.
-        struct Vacate<'o, T>(&'o mut Option<T>);
-        impl<T> Drop for Vacate<'_, T> {
-            #[inline(always)]
-            fn drop(&mut self) {
-                // SAFETY: it is a reference's target, and writing drops nothing.
-                unsafe { ptr::write(self.0, None) }
+    fn attempt(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
+        if self.is_some() {
+            match sink.reserve_in_turn(link) {
+                Ok(fill) => fill(self.take()?),
+                Err(TrySendError::Full(())) => return None,
+                Err(TrySendError::Closed(())) => return Some(Err(Closed)),
             }
         }
-
-        if self.is_none() {
-            return Some(Ok(()));
-        }
-        let fill = match sink.reserve_in_turn(link) {
-            Ok(fill) => fill,
-            Err(TrySendError::Full(())) => return None,
-            Err(TrySendError::Closed(())) => return Some(Err(Closed)),
-        };
-        let cargo = Vacate(self);
-        // SAFETY: there is an item, as seen above, and `Vacate` forgets the original.
-        fill(unsafe { ptr::read(cargo.0.as_ref().unwrap_unchecked()) });
         Some(Ok(()))
     }
 }
 
-impl<S: Sink<Item: Copy>> Cargo<S> for &[S::Item] {
+impl<S: Sink<Item: Copy>> Unsent<S> for &[S::Item] {
     #[inline]
-    fn load(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
-        let sent = match sink.put_slice(self) {
-            Ok(0) if sink.has_queue() => self.first().copied().load(sink, link)?.map(|()| 1),
+    fn attempt(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
+        let sent = match sink.send_what_fits(self) {
+            // The free slots are kept for waiters. This sender may be one of them.
+            Ok(0) if sink.has_waiters() => self.first().copied().attempt(sink, link)?.map(|()| 1),
             Ok(0) => return None,
             sent => sent,
         };
@@ -126,19 +180,19 @@ impl<S: Sink<Item: Copy>> Cargo<S> for &[S::Item] {
 #[must_use = "nothing is sent until the offer is given to `select`"]
 pub struct Offer<'c, S, C> {
     sink: S,
-    cargo: &'c mut C,
+    unsent: &'c mut C,
 }
 
 impl<'c, S, C> Offer<'c, S, C> {
     #[inline(always)]
-    pub(super) fn new(sink: S, cargo: &'c mut C) -> Self {
-        Self { sink, cargo }
+    pub(super) fn new(sink: S, unsent: &'c mut C) -> Self {
+        Self { sink, unsent }
     }
 }
 
 debug_without_items!([S, C] Offer<'_, S, C>);
 
-impl<S: Sink, C: Cargo<S>> Waitable for Offer<'_, S, C> {
+impl<S: Sink, C: Unsent<S>> Waitable for Offer<'_, S, C> {
     type Output = Result<(), Closed>;
     type Operation = Self;
 
@@ -148,14 +202,14 @@ impl<S: Sink, C: Cargo<S>> Waitable for Offer<'_, S, C> {
     }
 }
 
-impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
+impl<S: Sink, C: Unsent<S>> Operation for Offer<'_, S, C> {
     type Output = Result<(), Closed>;
     type Link = S::Link;
-    crate::probe::waits_on!(|this| Send at this.sink.link());
+    crate::probe::waits_on!(|this| Send at this.sink.state());
 
     #[inline(always)]
     fn attempt(&mut self, link: Option<&S::Link>) -> Option<Self::Output> {
-        self.cargo.load(&mut self.sink, link)
+        self.unsent.attempt(&mut self.sink, link)
     }
 
     #[inline(always)]
@@ -182,78 +236,8 @@ impl<S: Sink, C: Cargo<S>> Operation for Offer<'_, S, C> {
     }
 }
 
-impl<S: Sink, C: Cargo<S>> Sources for Offer<'_, S, C> {
+impl<S: Sink, C: Unsent<S>> Sources for Offer<'_, S, C> {
     fn age(&self, _: usize) -> Option<&Age> {
         Some(self.sink.age())
     }
-}
-
-#[inline(always)]
-pub(super) fn try_send<S: Sink>(mut sink: S, item: S::Item) -> Result<(), TrySendError<S::Item>> {
-    put(sink.reserve_promptly(), item)
-}
-
-/// Sends an item into the `room` that was reserved for it, or hands it back.
-#[inline(always)]
-pub(super) fn put<T>(
-    room: Result<impl FnOnce(T), TrySendError<()>>,
-    item: T,
-) -> Result<(), TrySendError<T>> {
-    match room {
-        Ok(fill) => fill(item),
-        Err(refusal) => return Err(refusal.with(item)),
-    }
-    Ok(())
-}
-
-#[inline(always)]
-pub(super) fn send<S: Sink>(
-    mut sink: S,
-    cx: &Context,
-    item: S::Item,
-) -> Result<(), SendError<S::Item>> {
-    if !cx.needs_attention()
-        && !sink.has_queue()
-        && let Ok(fill) = sink.reserve()
-    {
-        fill(item);
-        return Ok(());
-    }
-    send_slowly(sink, cx, Some(item)).map_err(|(error, item)| match error {
-        Some(error) => SendError::Wait(error, item),
-        None => SendError::Closed(item),
-    })
-}
-
-/// It fails with `None` if the channel is closed. Unlike a `SendError`, a pair can go in registers.
-///
-/// The option is a copy. Given the item itself, it would keep that in memory on the quick path too.
-#[cold]
-#[inline(never)]
-fn send_slowly<S: Sink>(
-    sink: S,
-    cx: &Context,
-    mut cargo: Option<S::Item>,
-) -> Result<(), (Option<WaitError>, S::Item)> {
-    // Unless others were waiting, the quick path has just found the channel full, as it is in a stream.
-    let (expect, has_failed) = (Expect::Stream(sink.slots()), !sink.has_queue());
-    let error = cx.wait_here(&mut Offer::new(sink, &mut cargo), expect, has_failed).err();
-    cargo.map_or(Ok(()), |item| Err((error, item)))
-}
-
-#[inline]
-pub(super) fn send_slice<'i, S: Sink<Item: Copy>>(
-    sink: S,
-    cx: &Context,
-    mut items: &'i [S::Item],
-) -> Result<(), SendError<&'i [S::Item]>> {
-    let mut offer = Offer::new(sink, &mut items);
-    while !offer.cargo.is_empty() {
-        match cx.wait(&mut offer) {
-            Ok(Ok(())) => {}
-            Ok(Err(Closed)) => return Err(SendError::Closed(items)),
-            Err(error) => return Err(SendError::Wait(error, items)),
-        }
-    }
-    Ok(())
 }

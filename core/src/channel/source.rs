@@ -1,99 +1,99 @@
 //! What a receiver needs of its queue.
 
-use super::link::Link;
+use super::state::State;
 use crate::queue::lease::ConsumerHold;
 
 /// The consumer of an SPSC, MPSC or lanes queue, for code that takes any [`Receiver`](super::Receiver).
 ///
 /// It cannot be implemented outside this crate.
-pub trait Source: Pull<<Self as Source>::Item> {
+pub trait Source: Consume<<Self as Source>::Item> {
     /// What is sent.
     type Item;
 }
 
 /// What differs between the kinds of receiver.
-pub trait Pull<T> {
+pub trait Consume<T> {
     /// Where the senders sleep.
-    type Room: ?Sized + Sync;
-    /// Whether a send can leave the receiver in doubt, as [`relay`](super::relay) explains.
-    const DOUBTS: bool = false;
+    type Waiters: ?Sized + Sync;
+    /// Whether its senders wake the receiver without a fence, as [`unfenced`](super::unfenced) explains.
+    const UNFENCED: bool = false;
 
-    /// Pops. [`make_room`](Self::make_room) follows.
-    fn take(&mut self) -> Option<T>;
+    /// Pops. [`wake_sender`](Self::wake_sender) follows.
+    fn pop(&mut self) -> Option<T>;
 
-    /// Pops what fits. [`make_room`](Self::make_room) follows.
-    fn take_slice(&mut self, buffer: &mut [T]) -> usize
+    /// Pops what fits. [`wake_sender`](Self::wake_sender) follows.
+    fn pop_slice(&mut self, buffer: &mut [T]) -> usize
     where
         T: Copy;
 
     /// Wakes a sender if the last pop made room, given whether it `took` anything.
-    fn make_room(&mut self, room: &Self::Room, took: bool);
+    fn wake_sender(&mut self, waiters: &Self::Waiters, took: bool);
 
     /// Whether no item is left and none can come.
-    fn is_drained(&self, link: &Link) -> bool;
+    fn is_drained(&self, state: &State) -> bool;
 
-    /// Whether it has every item whose push it can see, given `DOUBTS`.
+    /// Whether every slot that senders have claimed is filled and popped. Only `UNFENCED` needs it.
     fn is_settled(&self) -> bool {
         true
     }
 
     /// Refuses later sends, and wakes all senders.
-    fn shut(&self, link: &Link, room: &Self::Room);
+    fn close(&self, state: &State, waiters: &Self::Waiters);
 
-    /// Accepts sends again, as [`Link::reopen`] does.
-    fn reopen(&self, link: &Link, room: &Self::Room) -> bool;
+    /// Accepts sends again, as [`State::reopen`] does.
+    fn reopen(&self, state: &State, waiters: &Self::Waiters) -> bool;
 
-    /// What keeps the queue for this consumer.
+    /// The consumer's reference to the queue.
     fn hold(&self) -> &ConsumerHold<'_>;
 
     /// How many items a sender can send before it must wait.
     #[inline(always)]
-    fn depth(&self, _room: &Self::Room) -> usize {
-        self.slots()
+    fn lane_capacity(&self, _room: &Self::Waiters) -> usize {
+        self.capacity()
     }
 
-    fn items(&self) -> usize;
+    fn len(&self) -> usize;
     #[cfg(feature = "stats")]
-    fn most_items(&self) -> usize;
-    fn is_vacant(&self) -> bool;
-    fn slots(&self) -> usize;
+    fn high_water(&self) -> usize;
+    fn is_empty(&self) -> bool;
+    fn capacity(&self) -> usize;
 }
 
-/// Implements the methods of [`Pull`] that the consumer has itself.
+/// Implements the methods of [`Consume`] by the consumer's own methods of the same names.
 macro_rules! forward {
     () => {
         #[inline(always)]
-        fn take(&mut self) -> Option<T> {
-            self.pop()
+        fn pop(&mut self) -> Option<T> {
+            Self::pop(self)
         }
 
         #[inline]
-        fn take_slice(&mut self, buffer: &mut [T]) -> usize
+        fn pop_slice(&mut self, buffer: &mut [T]) -> usize
         where
             T: Copy,
         {
-            self.pop_slice(buffer)
+            Self::pop_slice(self, buffer)
         }
 
         fn hold(&self) -> &crate::queue::lease::ConsumerHold<'_> {
             &self.hold
         }
 
-        fn items(&self) -> usize {
-            self.len()
+        fn len(&self) -> usize {
+            Self::len(self)
         }
 
         #[cfg(feature = "stats")]
-        fn most_items(&self) -> usize {
-            self.high_water()
+        fn high_water(&self) -> usize {
+            Self::high_water(self)
         }
 
-        fn is_vacant(&self) -> bool {
-            self.is_empty()
+        fn is_empty(&self) -> bool {
+            Self::is_empty(self)
         }
 
-        fn slots(&self) -> usize {
-            self.capacity()
+        fn capacity(&self) -> usize {
+            Self::capacity(self)
         }
     };
 }

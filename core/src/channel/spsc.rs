@@ -31,9 +31,9 @@ use super::CapacityError;
 pub use super::cell::SenderCell;
 use super::{
     Closed, InUse, Offer, SendError, Source, TrySendError,
-    link::{Lane, Link, Shared},
     send::{self, Sink},
-    source::{Pull, forward},
+    source::{Consume, forward},
+    state::{Lane, Shared, State},
 };
 use crate::{
     atomic::const_fn,
@@ -79,8 +79,8 @@ impl<T, const N: usize> Channel<T, N> {
     ///
     /// If the last receiver is still alive.
     pub fn receiver(&self) -> Result<Receiver<'_, T>, InUse> {
-        let Shared { link, room } = &self.shared;
-        Ok(Receiver::alone(self.queue.consumer()?, Ref::new(link), Ref::new(room)))
+        let Shared { state, waiters } = &self.shared;
+        Ok(Receiver::reopening(self.queue.consumer()?, Ref::new(state), Ref::new(waiters)))
     }
 
     /// How many items it can hold: `N`.
@@ -119,27 +119,32 @@ fn open<'a, T>(
     (producer, consumer): spsc::Ends<'a, T>,
     shared: Ref<'a, Shared<Lane>>,
 ) -> (Sender<'a, T>, Receiver<'a, T>) {
-    let (link, room) = (shared.map(|shared| &*shared.link), shared.map(|shared| &shared.room));
-    link.open(1);
-    (Sender::new(producer, link, room), Receiver::new(consumer, link, room))
+    let (state, waiters) =
+        (shared.map(|shared| &*shared.state), shared.map(|shared| &shared.waiters));
+    state.open(1);
+    (Sender::new(producer, state, waiters), Receiver::new(consumer, state, waiters))
 }
 
 /// The end that sends, of an SPSC channel or of one lane. Dropping the last closes the channel.
 pub struct Sender<'a, T> {
-    /// Whether this sender has counted itself out.
+    /// Whether this sender has left the count of senders.
     closed: bool,
     age: Age,
-    link: Ref<'a, Link>,
-    room: Ref<'a, Lane>,
+    state: Ref<'a, State>,
+    lane: Ref<'a, Lane>,
     /// Keeps the other fields' targets alive.
     producer: Producer<'a, T>,
 }
 
 impl<'a, T> Sender<'a, T> {
-    /// `link` and `room` last as long as `producer`.
-    pub(super) fn new(producer: Producer<'a, T>, link: Ref<'a, Link>, room: Ref<'a, Lane>) -> Self {
-        room.set_refuses(false);
-        Self { link, room, producer, closed: false, age: Age::new() }
+    /// `state` and `lane` last as long as `producer`.
+    pub(super) fn new(
+        producer: Producer<'a, T>,
+        state: Ref<'a, State>,
+        lane: Ref<'a, Lane>,
+    ) -> Self {
+        lane.set_closed(false);
+        Self { state, lane, producer, closed: false, age: Age::new() }
     }
 
     /// Sends an item, sleeping until there is room.
@@ -159,33 +164,7 @@ impl<'a, T> Sender<'a, T> {
     /// Hands the item back if the channel is full or closed.
     #[inline(always)]
     pub fn try_send(&mut self, item: T) -> Result<(), TrySendError<T>> {
-        send::try_send(self, item)
-    }
-
-    /// As `Sink::reserve`, given the way to `wake` the receiver.
-    #[inline(always)]
-    fn reserve_for(
-        &mut self,
-        wake: impl FnOnce(&WaitCell),
-    ) -> Result<impl FnOnce(T), TrySendError<()>> {
-        if self.is_closed() {
-            return Err(TrySendError::Closed(()));
-        }
-        let fill = self.producer.writer.claim().ok_or(TrySendError::Full(()))?;
-        let link = &self.link;
-        #[cfg(feature = "alloc")]
-        let hold = &self.producer.hold;
-        Ok(
-            #[inline(always)]
-            move |item| {
-                fill(item);
-                #[cfg(feature = "alloc")]
-                if core::mem::needs_drop::<T>() {
-                    return super::discard::wake_or_discard(link, hold, false);
-                }
-                wake(&link.receiver);
-            },
-        )
+        send::fill_or_return(Sink::reserve(&mut &mut *self), item)
     }
 
     /// Sends all of `items`, sleeping whenever there is no room.
@@ -216,7 +195,7 @@ impl<'a, T> Sender<'a, T> {
         }
         let sent = self.producer.push_slice(items);
         if sent != 0 {
-            self.link.receiver.wake();
+            self.state.receiver.wake();
         }
         Ok(sent)
     }
@@ -231,15 +210,15 @@ impl<'a, T> Sender<'a, T> {
     pub fn close(&mut self) {
         if !core::mem::replace(&mut self.closed, true) {
             // A new receiver opens every lane of the channel, so the sender leaves its own.
-            self.room = Ref::new(Lane::closed());
-            self.link.disconnect(|| ());
+            self.lane = Ref::new(Lane::always_closed());
+            self.state.disconnect(|| ());
         }
     }
 
     /// Whether sends are refused.
     #[inline(always)]
     pub fn is_closed(&self) -> bool {
-        self.room.refuses()
+        self.lane.is_closed()
     }
 
     /// How many items can be sent now.
@@ -261,7 +240,7 @@ impl<'a, T> Sender<'a, T> {
 impl<T> Drop for Sender<'_, T> {
     fn drop(&mut self) {
         if !self.closed {
-            self.link.disconnect(|| ());
+            self.state.disconnect(|| ());
         }
     }
 }
@@ -270,28 +249,45 @@ impl<T> Sink for &mut Sender<'_, T> {
     type Item = T;
     type Link = ();
 
-    #[inline(always)]
-    fn link(&self) -> &Link {
-        &self.link
+    #[cfg(feature = "stats")]
+    fn state(&self) -> &State {
+        &self.state
     }
 
     #[inline]
-    fn slots(&self) -> usize {
-        self.capacity()
+    fn capacity(&self) -> usize {
+        self.producer.capacity()
+    }
+
+    #[inline(always)]
+    fn is_closed(&self) -> bool {
+        Sender::is_closed(self)
     }
 
     #[inline(always)]
     fn reserve(&mut self) -> Result<impl FnOnce(T), TrySendError<()>> {
-        self.reserve_for(WaitCell::wake)
-    }
-
-    #[inline(always)]
-    fn reserve_promptly(&mut self) -> Result<impl FnOnce(T), TrySendError<()>> {
-        self.reserve_for(WaitCell::wake_promptly)
+        if Sender::is_closed(self) {
+            return Err(TrySendError::Closed(()));
+        }
+        let fill = self.producer.writer.claim().ok_or(TrySendError::Full(()))?;
+        let state = &self.state;
+        #[cfg(feature = "alloc")]
+        let hold = &self.producer.hold;
+        Ok(
+            #[inline(always)]
+            move |item| {
+                fill(item);
+                #[cfg(feature = "alloc")]
+                if core::mem::needs_drop::<T>() {
+                    return super::discard::wake_or_discard(state, hold, false);
+                }
+                state.receiver.wake();
+            },
+        )
     }
 
     #[inline]
-    fn put_slice(&mut self, items: &[T]) -> Result<usize, Closed>
+    fn send_what_fits(&mut self, items: &[T]) -> Result<usize, Closed>
     where
         T: Copy,
     {
@@ -304,19 +300,19 @@ impl<T> Sink for &mut Sender<'_, T> {
 
     #[inline(always)]
     fn cell(&self) -> Option<&WaitCell> {
-        Some(&self.room.sender)
+        Some(&self.lane.sender)
     }
 
     #[inline]
     unsafe fn register(&self, (): &(), parker: Parker) {
         // SAFETY: we have the cell's only sender to ourselves, since one that has closed never waits.
         // The caller promises the rest.
-        unsafe { self.room.sender.register(parker) }
+        unsafe { self.lane.sender.register(parker) }
     }
 
     #[inline]
     unsafe fn withdraw(&self, (): &()) -> u32 {
-        self.room.sender.withdraw()
+        self.lane.sender.withdraw()
     }
 }
 
@@ -324,28 +320,28 @@ impl<T> Source for Consumer<'_, T> {
     type Item = T;
 }
 
-impl<T> Pull<T> for Consumer<'_, T> {
-    type Room = Lane;
+impl<T> Consume<T> for Consumer<'_, T> {
+    type Waiters = Lane;
 
     #[inline(always)]
-    fn make_room(&mut self, room: &Lane, took: bool) {
+    fn wake_sender(&mut self, lane: &Lane, took: bool) {
         if took {
-            room.sender.wake();
+            lane.sender.wake();
         }
     }
 
     #[inline]
-    fn is_drained(&self, link: &Link) -> bool {
-        link.is_drained(|| self.is_empty())
+    fn is_drained(&self, state: &State) -> bool {
+        state.is_drained(|| self.is_empty())
     }
 
-    fn shut(&self, link: &Link, room: &Lane) {
-        link.close();
-        room.shut();
+    fn close(&self, state: &State, lane: &Lane) {
+        state.close();
+        lane.close();
     }
 
-    fn reopen(&self, link: &Link, room: &Lane) -> bool {
-        !link.senders.is_zero() && link.reopen(|| room.set_refuses(false))
+    fn reopen(&self, state: &State, lane: &Lane) -> bool {
+        !state.senders.is_zero() && state.reopen(|| lane.set_closed(false))
     }
 
     forward!();

@@ -1,6 +1,6 @@
 //! What a channel adds to its queue.
 
-use super::relay::Doubts;
+use super::unfenced::Rechecks;
 use crate::{
     atomic::{Ordering::*, PlainBool, const_fn, fence},
     cpu::Padded,
@@ -8,35 +8,35 @@ use crate::{
     queue::lease::Count,
 };
 
-/// The state that every kind of channel has, and `room`, where its senders sleep.
+/// The state that every kind of channel has, and `waiters`, where its senders sleep.
 ///
 /// Every operation reads it, and only sleeping and closing write it.
-pub(super) struct Shared<R> {
-    pub(super) link: Padded<Link>,
-    pub(super) room: R,
+pub(super) struct Shared<W> {
+    pub(super) state: Padded<State>,
+    pub(super) waiters: W,
 }
 
-impl<R> Shared<R> {
+impl<W> Shared<W> {
     const_fn! {
-        pub(super) const fn new(room: R) -> Self {
-            let link = Link {
+        pub(super) const fn new(waiters: W) -> Self {
+            let state = State {
                 receiver: WaitCell::new(),
-                doubts: Doubts::new(),
+                rechecks: Rechecks::new(),
                 senders: Count::new(),
                 closed: PlainBool::new(false),
-                has_ended: PlainBool::new(false),
+                closed_by_senders: PlainBool::new(false),
                 #[cfg(feature = "alloc")]
                 is_on_heap: false,
             };
-            Self { link: Padded(link), room }
+            Self { state: Padded(state), waiters }
         }
     }
 
     /// For a channel that its ends own.
     #[cfg(feature = "alloc")]
-    pub(super) fn on_heap(room: R) -> Self {
-        let mut shared = Self::new(room);
-        shared.link.0.is_on_heap = true;
+    pub(super) fn on_heap(waiters: W) -> Self {
+        let mut shared = Self::new(waiters);
+        shared.state.0.is_on_heap = true;
         shared
     }
 }
@@ -45,25 +45,25 @@ impl<R> Shared<R> {
 #[derive(Debug)]
 pub struct Lane {
     pub(super) sender: WaitCell,
-    refuses: PlainBool,
+    closed: PlainBool,
 }
 
 impl Lane {
     const_fn! {
         pub(super) const fn new() -> Self {
-            Self { sender: WaitCell::new(), refuses: PlainBool::new(false) }
+            Self { sender: WaitCell::new(), closed: PlainBool::new(false) }
         }
     }
 
-    /// A lane that refuses for good, and in which nobody therefore sleeps.
-    pub(super) fn closed<'a>() -> &'a Self {
+    /// The lane of every sender that has closed itself. They share it, so none may sleep in it.
+    pub(super) fn always_closed<'a>() -> &'a Self {
         cfg_select! {
             loom => {{
                 extern crate alloc;
-                alloc::boxed::Box::leak(Self { sender: WaitCell::new(), refuses: PlainBool::new(true) }.into())
+                alloc::boxed::Box::leak(Self { sender: WaitCell::new(), closed: PlainBool::new(true) }.into())
             }}
             _ => {{
-                static CLOSED: Lane = Lane { sender: WaitCell::new(), refuses: PlainBool::new(true) };
+                static CLOSED: Lane = Lane { sender: WaitCell::new(), closed: PlainBool::new(true) };
                 &CLOSED
             }}
         }
@@ -71,66 +71,66 @@ impl Lane {
 
     /// Relaxed, as it publishes nothing. A sender that may be asleep is woken afterwards.
     #[inline]
-    pub(super) fn set_refuses(&self, refuses: bool) {
-        self.refuses.store(refuses, Relaxed);
+    pub(super) fn set_closed(&self, closed: bool) {
+        self.closed.store(closed, Relaxed);
     }
 
     #[inline(always)]
-    pub(super) fn refuses(&self) -> bool {
-        self.refuses.load(Relaxed)
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
     }
 
     /// Refuses later sends, and wakes the sender.
     #[inline]
-    pub(super) fn shut(&self) {
-        self.set_refuses(true);
+    pub(super) fn close(&self) {
+        self.set_closed(true);
         self.sender.wake();
     }
 }
 
 /// Whether the channel is open, and where its receiver sleeps.
 #[derive(Debug)]
-pub struct Link {
+pub struct State {
     pub(super) receiver: WaitCell,
     /// Only an MPSC uses it.
-    pub(super) doubts: Doubts,
+    pub(super) rechecks: Rechecks,
     pub(super) senders: Count,
     closed: PlainBool,
     /// Whether the senders have closed the channel, which no new receiver undoes.
-    has_ended: PlainBool,
+    closed_by_senders: PlainBool,
     #[cfg(feature = "alloc")]
     pub(super) is_on_heap: bool,
 }
 
-impl Link {
+impl State {
     /// Opens the channel with a sender for each lane, for the caller that has just split its queue.
     #[inline]
     pub(super) fn open(&self, lanes: usize) {
         self.senders.set(lanes);
         self.closed.store(false, Relaxed);
-        self.has_ended.store(false, Relaxed);
+        self.closed_by_senders.store(false, Relaxed);
     }
 
     /// Undoes the last receiver's closing, for a new one, with `admit` to let sends in. It returns
     /// `false` if the senders have closed the channel, and the caller must then close it again.
     pub(super) fn reopen(&self, admit: impl FnOnce()) -> bool {
-        // Acquire pairs with `end`: what was sent before it is in sight when we close.
-        let has_ended = || self.has_ended.load(Acquire);
-        if has_ended() {
+        // Acquire pairs with `mark_closed_by_senders`: what was sent before it is visible when we close.
+        let closed_by_senders = || self.closed_by_senders.load(Acquire);
+        if closed_by_senders() {
             return false;
         }
         admit();
         self.closed.store(false, Relaxed);
-        // Pairs with the fence in `end`.
+        // Pairs with the fence in `mark_closed_by_senders`.
         fence(SeqCst);
-        !has_ended()
+        !closed_by_senders()
     }
 
     /// Precedes a closing by the senders.
     #[inline]
-    pub(super) fn end(&self) {
+    pub(super) fn mark_closed_by_senders(&self) {
         // Release pairs with `reopen`.
-        self.has_ended.store(true, Release);
+        self.closed_by_senders.store(true, Release);
         // Pairs with the fence in `reopen`: it sees the flag, or our closing comes after its opening.
         fence(SeqCst);
     }
@@ -142,12 +142,12 @@ impl Link {
         self.closed.store(true, Release);
     }
 
-    /// Counts a sender out. The last calls `seal` and closes the channel.
+    /// Removes a sender from the count. The last closes the queue with `close_queue`, then the channel.
     #[inline]
-    pub(super) fn disconnect(&self, seal: impl FnOnce()) {
+    pub(super) fn disconnect(&self, close_queue: impl FnOnce()) {
         if self.senders.remove(1) {
-            self.end();
-            seal();
+            self.mark_closed_by_senders();
+            close_queue();
             self.close();
             self.receiver.wake();
         }
@@ -161,7 +161,7 @@ impl Link {
     /// Whether the channel is closed, and still empty after that was seen.
     #[inline]
     pub(super) fn is_drained(&self, is_empty: impl FnOnce() -> bool) -> bool {
-        // Acquire pairs with `close`: what was sent before it is in sight.
+        // Acquire pairs with `close`: what was sent before it is visible.
         self.closed.load(Acquire) && is_empty()
     }
 }

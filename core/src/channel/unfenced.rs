@@ -1,13 +1,14 @@
 //! How an MPSC send wakes the receiver with no fence of its own.
 //!
 //! On x86 a fence costs as much as the claim of a slot, and that claim orders as a fence does. So a
-//! sender claims, fills the slot, and looks for the receiver. Either it finds the receiver, or the
-//! receiver sees the claim once it has registered.
+//! sender claims a slot, fills it, and checks for a sleeping receiver. Either the sender finds the
+//! receiver, or the receiver sees the claim once it has registered.
 //!
-//! A receiver that sees a claim and no item is *in doubt*: the look may have overtaken the item. A
-//! processor's store is late by no more than a cache miss, so the receiver spins for that long. A
-//! sender that takes longer has been preempted, and its look is yet to come. The memory model does
-//! not promise this, so the receiver also looks again at doubling intervals while the doubt lasts.
+//! A receiver may see a claim and no item. Then the sender's check may have been made already, with
+//! its store of the item still buffered. A store is late by no more than a cache miss, so the receiver
+//! spins for a microsecond. A sender that takes longer has been preempted, and has yet to check. The
+//! memory model does not promise this, so the receiver also sleeps with a timeout, which doubles
+//! while the slot stays empty.
 //!
 //! A future may have no timer, and one that polled instead could starve the sender. So with `async`
 //! every send fences.
@@ -31,7 +32,7 @@ const DOUBLINGS: u32 = 24;
 
 /// Follows a sender's claim, before it fills the slot.
 #[inline(always)]
-pub(super) fn claimed() {
+pub(super) fn after_claim() {
     if UNFENCED {
         fence_after_rmw();
     }
@@ -41,7 +42,7 @@ pub(super) fn claimed() {
 #[inline(always)]
 pub(super) fn wake(cell: &WaitCell) {
     if UNFENCED {
-        // UNMODELLED SeqCst: it only keeps the look behind the item in the program.
+        // UNMODELLED SeqCst: it only stops the compiler from moving the check before the store.
         compiler_fence(SeqCst);
         cell.claim();
     } else {
@@ -49,9 +50,8 @@ pub(super) fn wake(cell: &WaitCell) {
     }
 }
 
-/// Follows the receiver's registration, and spins while it is in doubt. It `is_settled` if it has
-/// every item whose claim it can see.
-pub(super) fn resolve(is_settled: impl FnOnce() -> bool, is_empty: impl Fn() -> bool) {
+/// Follows the receiver's registration, and spins briefly if a slot is claimed and not yet filled.
+pub(super) fn await_claimed_item(is_settled: impl FnOnce() -> bool, is_empty: impl Fn() -> bool) {
     // Pairs with each claim: its sender sees the parker, or we see the claim.
     // UNMODELLED SeqCst, fence: it only makes the spin timely. The wait's own comes before `due`.
     fence(SeqCst);
@@ -60,12 +60,11 @@ pub(super) fn resolve(is_settled: impl FnOnce() -> bool, is_empty: impl Fn() -> 
     }
 }
 
-/// How many of the receiver's sleeps in a row began in doubt, and were ended by no sender. It is
-/// empty unless [`UNFENCED`].
+/// How many times in a row the receiver has slept on a claimed slot, and no sender has woken it.
 #[derive(Debug)]
-pub(super) struct Doubts([PlainU32; UNFENCED as usize]);
+pub(super) struct Rechecks([PlainU32; UNFENCED as usize]);
 
-impl Doubts {
+impl Rechecks {
     const_fn! {
         pub(super) const fn new() -> Self {
             Self(const_array![PlainU32::new(0); UNFENCED as usize])
@@ -75,14 +74,14 @@ impl Doubts {
     /// Follows a sender's wake-up, so that a busy channel does not drive the interval up to hours.
     #[inline]
     pub(super) fn clear(&self) {
-        self.0.first().inspect(|doubts| doubts.store(0, Relaxed));
+        self.0.first().inspect(|rechecks| rechecks.store(0, Relaxed));
     }
 
     /// When a receiver that is about to sleep must look again.
     pub(super) fn due(&self, is_settled: bool) -> Option<Instant> {
-        let doubts = self.0.first()?;
-        let before = doubts.load(Relaxed);
-        doubts.store(if is_settled { 0 } else { (before + 1).min(DOUBLINGS) }, Relaxed);
+        let rechecks = self.0.first()?;
+        let before = rechecks.load(Relaxed);
+        rechecks.store(if is_settled { 0 } else { (before + 1).min(DOUBLINGS) }, Relaxed);
         (!is_settled).then(|| Instant::after(Duration::from_micros(RECHECK_MICROS << before)))
     }
 }
