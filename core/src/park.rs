@@ -263,9 +263,11 @@ impl WaitCell {
         }
     }
 
-    #[cold]
-    #[inline(never)]
+    /// With futures it is too long to copy into each caller.
+    #[cfg_attr(feature = "async", inline(never))]
+    #[cfg_attr(not(feature = "async"), inline(always))]
     fn take(&self, waiter: NonNull<Native>) -> bool {
+        core::hint::cold_path();
         #[cfg(feature = "alloc")]
         if waiter.as_ptr() == self.retired() {
             return false;

@@ -135,6 +135,21 @@ fn leaked_futures_keep_no_permit_and_block_no_queue() {
     });
 }
 
+/// The thread may join the queue, be granted a slot and leave, between any two steps of the future.
+#[test]
+fn a_future_that_sends_a_slice_gets_the_slot_that_a_thread_leaves() {
+    check(3, |_| {
+        let (tx, mut rx) = leak(mpsc::Channel::<u8, 2>::new()).split().unwrap();
+        let tx = leak(tx);
+        tx.try_send_slice(&[0; 2]).unwrap();
+        let thread = attached(|cx| tx.send(cx, 1).unwrap());
+        let receiver = bare(move || (rx.try_recv_slice(&mut [0; 2]), rx));
+        Foreign::new().run(pin!(tx.send_slice_async(&mut &[2][..]))).unwrap();
+        thread.join().unwrap();
+        assert_eq!(receiver.join().unwrap().1.len(), 2);
+    });
+}
+
 #[test]
 fn one_signal_wakes_a_thread_and_the_future_behind_it() {
     check(2, |_| {
@@ -206,7 +221,7 @@ fn block_on_sees_what_came_before_the_wake() {
 
 /// The models have one bell, so the inner call is a guest at it.
 #[test]
-fn block_on_shares_a_bell() {
+fn block_on_shares_a_waker() {
     check(3, |cx| {
         let inner = async { cx.block_on(woken_by_a_thread()) };
         assert_eq!(cx.block_on(inner), Ok(Ok(1)));
@@ -335,7 +350,7 @@ fn a_sleeping_worker_takes_over_a_timer_that_another_thread_set() {
 }
 
 #[test]
-fn a_bell_passes_from_one_thread_to_the_next() {
+fn a_block_on_waker_passes_from_one_thread_to_the_next() {
     check(1, |_| {
         let first = attached(|cx| cx.timeout(SOON).block_on(pending::<()>()));
         let next = attached(|cx| cx.block_on(woken_by_a_thread()));

@@ -55,6 +55,17 @@ fn spsc_reuses_its_slots_in_order() {
     model::<3>();
 }
 
+/// No two of these fit a cache line, so each is a group of its own.
+#[test]
+fn spsc_passes_large_items_whole_and_in_order() {
+    explore(3, || {
+        let (mut producer, mut consumer) =
+            leak(spsc::Queue::<[u32; 16], 2>::new()).split().unwrap();
+        let producer = offer(0..4, move |item| producer.push([item; 16]).is_ok());
+        assert!(collect(3, [producer], || consumer.pop().map(|item| item[15])).len() >= 2);
+    });
+}
+
 #[test]
 fn spsc_slices_cross_groups_and_laps() {
     explore(3, || {

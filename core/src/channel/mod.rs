@@ -37,6 +37,7 @@
 //!   Once all ends are gone, `split` opens the channel afresh.
 //! - `try_send`, and dropping a sender, take no lock and never wait for another thread. They are legal
 //!   in interrupt and signal handlers: see [`mpsc::Channel::try_send`] and [`spsc::SenderCell`].
+//!   On the heap, either may run the items' destructors if the receiver has gone or is going.
 
 mod cell;
 #[cfg(feature = "alloc")]

@@ -198,7 +198,7 @@ impl<T> Sender<'_, T> {
     }
 
     /// Sends an item if there is room now, ahead of any senders that wait. It is lock-free, and legal in
-    /// any handler.
+    /// any handler, with the one exception in the [rules](super#rules).
     ///
     /// # Errors
     ///

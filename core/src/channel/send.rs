@@ -167,9 +167,8 @@ impl<S: Sink<Item: Copy>> Unsent<S> for &[S::Item] {
     #[inline]
     fn attempt(&mut self, sink: &mut S, link: Option<&S::Link>) -> Option<Result<(), Closed>> {
         let sent = match sink.send_what_fits(self) {
-            // The free slots are kept for waiters. This sender may be one of them.
-            Ok(0) if sink.has_waiters() => self.first().copied().attempt(sink, link)?.map(|()| 1),
-            Ok(0) => return None,
+            // Any free slots were left for waiters. This sender may be one, or they may have gone.
+            Ok(0) => self.first().copied().attempt(sink, link)?.map(|()| 1),
             sent => sent,
         };
         Some(sent.map(|sent| *self = self.get(sent..).unwrap_or_default()))

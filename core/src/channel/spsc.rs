@@ -157,7 +157,8 @@ impl<'a, T> Sender<'a, T> {
         send::send(self, cx, item)
     }
 
-    /// Sends an item if there is room now. It is wait-free, and legal in any handler.
+    /// Sends an item if there is room now. It is wait-free, and legal in any handler, with the one
+    /// exception in the [rules](super#rules).
     ///
     /// # Errors
     ///

@@ -153,7 +153,7 @@ impl Ring {
         self.first(lock).map(|first| first.previous(lock))
     }
 
-    /// Adds a link. That takes constant time at either end, and otherwise walks past those ahead.
+    /// Adds a link. That takes constant time at either end, and otherwise walks past those behind it.
     ///
     /// # Safety
     ///
@@ -164,20 +164,21 @@ impl Ring {
             return self.first.set(lock, link);
         };
         let rank = link.rank.get(lock);
-        let passes = |other: &&Link| match among_equals {
+        let passes = |other: &Link| match among_equals {
             AmongEquals::First => rank >= other.rank.get(lock),
             AmongEquals::Last => rank > other.rank.get(lock),
         };
-        // It passes the last if it passes any, so the walk ends.
-        let passed = Some(first.previous(lock))
-            .filter(passes)
-            .and_then(|_| iter::successors(Some(first), |it| Some(it.next(lock))).find(passes));
-        let next = passed.unwrap_or(first);
-        next.previous(lock).precede(lock, link);
-        link.precede(lock, next);
-        if passed.is_some_and(|passed| ptr::eq(passed, first)) {
+        let mut previous = first.previous(lock);
+        if passes(first) {
             self.first.set(lock, link);
+        } else {
+            // The walk ends at the first link at the latest.
+            while passes(previous) {
+                previous = previous.previous(lock);
+            }
         }
+        link.precede(lock, previous.next(lock));
+        previous.precede(lock, link);
     }
 
     /// Takes a link out of whichever of `rings` it is in.

@@ -112,6 +112,8 @@ impl Context<'_> {
         let (link, stage) = (&O::Link::default(), Stage::Awake);
         let mut waiting = Waiting { cx: self, operation, link, stage, was_registered: false };
         let mut backoff = Backoff::new(self, expect);
+        #[cfg(feature = "async")]
+        let mut parks = 0;
         loop {
             if self.needs_attention() {
                 if waiting.stage != Stage::Registered {
@@ -119,16 +121,17 @@ impl Context<'_> {
                 }
                 self.attend_at(waiting.stage)?;
             }
-            #[cfg(feature = "async")]
-            let parks = self.local.parks.get();
             if !mem::take(&mut has_failed)
                 && let Some(output) = waiting.operation.attempt(Some(link))
             {
                 return Ok(output);
             }
-            // It may have run a stop hook or a waker that slept, and so took the token meant for us.
+            // Registering and attempting can run a stop hook or a waker. If that slept, it may have taken
+            // the token that was meant for this wait.
             #[cfg(feature = "async")]
-            if waiting.stage == Stage::Registered && self.local.parks.get() != parks {
+            let parks_before = mem::replace(&mut parks, self.local.parks.get());
+            #[cfg(feature = "async")]
+            if parks != parks_before && waiting.stage == Stage::Registered {
                 waiting.withdraw();
                 continue;
             }

@@ -251,3 +251,19 @@ fn a_future_that_nobody_polls_holds_nobody_up() {
         assert!(run(2));
     });
 }
+
+#[test]
+fn a_waiter_that_is_raised_takes_over_the_unit_of_one_that_has_no_core() {
+    on_each_kind(|cx, units| {
+        thread::scope(|scope| {
+            let _frozen = spawn(cx, scope, 5, units.waiter('f'));
+            let raised = spawn(cx, scope, 3, units.waiter('r'));
+            let frozen = freeze(0);
+            assert_eq!(units.give(1), "");
+            raised.set_priority(Priority::Fifo(7)).unwrap();
+            assert_eq!(units.give(0), "r");
+            drop(frozen);
+            assert_eq!(units.give(1), "rf");
+        });
+    });
+}

@@ -53,21 +53,21 @@ fn a_dropped_future_loses_no_item_on_either_side() {
     assert_eq!((item, probe.kept()), (Some(2), 0));
 }
 
-/// Signals once, for two waiters, and drops the one that this woke.
+/// Signals once, for two waiters, and drops the first before it can take the signal.
 fn passes_on<F: Future>(first: F, second: F, signal: impl FnOnce()) {
     let [dropped, patient] = [Probe::new(), Probe::new()];
     let (mut first, mut second) = (Box::pin(first), pin!(second));
     assert!(dropped.poll(first.as_mut()).is_pending());
     assert!(patient.poll(second.as_mut()).is_pending());
     signal();
-    assert_eq!((dropped.wakes(), patient.wakes()), (1, 0));
+    assert_eq!((dropped.wakes(), patient.wakes()), (1, 1));
     drop(first);
     assert_eq!(patient.wakes(), 1);
     assert!(patient.poll(second).is_ready());
 }
 
 #[test]
-fn a_dropped_future_passes_its_wake_up_on() {
+fn a_dropped_future_keeps_no_wake_up_from_another() {
     let (event, permits) = (Event::auto_reset(), Semaphore::new(0));
     passes_on(event.wait_async(), event.wait_async(), || event.set());
     passes_on(permits.acquire_async(), permits.acquire_async(), || permits.release(1).unwrap());

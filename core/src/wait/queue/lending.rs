@@ -170,13 +170,21 @@ impl Urgency {
     }
 
     /// Brings this thread's rank up to date, and then that of each owner down the chain of mutexes,
-    /// which has no cycle. If the chain ends at a free mutex, that may now be due to another waiter.
+    /// which has no cycle. A unit in the queue where the chain ends may now be due to another waiter.
     #[must_use]
     pub(super) fn propagate(&self, lock: &Lock) -> Option<Grant> {
         let mut thread = self;
         loop {
             thread.update_loan(lock);
-            let mutex = thread.reorder_links(lock).then(|| thread.blocker(lock))??;
+            if !thread.reorder_links(lock) {
+                return None;
+            }
+            let Some(mutex) = thread.blocker(lock) else {
+                // SAFETY: the thread borrows each queue in which it has a link.
+                let regrant =
+                    |entry: Entry| unsafe { entry.queue.as_ref() }.grant_next(lock, &NoSpare);
+                return thread.links(lock).find_map(|(_, entry)| regrant(entry));
+            };
             match mutex.contended_owner(lock) {
                 Some(owner) => thread = owner,
                 None => return mutex.waiters.grant_next(lock, mutex),
@@ -196,6 +204,15 @@ impl Urgency {
             }
         }
         Ok(self.propagate(lock))
+    }
+}
+
+/// Has `grant_next` only move a grant from one thread to a more urgent one.
+struct NoSpare;
+
+impl super::Supply for NoSpare {
+    fn has(&self, _: usize) -> bool {
+        false
     }
 }
 

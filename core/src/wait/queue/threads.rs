@@ -175,7 +175,8 @@ impl ThreadQueue {
         take: &mut Take<'_>,
     ) -> bool {
         if self.has_spare(lock, supply) {
-            return self.waiting.first(lock).is_none() && take();
+            // The caller is about to grant spare units to those who wait.
+            return supply.has(self.len() + 1) && take();
         }
         let Some(last) = self.granted.last(lock) else { return false };
         let (theirs, overtakings) = (last.rank.get(lock), self.overtakings.get(lock));
