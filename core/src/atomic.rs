@@ -98,3 +98,25 @@ macro_rules! const_array {
     };
 }
 pub(crate) use const_array;
+
+/// A counter with one writer, which exists only if `N` is 1. Otherwise it takes no room, and reads 0.
+#[derive(Debug)]
+pub(crate) struct OptionalCounter<const N: usize>([PlainU32; N]);
+
+impl<const N: usize> OptionalCounter<N> {
+    const_fn! {
+        pub(crate) const fn new() -> Self {
+            Self(const_array![PlainU32::new(0); N])
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> u32 {
+        self.0.first().map_or(0, |count| count.load(Ordering::Relaxed))
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&self, value: u32) {
+        self.0.first().inspect(|count| count.store(value, Ordering::Relaxed));
+    }
+}

@@ -18,7 +18,7 @@ use core::{sync::atomic::compiler_fence, time::Duration};
 use threadbare_platform::{Instant, bound};
 
 use crate::{
-    atomic::{Ordering::*, PlainU32, const_array, const_fn, fence, spin_loop},
+    atomic::{OptionalCounter, Ordering::*, const_fn, fence, spin_loop},
     cpu::{CACHED, RMW_FENCES},
     park::{WaitCell, fence_after_rmw},
     tuning::RECHECK_MICROS,
@@ -62,26 +62,25 @@ pub(super) fn await_claimed_item(is_settled: impl FnOnce() -> bool, is_empty: im
 
 /// How many times in a row the receiver has slept on a claimed slot, and no sender has woken it.
 #[derive(Debug)]
-pub(super) struct Rechecks([PlainU32; UNFENCED as usize]);
+pub(super) struct Rechecks(OptionalCounter<{ UNFENCED as usize }>);
 
 impl Rechecks {
     const_fn! {
         pub(super) const fn new() -> Self {
-            Self(const_array![PlainU32::new(0); UNFENCED as usize])
+            Self(OptionalCounter::new())
         }
     }
 
     /// Follows a sender's wake-up, so that a busy channel does not drive the interval up to hours.
     #[inline]
     pub(super) fn clear(&self) {
-        self.0.first().inspect(|rechecks| rechecks.store(0, Relaxed));
+        self.0.set(0);
     }
 
     /// When a receiver that is about to sleep must look again.
     pub(super) fn due(&self, is_settled: bool) -> Option<Instant> {
-        let rechecks = self.0.first()?;
-        let before = rechecks.load(Relaxed);
-        rechecks.store(if is_settled { 0 } else { (before + 1).min(DOUBLINGS) }, Relaxed);
+        let before = self.0.get();
+        self.0.set(if is_settled { 0 } else { (before + 1).min(DOUBLINGS) });
         (!is_settled).then(|| Instant::after(Duration::from_micros(RECHECK_MICROS << before)))
     }
 }

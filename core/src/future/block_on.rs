@@ -6,14 +6,14 @@ use core::{
 };
 
 use super::signal::BlockOnWaker;
-use crate::wait::{Alarms, Context, Expect, PollScope, WaitError};
+use crate::wait::{Context, Expect, PollScope, TimerQueue, WaitError};
 
-/// Alarms that end with the call. A future that outlives it is woken, to set its own elsewhere.
-struct OwnAlarms(Alarms);
+/// TimerQueue that end with the call. A future that outlives it is woken, to set its own elsewhere.
+struct OwnAlarms(TimerQueue);
 
 impl Drop for OwnAlarms {
     fn drop(&mut self) {
-        self.0.ring_at(Alarms::END);
+        self.0.fire_at(TimerQueue::END);
     }
 }
 
@@ -29,14 +29,15 @@ impl Context<'_> {
     }
 
     fn drive<T>(&self, mut future: Pin<&mut dyn Future<Output = T>>) -> Result<T, WaitError> {
-        let (OwnAlarms(alarms), mut signal) = (&OwnAlarms(Alarms::new()), BlockOnWaker::new(self));
+        let (OwnAlarms(timers), mut signal) =
+            (&OwnAlarms(TimerQueue::new()), BlockOnWaker::new(self));
         let waker = signal.waker();
         loop {
             self.checkpoint()?;
             // Read before the poll, so that what was ready by the deadline is never a timeout.
             let expired = self.has_expired();
             signal.reset();
-            let scope = PollScope::new(self, alarms, &|| false);
+            let scope = PollScope::new(self, timers, &|| false);
             let task = &mut task::Context::from_waker(&waker);
             if let Poll::Ready(output) = scope.enter(|| future.as_mut().poll(task)) {
                 return Ok(output);
@@ -45,11 +46,11 @@ impl Context<'_> {
                 return self.checkpoint().and(Err(WaitError::TimedOut));
             }
             loop {
-                alarms.ring();
+                timers.fire();
                 if signal.is_woken() {
                     break;
                 }
-                signal.due = alarms.next();
+                signal.due = timers.next();
                 self.wait_slowly(&mut signal, Expect::Soon)?;
             }
         }

@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use threadbare_platform::Instant;
 
-use crate::wait::{Age, Alarm, Context, Expect, Operation, Sources, WaitError, Waitable};
+use crate::wait::{Age, Context, Expect, Operation, Sources, TimerLink, WaitError, Waitable};
 
 /// A beat that does not drift: tick `n` is due `n` periods after the start, however late the earlier
 /// ones were taken.
@@ -93,7 +93,7 @@ impl Waitable for &mut Ticker {
 
 impl Operation for &mut Ticker {
     type Output = u64;
-    type Link = Alarm;
+    type Link = TimerLink;
     crate::probe::waits_on!(Ticker);
 
     fn attempt(&mut self, _: Option<&Self::Link>) -> Option<u64> {
@@ -101,7 +101,7 @@ impl Operation for &mut Ticker {
     }
 
     #[cfg(feature = "async")]
-    crate::wait::by_alarm!();
+    crate::wait::by_timer!();
 
     #[inline]
     fn due(&self) -> Option<Instant> {

@@ -1,9 +1,6 @@
-//! A waiter's node, and the sorted ring of nodes that lists and queues of waiters are made of.
+//! A waiter's node, and the sorted list of nodes that lists and queues of waiters are made of.
 
-use core::{
-    iter,
-    ptr::{self, NonNull},
-};
+use core::ptr::{self, NonNull};
 
 use super::queue::Entry;
 use crate::{
@@ -22,7 +19,7 @@ const CLAIMED: u8 = 2;
 /// Who waits in a [`Link`].
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Waiter {
-    /// The link is in no ring.
+    /// The link is in no list.
     Nobody,
     /// A thread or a future in a `WaitList`.
     Listed(Parker),
@@ -36,7 +33,7 @@ pub struct Link {
     previous: Locked<*const Link>,
     next: Locked<*const Link>,
     pub(super) waiter: Locked<Waiter>,
-    /// Orders the ring, greatest first.
+    /// Orders the list, greatest first.
     pub(super) rank: Locked<i16>,
     /// The queue's count of overtakings as the waiter joined it.
     pub(super) overtakings: Locked<u32>,
@@ -71,7 +68,7 @@ impl Link {
     }
 
     /// Takes the right to wake the waiter, and returns whether there was one. A waiter that is in no
-    /// ring may free the link as soon as it is claimed, so this takes no reference to it.
+    /// list may free the link as soon as it is claimed, so this takes no reference to it.
     ///
     /// # Safety
     ///
@@ -109,7 +106,7 @@ impl Link {
     }
 
     fn previous<'l>(&self, lock: &'l Lock) -> &'l Self {
-        // SAFETY: only a `Ring` calls this, on its links. Those are alive, as leaving takes the lock.
+        // SAFETY: only a `RankedList` calls this, on its links. Those are alive, as leaving takes the lock.
         unsafe { &*self.previous.get(lock) }
     }
 
@@ -133,11 +130,11 @@ pub(super) enum AmongEquals {
 
 /// A circular list of links, greatest rank first.
 #[derive(Debug)]
-pub(super) struct Ring {
+pub(super) struct RankedList {
     first: Locked<*const Link>,
 }
 
-impl Ring {
+impl RankedList {
     const_fn! {
         pub(super) const fn new() -> Self {
             Self { first: Locked::new(ptr::null()) }
@@ -145,7 +142,7 @@ impl Ring {
     }
 
     pub(super) fn first<'l>(&self, lock: &'l Lock) -> Option<&'l Link> {
-        // SAFETY: links are alive while they are in the ring, and leaving takes the lock.
+        // SAFETY: links are alive while they are in the list, and leaving takes the lock.
         unsafe { self.first.get(lock).as_ref() }
     }
 
@@ -157,7 +154,7 @@ impl Ring {
     ///
     /// # Safety
     ///
-    /// The link is in no ring, and stays in place until it is removed.
+    /// The link is in no list, and stays in place until it is removed.
     pub(super) unsafe fn insert(&self, lock: &Lock, link: &Link, among_equals: AmongEquals) {
         let Some(first) = self.first(lock) else {
             link.precede(lock, link);
@@ -181,20 +178,20 @@ impl Ring {
         previous.precede(lock, link);
     }
 
-    /// Takes a link out of whichever of `rings` it is in.
+    /// Takes a link out of whichever of `lists` it is in.
     ///
     /// # Safety
     ///
     /// It is in one of them.
-    pub(super) unsafe fn remove(rings: [&Self; 2], lock: &Lock, link: &Link) {
+    pub(super) unsafe fn remove(lists: [&Self; 2], lock: &Lock, link: &Link) {
         let next = link.next(lock);
         link.previous(lock).precede(lock, next);
-        for ring in rings.into_iter().filter(|ring| ptr::eq(ring.first.get(lock), link)) {
-            ring.first.set(lock, if ptr::eq(next, link) { ptr::null() } else { next });
+        for list in lists.into_iter().filter(|list| ptr::eq(list.first.get(lock), link)) {
+            list.first.set(lock, if ptr::eq(next, link) { ptr::null() } else { next });
         }
     }
 
-    /// Moves all of `other`'s links behind this ring's, whatever their ranks.
+    /// Moves all of `other`'s links behind this list's, whatever their ranks.
     pub(super) fn append(&self, lock: &Lock, other: &Self) {
         let Some(added) = other.first(lock) else { return };
         other.first.set(lock, ptr::null());

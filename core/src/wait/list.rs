@@ -4,7 +4,7 @@ use core::ptr::NonNull;
 
 use threadbare_platform::bound;
 
-use super::link::{AmongEquals, Link, Ring, Waiter};
+use super::link::{AmongEquals, Link, RankedList, Waiter};
 use crate::{
     atomic::{Ordering, PlainUsize, const_fn, fence},
     park::{Parker, looking},
@@ -18,9 +18,9 @@ use crate::{
 #[derive(Debug)]
 pub struct WaitList {
     /// Those that came after the last call to wake them.
-    waiting: Ring,
+    waiting: RankedList,
     /// Those that a waker has yet to get to.
-    due: Ring,
+    due: RankedList,
     /// How many are in both. Written under the lock, and read without it.
     length: PlainUsize,
 }
@@ -28,7 +28,7 @@ pub struct WaitList {
 impl WaitList {
     const_fn! {
         pub(crate) const fn new() -> Self {
-            Self { waiting: Ring::new(), due: Ring::new(), length: PlainUsize::new(0) }
+            Self { waiting: RankedList::new(), due: RankedList::new(), length: PlainUsize::new(0) }
         }
     }
 
@@ -88,7 +88,7 @@ impl WaitList {
         let Waiter::Listed(parker) = link.waiter.get(lock) else { return None };
         link.waiter.set(lock, Waiter::Nobody);
         // SAFETY: the caller's promise.
-        unsafe { Ring::remove([&self.waiting, &self.due], lock, link) };
+        unsafe { RankedList::remove([&self.waiting, &self.due], lock, link) };
         self.length.store(self.len() - 1, Ordering::Relaxed);
         Some(parker)
     }

@@ -1,7 +1,5 @@
 //! Waiting: the [`Context`] that every blocking call takes, and the one routine behind them all.
 
-#[cfg(feature = "async")]
-mod alarm;
 mod backoff;
 mod context;
 mod deadline;
@@ -23,11 +21,11 @@ mod routine;
 mod select;
 mod sleep;
 mod tasks;
+#[cfg(feature = "async")]
+mod timer;
 
 use core::fmt;
 
-#[cfg(feature = "async")]
-pub(crate) use alarm::{Alarm, Alarms, Post, by_alarm};
 pub(crate) use backoff::Expect;
 pub use context::Context;
 #[cfg(feature = "async")]
@@ -48,10 +46,12 @@ pub(crate) use probes::Span;
 pub(crate) use queue::{Acquire, Held, RawMutex, Supply, WaitQueue};
 pub use select::{Selected, Waitable};
 pub(crate) use tasks::{ShortLoop, TaskLocal};
+#[cfg(feature = "async")]
+pub(crate) use timer::{Post, TimerLink, TimerQueue, by_timer};
 
 /// The link of an operation that waits for time. A thread needs none, since it parks until then.
 #[cfg(not(feature = "async"))]
-pub(crate) type Alarm = ();
+pub(crate) type TimerLink = ();
 
 /// Why a wait ended early. It has consumed nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,7 +9,7 @@ use core::{
 
 use threadbare_platform::Instant;
 
-use super::{Alarms, Context, Local};
+use super::{Context, Local, TimerQueue};
 use crate::tuning::{POLL_BUDGET, POLL_REFUSALS};
 
 /// How many numbers polls have. It is prime, so that no usual number of coroutines shares its period.
@@ -31,7 +31,7 @@ static IS_IN_USE: AtomicBool = AtomicBool::new(false);
 /// it reaches those behind a combinator's own waker too.
 pub(crate) struct PollScope<'a> {
     cx: &'a Context<'a>,
-    pub(super) alarms: &'a Alarms,
+    pub(super) timers: &'a TimerQueue,
     /// Whether the executor wants to drop the future, for a reason other than its thread's stop.
     ends: &'a dyn Fn() -> bool,
     /// The waits that it has completed or refused.
@@ -45,13 +45,17 @@ pub(crate) struct PollScope<'a> {
 
 impl<'a> PollScope<'a> {
     #[inline]
-    pub(crate) fn new(cx: &'a Context<'a>, alarms: &'a Alarms, ends: &'a dyn Fn() -> bool) -> Self {
+    pub(crate) fn new(
+        cx: &'a Context<'a>,
+        timers: &'a TimerQueue,
+        ends: &'a dyn Fn() -> bool,
+    ) -> Self {
         let number = cx.local.polls.get() % NUMBERS + 1;
         cx.local.polls.set(number);
         Self {
             number,
             cx,
-            alarms,
+            timers,
             ends,
             waits: Cell::new(0),
             horizon: Cell::new(None),

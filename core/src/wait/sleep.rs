@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use threadbare_platform::Instant;
 
-use super::{Alarm, Context, Expect, Operation, Sources, WaitError, Waitable};
+use super::{Context, Expect, Operation, Sources, TimerLink, WaitError, Waitable};
 
 #[derive(Debug)]
 pub struct Sleep(Instant);
@@ -21,7 +21,7 @@ impl Waitable for Instant {
 
 impl Operation for Sleep {
     type Output = ();
-    type Link = Alarm;
+    type Link = TimerLink;
     crate::probe::waits_on!(Sleep);
 
     #[inline]
@@ -30,7 +30,7 @@ impl Operation for Sleep {
     }
 
     #[cfg(feature = "async")]
-    crate::wait::by_alarm!();
+    crate::wait::by_timer!();
 
     #[inline]
     fn due(&self) -> Option<Instant> {

@@ -1,12 +1,12 @@
 //! The consumer's list of the slots that it has stepped over, newest first.
 
-use super::{position::Link, ring::Ring, slot::Slot};
+use super::{position::HeldLink, ring::Ring, slot::Slot};
 
 /// Only the consumer has one, and always uses it with the same ring.
 #[derive(Clone, Copy)]
-pub(super) struct Held(Link);
+pub(super) struct HeldSlots(HeldLink);
 
-impl Held {
+impl HeldSlots {
     pub(super) const NONE: Self = Self(0);
 
     #[inline(always)]
@@ -20,7 +20,7 @@ impl Held {
     pub(super) unsafe fn add<T>(&mut self, ring: &Ring<'_, T>, index: usize) {
         // SAFETY: the caller's promise, and only the consumer uses the links.
         unsafe { ring.at(index).next_held.with_mut(|next| *next = self.0) };
-        self.0 = index as Link + 1;
+        self.0 = index as HeldLink + 1;
     }
 
     pub(super) fn slots<'a, T>(self, ring: &Ring<'a, T>) -> impl Iterator<Item = &'a Slot<T>> {
@@ -34,7 +34,7 @@ impl Held {
     }
 
     /// Removes the oldest slot whose push has ended. It looks at the newest first, because seeing an
-    /// item brings into sight all that were filled before it.
+    /// item makes visible all that were filled before it.
     pub(super) fn take_ended<'a, T>(&mut self, ring: &Ring<'a, T>) -> Option<&'a Slot<T>> {
         let (mut before, mut found) = (None, None);
         for slot in self.slots(ring) {
@@ -54,7 +54,7 @@ impl Held {
     }
 }
 
-fn next<T>(slot: &Slot<T>) -> Link {
+fn next<T>(slot: &Slot<T>) -> HeldLink {
     // SAFETY: only the consumer uses the links.
     slot.next_held.with(|next| unsafe { *next })
 }

@@ -41,7 +41,7 @@ mod tests;
 use core::marker::PhantomData;
 
 use self::{
-    reader::{Place, Reader},
+    reader::{Reader, SavedReader},
     slot::Slot,
     tail::Tail,
 };
@@ -58,7 +58,7 @@ use crate::atomic::{UnsafeCell, const_array, const_fn};
 pub const MAX_CAPACITY: usize = position::MAX_CAPACITY;
 
 /// Where the last consumer stopped.
-struct Bookmark(UnsafeCell<Place>);
+struct Bookmark(UnsafeCell<SavedReader>);
 
 // SAFETY: only the consumer uses it, and the lease orders one consumer before the next.
 unsafe impl Sync for Bookmark {}
@@ -76,7 +76,7 @@ impl<T, S: AsRef<[Slot<T>]>> Store<T, S> {
     const_fn! {
         /// Takes 1 to [`MAX_CAPACITY`] new slots.
         const fn new(slots: S) -> Self {
-            let bookmark = Bookmark(UnsafeCell::new(Place::START));
+            let bookmark = Bookmark(UnsafeCell::new(SavedReader::START));
             Self { tail: Tail::new(), slots, bookmark, items: PhantomData }
         }
     }
@@ -121,7 +121,7 @@ impl<T, S: AsRef<[Slot<T>]>> heap::Items for Store<T, S> {
         unsafe {
             let mut reader = self.reader();
             reader.drop_items();
-            self.bookmark.0.with_mut(|place| *place = reader.place());
+            self.bookmark.0.with_mut(|place| *place = reader.save());
         }
     }
 }
@@ -331,7 +331,7 @@ impl<T> Consumer<'_, T> {
 impl<T> Drop for Consumer<'_, T> {
     fn drop(&mut self) {
         // SAFETY: we are the consumer.
-        self.bookmark.0.with_mut(|place| unsafe { *place = self.reader.place() });
+        self.bookmark.0.with_mut(|place| unsafe { *place = self.reader.save() });
     }
 }
 

@@ -11,14 +11,14 @@ cfg_select! {
         pub(super) type Position = u64;
         pub(super) type AtomicPosition = crate::atomic::AtomicU64;
         /// One more than a slot's index, or 0 for none.
-        pub(super) type Link = u32;
+        pub(super) type HeldLink = u32;
     }
     _ => {
         /// It comes round again after 2²⁸ pushes or more, which is a *round*.
         pub(super) type Position = u32;
         pub(super) type AtomicPosition = crate::atomic::AtomicU32;
         /// Microcontrollers have no memory for more slots.
-        pub(super) type Link = u16;
+        pub(super) type HeldLink = u16;
     }
 }
 
@@ -28,7 +28,7 @@ pub(super) const CLOSED: Position = 1;
 pub(super) const LAP: u8 = 8;
 
 /// The index must fit a link, which leaves the low byte of a position alone.
-pub(super) const MAX_CAPACITY: usize = Link::MAX as usize;
+pub(super) const MAX_CAPACITY: usize = HeldLink::MAX as usize;
 
 /// The positions of a ring of one capacity.
 #[derive(Clone, Copy)]

@@ -2,12 +2,12 @@
 //!
 //! Why the order holds: positions are claimed in order, and after the consumer has seen an item, it
 //! checks every older held slot before it takes it. A push that had returned before that item's
-//! began is in sight by then, and comes out first.
+//! began is visible by then, and comes out first.
 
 use core::{hint::cold_path, iter::successors, ptr::NonNull};
 
 use super::{
-    held::Held,
+    held::HeldSlots,
     position::{CLOSED, Position},
     ring::Ring,
     slot::{FILLED, HELD, PASSED, PENDING, Slot},
@@ -17,13 +17,13 @@ use crate::atomic::Ordering::*;
 
 /// What one consumer leaves to the next.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct SavedReader {
     pub(super) head: Position,
-    pub(super) held: Held,
+    pub(super) held: HeldSlots,
 }
 
-impl Place {
-    pub(super) const START: Self = Self { head: 0, held: Held::NONE };
+impl SavedReader {
+    pub(super) const START: Self = Self { head: 0, held: HeldSlots::NONE };
 }
 
 #[repr(C)] // The first four are loaded in pairs.
@@ -35,7 +35,7 @@ pub(crate) struct Reader<'a, T> {
     last: NonNull<Slot<T>>,
     /// The first position of the lap after the head's.
     next_lap: Position,
-    held: Held,
+    held: HeldSlots,
     /// Set when a slot is freed without yielding an item, which makes room all the same.
     pub(crate) reclaimed: bool,
     pub(crate) ring: Ring<'a, T>,
@@ -50,7 +50,7 @@ impl<'a, T> Reader<'a, T> {
     /// # Safety
     ///
     /// The ring has no other reader, and the place is where the last one stopped.
-    pub(super) unsafe fn new(ring: Ring<'a, T>, Place { head, held }: Place) -> Self {
+    pub(super) unsafe fn new(ring: Ring<'a, T>, SavedReader { head, held }: SavedReader) -> Self {
         // SAFETY: both indices are in the ring.
         let [slot, last] =
             [ring.positions.index(head), ring.capacity() - 1].map(|i| unsafe { ring.slots.add(i) });
@@ -58,8 +58,8 @@ impl<'a, T> Reader<'a, T> {
         Self { slot, last, wanted, next_lap, held, reclaimed: false, ring }
     }
 
-    pub(super) fn place(&self) -> Place {
-        Place { head: self.head(), held: self.held }
+    pub(super) fn save(&self) -> SavedReader {
+        SavedReader { head: self.head(), held: self.held }
     }
 
     #[inline(always)]
@@ -293,7 +293,7 @@ impl<'a, T> Reader<'a, T> {
     /// The slots that have an item.
     fn filled(&self) -> impl Iterator<Item = &'a Slot<T>> {
         // Relaxed: no item is read here. A push that came before this call has moved the tail and
-        // filled its slot before it too, and the head passes no position until its claim is in sight.
+        // filled its slot before it too, and the head passes no position until its claim is visible.
         let tail = self.ring.tail.load(Relaxed) & !CLOSED;
         let claimed = successors(Some(self.head()), |&at| Some(self.ring.positions.after(at)))
             .take_while(move |&position| position != tail)
@@ -302,7 +302,7 @@ impl<'a, T> Reader<'a, T> {
         claimed.chain(self.held.slots(&self.ring)).filter(|slot| slot.is_filled())
     }
 
-    /// Whether every push whose claim is in sight has been popped.
+    /// Whether every push whose claim is visible has been popped.
     pub(crate) fn is_settled(&self) -> bool {
         self.held.is_empty() && self.ring.tail.load(Relaxed) & !CLOSED == self.head()
     }
@@ -314,6 +314,6 @@ impl<'a, T> Reader<'a, T> {
 }
 
 /// See [`Reader::wanted`].
-fn wanted(held: Held) -> u32 {
+fn wanted(held: HeldSlots) -> u32 {
     if held.is_empty() { FILLED.into() } else { u32::MAX }
 }

@@ -5,7 +5,7 @@ use core::{marker::PhantomData, ptr::NonNull};
 use super::{
     position::{CLOSED, LAP, Position, Positions},
     slot::{Claim, HELD, PASSED, Slot},
-    tail::{Look, Tail},
+    tail::{Snapshot, Tail},
 };
 use crate::{
     atomic::{AtomicU8, Ordering::*},
@@ -122,34 +122,34 @@ impl<'a, T> Ring<'a, T> {
 
     /// Claims the position at the tail, or returns it.
     #[inline(always)]
-    fn try_claim(&self) -> Result<Claim<'a, T>, Look> {
-        let look @ Look { position: tail, .. } = self.tail.look();
+    fn try_claim(&self) -> Result<Claim<'a, T>, Snapshot> {
+        let snapshot @ Snapshot { position: tail, .. } = self.tail.snapshot();
         let slot = self.slot(tail);
         if !is_free(slot, tail) {
-            return Err(look);
+            return Err(snapshot);
         }
-        if self.take(look, self.positions.after(tail), 1) {
+        if self.take(snapshot, self.positions.after(tail), 1) {
             // SAFETY: it was free, and only our claim of its position succeeded.
             return Ok(unsafe { Claim::new(slot) });
         }
-        Err(look)
+        Err(snapshot)
     }
 
     /// Claims up to `most` adjacent slots at the tail, which the caller must fill.
     #[inline(always)]
     fn try_claim_run(&self, most: usize) -> &'a [Slot<T>] {
-        let look @ Look { position: tail, .. } = self.tail.look();
+        let snapshot @ Snapshot { position: tail, .. } = self.tail.snapshot();
         let slots = self.slots_from(tail);
         let free = slots.iter().take(most).take_while(|slot| is_free(slot, tail)).count();
         let after = |last| self.positions.after(self.positions.ahead(tail, last));
-        let is_ours = free != 0 && self.take(look, after(free - 1), free);
+        let is_ours = free != 0 && self.take(snapshot, after(free - 1), free);
         slots.get(..free).filter(|_| is_ours).unwrap_or_default()
     }
 
     /// Moves the tail over slots that were seen free, unless somebody else has moved it.
     #[inline(always)]
-    fn take(&self, look: Look, after: Position, _slots: usize) -> bool {
-        let is_taken = self.tail.advance(look, after);
+    fn take(&self, snapshot: Snapshot, after: Position, _slots: usize) -> bool {
+        let is_taken = self.tail.advance(snapshot, after);
         #[cfg(feature = "stats")]
         if is_taken {
             (0.._slots).for_each(|_| self.tail.gauge.push_shared());
@@ -185,7 +185,7 @@ impl<'a, T> Ring<'a, T> {
     /// Whether `count` pushes, which is 1 or more, might do anything but find the ring full. It looks at
     /// the last slot that they would take, so it may miss that a stalled producer holds an earlier one.
     pub(crate) fn has_room(&self, count: usize) -> bool {
-        let tail = self.tail.look().position;
+        let tail = self.tail.snapshot().position;
         if tail & CLOSED != 0 || count > self.capacity() {
             return tail & CLOSED != 0;
         }
@@ -226,10 +226,10 @@ fn is_free<T>(slot: &Slot<T>, tail: Position) -> bool {
     (if CACHED { slot.turn.load(Acquire) } else { slot.turn.load(Relaxed) }) == tail as u8
 }
 
-/// Deals with a slot that was not free at a `look`. `Some` means look again.
+/// Deals with a slot that was not free at a `snapshot`. `Some` means look again.
 #[inline]
-fn get_past(tail: &Tail, turn: &AtomicU8, look: Look, after: Position) -> Option<()> {
-    let position = look.position;
+fn get_past(tail: &Tail, turn: &AtomicU8, snapshot: Snapshot, after: Position) -> Option<()> {
+    let position = snapshot.position;
     // Acquire pairs with the consumer's stores: a `turn` of a later lap shows that the tail has moved.
     let state = turn.load(Acquire);
     if position & CLOSED != 0 {
@@ -240,7 +240,7 @@ fn get_past(tail: &Tail, turn: &AtomicU8, look: Look, after: Position) -> Option
         0 => {}
         // This settles the race with the consumer's freeing of the slot.
         HELD => _ = turn.compare_exchange(state, state | PASSED, Relaxed, Relaxed),
-        flags if flags < LAP => _ = tail.advance(look, after),
+        flags if flags < LAP => _ = tail.advance(snapshot, after),
         _ if tail.load(Relaxed) == position => return None,
         _ => {}
     }

@@ -19,7 +19,7 @@
 
 use core::mem::{ManuallyDrop, MaybeUninit};
 
-use super::position::Link;
+use super::position::HeldLink;
 use crate::atomic::{AtomicU8, Ordering::*, PlainU8, UnsafeCell, const_fn};
 
 /// In a `turn`: the slot belongs to a push of an earlier lap.
@@ -40,7 +40,7 @@ pub(super) struct Slot<T> {
     /// How its push ended. Apart from `turn`, so that a plain store can set it.
     pub(super) outcome: PlainU8,
     /// The next held slot. Only the consumer uses it.
-    pub(super) next_held: UnsafeCell<Link>,
+    pub(super) next_held: UnsafeCell<HeldLink>,
 }
 
 // SAFETY: `turn` and `outcome` give the item to one thread at a time, so it is never shared.

@@ -9,7 +9,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::{
     Queue,
     position::{LAP, Position},
-    reader::{Place, Reader},
+    reader::{Reader, SavedReader},
 };
 use crate::atomic::Ordering::Relaxed;
 
@@ -46,7 +46,8 @@ fn check<const N: usize>(steps: &[Step]) {
     assert_eq!((0..laps_left * N).fold(start, |position, _| ring.positions.after(position)), 0);
     ring.tail.store(start, Relaxed);
     // SAFETY: it replaces the only reader, and the ring is empty from there.
-    consumer.reader = unsafe { Reader::new(ring, Place { head: start, ..Place::START }) };
+    consumer.reader =
+        unsafe { Reader::new(ring, SavedReader { head: start, ..SavedReader::START }) };
 
     let (mut stalled, mut finished) = (vec![], Vec::<(usize, usize)>::new());
     let (mut has_stalled, mut found_empty) = (false, true);
@@ -106,7 +107,7 @@ fn a_claim_from_a_round_ago_panics_before_it_can_write() {
     let queue = Queue::<u8, N>::new();
     let (producer, mut consumer) = queue.split().unwrap();
     let ring = producer.ring;
-    let look = ring.tail.look();
+    let snapshot = ring.tail.snapshot();
 
     // Of each quarter, only the last 32 laps are run. The others would leave every `turn` as it is.
     let quarter = ring.positions.after(0) / 4;
@@ -114,7 +115,7 @@ fn a_claim_from_a_round_ago_panics_before_it_can_write() {
         let head = end - 256;
         ring.tail.store(head, Relaxed);
         // SAFETY: it replaces the only reader, and the ring is empty from there.
-        consumer.reader = unsafe { Reader::new(ring, Place { head, ..Place::START }) };
+        consumer.reader = unsafe { Reader::new(ring, SavedReader { head, ..SavedReader::START }) };
         for lap in (0..32).rev() {
             assert_eq!(producer.push_slice(&[0; N]), N);
             if lap != 0 || end != 4 * quarter {
@@ -122,18 +123,18 @@ fn a_claim_from_a_round_ago_panics_before_it_can_write() {
             }
         }
     }
-    assert!(producer.is_full() && ring.tail.load(Relaxed) == look.position);
+    assert!(producer.is_full() && ring.tail.load(Relaxed) == snapshot.position);
     // The swap is a weak one.
-    while !ring.tail.advance(look, ring.positions.after(look.position)) {}
+    while !ring.tail.advance(snapshot, ring.positions.after(snapshot.position)) {}
 }
 
 #[test]
 fn a_claim_that_spans_the_start_of_two_quarters_stands() {
     let queue = Queue::<u8, 4>::new();
     let ring = queue.ring();
-    let look = ring.tail.look();
+    let snapshot = ring.tail.snapshot();
     (0..2).for_each(|_| ring.tail.count_quarter());
-    while !ring.tail.advance(look, ring.positions.after(look.position)) {}
+    while !ring.tail.advance(snapshot, ring.positions.after(snapshot.position)) {}
     assert_eq!(ring.positions.index(ring.tail.load(Relaxed)), 1);
 }
 

@@ -152,20 +152,20 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// Whether this side can use `slots` slots now.
     #[inline(always)]
     pub(super) fn has(&self, slots: usize) -> bool {
-        Place::<T, SIDE>(self.ring).has(slots)
+        View::<T, SIDE>(self.ring).has(slots)
     }
 
     /// How many slots this side can use now.
     #[inline(always)]
     pub(super) fn available(&self) -> usize {
-        Place::<T, SIDE>(self.ring).available()
+        View::<T, SIDE>(self.ring).available()
     }
 }
 
-/// A side's place, from which to look and not to move.
-pub(super) struct Place<'a, T, const SIDE: usize>(Ring<'a, T>);
+/// A side's position, from which it can count the slots that it may use.
+pub(super) struct View<'a, T, const SIDE: usize>(Ring<'a, T>);
 
-impl<'a, T, const SIDE: usize> Place<'a, T, SIDE> {
+impl<'a, T, const SIDE: usize> View<'a, T, SIDE> {
     /// # Safety
     ///
     /// As for [`Cursor::resume`].

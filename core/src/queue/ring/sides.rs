@@ -2,7 +2,7 @@
 
 use super::{
     READ, Ring, WRITE,
-    form::{Cursor, Place},
+    form::{Cursor, View},
 };
 
 // SAFETY: its pointers lead into its ring, and only `&mut self` reaches an item.
@@ -147,7 +147,7 @@ impl<T> Reader<'_, T> {
 }
 
 /// A look at a ring that has no reader.
-pub(crate) struct Unread<'a, T>(Place<'a, T, READ>);
+pub(crate) struct Unread<'a, T>(View<'a, T, READ>);
 
 impl<'a, T> Unread<'a, T> {
     /// # Safety
@@ -156,7 +156,7 @@ impl<'a, T> Unread<'a, T> {
     #[inline(always)]
     pub(crate) unsafe fn new(ring: Ring<'a, T>) -> Self {
         // SAFETY: dropping it saved its cursor.
-        Self(unsafe { Place::saved(ring) })
+        Self(unsafe { View::saved(ring) })
     }
 
     #[inline(always)]

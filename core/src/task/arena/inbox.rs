@@ -57,7 +57,7 @@ pub(crate) struct Inbox {
     pub(crate) cell: WaitCell,
     /// The timers of the thread's coroutines.
     #[cfg(feature = "async")]
-    pub(crate) alarms: crate::wait::Alarms,
+    pub(crate) alarms: crate::wait::TimerQueue,
 }
 
 /// A call that uses the queues. Tasks and wakers run inside it, and must not hand them to another
@@ -88,7 +88,7 @@ impl Inbox {
                 }),
                 cell: WaitCell::new(),
                 #[cfg(feature = "async")]
-                alarms: crate::wait::Alarms::new(),
+                alarms: crate::wait::TimerQueue::new(),
             }
         }
     }

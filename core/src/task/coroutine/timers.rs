@@ -18,7 +18,7 @@ use crate::{
         const_fn, fence,
     },
     task::arena::{Inbox, NORMAL, SchedulerView, Slot, Target, TaskPriority, WORKER_LANES},
-    wait::{Alarms, Context, Post, earliest},
+    wait::{Context, Post, TimerQueue, earliest},
     waker::wake,
 };
 
@@ -33,7 +33,7 @@ const BRISK: usize = 600;
 
 /// The timers of the workers' coroutines.
 pub(crate) struct SharedTimers {
-    pub(super) alarms: Alarms,
+    pub(super) alarms: TimerQueue,
     /// Coroutines of high priority. A run is in order of time alone, so there is none beside them.
     pub(super) urgent: AtomicUsize,
 }
@@ -41,7 +41,7 @@ pub(crate) struct SharedTimers {
 impl SharedTimers {
     const_fn! {
         pub(crate) const fn new() -> Self {
-            Self { alarms: Alarms::new(), urgent: AtomicUsize::new(0) }
+            Self { alarms: TimerQueue::new(), urgent: AtomicUsize::new(0) }
         }
     }
 }
@@ -88,7 +88,7 @@ impl<'a> Watch<'a> {
         let (scheduler, alarms) = (self.scheduler, &self.scheduler.timers.alarms);
         let now = Instant::now();
         if now >= self.quiet_until.get() && alarms.may_be_due(now) {
-            let rung = alarms.rung();
+            let rung = alarms.fired();
             let lately = rung.wrapping_sub(self.rung).min(u16::MAX.into()) as u32;
             (self.horizon, self.rung) = (now, rung);
             self.quiet_until.set(now + MOST_SLACK.min(SLACK.saturating_mul(lately)));
@@ -96,7 +96,7 @@ impl<'a> Watch<'a> {
         while let Some(waker) = alarms.take_due(self.horizon) {
             if scheduler.timers.urgent.load(Relaxed) != 0 || scheduler.has_ready(WORKER_LANES) {
                 wake(waker);
-                alarms.ring_at(self.horizon);
+                alarms.fire_at(self.horizon);
             } else if let Some(slot) = scheduler.adopt(waker) {
                 self.keeps_a_beat = true;
                 self.run.set(Some(self.horizon));
@@ -118,7 +118,7 @@ impl<'a> Watch<'a> {
     pub(crate) fn wake_up(&self) {
         let alarms = &self.scheduler.timers.alarms;
         let stands_by = self.post.get().filter(|post| post.is_deputy).is_some_and(|post| {
-            let (now, rung) = (Instant::now(), alarms.rung().wrapping_sub(post.rung));
+            let (now, rung) = (Instant::now(), alarms.fired().wrapping_sub(post.fired));
             let on_time = alarms.next().is_some_and(|next| now < next + GRACE);
             // With none rung, nobody may be seeing to them at all.
             let stands_by = rung >= BRISK || rung != 0 && on_time;
@@ -140,12 +140,12 @@ impl<'a> Watch<'a> {
 }
 
 /// The timers of a thread that takes no post: it always sleeps until the next.
-pub(crate) struct Timers([Option<&'static Alarms>; 2]);
+pub(crate) struct Timers([Option<&'static TimerQueue>; 2]);
 
 impl Timers {
     #[inline]
     pub(crate) fn ring(&self) {
-        self.0.iter().flatten().for_each(|alarms| alarms.ring());
+        self.0.iter().flatten().for_each(|alarms| alarms.fire());
     }
 
     pub(crate) fn next(&self) -> Option<Instant> {

@@ -8,7 +8,7 @@ use crate::{
     park::{Parker, looking},
     port::{Lock, Locked},
     tuning::MAX_OVERTAKINGS,
-    wait::link::{AmongEquals, Link, Ring, Waiter},
+    wait::link::{AmongEquals, Link, RankedList, Waiter},
 };
 
 /// What a [`Link`] holds while its thread is in a [`ThreadQueue`]. Only that thread changes it.
@@ -59,9 +59,9 @@ pub(super) fn deliver(grant: Option<Grant>) -> bool {
 /// ```
 #[derive(Debug)]
 pub(super) struct ThreadQueue {
-    granted: Ring,
-    waiting: Ring,
-    /// How many are in both rings, and how many in `waiting`. They are also read without the lock.
+    granted: RankedList,
+    waiting: RankedList,
+    /// How many are in both lists, and how many in `waiting`. They are also read without the lock.
     length: PlainUsize,
     ungranted: PlainUsize,
     /// How often a thread has overtaken its equal. It wraps.
@@ -72,8 +72,8 @@ impl ThreadQueue {
     const_fn! {
         pub(super) const fn new() -> Self {
             Self {
-                granted: Ring::new(),
-                waiting: Ring::new(),
+                granted: RankedList::new(),
+                waiting: RankedList::new(),
                 length: PlainUsize::new(0),
                 ungranted: PlainUsize::new(0),
                 overtakings: Locked::new(0),
@@ -106,7 +106,7 @@ impl ThreadQueue {
     ///
     /// # Safety
     ///
-    /// The link is here or in no ring. It stays in place until it [leaves](Self::leave).
+    /// The link is here or in no list. It stays in place until it [leaves](Self::leave).
     pub(super) unsafe fn join(&self, lock: &Lock, link: &Link, thread: &Urgency) {
         if link.entry(lock).is_none() {
             link.rank.set(lock, thread.rank(lock));
@@ -124,7 +124,7 @@ impl ThreadQueue {
     ///
     /// # Safety
     ///
-    /// The link is here or in no ring.
+    /// The link is here or in no list.
     pub(super) unsafe fn leave(&self, lock: &Lock, link: &Link) {
         let Some(entry) = link.entry(lock) else { return };
         // SAFETY: the caller's promise, and the entry's thread is the caller.
@@ -200,9 +200,9 @@ impl ThreadQueue {
         let is_granted = link.is_granted();
         // SAFETY: the caller's promise.
         unsafe {
-            Ring::remove([&self.granted, &self.waiting], lock, link);
+            RankedList::remove([&self.granted, &self.waiting], lock, link);
             link.rank.set(lock, rank);
-            self.ring(is_granted).insert(lock, link, AmongEquals::Last);
+            self.list(is_granted).insert(lock, link, AmongEquals::Last);
         }
     }
 
@@ -221,18 +221,18 @@ impl ThreadQueue {
         link.entry(lock).is_some_and(|entry| ptr::eq(entry.queue.as_ptr(), self))
     }
 
-    fn ring(&self, is_granted: bool) -> &Ring {
+    fn list(&self, is_granted: bool) -> &RankedList {
         if is_granted { &self.granted } else { &self.waiting }
     }
 
     /// # Safety
     ///
-    /// As for `Ring::insert`.
+    /// As for `RankedList::insert`.
     unsafe fn insert(&self, lock: &Lock, link: &Link, is_granted: bool, place: AmongEquals) {
         link.is_granted.store(is_granted, Relaxed);
         self.ungranted.store(self.ungranted.load(Relaxed) + usize::from(!is_granted), Relaxed);
         // SAFETY: the caller's promise.
-        unsafe { self.ring(is_granted).insert(lock, link, place) };
+        unsafe { self.list(is_granted).insert(lock, link, place) };
     }
 
     /// # Safety
@@ -243,7 +243,7 @@ impl ThreadQueue {
         let was_waiting = !link.is_granted();
         self.ungranted.store(self.ungranted.load(Relaxed) - usize::from(was_waiting), Relaxed);
         // SAFETY: the caller's promise.
-        unsafe { Ring::remove([&self.granted, &self.waiting], lock, link) };
+        unsafe { RankedList::remove([&self.granted, &self.waiting], lock, link) };
     }
 }
 

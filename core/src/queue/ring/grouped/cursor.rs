@@ -2,7 +2,7 @@
 
 use core::{hint::cold_path, ptr::NonNull};
 
-use super::{Counts, IN_USE, Layout, Place, Ring, Slot, bookmark, locate};
+use super::{Counts, IN_USE, Layout, View, Ring, Slot, saved_cursor, locate};
 use crate::atomic::Ordering::*;
 
 /// One side's place in a ring. Moving an item changes only `count`.
@@ -38,9 +38,9 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// The last cursor of this side has been saved, and is no longer used.
     #[inline(always)]
     pub(in crate::queue::ring) unsafe fn resume(ring: Ring<'a, T>) -> Self {
-        let mark = bookmark::<T, SIDE>(ring);
-        let (count, index) = (mark.count.load(Relaxed), mark.index.load(Relaxed));
-        mark.index.store(IN_USE, Relaxed);
+        let saved = saved_cursor::<T, SIDE>(ring);
+        let (count, index) = (saved.count.load(Relaxed), saved.index.load(Relaxed));
+        saved.index.store(IN_USE, Relaxed);
         let (base, counts) = (core::ptr::null_mut(), Counts::at(NonNull::dangling()));
         let lap = count.wrapping_sub(index);
         let mut cursor =
@@ -51,14 +51,14 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
 
     #[inline(always)]
     pub(in crate::queue::ring) fn save(&self) {
-        let mark = bookmark::<T, SIDE>(self.ring);
-        mark.count.store(self.count, Relaxed);
-        mark.index.store(self.index(), Relaxed);
+        let saved = saved_cursor::<T, SIDE>(self.ring);
+        saved.count.store(self.count, Relaxed);
+        saved.index.store(self.index(), Relaxed);
     }
 
     /// Whether a new cursor would begin where the last one stopped.
     pub(in crate::queue::ring) fn is_saved(ring: Ring<'a, T>) -> bool {
-        bookmark::<T, SIDE>(ring).index.load(Relaxed) != IN_USE
+        saved_cursor::<T, SIDE>(ring).index.load(Relaxed) != IN_USE
     }
 
     /// The index of the next slot.
@@ -202,18 +202,18 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     /// Whether this side can use `slots` slots now. It takes one look at most.
     #[inline]
     pub(in crate::queue::ring) fn has(&self, slots: usize) -> bool {
-        slots <= self.limit.wrapping_sub(self.count) || self.place().has(slots)
+        slots <= self.limit.wrapping_sub(self.count) || self.view().has(slots)
     }
 
     /// How many slots this side can use now.
     #[inline]
     pub(in crate::queue::ring) fn available(&self) -> usize {
-        self.place().available()
+        self.view().available()
     }
 
     #[inline(always)]
-    fn place(&self) -> Place<'a, T, SIDE> {
+    fn view(&self) -> View<'a, T, SIDE> {
         // SAFETY: the index is less than the capacity.
-        unsafe { Place::new(self.ring, self.count, self.index()) }
+        unsafe { View::new(self.ring, self.count, self.index()) }
     }
 }

@@ -6,14 +6,14 @@
 
 mod cursor;
 mod layout;
-mod place;
+mod view;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
 use core::{marker::PhantomData, mem::offset_of, ptr::NonNull};
 
 use self::layout::{Groups, Layout};
-pub(super) use self::{cursor::Cursor, place::Place};
+pub(super) use self::{cursor::Cursor, view::View};
 use super::{Ring, Slot, WRITE};
 use crate::{
     atomic::{Ordering::*, PlainU32, PlainUsize, const_array, const_fn},
@@ -21,26 +21,26 @@ use crate::{
 };
 
 /// Where a side's last cursor stopped. Only that side uses it.
-struct Bookmark {
+struct SavedCursor {
     count: PlainUsize,
     /// The next slot, or [`IN_USE`].
     index: PlainUsize,
 }
 
-/// A bookmark's index while its cursor is out, so that a reader that is forgotten leaks the items.
+/// A saved cursor's index while its cursor is out, so that a reader that is forgotten leaks the items.
 const IN_USE: usize = usize::MAX;
 
 #[repr(C)]
 pub(super) struct Body<T, const N: usize> {
-    bookmarks: Padded<[Bookmark; 2]>,
+    saved: Padded<[SavedCursor; 2]>,
     groups: Groups<T, N>,
 }
 
 impl<T, const N: usize> Body<T, N> {
     const_fn! {
         pub(super) const fn new() -> Self {
-            let bookmarks = const_array![Bookmark { count: PlainUsize::new(0), index: PlainUsize::new(0) }; 2];
-            Self { bookmarks: Padded(bookmarks), groups: Groups::new() }
+            let saved = const_array![SavedCursor { count: PlainUsize::new(0), index: PlainUsize::new(0) }; 2];
+            Self { saved: Padded(saved), groups: Groups::new() }
         }
     }
 }
@@ -52,9 +52,9 @@ pub(super) fn bytes<T>(capacity: usize) -> Option<usize> {
 }
 
 #[inline(always)]
-fn bookmark<'a, T, const SIDE: usize>(ring: Ring<'a, T>) -> &'a Bookmark {
+fn saved_cursor<'a, T, const SIDE: usize>(ring: Ring<'a, T>) -> &'a SavedCursor {
     // SAFETY: they begin the body, and no end keeps one beyond one of its own calls.
-    unsafe { ring.body().cast::<Bookmark>().add(SIDE).as_ref() }
+    unsafe { ring.body().cast::<SavedCursor>().add(SIDE).as_ref() }
 }
 
 /// The counts for the slot at `index`, that slot, and how many are left of its group.

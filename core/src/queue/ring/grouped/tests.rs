@@ -7,7 +7,7 @@ use super::{
 use crate::atomic::Ordering::Relaxed;
 
 fn start_at<T, const SIDE: usize>(ring: Ring<'_, T>, start: usize) {
-    bookmark::<T, SIDE>(ring).count.store(start, Relaxed);
+    saved_cursor::<T, SIDE>(ring).count.store(start, Relaxed);
     for index in 0..ring.capacity {
         // SAFETY: the ring has that slot.
         let (counts, ..) = unsafe { locate::<T, SIDE>(ring, index) };

@@ -1,33 +1,33 @@
-//! Which of the threads that share some alarms sleep with a deadline.
+//! Which of the threads that share some timers sleep with a deadline.
 //!
-//! One *watcher* wakes for the first alarm. One *deputy* wakes a little later, in case whoever took
-//! that alarm is still busy with it. The others sleep until they are woken.
+//! One *watcher* wakes for the first timer. One *deputy* wakes a little later, in case whoever took
+//! that timer is still busy with it. The others sleep until they are woken.
 
 use threadbare_platform::Instant;
 
-use super::Alarms;
+use super::TimerQueue;
 use crate::{atomic::Ordering::Relaxed, port::locked};
 
-/// A sleeper's promise to see to the alarms from `from` on.
+/// A sleeper's promise to see to the timers from `from` on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Post {
     pub(crate) is_deputy: bool,
     pub(crate) from: Instant,
-    /// [`Alarms::rung`] when it was made.
-    pub(crate) rung: usize,
+    /// [`TimerQueue::fired`] when it was made.
+    pub(crate) fired: usize,
 }
 
-impl Alarms {
-    /// Whether an alarm could be missed, unless a sleeper is woken to take a post.
+impl TimerQueue {
+    /// Whether a timer could be missed, unless a sleeper is woken to take a post.
     #[inline]
     pub(crate) fn are_unwatched(&self) -> bool {
         self.unwatched.load(Relaxed)
     }
 
-    /// How many alarms have rung. It wraps.
+    /// How many timers have fired. It wraps.
     #[inline]
-    pub(crate) fn rung(&self) -> usize {
-        self.rung.load(Relaxed)
+    pub(crate) fn fired(&self) -> usize {
+        self.fired.load(Relaxed)
     }
 
     /// Gives up a post, and in the same step takes the first that is vacant of `wanted`: the
@@ -38,7 +38,7 @@ impl Alarms {
         }
         locked(|lock| {
             let post = |is_deputy: bool| &self.posts[usize::from(is_deputy)];
-            // Another sleeper may have taken it over, for an earlier alarm.
+            // Another sleeper may have taken it over, for an earlier timer.
             if let Some(old) = old.filter(|old| post(old.is_deputy).get(lock) == Some(old.from)) {
                 post(old.is_deputy).set(lock, None);
             }
@@ -46,12 +46,12 @@ impl Alarms {
                 let from = first.due(lock);
                 let is_deputy = [false, true].into_iter().find(|&is_deputy| {
                     let vacant = from < post(is_deputy).get(lock).unwrap_or(Self::END);
-                    // A lone alarm needs only a watcher, which is sure to exist if that was wanted.
+                    // A lone timer needs only a watcher, which is sure to exist if that was wanted.
                     let needed = !is_deputy || !wanted[0] || first.has_children(lock);
                     wanted[usize::from(is_deputy)] && vacant && needed
                 })?;
                 post(is_deputy).set(lock, Some(from));
-                Some(Post { is_deputy, from, rung: self.rung() })
+                Some(Post { is_deputy, from, fired: self.fired() })
             });
             self.publish(lock);
             new

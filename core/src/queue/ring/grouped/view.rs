@@ -1,17 +1,17 @@
 //! Finds how far a side could go, without going there.
 
-use super::{Bookmark, Ring, bookmark, locate};
+use super::{SavedCursor, Ring, saved_cursor, locate};
 use crate::atomic::Ordering::*;
 
-/// A side's place, from which to look and not to move.
-pub(in crate::queue::ring) struct Place<'a, T, const SIDE: usize> {
+/// A side's position, from which it can count the slots that it may use.
+pub(in crate::queue::ring) struct View<'a, T, const SIDE: usize> {
     ring: Ring<'a, T>,
     count: usize,
     /// It is less than the capacity.
     index: usize,
 }
 
-impl<'a, T, const SIDE: usize> Place<'a, T, SIDE> {
+impl<'a, T, const SIDE: usize> View<'a, T, SIDE> {
     /// # Safety
     ///
     /// `index` is less than the capacity.
@@ -25,7 +25,7 @@ impl<'a, T, const SIDE: usize> Place<'a, T, SIDE> {
     /// The last cursor of this side has been saved.
     #[inline(always)]
     pub(in crate::queue::ring) unsafe fn saved(ring: Ring<'a, T>) -> Self {
-        let Bookmark { count, index } = bookmark::<T, SIDE>(ring);
+        let SavedCursor { count, index } = saved_cursor::<T, SIDE>(ring);
         Self { ring, count: count.load(Relaxed), index: index.load(Relaxed) }
     }
 

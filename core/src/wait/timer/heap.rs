@@ -1,6 +1,6 @@
-//! Alarms in order of time: an intrusive leftist heap.
+//! Timers in order of time: an intrusive leftist heap.
 //!
-//! Each step walks only right spines, which are logarithmic, so it suits the port's lock. Alarms
+//! Each step walks only right spines, which are logarithmic, so it suits the port's lock. Timers
 //! that come in order of time, as those of equal periods do, hang in a chain of left children, and
 //! come and go in constant time.
 

@@ -1,4 +1,4 @@
-//! Time, for futures. A thread parks until its operation is due; a future leaves an [`Alarm`] with
+//! Timers for futures. A thread parks until its operation is due; a future leaves a [`TimerLink`] with
 //! its executor, which parks until the earliest.
 
 mod heap;
@@ -22,24 +22,24 @@ use crate::{
 /// The link of an operation that waits for time.
 #[derive(Debug)]
 #[repr(C)]
-pub struct Alarm {
-    /// First, so that a pointer to it is one to the alarm.
+pub struct TimerLink {
+    /// First, so that a pointer to it is one to the timer.
     node: Node,
-    /// Owned while the alarm is set.
+    /// Owned while the timer is set.
     waker: Locked<MaybeUninit<Parts>>,
     /// Where it is set. Written under the lock, and clearing it is the last touch.
-    among: AtomicPtr<Alarms>,
+    queue: AtomicPtr<TimerQueue>,
 }
 
-impl Default for Alarm {
+impl Default for TimerLink {
     #[inline]
     fn default() -> Self {
-        let (waker, among) = (Locked::new(MaybeUninit::uninit()), AtomicPtr::new(ptr::null_mut()));
-        Self { node: Node::new(), waker, among }
+        let (waker, queue) = (Locked::new(MaybeUninit::uninit()), AtomicPtr::new(ptr::null_mut()));
+        Self { node: Node::new(), waker, queue }
     }
 }
 
-impl Alarm {
+impl TimerLink {
     /// Has a future woken at `due`.
     ///
     /// # Safety
@@ -55,30 +55,30 @@ impl Alarm {
                 )
             };
             let horizon = scope.horizon.take();
-            // SAFETY: the poll's waker is alive, and the caller keeps the alarm in place.
-            let next = unsafe { scope.alarms.insert(self, due, waker.duplicate(), horizon) };
+            // SAFETY: the poll's waker is alive, and the caller keeps the timer in place.
+            let next = unsafe { scope.timers.insert(self, due, waker.duplicate(), horizon) };
             if next.is_some() {
                 scope.successor.set(next);
             }
         });
     }
 
-    /// Takes the alarm back, unless it has rung.
+    /// Takes the timer back, unless it has fired.
     #[inline]
     pub(crate) fn withdraw(&self) {
-        // Acquire: pairs with `remove`, after which the alarm's memory is ours.
-        if !self.among.load(Ordering::Acquire).is_null() {
+        // Acquire: pairs with `remove`, after which the timer's memory is ours.
+        if !self.queue.load(Ordering::Acquire).is_null() {
             self.cancel();
         }
     }
 
     fn cancel(&self) {
         let waker = locked(|lock| {
-            // SAFETY: alarms are emptied before they go, and this one is still among them.
-            let alarms = unsafe { self.among.load(Ordering::Relaxed).as_ref() }?;
+            // SAFETY: a queue is emptied before it goes, and this timer is still in it.
+            let timers = unsafe { self.queue.load(Ordering::Relaxed).as_ref() }?;
             // SAFETY: as above.
-            let waker = unsafe { alarms.remove(lock, self) };
-            alarms.publish(lock);
+            let waker = unsafe { timers.remove(lock, self) };
+            timers.publish(lock);
             Some(waker)
         });
         // SAFETY: removal gave it to us.
@@ -86,40 +86,40 @@ impl Alarm {
     }
 }
 
-/// Writes `register` and `withdraw` for an operation whose link is an [`Alarm`].
-macro_rules! by_alarm {
+/// Writes `register` and `withdraw` for an operation whose link is a [`TimerLink`].
+macro_rules! by_timer {
     () => {
         #[inline]
-        unsafe fn register(&self, alarm: &Alarm, parker: $crate::park::Parker) {
+        unsafe fn register(&self, timer: &TimerLink, parker: $crate::park::Parker) {
             // SAFETY: the caller's promise.
-            unsafe { alarm.register(self.due(), parker) }
+            unsafe { timer.register(self.due(), parker) }
         }
 
         #[inline]
-        unsafe fn withdraw(&self, alarm: &Alarm) -> u32 {
-            alarm.withdraw();
+        unsafe fn withdraw(&self, timer: &TimerLink) -> u32 {
+            timer.withdraw();
             0
         }
     };
 }
-pub(crate) use by_alarm;
+pub(crate) use by_timer;
 
-/// One executor's alarms. It must [`ring`](Self::ring) them all before this moves or goes.
+/// One executor's timers. It must [`fire`](Self::fire) them all before this moves or goes.
 #[derive(Debug)]
-pub(crate) struct Alarms {
+pub(crate) struct TimerQueue {
     heap: Heap,
-    /// Zero if there is no alarm. Otherwise, less one, a time before which none is due.
+    /// Zero if there is no timer. Otherwise, less one, a time before which none is due.
     soonest: AtomicUsize,
     /// From when the watcher, and the deputy, will see to them.
     posts: [Locked<Option<Instant>>; 2],
-    /// Whether an alarm is due before both.
+    /// Whether a timer is due before both.
     unwatched: AtomicBool,
     /// Written under the lock.
-    rung: AtomicUsize,
+    fired: AtomicUsize,
 }
 
-impl Alarms {
-    /// A time by which every alarm is due.
+impl TimerQueue {
+    /// A time by which every timer is due.
     pub(crate) const END: Instant = Instant::from_nanos(u64::MAX);
 
     const_fn! {
@@ -128,13 +128,13 @@ impl Alarms {
                 heap: Heap::new(),
                 soonest: AtomicUsize::new(0),
                 posts: [Locked::new(None), Locked::new(None)],
-                rung: AtomicUsize::new(0),
+                fired: AtomicUsize::new(0),
                 unwatched: AtomicBool::new(false),
             }
         }
     }
 
-    /// Brings up to date what is read without the lock, and returns when the first alarm is due.
+    /// Brings up to date what is read without the lock, and returns when the first timer is due.
     #[inline]
     fn publish(&self, lock: &Lock) -> Option<Instant> {
         let first = self.heap.first(lock).map(|node| node.due(lock));
@@ -146,27 +146,27 @@ impl Alarms {
         first
     }
 
-    /// Sets an alarm, and in the same hold of the lock takes out one that is due by `horizon`.
+    /// Sets a timer, and in the same hold of the lock takes out one that is due by `horizon`.
     ///
     /// # Safety
     ///
-    /// The alarm is not set, and stays in place while it is. The caller gives up the waker.
+    /// The timer is not set, and stays in place while it is. The caller gives up the waker.
     #[inline]
     unsafe fn insert(
         &self,
-        alarm: &Alarm,
+        timer: &TimerLink,
         due: Instant,
         waker: Parts,
         horizon: Option<Instant>,
     ) -> Option<Waker> {
-        // `pop` gets the whole alarm back from its node's address.
-        _ = ptr::from_ref(alarm).expose_provenance();
+        // `pop` gets the whole timer back from its node's address.
+        _ = ptr::from_ref(timer).expose_provenance();
         let next = locked(|lock| {
             let next = horizon.and_then(|horizon| self.pop(lock, horizon));
-            alarm.waker.set(lock, MaybeUninit::new(waker));
-            alarm.among.store(ptr::from_ref(self).cast_mut(), Ordering::Relaxed);
+            timer.waker.set(lock, MaybeUninit::new(waker));
+            timer.queue.store(ptr::from_ref(self).cast_mut(), Ordering::Relaxed);
             // SAFETY: the caller's promise.
-            unsafe { self.heap.insert(lock, &alarm.node, due) };
+            unsafe { self.heap.insert(lock, &timer.node, due) };
             self.publish(lock);
             next
         });
@@ -176,67 +176,71 @@ impl Alarms {
 
     /// # Safety
     ///
-    /// The alarm is set here. It may be gone as soon as this returns. The caller then publishes.
+    /// The timer is set here. It may be gone as soon as this returns. The caller then publishes.
     #[inline]
-    unsafe fn remove(&self, lock: &Lock, alarm: *const Alarm) -> Parts {
-        // SAFETY: the caller's promise, and an alarm that is set has a waker.
+    unsafe fn remove(&self, lock: &Lock, timer: *const TimerLink) -> Parts {
+        // SAFETY: the caller's promise, and a timer that is set has a waker.
         unsafe {
-            self.heap.remove(lock, &(*alarm).node);
-            let waker = (*alarm).waker.get(lock).assume_init();
+            self.heap.remove(lock, &(*timer).node);
+            let waker = (*timer).waker.get(lock).assume_init();
             // Release: pairs with `withdraw`.
-            (*alarm).among.store(ptr::null_mut(), Ordering::Release);
+            (*timer).queue.store(ptr::null_mut(), Ordering::Release);
             waker
         }
     }
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        // Relaxed: callers go on to take the lock or to do nothing. Alarms end with `ring_at`.
+        // Relaxed: callers go on to take the lock or to do nothing. Timers end with `fire_at`.
         self.soonest.load(Ordering::Relaxed) == 0
     }
 
-    /// When the first alarm is due.
+    /// When the first timer is due.
     #[inline]
     pub(crate) fn next(&self) -> Option<Instant> {
         (!self.is_empty()).then(|| locked(|lock| self.publish(lock)))?
     }
 
-    /// False only if no alarm is due at `now`.
+    /// False only if no timer is due at `now`.
     #[inline]
     pub(crate) fn may_be_due(&self, now: Instant) -> bool {
-        // Acquire: pairs with `publish`, so that the alarms can go once there are none.
+        // Acquire: pairs with `publish`, so that the timers can go once there are none.
         let soonest = self.soonest.load(Ordering::Acquire).checked_sub(1);
         soonest.is_some_and(|soonest| now.as_nanos() >= soonest as u64)
     }
 
-    /// Takes out the first alarm if it is due at `now`, and gives its waker. The caller publishes.
+    /// Takes out the first timer if it is due at `now`, and gives its waker. The caller publishes.
     #[inline]
     fn pop(&self, lock: &Lock, now: Instant) -> Option<Parts> {
         let node = self.heap.first(lock).filter(|node| node.due(lock) <= now)?;
-        self.rung.store(self.rung().wrapping_add(1), Ordering::Relaxed);
-        // SAFETY: each node here is the start of an alarm that is set here.
+        self.fired.store(self.fired().wrapping_add(1), Ordering::Relaxed);
+        // SAFETY: each node here is the start of a timer that is set here.
         Some(unsafe { self.remove(lock, ptr::with_exposed_provenance(ptr::from_ref(node).addr())) })
     }
 
-    /// The waker of the first alarm, if that is due at `now`.
+    /// The waker of the first timer, if that is due at `now`.
     #[inline]
     pub(crate) fn take_due(&self, now: Instant) -> Option<Waker> {
-        let take = |lock: &Lock| (self.pop(lock, now), self.publish(lock)).0;
+        let take = |lock: &Lock| {
+            let waker = self.pop(lock, now);
+            self.publish(lock);
+            waker
+        };
         // SAFETY: removal gave it to us.
         self.may_be_due(now).then(|| locked(take))?.map(|waker| unsafe { waker.assemble() })
     }
 
     /// Wakes the futures that are due.
     #[inline]
-    pub(crate) fn ring(&self) {
+    pub(crate) fn fire(&self) {
         if !self.is_empty() {
-            self.ring_at(Instant::now());
+            self.fire_at(Instant::now());
         }
     }
 
     /// Wakes the futures that are due at `now`.
     #[inline(never)]
-    pub(crate) fn ring_at(&self, now: Instant) {
+    pub(crate) fn fire_at(&self, now: Instant) {
         let mut more = self.may_be_due(now);
         while more {
             let mut wakers = [None; TIMERS_PER_LOCK];
