@@ -69,11 +69,8 @@ pub fn run(row: Row, body: Body) -> Vec<String> {
             }
         }
         let is_tried = |fact: &Fact| all.iter().any(|it| it.facts.contains(fact));
-        let is_impossible = |fact: &Fact| match fact {
-            Fact::OneCore => has_several_cores(),
-            Fact::SeveralCores | Fact::MaySpin | Fact::NeverSleeps => !has_several_cores(),
-            _ => false,
-        };
+        let is_impossible =
+            |fact: &Fact| matches!(fact, Fact::MaySpin | Fact::NeverSleeps) && !has_several_cores();
         match cell {
             Cell::Yes if !all.iter().any(|it| it.effects[column]) => {
                 faults.push(format!("{heading}: no call did"));
@@ -315,8 +312,7 @@ impl<'a> Check<'a> {
     }
 
     #[track_caller]
-    pub fn record(&self, mut facts: Vec<Fact>, probe: &Probe) {
-        facts.push(if has_several_cores() { Fact::SeveralCores } else { Fact::OneCore });
+    pub fn record(&self, facts: Vec<Fact>, probe: &Probe) {
         let place = format!("{} under {:?}", Location::caller(), self.policy);
         let (sources, effects) = (self.sources.get(), probe.effects());
         self.observations.borrow_mut().push(Observation { place, facts, sources, effects });

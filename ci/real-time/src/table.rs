@@ -22,8 +22,6 @@ pub enum Fact {
     Owns,
     Suspended,
     RunsHooks,
-    OneCore,
-    SeveralCores,
 }
 
 #[derive(Debug, PartialEq)]
@@ -50,8 +48,6 @@ impl Cell {
             "owns" => Fact::Owns,
             "is suspended" => Fact::Suspended,
             "runs hooks" => Fact::RunsHooks,
-            "On one core" => Fact::OneCore,
-            "On several cores" => Fact::SeveralCores,
             _ => panic!("no test knows what {words:?} means in the cell {text:?}"),
         };
         match text {

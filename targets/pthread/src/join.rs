@@ -5,14 +5,14 @@
 //! neither. So this tries again and again, which is brief: the thread is about to return from its
 //! entry.
 
-use core::{hint, sync::atomic::AtomicU32, time::Duration};
+use core::{sync::atomic::AtomicU32, time::Duration};
 
 use threadbare_platform::{Instant, Port, hosted::Futex};
 
 use crate::{Pthread, os::Kernel, require};
 
-/// A thread that takes longer than this to go is held up, so its joiner sleeps between tries.
-const USUAL: Duration = Duration::from_micros(30);
+/// A thread usually goes within this time. One that is held up is tried ever less often.
+const SHORTEST_SLEEP: Duration = Duration::from_micros(20);
 const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 
 /// Joins a thread, unless the deadline comes first.
@@ -29,15 +29,9 @@ pub unsafe fn join_until(thread: libc::pthread_t, deadline: Instant) -> bool {
             return true;
         } else if now >= deadline {
             return false;
-        } else if now - began >= USUAL {
-            let next = now + ((now - began) / 4).min(LONGEST_SLEEP);
-            Kernel::wait(&AtomicU32::new(0), 0, Some(next.min(deadline)));
-        } else if Pthread::spins() == 0 {
-            // Beside a busy thread a yield loses a whole time slice, so it is only for one core.
-            Pthread::yield_now();
-        } else {
-            hint::spin_loop();
         }
+        let next = now + ((now - began) / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
+        Kernel::wait(&AtomicU32::new(0), 0, Some(next.min(deadline)));
     }
 }
 

@@ -39,5 +39,5 @@ pub const ALL: [(&str, Body); 25] = [
     ("`attach`", threads::attach),
     ("`spawn`, `start`", threads::spawn),
     ("`join`", threads::join),
-    ("`join` with a deadline", threads::timed_join),
+    ("`join` with a deadline, after `exit`", threads::timed_join),
 ];

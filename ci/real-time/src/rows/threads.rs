@@ -98,10 +98,8 @@ pub fn spawn(check: &Check, cx: &Context) {
 }
 
 pub fn join(check: &Check, cx: &Context) {
-    if !check.has_deadline {
-        let mut handle = SLOT.spawn(cx, "running", |_| pass_gate()).unwrap();
-        check.waits(cx, |cx| assert!(handle.join(cx).is_ok()), open_gate);
-    }
+    let mut handle = SLOT.spawn(cx, "running", |_| pass_gate()).unwrap();
+    check.waits(cx, |cx| assert!(handle.join(cx).is_ok()), open_gate);
 }
 
 /// The thread has stopped, and is held up in a destructor, so the port waits for it.
