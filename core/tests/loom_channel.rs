@@ -144,6 +144,15 @@ for_each_owner! {
         assert!(sender.join().unwrap().try_send(8).is_err());
     }
 
+    fn a_new_receiver_that_finds_the_channel_closed_sees_the_last_item(_cx, channel, tx, rx) {
+        let sender = bare(move || tx.try_send(7).is_ok());
+        drop(rx);
+        let mut rx = channel.receiver().unwrap();
+        let (is_closed, has_item) = (rx.is_closed(), rx.try_recv().is_ok());
+        let has_sent = sender.join().unwrap();
+        assert!(!is_closed || has_item == has_sent);
+    }
+
     fn a_new_receiver_goes_on_where_the_last_one_stopped(_cx, channel, tx, rx) {
         tx.try_send(7).unwrap();
         let last = bare(move || rx.try_recv());
