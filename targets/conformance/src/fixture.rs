@@ -75,6 +75,13 @@ pub(crate) fn eventually(cx: &Context, condition: &dyn Fn() -> bool) {
     }
 }
 
+/// Stays busy, with no wait or checkpoint. Reading the clock lets a simulator switch threads.
+pub(crate) fn spin_while(condition: impl Fn() -> bool) {
+    while condition() {
+        _ = threadbare::Instant::now();
+    }
+}
+
 /// The board's interrupts, in a test that needs them.
 pub(crate) fn interrupts(board: &Board) -> Interrupts {
     board.interrupts.expect("the test declares that it needs interrupts")

@@ -18,6 +18,7 @@ pub(crate) enum Need {
     /// Up to three threads beside the caller.
     Threads,
     Priorities,
+    /// The most urgent ready thread runs, and no other: so there is one core.
     StrictPriorities,
     /// The port has real-time priorities, and the user may have them.
     RealTime,
@@ -37,7 +38,7 @@ impl Need {
         match self {
             Self::Threads => port.threads,
             Self::Priorities => port.priorities,
-            Self::StrictPriorities => port.strict_priorities,
+            Self::StrictPriorities => port.strict_priorities && thread::cores().len() == 1,
             Self::RealTime => {
                 let config = Config::new("probe").priority(Priority::Fifo(4));
                 let refused = || SLOTS[0].spawn(cx, config, |_| ()).err();

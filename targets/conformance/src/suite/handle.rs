@@ -66,7 +66,13 @@ fn a_join_times_out_on_a_thread_that_is_held_up_at_its_very_end(cx: &Context, _:
         |_| (),
     );
 
-    let mut thread = SLOTS[0].spawn(cx, "held", until_stopped).unwrap();
+    // The waker must miss the thread's change to `Running`.
+    let run = |cx: &Context| {
+        HOLD.add(1);
+        until_stopped(cx);
+    };
+    let mut thread = SLOTS[0].spawn(cx, "held", run).unwrap();
+    eventually(cx, &|| HOLD.take() == 1);
     let token = thread.stop_token();
     {
         // SAFETY: none of its functions follows the pointer.

@@ -11,7 +11,8 @@ use threadbare::{
 use crate::{
     Board,
     fixture::{
-        Count, MOMENT, Mailbox, SLOTS, eventually, interrupts, output, until_stopped, with_timer,
+        Count, MOMENT, Mailbox, SLOTS, eventually, interrupts, output, spin_while, until_stopped,
+        with_timer,
     },
     needs::tests,
 };
@@ -109,7 +110,7 @@ fn nothing_parks_with_interrupts_masked(cx: &Context, board: &Board) {
 fn a_suspension_does_not_hold_a_thread_that_has_masked(cx: &Context, board: &Board) {
     let masked = interrupts(board).masked;
     let busy = move |cx: &Context| {
-        while COUNT.take() == 0 {}
+        spin_while(|| COUNT.take() == 0);
         masked(&mut || assert_eq!(cx.sleep(Duration::MAX), Err(WaitError::CannotBlock)));
     };
     let thread = SLOTS[0].spawn(cx, Config::new("busy").priority(Priority::Low), busy).unwrap();
@@ -177,10 +178,11 @@ fn the_woken_thread_runs_as_the_handler_returns(cx: &Context, board: &Board) {
     let _urgent =
         SLOTS[0].spawn(cx, Config::new("urgent").priority(Priority::High), urgent).unwrap();
     with_timer(board, Duration::from_micros(2300), handler, || {
-        while COUNT.get() < 10 {
+        spin_while(|| {
             let fired = COUNT.get();
             assert!(WOKEN.get() >= fired);
-        }
+            fired < 10
+        });
     });
     assert_eq!(COUNT.take(), WOKEN.take());
 }

@@ -52,9 +52,7 @@ fn until_waiting(cx: &Context, id: ThreadId, on: impl Fn(Wait) -> bool) -> Threa
 
 /// Reaches no wait or checkpoint until the count is at least `until`.
 fn spin(count: &Count, until: u32) {
-    while count.get() < until {
-        core::hint::spin_loop();
-    }
+    crate::fixture::spin_while(|| count.get() < until);
 }
 
 fn text(value: impl core::fmt::Display) -> String<512> {

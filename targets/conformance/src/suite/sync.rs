@@ -89,7 +89,9 @@ fn the_most_urgent_waiter_is_woken_first(cx: &Context, _: &Board) {
                 })
             });
             (0..3 / at_once).for_each(|_| permits.release(at_once).unwrap());
-            assert_eq!(order.take(), 123);
+            // Equals that are woken together may take turns.
+            let order = order.take();
+            assert!(order == 123 || at_once == 3 && order == 132, "{order}");
         });
     }
 }

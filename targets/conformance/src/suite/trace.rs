@@ -7,7 +7,7 @@ use threadbare::{
 
 use crate::{
     Board,
-    fixture::{Count, MOMENT, Mailbox, SLOTS, output, spawn, with_timer},
+    fixture::{Count, MOMENT, Mailbox, SLOTS, output, spawn, spin_while, with_timer},
     needs::tests,
 };
 
@@ -71,7 +71,7 @@ fn an_event_in_an_interrupt_is_counted(cx: &Context, board: &Board) {
     ended.join(cx).unwrap();
     TOKEN.put(ended.stop_token());
     let recording = TRACE.start().unwrap();
-    with_timer(board, MOMENT, stop, || while CALLS.take() == 0 {});
+    with_timer(board, MOMENT, stop, || spin_while(|| CALLS.take() == 0));
     let timeline = recording.stop();
     assert_eq!((timeline.events(), timeline.lost()), (0, 1));
 }
