@@ -2,7 +2,7 @@
 #![cfg(all(loom, feature = "trace"))]
 
 // An export reads each event several times, which is too much for loom. So the ring is checked alone.
-#[path = "../src/atomic.rs"]
+#[path = "../src/atomic/mod.rs"]
 #[allow(dead_code, reason = "the ring uses only some")]
 mod atomic;
 mod model;

@@ -15,6 +15,8 @@ mod memory;
 mod name;
 mod port;
 mod priority;
+#[doc(hidden)]
+pub mod sim;
 mod spin;
 mod stack_use;
 mod time;

@@ -322,7 +322,6 @@ impl<T> Sink for &Sender<'_, T> {
     type Item = T;
     type Link = wait::Link;
 
-    #[cfg(feature = "stats")]
     fn state(&self) -> &State {
         &self.shared.state
     }

@@ -118,7 +118,6 @@ pub trait Sink {
     fn age(&self) -> &Age;
 
     /// Its address identifies the channel in statistics and traces.
-    #[cfg(feature = "stats")]
     fn state(&self) -> &super::state::State;
 
     /// As `Operation::cell`.

@@ -250,7 +250,6 @@ impl<T> Sink for &mut Sender<'_, T> {
     type Item = T;
     type Link = ();
 
-    #[cfg(feature = "stats")]
     fn state(&self) -> &State {
         &self.state
     }

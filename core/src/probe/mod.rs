@@ -6,9 +6,11 @@ mod activity;
 pub(crate) mod ring;
 #[cfg(feature = "trace")]
 pub(crate) mod session;
+mod wait;
 
 #[cfg(feature = "stats")]
-pub use activity::{Activity, Wait};
+pub use activity::Activity;
+pub use wait::Wait;
 
 /// Says, inside an `impl Operation`, what a thread that sleeps in it waits on: a variant of `Wait`.
 macro_rules! waits_on {
@@ -21,7 +23,6 @@ macro_rules! waits_on {
         });
     };
     (|$this:ident| $wait:expr) => {
-        #[cfg(feature = "stats")]
         fn subject(&self) -> $crate::probe::Wait {
             let $this = self;
             $wait

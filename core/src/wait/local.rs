@@ -191,6 +191,7 @@ impl<'t> Local<'t> {
                 record.change_flags(0, Word::SUSPENDED);
                 #[cfg(feature = "stats")]
                 let _asleep = self.asleep(crate::probe::Wait::Resumption);
+                crate::probe::Wait::Resumption.report();
                 // SAFETY: just checked. A stop or resumption since we read `word` sends a token.
                 unsafe { self.park() };
             } else if word.has(Word::SUSPENDED) {

@@ -64,7 +64,6 @@ pub trait Operation {
     }
 
     /// What a thread that sleeps in it waits on. `waits_on!` writes it.
-    #[cfg(feature = "stats")]
     fn subject(&self) -> crate::probe::Wait {
         crate::probe::Wait::Other
     }

@@ -2,6 +2,8 @@
 
 use core::mem;
 
+use threadbare_platform::sim;
+
 use super::{Context, Expect, Operation, WaitError, backoff::Backoff, parking::Stage};
 use crate::port::must_block;
 
@@ -40,6 +42,9 @@ impl<O: Operation> Waiting<'_, O> {
                 #[cfg(feature = "stats")]
                 let _asleep = threadbare_platform::bound::can_block()
                     .then(|| self.cx.local.asleep(self.operation.subject()));
+                if sim::ENABLED {
+                    self.operation.subject().report();
+                }
                 self.stage = Stage::Awake;
                 // SAFETY: `prepare_to_park` registered it there.
                 unsafe { at_site!(self.park_at()) }

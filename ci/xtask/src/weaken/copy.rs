@@ -24,7 +24,7 @@ pub fn make(copy: &Path) -> Result<Vec<Site>> {
         if path == Path::new("core/src/lib.rs") {
             bytes.splice(..0, *b"#![allow(unused_imports)] ");
         }
-        if path == Path::new("core/src/atomic.rs") {
+        if path == Path::new("core/src/atomic/mod.rs") {
             bytes.extend(
                 concat!("pub(crate) mod switch {\n", include_str!("switch.rs"), "}\n").bytes(),
             );

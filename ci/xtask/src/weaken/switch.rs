@@ -1,4 +1,4 @@
-//! Not part of xtask: the module that the rewritten copy of `core/src/atomic.rs` gets.
+//! Not part of xtask: the module that the rewritten copy of `core/src/atomic/mod.rs` gets.
 
 extern crate std;
 

@@ -7,6 +7,8 @@
 
 use core::{cell::Cell, iter, ptr};
 
+use threadbare_platform::sim;
+
 use super::{Grant, Supply, ThreadQueue, Urgency, deliver};
 use crate::{
     atomic::{AtomicPtr, Ordering, const_fn},
@@ -69,7 +71,10 @@ impl RawMutex {
                 Ok(_) => true,
                 Err(word) => word.addr() == CONTENDED && self.acquire_in_turn(thread, link),
             };
-        is_ours.then(|| Held { mutex: self, thread })
+        is_ours.then(|| {
+            sim::report(sim::Event::Lock(ptr::from_ref(self).addr()));
+            Held { mutex: self, thread }
+        })
     }
 
     /// Takes a mutex that was free and had waiters, if it is the caller's turn.
@@ -162,6 +167,7 @@ pub(crate) struct Held<'a> {
 impl Drop for Held<'_> {
     #[inline]
     fn drop(&mut self) {
+        sim::report(sim::Event::Unlock(ptr::from_ref(self.mutex).addr()));
         let (owner, free) = (ptr::from_ref(self.thread).cast_mut(), ptr::null_mut());
         // Release: pairs with the next acquisition.
         let released =

@@ -1,40 +1,48 @@
-//! The one source of atomics and shared cells, so that `--cfg loom` checks the shipped code.
+//! The one source of atomics and shared cells, so that `loom` and the simulator run the shipped code.
 #![allow(unused_imports, unused_macros, reason = "not every build uses every type")]
 
 pub(crate) use core::sync::atomic::Ordering;
 
+// `plain` has the atomics that are only ever loaded and stored. Where the processor has no
+// compare-and-swap, those of `source` take a critical section even for that.
 cfg_select! {
     loom => {
-        use loom::sync::atomic as source;
         pub(crate) use loom::{cell::UnsafeCell, hint::spin_loop};
-    }
-    feature = "atomic-polyfill" => {
-        use atomic_polyfill as source;
-        pub(crate) use core::hint::spin_loop;
+        use loom::sync::{atomic as source, atomic as plain};
     }
     _ => {
-        use portable_atomic as source;
-        pub(crate) use core::hint::spin_loop;
+        threadbare_platform::__if_simulated!({
+            mod observed;
+            use {observed as source, observed as plain};
+        } else {
+            use core::sync::atomic as plain;
+            #[cfg(feature = "atomic-polyfill")]
+            use atomic_polyfill as source;
+            #[cfg(not(feature = "atomic-polyfill"))]
+            use portable_atomic as source;
+        });
 
+        #[cfg(not(feature = "atomic-polyfill"))]
         portable_atomic::cfg_no_atomic_cas! {
             compile_error!(
                 "this processor has no compare-and-swap: in your firmware's Cargo.toml, enable the \
                  feature `critical-section` of both `portable-atomic` and your threadbare port"
             );
         }
+
+        #[inline(always)]
+        pub(crate) fn spin_loop() {
+            threadbare_platform::spin(1);
+        }
     }
 }
 
+pub(crate) use plain::{
+    AtomicBool as PlainBool, AtomicU8 as PlainU8, AtomicU32 as PlainU32, AtomicUsize as PlainUsize,
+};
 #[cfg(target_has_atomic = "64")]
 pub(crate) use source::AtomicU64;
 pub(crate) use source::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, fence};
-
-// For what is only ever loaded and stored. Where the processor has no compare-and-swap, the types
-// above take a critical section even for that.
-cfg_select! {
-    loom => { pub(crate) use source::{AtomicBool as PlainBool, AtomicU8 as PlainU8, AtomicU32 as PlainU32, AtomicUsize as PlainUsize}; }
-    _ => { pub(crate) use core::sync::atomic::{AtomicBool as PlainBool, AtomicU8 as PlainU8, AtomicU32 as PlainU32, AtomicUsize as PlainUsize}; }
-}
 
 // For a `static`, which a loom atomic cannot be. Models do not see these.
 cfg_select! {
