@@ -24,10 +24,11 @@ pub use cores::{Job, Placement, race};
 pub use sample::{Sample, Stopwatch, process_cpu_time, thread_cpu_time};
 use threadbare::Context;
 
-#[cfg(not(feature = "std-port"))]
-threadbare::port!(threadbare_pthread::Pthread);
-#[cfg(feature = "std-port")]
-threadbare::port!(threadbare_std::Std);
+cfg_select! {
+    feature = "sim" => { threadbare::port!(threadbare_sim::Sim); }
+    feature = "std-port" => { threadbare::port!(threadbare_std::Std); }
+    _ => { threadbare::port!(threadbare_pthread::Pthread); }
+}
 
 /// The goal of every case named `shape.*`: none should be far behind the best peer.
 pub const SHAPE_GOAL: f64 = 0.9;

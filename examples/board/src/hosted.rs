@@ -1,21 +1,13 @@
 //! Boards with an operating system.
 
-use core::time::Duration;
 use std::{env, io::Write, string::String, sync::OnceLock, vec::Vec};
-pub use std::{fs, io, process::exit};
+pub use std::{fs, io};
 
-use crate::{Stream, timer::Handler};
-
-cfg_select! {
-    feature = "pthread" => { threadbare::port!(threadbare_pthread::Pthread); }
-    _ => { threadbare::port!(threadbare_std::Std); }
-}
-
-pub unsafe fn start(main: fn() -> !) -> ! {
-    // A panic has been reported by now, and must not unwind into C.
-    let Err(_) = std::panic::catch_unwind(main);
-    exit(101)
-}
+use crate::Stream;
+#[cfg(not(feature = "sim"))]
+pub use crate::native::*;
+#[cfg(feature = "sim")]
+pub use crate::sim::*;
 
 pub fn args() -> impl Iterator<Item = &'static str> {
     static ARGS: OnceLock<Vec<String>> = OnceLock::new();
@@ -37,21 +29,3 @@ pub fn with_path<R>(path: &str, open: impl FnOnce(&str) -> io::Result<R>) -> io:
     open(path)
 }
 
-pub fn on_ctrl_c(hook: impl FnMut() + Send + 'static) {
-    ctrlc::set_handler(hook).expect("cannot set the hook for Ctrl-C");
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum NoTimer {}
-
-impl NoTimer {
-    pub const PRESENT: Option<Self> = None;
-
-    pub unsafe fn start(self, _: Duration, _: Handler) {
-        match self {}
-    }
-
-    pub fn stop(self) {
-        match self {}
-    }
-}

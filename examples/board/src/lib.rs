@@ -30,6 +30,10 @@ cfg_select! {
     _ => {
         extern crate std;
         mod hosted;
+        #[cfg(not(feature = "sim"))]
+        mod native;
+        #[cfg(feature = "sim")]
+        mod sim;
         use hosted::{self as system, start as boot};
     }
 }
@@ -90,6 +94,15 @@ pub fn run(program: impl FnOnce(&Context) -> u8) -> ! {
 /// its buffer, the program ends with a line that says so.
 pub fn args() -> impl Iterator<Item = &'static str> {
     system::args().skip(1)
+}
+
+/// Calls `body` with interrupts masked, on a board that has a [`Timer`].
+pub fn masked(body: &mut dyn FnMut()) {
+    cfg_select! {
+        target_os = "none" => critical_section::with(|_| body()),
+        feature = "sim" => threadbare_sim::masked(body),
+        _ => body(),
+    }
 }
 
 /// Ends the program.

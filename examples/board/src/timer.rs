@@ -4,7 +4,7 @@ use core::time::Duration;
 
 cfg_select! {
     target_os = "none" => { use crate::chip::Hardware; }
-    _ => { use crate::hosted::NoTimer as Hardware; }
+    _ => { use crate::hosted::Hardware; }
 }
 
 /// The board's spare hardware timer. Its handler runs in a real interrupt.
@@ -12,7 +12,7 @@ cfg_select! {
 pub struct Timer(Hardware);
 
 impl Timer {
-    /// The timer, unless the board has an operating system.
+    /// The timer, unless the board's threads are those of an operating system.
     pub const fn get() -> Option<Self> {
         match Hardware::PRESENT {
             Some(hardware) => Some(Self(hardware)),
@@ -43,22 +43,31 @@ impl Timer {
         body: impl FnOnce() -> R,
     ) -> R {
         let handler: *mut (dyn FnMut() + Send + '_) = &mut handler;
-        // SAFETY: only the lifetime changes. The timer stops before `handler` goes, since a panic
-        // does not unwind on a board that has a timer.
+        // SAFETY: only the lifetime changes. The timer stops before `handler` goes.
         unsafe {
             let handler = core::mem::transmute::<*mut (dyn FnMut() + Send + '_), Closure>(handler);
             self.0.start(period, Handler::Closure(handler));
         }
-        let result = body();
-        self.stop();
-        result
+        let _running = StopOnDrop(self);
+        body()
+    }
+}
+
+struct StopOnDrop(Timer);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.stop();
     }
 }
 
 type Closure = *mut (dyn FnMut() + Send);
 
 #[derive(Clone, Copy)]
-#[cfg_attr(not(target_os = "none"), expect(dead_code, reason = "a host has no timer"))]
+#[cfg_attr(
+    not(any(target_os = "none", feature = "sim")),
+    expect(dead_code, reason = "a host has no timer")
+)]
 pub(crate) enum Handler {
     Function(fn()),
     Closure(Closure),
@@ -66,3 +75,18 @@ pub(crate) enum Handler {
 
 // SAFETY: the closure is `Send`.
 unsafe impl Send for Handler {}
+
+#[cfg(any(target_os = "none", feature = "sim"))]
+impl Handler {
+    /// # Safety
+    ///
+    /// A closure is still alive, and is not running.
+    #[inline(always)]
+    pub(crate) unsafe fn call(self) {
+        match self {
+            Self::Function(function) => function(),
+            // SAFETY: the caller's promise.
+            Self::Closure(closure) => unsafe { (*closure)() },
+        }
+    }
+}

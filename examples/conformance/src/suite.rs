@@ -4,16 +4,14 @@ use threadbare::Context;
 use threadbare_conformance::{Board, Summary};
 
 pub fn run(cx: &Context, tests: fn(&Context, &Board, &str) -> Summary) -> u8 {
-    let board = Board::new(|text| board::Stream::Out.print(text));
-    #[cfg(target_os = "none")]
-    let board = {
-        const TIMER: board::Timer = board::Timer::get().unwrap();
-        board.with_interrupts(threadbare_conformance::Interrupts {
-            start_timer: |period, handler| TIMER.start(period, handler),
-            stop_timer: || TIMER.stop(),
-            masked: |body| critical_section::with(|_| body()),
-        })
-    };
+    let mut board = Board::new(|text| board::Stream::Out.print(text));
+    if board::Timer::get().is_some() {
+        board = board.with_interrupts(threadbare_conformance::Interrupts {
+            start_timer: |period, handler| board::Timer::get().unwrap().start(period, handler),
+            stop_timer: || board::Timer::get().unwrap().stop(),
+            masked: board::masked,
+        });
+    }
 
     let filter = board::args().next().unwrap_or_default();
     let summary = tests(cx, &board, filter);

@@ -67,12 +67,10 @@ impl Hardware {
 
 pub extern "C" fn on_timer_interrupt() {
     timer::acknowledge();
-    match critical_section::with(|section| HANDLER.borrow(section).get()) {
-        Some(Handler::Function(function)) => function(),
+    if let Some(handler) = critical_section::with(|section| HANDLER.borrow(section).get()) {
         // SAFETY: the closure's owner is a thread of this core, so it cannot go on to stop the
         // timer before this returns. The interrupt does not nest in itself.
-        Some(Handler::Closure(closure)) => unsafe { (*closure)() },
-        None => {}
+        unsafe { handler.call() }
     }
 }
 

@@ -1,0 +1,298 @@
+//! Runs each simulated thread on a stack of its own, and switches between them as the [`Machine`] says.
+
+use std::{
+    any::Any,
+    cell::{Cell, RefCell, RefMut},
+    mem::ManuallyDrop,
+    panic::{self, AssertUnwindSafe},
+    process::{ExitCode, Termination},
+    ptr,
+    sync::{Mutex, PoisonError, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use corosensei::{Coroutine, CoroutineResult, Yielder, stack::DefaultStack};
+use threadbare_platform::{
+    Error, Priority, hosted,
+    sim::{self, QUIET_STEPS},
+};
+
+use crate::{
+    Failure, Report, Simulation,
+    machine::Machine,
+    outcome::End,
+    port,
+    thread::{Id, Thread},
+    watchdog::Watchdog,
+};
+
+/// The stack of the first thread, as large as a process's.
+const MAIN_STACK: usize = 8 << 20;
+
+/// A thread that has not ended is never unwound or freed, since others may point into its stack.
+type Body = ManuallyDrop<Coroutine<(), (), ()>>;
+
+struct Executor {
+    machine: RefCell<Machine>,
+    /// By thread. The running thread's is taken out.
+    bodies: RefCell<Vec<Option<Body>>>,
+    /// The running thread's way back to the executor's loop.
+    yielder: Cell<*const Yielder<(), ()>>,
+    /// Set by a thread that is about to suspend for the last time.
+    end: Cell<Option<End>>,
+    watchdog: Watchdog,
+}
+
+thread_local! {
+    /// Null, unless this real thread is in a simulated one.
+    static EXECUTOR: Cell<*const Executor> = const { Cell::new(ptr::null()) };
+}
+
+/// The time at which the next simulation begins, or `None` once one has left threads behind. Holding it
+/// keeps simulations apart, as the port's lock must be the only one in the process.
+static CLOCK: Mutex<Option<u64>> = Mutex::new(Some(0));
+
+impl Simulation {
+    /// Runs `program` once in this process, as the thread `main`, until it returns.
+    ///
+    /// Statics stay as it leaves them, and the clock goes on in a later run. Runs on several real
+    /// threads take turns.
+    ///
+    /// # Errors
+    ///
+    /// If the program or a handler panics, the program returns an error or hangs, the steps run out,
+    /// or the trace cannot be written.
+    ///
+    /// # Panics
+    ///
+    /// Within a simulation, and after a run that ended with threads or interrupts that were not joined.
+    pub fn run<T: Termination>(
+        self,
+        program: impl FnOnce() -> T + 'static,
+    ) -> Result<Report, Failure> {
+        assert!(!is_inside(), "a simulation cannot run within another");
+        let mut clock = CLOCK.lock().unwrap_or_else(PoisonError::into_inner);
+        let start = clock.take().expect(
+            "an earlier simulation left threads behind: use `check`, which starts a process for each run",
+        );
+
+        let executor = Executor {
+            watchdog: Watchdog::start(self.stall_limit),
+            machine: Machine::new(self, start).into(),
+            bodies: RefCell::default(),
+            yielder: Cell::new(ptr::null()),
+            end: Cell::new(None),
+        };
+        let was_panicking = std::thread::panicking();
+        // SAFETY: the observer switches only between the threads of this port.
+        unsafe { sim::set_observer(Some(port::observe)) };
+        let mut end = executor.run(program);
+        // SAFETY: it sets no observer.
+        unsafe { sim::set_observer(None) };
+        if let End::Failed(cause) = &mut end
+            && std::thread::panicking() != was_panicking
+        {
+            *cause += "\nA thread had panicked, and was running its destructors.";
+        }
+        let mut machine = executor.machine.into_inner();
+        drop(executor.watchdog);
+        *clock = machine.threads.is_empty().then_some(machine.now);
+
+        let (seed, mut trace) = (machine.settings.seed.unwrap_or(0), machine.settings.trace);
+        let written = machine.trace.as_mut().zip(trace.as_ref()).map(|(events, path)| {
+            events.set_clock(machine.now, machine.steps);
+            let written = events.write(path, seed);
+            written
+                .map_err(|error| format!("cannot write the trace to {}: {error}", path.display()))
+        });
+        let unwritten = written.and_then(Result::err).inspect(|_| trace = None);
+        match (end, unwritten) {
+            (End::Failed(cause), _) | (_, Some(cause)) => Err(Failure { seed, cause, trace }),
+            (End::Exit(exit_code), None) => Ok(Report {
+                elapsed: Duration::from_nanos(machine.now - start),
+                steps: machine.steps,
+                line_transfers: machine.lines.map_or(0, |lines| lines.transfers),
+                exit_code,
+            }),
+        }
+    }
+}
+
+impl Executor {
+    fn run<T: Termination>(&self, program: impl FnOnce() -> T + 'static) -> End {
+        let cores = self.machine.borrow().all_cores();
+        let main =
+            self.spawn(Thread::new("main".into(), Priority::Normal, cores), MAIN_STACK, || {
+                if program().report() != ExitCode::SUCCESS {
+                    end(End::Failed("`main` returned an error".into()));
+                }
+            });
+        let main = match main {
+            Ok(main) => main,
+            Err(error) => return End::Failed(format!("cannot make a stack: {error}")),
+        };
+        let mut next = self.machine.borrow_mut().pick().map_err(End::Failed);
+        loop {
+            let id = match next {
+                Ok(id) => id,
+                Err(end) => return end,
+            };
+            let mut body = self.bodies.borrow_mut()[id].take().expect("a ready thread has a body");
+            self.resume_counting(&mut self.machine.borrow_mut());
+            EXECUTOR.set(self);
+            let result = body.resume(());
+            EXECUTOR.set(ptr::null());
+            let mut machine = self.pause_counting();
+            next = match result {
+                CoroutineResult::Yield(()) => {
+                    self.bodies.borrow_mut()[id] = Some(body);
+                    self.end.take().map_or(Ok(machine.current), Err)
+                }
+                CoroutineResult::Return(()) => {
+                    drop(ManuallyDrop::into_inner(body));
+                    machine.finish();
+                    if id == main {
+                        machine.threads.remove(main);
+                        return End::Exit(0);
+                    }
+                    machine.pick().map_err(End::Failed)
+                }
+            };
+        }
+    }
+
+    /// The machine, with an exact count of steps.
+    #[inline]
+    fn pause_counting(&self) -> RefMut<'_, Machine> {
+        let mut machine = self.machine.borrow_mut();
+        machine.uncount(QUIET_STEPS.load(Relaxed) as u64);
+        QUIET_STEPS.store(0, Relaxed);
+        machine
+    }
+
+    #[inline]
+    fn resume_counting(&self, machine: &mut Machine) {
+        QUIET_STEPS.store(machine.count_quiet_steps() as usize, Relaxed);
+        self.watchdog.note_step(machine.current, machine.steps);
+    }
+
+    /// Calls `work`, which returns whether another thread may be due, and returns when the caller is.
+    #[inline(always)]
+    fn switch_if(&self, work: impl FnOnce(&mut Machine) -> bool) {
+        let mut machine = self.pause_counting();
+        let caller = machine.current;
+        match work(&mut machine).then(|| machine.pick()) {
+            Some(Ok(next)) if next != caller => {}
+            Some(Err(report)) => self.end.set(Some(End::Failed(report))),
+            _ => return self.resume_counting(&mut machine),
+        }
+        drop(machine);
+        self.suspend();
+    }
+
+    fn spawn(
+        &self,
+        thread: Thread,
+        stack: usize,
+        entry: impl FnOnce() + 'static,
+    ) -> Result<Id, Error> {
+        let stack =
+            DefaultStack::new(hosted::stack_size(stack, 0)?).map_err(|_| Error::Exhausted)?;
+        let body = Coroutine::with_stack(stack, |yielder, ()| {
+            with_executor(|executor| executor.yielder.set(yielder));
+            if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(entry)) {
+                fail_by_panic(&*payload);
+            }
+        });
+        let name = thread.name.clone();
+        let id = self.machine.borrow_mut().add(thread);
+        self.watchdog.note_name(id, &name);
+        let mut bodies = self.bodies.borrow_mut();
+        let length = bodies.len().max(id + 1);
+        bodies.resize_with(length, || None);
+        bodies[id] = Some(ManuallyDrop::new(body));
+        Ok(id)
+    }
+
+    /// Returns to the loop, and from there when this thread is next picked.
+    #[inline(always)]
+    fn suspend(&self) {
+        let yielder = self.yielder.get();
+        // SAFETY: it is the running thread's, which set it as it began or last resumed.
+        unsafe { (*yielder).suspend(()) };
+        self.yielder.set(yielder);
+    }
+}
+
+/// Ends the run because the current thread has panicked.
+pub(crate) fn fail_by_panic(payload: &(dyn Any + Send)) -> ! {
+    let owned = || payload.downcast_ref::<String>().map(String::as_str);
+    let message = payload.downcast_ref::<&str>().copied().or_else(owned).unwrap_or("no message");
+    let name = with(|machine| machine.current().name.clone());
+    end(End::Failed(format!("`{name}` panicked: {message}")))
+}
+
+#[inline]
+pub(crate) fn is_inside() -> bool {
+    !EXECUTOR.get().is_null()
+}
+
+#[inline(always)]
+fn with_executor<R>(work: impl FnOnce(&Executor) -> R) -> R {
+    // SAFETY: the pointer is set only while the executor's loop runs a thread, which is our caller. If
+    // that thread is suspended, only the same loop resumes it.
+    let executor = unsafe { EXECUTOR.get().as_ref() };
+    work(executor.expect(
+        "the port `Sim` was called outside a simulation: wrap the test in `threadbare_sim::check`",
+    ))
+}
+
+/// Uses the machine, and lets no other thread run.
+#[inline]
+pub(crate) fn with<R>(work: impl FnOnce(&mut Machine) -> R) -> R {
+    with_executor(|executor| work(&mut executor.machine.borrow_mut()))
+}
+
+/// Uses the machine and takes a step, after which other threads may run.
+#[inline(always)]
+pub(crate) fn step_after<R>(work: impl FnOnce(&mut Machine) -> R) -> R {
+    let mut result = None;
+    with_executor(|executor| {
+        executor.switch_if(|machine| {
+            result = Some(work(machine));
+            machine.step()
+        })
+    });
+    result.expect("the work was done")
+}
+
+/// Uses the machine to block the caller or make it busy, and returns when it can go on.
+#[inline(always)]
+pub(crate) fn switch_after(work: impl FnOnce(&mut Machine)) {
+    with_executor(|executor| {
+        executor.switch_if(|machine| {
+            work(machine);
+            true
+        })
+    });
+}
+
+/// Adds a thread with `stack` usable bytes. It does not run before the caller's next step.
+pub(crate) fn spawn(
+    thread: Thread,
+    stack: usize,
+    entry: impl FnOnce() + 'static,
+) -> Result<Id, Error> {
+    with_executor(|executor| {
+        drop(executor.pause_counting());
+        executor.spawn(thread, stack, entry)
+    })
+}
+
+pub(crate) fn end(end: End) -> ! {
+    with_executor(|executor| {
+        executor.end.set(Some(end));
+        executor.suspend();
+    });
+    unreachable!("no thread is resumed after the end")
+}
