@@ -13,6 +13,7 @@ pub const ALL: &[Board] = &[
     PTHREAD_AARCH64,
     PTHREAD_ARMV7,
     WINDOWS,
+    SIM,
     FREERTOS_M0,
     FREERTOS_M3,
     FREERTOS_M4F,
@@ -35,6 +36,8 @@ pub const STD: Board = Board {
 };
 
 pub const PTHREAD: Board = Board { name: "pthread", features: &["pthread"], ..STD };
+
+pub const SIM: Board = Board { name: "sim", features: &["sim"], ..STD };
 
 pub const PTHREAD_AARCH64: Board = Board {
     name: "pthread-aarch64",

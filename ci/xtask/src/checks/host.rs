@@ -24,9 +24,12 @@ pub fn steps() -> Vec<Step> {
         Step::check("rustdoc-all-features", || {
             rustdoc(&["--package=threadbare", "--all-features"])
         }),
-        // `frame` would turn on the feature `trace` for all. It is tested with that feature.
+        // `frame` would turn on the feature `trace` for all, and the simulator its hooks. Each has its own step.
         Step::suite("tests", || {
-            cargo("test", &["--workspace", "--exclude=frame", "--no-fail-fast"])
+            cargo(
+                "test",
+                &["--workspace", "--exclude=frame", "--exclude=threadbare-sim", "--no-fail-fast"],
+            )
         }),
         Step::suite("tests-alloc", || {
             cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])

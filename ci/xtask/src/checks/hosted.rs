@@ -35,6 +35,9 @@ pub fn steps() -> Vec<Step> {
         Step::check("shared-libraries", shared_libraries).on(&PTHREAD),
         Step::suite("third-party-port", third_party_port),
     ]);
+    let sim_targets = CHECKED.iter().filter(|board| board.name == "macos").chain([&WINDOWS]);
+    steps
+        .extend(sim_targets.map(|board| Step::check("sim-builds", || sim_builds(board)).on(board)));
     steps.extend(CHECKED.iter().map(|board| Step::check("type-check", || check(board)).on(board)));
     steps
 }
@@ -120,6 +123,11 @@ fn third_party_port() -> Result<String> {
     cargo("fmt", &["--check"])?;
     cargo("clippy", &[&["--all-targets"], &DENY_WARNINGS[..]].concat())?;
     cargo("test", &["--test=conformance"])
+}
+
+fn sim_builds(board: &Board) -> Result<String> {
+    let mut build = Board { features: &[], ..*board }.cargo("build")?;
+    process::cargo(build.arg("--package=threadbare-sim"))
 }
 
 fn check(board: &Board) -> Result<String> {

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use wait_timeout::ChildExt;
 
 use crate::{
-    board::{Board, Runner, examples},
+    board::{Board, Runner, examples, table::SIM},
     step::Step,
     system::{
         packages,
@@ -32,6 +32,8 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
         steps.push(Step::check("meter-encodings", || encodings(board)));
         steps.push(Step::check("meter-padded-samples", || padded_samples(board)));
         steps.push(Step::check("meter-bad-files", || bad_files(board)));
+    }
+    if matches!(board.runner, Runner::Native) && board.name != SIM.name {
         steps.push(Step::check("meter-ctrl-c", || ctrl_c(board)));
     }
     steps.into_iter().map(|step| step.on(board)).collect()

@@ -14,6 +14,7 @@ mod installs;
 mod layers;
 mod meter;
 mod programs;
+mod sim;
 mod sweep;
 mod versions;
 
@@ -41,6 +42,7 @@ pub fn steps() -> Vec<Step> {
     steps.extend(sweep::steps());
     steps.extend(diagnostics::steps());
     steps.extend(hosted::steps());
+    steps.extend(sim::steps());
     let outside = [programs::steps(), installs::steps(), features::steps(), versions::steps()];
     steps.extend(outside.into_iter().flatten().map(|step| step.in_lane(Lane::Outside)));
     steps.extend(verify::quick_steps());

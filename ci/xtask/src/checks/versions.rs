@@ -24,7 +24,7 @@ pub fn steps() -> Vec<Step> {
         Step::check("least-versions", move || check(board, crates)).on(board)
     };
     let mut steps = vec![
-        step(&STD, &[("threadbare", None), STD_PORT]),
+        step(&STD, &[("threadbare", None), ("threadbare-sim", None), STD_PORT]),
         step(&WINDOWS, &[STD_PORT]),
         step(&FREERTOS_M3, &[("threadbare-freertos", Some(&["critical-section"]))]),
         step(&BARE_M3, &[("threadbare-cortex-m", None)]),
