@@ -30,7 +30,7 @@ cfg_select! {
     _ => { threadbare::port!(threadbare_pthread::Pthread); }
 }
 
-/// The goal of every case named `shape.*`: none should be far behind the best peer.
+/// A case named `shape.*` is marked if its ratio is below this.
 pub const SHAPE_GOAL: f64 = 0.9;
 
 /// Gives the calling thread a context.

@@ -47,13 +47,6 @@ fn fill<'a>(page: &str, rows: &'a [Value]) -> Result<(String, Vec<&'a Value>)> {
                 body
             }
             Some(&"Family") => families(others),
-            Some(&"Shape") => {
-                let mut behind: Vec<_> = others.filter(|row| ratio(row) < 0.995).collect();
-                behind.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
-                let cells =
-                    |row| headings.iter().map(move |it| figure(it, row).unwrap_or_default());
-                behind.into_iter().map(|row| cells(row).collect()).collect()
-            }
             _ => {
                 blocks.push(block.to_owned());
                 continue;
@@ -93,12 +86,10 @@ fn figure(heading: &str, row: &Value) -> Option<String> {
         Vec::from_iter(values.filter(|value| !value.is_null()).map(amount)).join(", ")
     };
     Some(match heading {
-        "Shape" => format!("`{}`", text("case").trim_start_matches("shape.")),
         "Ours" => amount(&row["ours"]),
         "Best peer" => format!("{}: {}", text("peer"), amount(&row["peer_cost"])),
         "Ratio" if Some(ratio(row)) < row["goal"].as_f64() => format!("**{:.2}**", ratio(row)),
         "Ratio" => format!("{:.2}", ratio(row)),
-        "Floor" => amount(&row["floor"]),
         "Goal" => row["goal"].as_f64()?.to_string(),
         "CPU time" => list(&mut [&row["ours_cpu"], &row["peer_cpu"]].into_iter()),
         "Our tail" => list(&mut workspace::items(&row["ours_tail"])),
@@ -111,6 +102,7 @@ fn figure(heading: &str, row: &Value) -> Option<String> {
 /// Times to three digits, and counts whole.
 fn amount(value: f64, unit: &str) -> String {
     let (value, unit) = match value {
+        _ if unit.starts_with("lines") => return format!("{value:.1}"),
         _ if !unit.starts_with("ns") => return format!("{value:.0}"),
         ..999.5 => (value, "ns"),
         ..999_500. => (value / 1e3, "µs"),
@@ -124,14 +116,11 @@ fn amount(value: f64, unit: &str) -> String {
 fn figures_are_replaced_and_words_are_kept() {
     let row = |case, ours: f64| serde_json::json!({ "case": case, "ours": ours, "ratio": 1000. / ours, "unit": "ns/item", "goal": 0.9 });
     let rows = [row("a", 2.5), row("shape.b.1", 2000.), row("shape.b.2", 500.)];
-    let page = |bodies: [&str; 3]| {
-        let heads =
-            ["| Case | Work | Ours |\n| - |", "| Family |\n| - |", "| Shape | Ratio |\n| - |"];
-        format!("Text\n\n{}\n", [0, 1, 2].map(|at| [heads[at], bodies[at]].join("\n")).join("\n\n"))
+    let page = |cases, families| {
+        format!("Text\n\n| Case | Work | Ours |\n| - |\n{cases}\n\n| Family |\n| - |\n{families}\n")
     };
-    let old = page(["| `a` | Words | 9 ns |", "| `gone` |", "| `gone` | 0.1 |"]);
-    let new =
-        ["| `a` | Words | 2.50 ns |", "| `b` | 2 | 0.50 | 0.50 | 2.00 |", "| `b.1` | **0.50** |"];
-    assert_eq!(fill(&old, &rows).unwrap(), (page(new), vec![&rows[0]]));
+    let old = page("| `a` | Words | 9 ns |", "| `gone` |");
+    let new = page("| `a` | Words | 2.50 ns |", "| `b` | 2 | 0.50 | 0.50 | 2.00 |");
+    assert_eq!(fill(&old, &rows).unwrap(), (new, vec![&rows[0]]));
     assert!(fill(&old, &rows[1..]).is_err());
 }
