@@ -138,8 +138,8 @@ impl State {
     /// The caller then wakes whoever may be asleep.
     #[inline]
     pub(super) fn close(&self) {
-        // Release pairs with `is_drained`.
-        self.closed.store(true, Release);
+        // Relaxed: a sender has fenced in `mark_closed_by_senders`, and the receiver publishes nothing.
+        self.closed.store(true, Relaxed);
     }
 
     /// Removes a sender from the count. The last closes the queue with `close_queue`, then the channel.
@@ -161,7 +161,7 @@ impl State {
     /// Whether the channel is closed, and still empty after that was seen.
     #[inline]
     pub(super) fn is_drained(&self, is_empty: impl FnOnce() -> bool) -> bool {
-        // Acquire pairs with `close`: what was sent before it is visible.
+        // Acquire pairs with the fence before a sender's `close`: what was sent before it is visible.
         self.closed.load(Acquire) && is_empty()
     }
 }

@@ -125,9 +125,12 @@ fn third_party_port() -> Result<String> {
     cargo("test", &["--test=conformance"])
 }
 
+/// The standard library for macOS is only type-checked here, so nothing can be built on it.
 fn sim_builds(board: &Board) -> Result<String> {
-    let mut build = Board { features: &[], ..*board }.cargo("build")?;
-    process::cargo(build.arg("--package=threadbare-sim"))
+    let subcommand = if board.name == WINDOWS.name { "build" } else { "check" };
+    process::cargo(
+        Board { features: &[], ..*board }.cargo(subcommand)?.arg("--package=threadbare-sim"),
+    )
 }
 
 fn check(board: &Board) -> Result<String> {

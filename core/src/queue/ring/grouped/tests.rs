@@ -2,7 +2,7 @@
 
 use super::{
     super::{Memory, READ, Reader, Ring, Rings, WRITE, Writer},
-    bookmark, locate,
+    locate, saved_cursor,
 };
 use crate::atomic::Ordering::Relaxed;
 
