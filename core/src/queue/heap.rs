@@ -46,9 +46,9 @@ impl<I: Items, X> Boxed<I, X> {
     unsafe fn clear(address: NonNull<()>) {
         // SAFETY: `share` made the box, and the caller's hold keeps it.
         let Self { items, requests, .. } = unsafe { address.cast::<Self>().as_ref() };
-        // AcqRel, here and below, pairs with itself: whoever clears sees the last one's work, and the
-        // items of those whom it serves.
-        let mut pending = usize::from(requests.fetch_add(1, AcqRel) == 0);
+        // Acquire pairs with the Release below: whoever clears sees the last one's work. The Acquire
+        // below pairs with the fence that each caller has made since its push.
+        let mut pending = usize::from(requests.fetch_add(1, Acquire) == 0);
         while pending != 0 {
             // SAFETY: the consumer is gone, as the caller promises. No other call begins until the
             // count is zero again, which it never is after a panic.
