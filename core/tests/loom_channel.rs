@@ -148,9 +148,9 @@ for_each_owner! {
         let sender = bare(move || tx.try_send(7).is_ok());
         drop(rx);
         let mut rx = channel.receiver().unwrap();
-        let (is_closed, has_item) = (rx.is_closed(), rx.try_recv().is_ok());
+        let has_ended = rx.try_recv() == Err(threadbare::channel::TryRecvError::Closed);
         let has_sent = sender.join().unwrap();
-        assert!(!is_closed || has_item == has_sent);
+        assert!(!(has_ended && has_sent));
     }
 
     fn a_new_receiver_goes_on_where_the_last_one_stopped(_cx, channel, tx, rx) {

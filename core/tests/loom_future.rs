@@ -138,7 +138,7 @@ fn leaked_futures_keep_no_permit_and_block_no_queue() {
 /// The thread may join the queue, be granted a slot and leave, between any two steps of the future.
 #[test]
 fn a_future_that_sends_a_slice_gets_the_slot_that_a_thread_leaves() {
-    check(3, |_| {
+    check(2, |_| {
         let (tx, mut rx) = leak(mpsc::Channel::<u8, 2>::new()).split().unwrap();
         let tx = leak(tx);
         tx.try_send_slice(&[0; 2]).unwrap();

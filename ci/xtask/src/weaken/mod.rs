@@ -7,9 +7,13 @@ mod copy;
 mod model;
 mod sites;
 
-use std::process::ExitCode;
+use std::{
+    process::ExitCode,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 
 use self::{model::Model, sites::MARK};
 use crate::{loom, system::workspace};
@@ -39,11 +43,12 @@ pub fn run(choice: Choice) -> Result<ExitCode> {
 
     let mut tests = loom::tests(&folder.join("source"), &folder.join("build"))?;
     tests.retain(|test| matches(&choice.models, &test.to_string()));
-    let mut models = tests.into_iter().map(Model::survey).collect::<Result<Vec<_>>>()?;
+    let mut models = tests.into_par_iter().map(Model::survey).collect::<Result<Vec<_>>>()?;
     models.sort_by_key(|model| model.cost);
 
-    let (mut caught, mut explained, mut unexplained) = (0, 0, 0);
-    for &(number, site) in &sites {
+    let counts = [const { AtomicUsize::new(0) }; 3];
+    let [caught, explained, unexplained] = &counts;
+    sites.iter().par_bridge().try_for_each(|&(number, site)| -> Result<()> {
         let reaching = Vec::from_iter(models.iter().filter(|model| model.sites.contains(&number)));
         for weakening in site.weakenings() {
             let change = format!("{site} without {}", weakening.loses);
@@ -52,18 +57,20 @@ pub fn run(choice: Choice) -> Result<ExitCode> {
                 Some((&model.test, model.objection(number, weakening.to).transpose()?))
             });
             if let Some((test, objection)) = objection {
-                caught += 1;
+                caught.fetch_add(1, Relaxed);
                 println!("caught     {change}: {test}: {}", objection?);
             } else if site.explains(weakening) {
-                explained += 1;
+                explained.fetch_add(1, Relaxed);
                 println!("explained  {change}");
             } else {
-                unexplained += 1;
+                unexplained.fetch_add(1, Relaxed);
                 println!("SURVIVED   {change}: {} models reach it", reaching.len());
             }
         }
-    }
+        Ok(())
+    })?;
 
+    let [caught, explained, unexplained] = counts.map(AtomicUsize::into_inner);
     let fences = sites.iter().filter(|(_, site)| site.is_fence()).count();
     println!("{} orderings and {fences} fences, {} models", sites.len() - fences, models.len());
     println!("{caught} weakenings caught, {explained} explained, {unexplained} survived");
