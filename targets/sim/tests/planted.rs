@@ -19,7 +19,7 @@ static SLOTS: [Slot<4096>; 3] = [const { Slot::new() }; 3];
 /// Runs two threads, `a` and `b`, to their ends.
 fn both(cx: &Context, a: fn(&Context), b: fn(&Context)) {
     let threads = [SLOTS[0].spawn(cx, "a", a), SLOTS[1].spawn(cx, "b", b)].map(Result::unwrap);
-    threads.into_iter().for_each(|mut thread| drop(thread.join(cx).unwrap()));
+    threads.into_iter().for_each(|mut thread| thread.join(cx).unwrap().output);
 }
 
 /// Declares two tests of `$program`: that its wrong form fails with these phrases, and that its right form passes.
