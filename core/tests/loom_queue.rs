@@ -230,6 +230,33 @@ fn mpsc_takes_back_a_slot_whose_push_panicked() {
 }
 
 #[test]
+fn an_mpsc_consumer_never_passes_the_tail_over_pushes_that_panicked() {
+    explore(3, || {
+        let (producer, mut consumer) = leak(mpsc::Queue::<u32, 3>::new()).split().unwrap();
+        let failing = thread::spawn(move || {
+            let push = || producer.push_with(|| resume_unwind(Box::new(()))).is_ok();
+            (0..2).for_each(|_| assert!(catch_unwind(AssertUnwindSafe(push)).is_err()));
+        });
+        assert_eq!((consumer.pop(), consumer.len()), (None, 0));
+        failing.join().unwrap();
+    });
+}
+
+#[cfg(feature = "alloc")]
+#[test]
+fn the_last_end_of_a_heap_queue_drops_only_what_is_left() {
+    explore(3, || {
+        let item = std::sync::Arc::new(());
+        let (mut producer, mut consumer) = spsc::with_capacity(2).unwrap();
+        (0..2).for_each(|_| producer.push(item.clone()).unwrap());
+        let consumer = thread::spawn(move || consumer.pop());
+        drop(producer);
+        let popped = consumer.join().unwrap();
+        assert_eq!((popped.is_some(), std::sync::Arc::strong_count(&item)), (true, 2));
+    });
+}
+
+#[test]
 fn a_list_publishes_each_node_once() {
     explore(3, || {
         let list = leak(List::<&'static mut Node<loom::cell::Cell<u32>>>::new());

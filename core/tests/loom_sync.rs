@@ -31,6 +31,21 @@ fn an_event_wakes_its_waiter_and_publishes() {
 }
 
 #[test]
+fn whoever_finds_an_event_set_sees_what_came_before() {
+    for look in [Event::is_set, Event::reset] {
+        check(3, move |_| {
+            let (event, data) = leak((Event::manual_reset(), Data::default()));
+            let setter = bare(|| {
+                data.add(1);
+                event.set();
+            });
+            assert!(!look(event) || data.get() == 1);
+            setter.join().unwrap();
+        });
+    }
+}
+
+#[test]
 fn a_waiter_that_times_out_and_leaves_outlives_its_waker() {
     check(3, |_| {
         let event = leak(Event::auto_reset());

@@ -38,6 +38,9 @@ pub fn main() {
     assert_eq!(calls, rows::ALL.map(|(call, _)| call), "the page and the tests have other rows");
 
     let lacks_stepping = (!probe::works()).then_some("needs x86-64's trap flag");
+    // A build of the whole workspace turns it on, and the table is for builds without it.
+    let has_stats = size_of::<threadbare::stats::Counter>() != 0;
+    let lacks_stepping = lacks_stepping.or(has_stats.then_some("needs a build without `stats`"));
     let lacks_cores = (threadbare::thread::cores().len() == 1).then_some("needs two cores");
     let mut trials = Vec::new();
     for name in calls.into_iter().chain(OTHER_TESTS.map(|(name, _)| name)) {

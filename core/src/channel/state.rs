@@ -115,6 +115,7 @@ impl State {
     /// `false` if the senders have closed the channel, and the caller must then close it again.
     pub(super) fn reopen(&self, admit: impl FnOnce()) -> bool {
         // Acquire pairs with `mark_closed_by_senders`: what was sent before it is visible when we close.
+        // UNMODELLED Acquire: the fence with which the caller then wakes the senders does as much.
         let closed_by_senders = || self.closed_by_senders.load(Acquire);
         if closed_by_senders() {
             return false;
@@ -130,6 +131,7 @@ impl State {
     #[inline]
     pub(super) fn mark_closed_by_senders(&self) {
         // Release pairs with `reopen`.
+        // UNMODELLED Release: it passes on other senders' items, which their own fences publish in loom.
         self.closed_by_senders.store(true, Release);
         // Pairs with the fence in `reopen`: it sees the flag, or our closing comes after its opening.
         fence(SeqCst);

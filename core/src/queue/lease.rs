@@ -89,6 +89,7 @@ impl Count {
     #[inline]
     pub(crate) fn is_zero(&self) -> bool {
         // Acquire pairs with `remove`: the caller sees all that the handles did.
+        // UNMODELLED Acquire: the caller then closes its channel, and the fence of that does as much.
         self.0.load(Acquire) == 0
     }
 }

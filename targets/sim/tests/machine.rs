@@ -165,7 +165,9 @@ fn lines_change_cores_only_if_the_threads_do() {
     };
     // For each item, each side reads the other's count and then takes the line to write its own.
     assert_eq!(transfers(0), 0);
-    assert!((390..450).contains(&transfers(1)));
+    // With the feature `stats`, the same goes for the queue's high-water mark.
+    let most = if size_of::<threadbare::stats::Counter>() == 0 { 450 } else { 900 };
+    assert!((390..most).contains(&transfers(1)));
 }
 
 #[test]

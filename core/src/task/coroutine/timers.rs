@@ -194,6 +194,7 @@ impl SchedulerView {
     pub(super) fn find_a_watcher(&self) {
         if self.timers.alarms.are_unwatched() {
             // As in `hand_over`.
+            // UNMODELLED SeqCst, fence: in a model this thread has set the timer, and fenced after that.
             fence(SeqCst);
             if !self.crew.wake_one() {
                 if self.crew.is_empty() {
