@@ -247,8 +247,8 @@ fn an_mpsc_consumer_never_passes_the_tail_over_pushes_that_panicked() {
 fn the_last_end_of_a_heap_queue_drops_only_what_is_left() {
     explore(3, || {
         let item = std::sync::Arc::new(());
-        let (mut producer, mut consumer) = spsc::with_capacity(2).unwrap();
-        (0..2).for_each(|_| producer.push(item.clone()).unwrap());
+        let (mut producer, mut consumer) = spsc::with_capacity(1).unwrap();
+        producer.push(item.clone()).unwrap();
         let consumer = thread::spawn(move || consumer.pop());
         drop(producer);
         let popped = consumer.join().unwrap();

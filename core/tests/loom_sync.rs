@@ -32,13 +32,17 @@ fn an_event_wakes_its_waiter_and_publishes() {
 
 #[test]
 fn whoever_finds_an_event_set_sees_what_came_before() {
-    for look in [Event::is_set, Event::reset] {
+    let looks = [Event::is_set, Event::reset, Event::try_wait];
+    for (new, look) in
+        [Event::manual_reset, Event::manual_reset, Event::auto_reset].into_iter().zip(looks)
+    {
         check(3, move |_| {
-            let (event, data) = leak((Event::manual_reset(), Data::default()));
+            let (event, data) = leak((new(), Data::default()));
             let setter = bare(|| {
                 data.add(1);
                 event.set();
             });
+            loom::thread::yield_now();
             assert!(!look(event) || data.get() == 1);
             setter.join().unwrap();
         });
@@ -189,6 +193,21 @@ fn a_thread_that_overtakes_a_mutexs_waiter_sees_the_last_owners_work() {
 }
 
 /// The overtaker may take the permit with or without the lock, before or after it is granted.
+#[test]
+fn a_mutex_whose_waiter_has_left_passes_on_its_owners_work() {
+    check(2, |cx| {
+        let mutex = leak(Mutex::<Data>::default());
+        let owner = attached(|cx| {
+            mutex.lock(cx, |data| {
+                data.add(1);
+                attached(|cx| mutex.lock(&cx.timeout(SOON), |_| ())).join().unwrap().unwrap_err()
+            })
+        });
+        mutex.try_lock(cx, |data| data.get());
+        owner.join().unwrap().unwrap();
+    });
+}
+
 #[test]
 fn a_waiter_that_is_overtaken_gets_the_next_permit() {
     for priority in [Priority::Low, Priority::Normal, Priority::High] {

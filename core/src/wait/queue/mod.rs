@@ -98,6 +98,8 @@ impl WaitQueue {
                 .unwrap_or_else(|| try_as(None));
         }
         // A thread may have lost its grant, after a waker saw that nobody needed one.
+        // UNMODELLED SeqCst, fence: a thread that its grant woke looks again by itself. So the grant must
+        // come just before it registers, and be lost just after, which takes more preemptions than a model has.
         fence(Ordering::SeqCst);
         self.grant(supply);
     }

@@ -84,12 +84,14 @@ impl RawMutex {
         self.change(|lock| {
             let owner = ptr::from_ref(thread).cast_mut();
             // It fails if the last waiter has left since we looked, and another thread has come.
-            // Acquire: pairs with a release that needed no lock. Release: pairs with `join`.
             let take = &mut || {
                 let own = |word: *mut Urgency| {
                     (word.addr() & !CONTENDED == 0).then(|| owner.map_addr(|it| it | CONTENDED))
                 };
-                self.word.fetch_update(Ordering::AcqRel, Ordering::Relaxed, own).is_ok()
+                // Acquire: pairs with a release that needed no lock. The lock orders us before `join`.
+                // UNMODELLED Acquire: between our look and the lock, a waiter must leave and a fourth
+                // thread must take and release the mutex.
+                self.word.fetch_update(Ordering::Acquire, Ordering::Relaxed, own).is_ok()
             };
             is_ours = match link.filter(|link| link.is_queued()) {
                 Some(link) => self.waiters.take_granted(lock, link, take),
