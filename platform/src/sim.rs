@@ -49,10 +49,10 @@ cfg_select! {
             OBSERVER.set(observer);
         }
 
-        /// Tells the observer, if there is one.
+        /// Tells the observer, and returns whether there is one.
         #[inline(always)]
-        pub fn report(event: Event) {
-            OBSERVER.get().inspect(|observer| observer(&event));
+        pub fn report(event: Event) -> bool {
+            OBSERVER.get().inspect(|observer| observer(&event)).is_some()
         }
 
         /// Reports the `Step` and the `Access` around an operation on an atomic.
@@ -78,7 +78,9 @@ cfg_select! {
     _ => {
         /// Does nothing.
         #[inline(always)]
-        pub fn report(_: Event) {}
+        pub fn report(_: Event) -> bool {
+            false
+        }
 
         #[doc(hidden)]
         #[macro_export]

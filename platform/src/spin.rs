@@ -6,7 +6,8 @@ use crate::sim;
 #[inline]
 pub fn spin(hints: usize) {
     (0..hints).for_each(|_| {
-        sim::report(sim::Event::Spin);
-        core::hint::spin_loop();
+        if !sim::report(sim::Event::Spin) {
+            core::hint::spin_loop();
+        }
     });
 }

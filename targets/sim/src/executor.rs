@@ -2,7 +2,7 @@
 
 use std::{
     any::Any,
-    cell::{Cell, RefCell, RefMut},
+    cell::{Cell, OnceCell, RefCell, RefMut},
     mem::ManuallyDrop,
     panic::{self, AssertUnwindSafe},
     process::{ExitCode, Termination},
@@ -30,7 +30,7 @@ use crate::{
 const MAIN_STACK: usize = 8 << 20;
 
 /// A thread that has not ended is never unwound or freed, since others may point into its stack.
-type Body = ManuallyDrop<Coroutine<(), (), ()>>;
+type Body = ManuallyDrop<Box<Coroutine<(), (), ()>>>;
 
 struct Executor {
     machine: RefCell<Machine>,
@@ -38,8 +38,8 @@ struct Executor {
     bodies: RefCell<Vec<Option<Body>>>,
     /// The running thread's way back to the executor's loop.
     yielder: Cell<*const Yielder<(), ()>>,
-    /// Set by a thread that is about to suspend for the last time.
-    end: Cell<Option<End>>,
+    /// Once it is set, no thread is resumed.
+    end: OnceCell<End>,
     watchdog: Watchdog,
 }
 
@@ -81,7 +81,7 @@ impl Simulation {
             machine: Machine::new(self, start).into(),
             bodies: RefCell::default(),
             yielder: Cell::new(ptr::null()),
-            end: Cell::new(None),
+            end: OnceCell::new(),
         };
         let was_panicking = std::thread::panicking();
         // SAFETY: the observer switches only between the threads of this port.
@@ -131,34 +131,37 @@ impl Executor {
             Ok(main) => main,
             Err(error) => return End::Failed(format!("cannot make a stack: {error}")),
         };
-        let mut next = self.machine.borrow_mut().pick().map_err(End::Failed);
-        loop {
-            let id = match next {
-                Ok(id) => id,
-                Err(end) => return end,
-            };
+        self.pick(&mut self.machine.borrow_mut());
+        while self.end.get().is_none() {
+            let id = self.machine.borrow().current;
             let mut body = self.bodies.borrow_mut()[id].take().expect("a ready thread has a body");
-            self.resume_counting(&mut self.machine.borrow_mut());
             EXECUTOR.set(self);
             let result = body.resume(());
             EXECUTOR.set(ptr::null());
+            if result == CoroutineResult::Yield(()) {
+                self.bodies.borrow_mut()[id] = Some(body);
+                continue;
+            }
+            drop(ManuallyDrop::into_inner(body));
             let mut machine = self.pause_counting();
-            next = match result {
-                CoroutineResult::Yield(()) => {
-                    self.bodies.borrow_mut()[id] = Some(body);
-                    self.end.take().map_or(Ok(machine.current), Err)
-                }
-                CoroutineResult::Return(()) => {
-                    drop(ManuallyDrop::into_inner(body));
-                    machine.finish();
-                    if id == main {
-                        machine.threads.remove(main);
-                        return End::Exit(0);
-                    }
-                    machine.pick().map_err(End::Failed)
-                }
-            };
+            machine.finish();
+            if id == main {
+                machine.threads.remove(main);
+                return End::Exit(0);
+            }
+            self.pick(&mut machine);
         }
+        self.end.get().cloned().expect("the loop has seen it")
+    }
+
+    /// Makes the next thread current, or ends the run. Returns whether there is one.
+    #[inline(always)]
+    fn pick(&self, machine: &mut Machine) -> bool {
+        match machine.pick() {
+            Ok(()) => self.resume_counting(machine),
+            Err(report) => _ = self.end.set(End::Failed(report)),
+        }
+        self.end.get().is_none()
     }
 
     /// The machine, with an exact count of steps.
@@ -181,13 +184,12 @@ impl Executor {
     fn switch_if(&self, work: impl FnOnce(&mut Machine) -> bool) {
         let mut machine = self.pause_counting();
         let caller = machine.current;
-        match work(&mut machine).then(|| machine.pick()) {
-            Some(Ok(next)) if next != caller => {}
-            Some(Err(report)) => self.end.set(Some(End::Failed(report))),
-            _ => return self.resume_counting(&mut machine),
+        if !work(&mut machine) {
+            self.resume_counting(&mut machine);
+        } else if !self.pick(&mut machine) || machine.current != caller {
+            drop(machine);
+            self.suspend();
         }
-        drop(machine);
-        self.suspend();
     }
 
     fn spawn(
@@ -210,7 +212,7 @@ impl Executor {
         let mut bodies = self.bodies.borrow_mut();
         let length = bodies.len().max(id + 1);
         bodies.resize_with(length, || None);
-        bodies[id] = Some(ManuallyDrop::new(body));
+        bodies[id] = Some(ManuallyDrop::new(Box::new(body)));
         Ok(id)
     }
 
@@ -291,7 +293,8 @@ pub(crate) fn spawn(
 
 pub(crate) fn end(end: End) -> ! {
     with_executor(|executor| {
-        executor.end.set(Some(end));
+        drop(executor.pause_counting());
+        _ = executor.end.set(end);
         executor.suspend();
     });
     unreachable!("no thread is resumed after the end")

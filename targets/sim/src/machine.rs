@@ -27,6 +27,10 @@ use crate::{
 const STEP_NANOS: u64 = 5;
 /// A thread pays for its steps when it has taken this many, so one that spins lets time pass.
 const STEPS_PER_PAYMENT: u64 = 256;
+/// The end of the clock. A sleep until then lasts for ever.
+const NEVER: u64 = u64::MAX;
+/// It is less than the turn of any thread.
+const NO_TURN: i64 = i64::MIN;
 
 pub(crate) struct Machine {
     pub(crate) settings: Simulation,
@@ -48,6 +52,8 @@ pub(crate) struct Machine {
     deadlines: BTreeSet<(u64, Id)>,
     /// The greatest turn of the threads that could take the next step in place of the current one.
     rival_turn: i64,
+    /// Whether the last assignment left a ready thread without a core. Only then do turns affect it.
+    is_crowded: bool,
     /// Whether the cores must be assigned again before the next step.
     needs_assignment: bool,
     /// Whether a thread kept its core in the last assignment because it had masked interrupts.
@@ -73,7 +79,8 @@ impl Machine {
             threads_made: 0,
             ready: Vec::new(),
             deadlines: BTreeSet::new(),
-            rival_turn: i64::MIN,
+            rival_turn: NO_TURN,
+            is_crowded: false,
             needs_assignment: false,
             has_deferred_preemption: false,
             objects: RefCell::default(),
@@ -94,7 +101,7 @@ impl Machine {
     /// The first end of a `period` at or after `time`. Periods count from the start of the run.
     pub(crate) fn round_up(&self, time: u64, period: u64) -> u64 {
         let since_start = time.saturating_sub(self.start).checked_next_multiple_of(period);
-        since_start.unwrap_or(u64::MAX).saturating_add(self.start)
+        since_start.unwrap_or(NEVER).saturating_add(self.start)
     }
 
     /// A bit for each core.
@@ -118,7 +125,7 @@ impl Machine {
     }
 
     /// Counts a step of the current thread, and returns whether another thread may be due to take the next.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&mut self) -> bool {
         self.steps += 1;
         let thread = &mut self.threads[self.current];
@@ -133,7 +140,10 @@ impl Machine {
         }
         if self.schedule.draws_each_step && thread.takes_turns(self.settings.time_slice.is_some()) {
             thread.turn = self.schedule.random_turn();
-            self.needs_assignment |= thread.turn < self.rival_turn;
+            if thread.turn < self.rival_turn {
+                self.needs_assignment |= self.is_crowded;
+                return true;
+            }
         }
         thread.busy != 0 || self.needs_assignment
     }
@@ -142,7 +152,7 @@ impl Machine {
     /// their number. [`uncount`](Self::uncount) must follow before anything else.
     #[inline]
     pub(crate) fn count_quiet_steps(&mut self) -> u64 {
-        if self.lines.is_some() || self.schedule.draws_each_step && self.rival_turn != i64::MIN {
+        if self.lines.is_some() || self.schedule.draws_each_step && self.rival_turn != NO_TURN {
             return 0;
         }
         let to_change_point = self.schedule.next_change_point() - self.steps;
@@ -161,6 +171,7 @@ impl Machine {
     }
 
     /// Takes a step that lasts for `nanos`.
+    #[inline]
     pub(crate) fn spend(&mut self, nanos: u64) {
         self.step();
         self.current().busy = self.current().busy.saturating_add(nanos);
@@ -168,7 +179,8 @@ impl Machine {
 
     /// Puts a thread behind its equals.
     pub(crate) fn requeue(&mut self, id: Id) {
-        self.reconfigure(id).turn = self.schedule.last_turn();
+        self.threads[id].turn = self.schedule.last_turn();
+        self.needs_assignment |= self.is_crowded;
     }
 
     fn end_turn(&mut self, id: Id) {
@@ -229,7 +241,7 @@ impl Machine {
     /// # Errors
     ///
     /// With a report, if there will never be one, or the steps have run out.
-    pub(crate) fn pick(&mut self) -> Result<Id, String> {
+    pub(crate) fn pick(&mut self) -> Result<(), String> {
         if self.steps > self.settings.step_limit {
             let limit = self.settings.step_limit;
             return Err(self.report(&format!("the program did not end within {limit} steps")));
@@ -238,12 +250,21 @@ impl Machine {
             if mem::take(&mut self.needs_assignment) {
                 self.assign_cores();
             }
-            let can_step = self.running().filter(|&id| self.threads[id].busy == 0);
-            if let Some(id) = can_step.max_by_key(|&id| self.threads[id].turn) {
-                self.current = id;
-                self.rival_turn = self.rivals().map(|rival| rival.turn).max().unwrap_or(i64::MIN);
+            let (mut first, mut first_turn, mut second_turn) = (0, NO_TURN, NO_TURN);
+            for &id in &self.ready {
+                let thread = &self.threads[id];
+                let turn = if thread.has_core && thread.busy == 0 { thread.turn } else { NO_TURN };
+                first = if turn > first_turn { id } else { first };
+                (first_turn, second_turn) =
+                    (first_turn.max(turn), second_turn.max(first_turn.min(turn)));
+            }
+            if first_turn != NO_TURN {
+                (self.current, self.rival_turn) = (first, second_turn);
+                if self.is_crowded {
+                    self.rival_turn = self.turns_of_waiting_equals().fold(second_turn, i64::max);
+                }
                 self.trace_step();
-                return Ok(id);
+                return Ok(());
             }
             if !self.advance() {
                 return Err(self.report("no thread can ever run again"));
@@ -255,25 +276,22 @@ impl Machine {
         self.ready.iter().copied().filter(|&id| self.threads[id].has_core)
     }
 
-    fn rivals(&self) -> impl Iterator<Item = &Thread> {
+    fn turns_of_waiting_equals(&self) -> impl Iterator<Item = i64> {
         let rank = self.threads[self.current].rank;
-        let others =
-            self.ready.iter().filter(|&&id| id != self.current).map(|&id| &self.threads[id]);
-        others
-            .filter(move |other| if other.has_core { other.busy == 0 } else { other.rank == rank })
+        let ready = self.ready.iter().map(|&id| &self.threads[id]);
+        ready.filter(move |other| !other.has_core && other.rank == rank).map(|other| other.turn)
     }
 
     /// Moves time on to the next event, or returns false if none is to come.
     fn advance(&mut self) -> bool {
-        let is_crowded = self.running().count() < self.ready.len();
-        let slice = self.settings.time_slice.filter(|_| is_crowded);
-        let end_of_slice = slice.map(|slice| self.round_up(self.now + 1, slice));
-        let ends_of_work =
-            self.running().filter_map(|id| self.now.checked_add(self.threads[id].busy));
-        let deadline = self.deadlines.first().map(|&(deadline, _)| deadline);
-        let next = ends_of_work.chain(end_of_slice).chain(deadline).min();
-        // A sleep that is too long for the clock lasts for ever.
-        let Some(next) = next.filter(|&next| next != u64::MAX) else { return false };
+        let slice = self.settings.time_slice.filter(|_| self.is_crowded);
+        let end_of_slice = slice.map_or(NEVER, |slice| self.round_up(self.now + 1, slice));
+        let deadline = self.deadlines.first().map_or(NEVER, |&(deadline, _)| deadline);
+        let ends_of_work = self.running().map(|id| self.now.saturating_add(self.threads[id].busy));
+        let next = ends_of_work.fold(end_of_slice.min(deadline), u64::min);
+        if next == NEVER {
+            return false;
+        }
 
         let passed = next - mem::replace(&mut self.now, next);
         for index in 0..self.ready.len() {
@@ -282,7 +300,7 @@ impl Machine {
             if thread.has_core {
                 thread.busy -= passed;
                 thread.cpu_time += passed;
-                if end_of_slice == Some(next) {
+                if end_of_slice == next {
                     self.end_turn(id);
                 }
             }

@@ -3,6 +3,7 @@
 use std::{fmt, path::PathBuf, time::Duration};
 
 /// Why the executor stops.
+#[derive(Clone)]
 pub(crate) enum End {
     /// The first thread has returned, or some thread has called `exit`.
     Exit(u8),

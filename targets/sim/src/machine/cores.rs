@@ -11,7 +11,7 @@ impl Machine {
         // The cores of the threads that have yet to be placed, and those that nobody has been given.
         let mut occupied = self.running().fold(0, |cores, id| cores | bit(threads[id].last_core));
         let mut free = self.all_cores();
-        self.has_deferred_preemption = false;
+        (self.has_deferred_preemption, self.is_crowded) = (false, false);
 
         for index in 0..self.ready.len() {
             let id = self.ready[index];
@@ -41,6 +41,7 @@ impl Machine {
             let thread = &mut self.threads[id];
             (thread.has_core, thread.last_core) =
                 (core.is_some(), core.unwrap_or(thread.last_core));
+            self.is_crowded |= core.is_none();
             free &= !core.map_or(0, bit);
             self.trace_state(id);
         }
