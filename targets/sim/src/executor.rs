@@ -7,8 +7,7 @@ use std::{
     panic::{self, AssertUnwindSafe},
     process::{ExitCode, Termination},
     ptr,
-    sync::{Mutex, PoisonError, atomic::Ordering::Relaxed},
-    time::Duration,
+    sync::atomic::Ordering::Relaxed,
 };
 
 use corosensei::{Coroutine, CoroutineResult, Yielder, stack::DefaultStack};
@@ -18,7 +17,6 @@ use threadbare_platform::{
 };
 
 use crate::{
-    Failure, Report, Simulation,
     machine::Machine,
     outcome::End,
     port,
@@ -48,74 +46,24 @@ thread_local! {
     static EXECUTOR: Cell<*const Executor> = const { Cell::new(ptr::null()) };
 }
 
-/// The time at which the next simulation begins, or `None` once one has left threads behind. Holding it
-/// keeps simulations apart, as the port's lock must be the only one in the process.
-static CLOCK: Mutex<Option<u64>> = Mutex::new(Some(0));
-
-impl Simulation {
-    /// Runs `program` once in this process, as the thread `main`, until it returns.
-    ///
-    /// Statics stay as it leaves them, and the clock goes on in a later run. Runs on several real
-    /// threads take turns.
-    ///
-    /// # Errors
-    ///
-    /// If the program or a handler panics, the program returns an error or hangs, the steps run out,
-    /// or the trace cannot be written.
-    ///
-    /// # Panics
-    ///
-    /// Within a simulation, and after a run that ended with threads or interrupts that were not joined.
-    pub fn run<T: Termination>(
-        self,
-        program: impl FnOnce() -> T + 'static,
-    ) -> Result<Report, Failure> {
-        assert!(!is_inside(), "a simulation cannot run within another");
-        let mut clock = CLOCK.lock().unwrap_or_else(PoisonError::into_inner);
-        let start = clock.take().expect(
-            "an earlier simulation left threads behind: use `check`, which starts a process for each run",
-        );
-
-        let executor = Executor {
-            watchdog: Watchdog::start(self.stall_limit),
-            machine: Machine::new(self, start).into(),
-            bodies: RefCell::default(),
-            yielder: Cell::new(ptr::null()),
-            end: OnceCell::new(),
-        };
-        let was_panicking = std::thread::panicking();
-        // SAFETY: the observer switches only between the threads of this port.
-        unsafe { sim::set_observer(Some(port::observe)) };
-        let mut end = executor.run(program);
-        // SAFETY: it sets no observer.
-        unsafe { sim::set_observer(None) };
-        if let End::Failed(cause) = &mut end
-            && std::thread::panicking() != was_panicking
-        {
-            *cause += "\nA thread had panicked, and was running its destructors.";
-        }
-        let mut machine = executor.machine.into_inner();
-        drop(executor.watchdog);
-        *clock = machine.threads.is_empty().then_some(machine.now);
-
-        let (seed, mut trace) = (machine.settings.seed.unwrap_or(0), machine.settings.trace);
-        let written = machine.trace.as_mut().zip(trace.as_ref()).map(|(events, path)| {
-            events.set_clock(machine.now, machine.steps);
-            let written = events.write(path, seed);
-            written
-                .map_err(|error| format!("cannot write the trace to {}: {error}", path.display()))
-        });
-        let unwritten = written.and_then(Result::err).inspect(|_| trace = None);
-        match (end, unwritten) {
-            (End::Failed(cause), _) | (_, Some(cause)) => Err(Failure { seed, cause, trace }),
-            (End::Exit(exit_code), None) => Ok(Report {
-                elapsed: Duration::from_nanos(machine.now - start),
-                steps: machine.steps,
-                line_transfers: machine.lines.map_or(0, |lines| lines.transfers),
-                exit_code,
-            }),
-        }
-    }
+/// Runs `program` as the thread `main`, and returns how that ended and the machine as it was then.
+pub(crate) fn execute<T: Termination>(
+    machine: Machine,
+    program: impl FnOnce() -> T + 'static,
+) -> (End, Machine) {
+    let executor = Executor {
+        watchdog: Watchdog::start(machine.settings.stall_limit),
+        machine: machine.into(),
+        bodies: RefCell::default(),
+        yielder: Cell::new(ptr::null()),
+        end: OnceCell::new(),
+    };
+    // SAFETY: the observer switches only between the threads of this port.
+    unsafe { sim::set_observer(Some(port::observe)) };
+    let end = executor.run(program);
+    // SAFETY: it sets no observer.
+    unsafe { sim::set_observer(None) };
+    (end, executor.machine.into_inner())
 }
 
 impl Executor {

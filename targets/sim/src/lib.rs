@@ -37,6 +37,7 @@ mod lines;
 mod machine;
 mod outcome;
 mod port;
+mod run;
 mod schedule;
 mod search;
 mod settings;
