@@ -67,12 +67,10 @@ impl Interrupt {
         let mut due = with(|machine| machine.now);
         let serve = move || {
             while let Some(interval) = next_interval() {
-                // As in hardware, interrupts that come while one is pending merge with it.
-                let is_pending = due.saturating_add(interval) <= with(|machine| machine.now);
                 due = due.saturating_add(interval);
-                if is_pending {
-                    due += (with(|machine| machine.now) - due) / interval.max(1) * interval;
-                }
+                // As in hardware, interrupts that come while one is pending merge with it.
+                let late = with(|machine| machine.now).saturating_sub(due);
+                due += late / interval.max(1) * interval;
                 // A token is the request to stop.
                 if port::park(Some(due)) != 0 {
                     return;
