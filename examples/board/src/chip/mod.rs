@@ -8,7 +8,7 @@ use critical_section::Mutex;
 use crate::timer::Handler;
 
 cfg_select! {
-    feature = "mps2" => {
+    any(feature = "mps2", feature = "mps2-an505") => {
         mod mps2;
         use mps2 as timer;
     }
@@ -30,7 +30,7 @@ cfg_select! {
 
 #[cfg(feature = "bare-m3")]
 pub mod mps2_clock;
-#[cfg(all(feature = "mps2", feature = "freertos"))]
+#[cfg(all(any(feature = "mps2", feature = "mps2-an505"), feature = "freertos"))]
 mod mps2_run_time;
 #[cfg(feature = "cortex-m")]
 pub mod nvic;
@@ -83,7 +83,7 @@ impl Register {
         unsafe { (self.0 as *mut u32).write_volatile(value) }
     }
 
-    #[cfg(any(feature = "mps2", feature = "virt-a53", feature = "virt-rv32"))]
+    #[cfg(not(feature = "microbit"))]
     fn read(&self) -> u32 {
         // SAFETY: as above.
         unsafe { (self.0 as *const u32).read_volatile() }

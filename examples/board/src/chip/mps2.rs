@@ -1,8 +1,8 @@
-//! Arm's MPS2, with a Cortex-M3 or M4F: CMSDK timer 0.
+//! Arm's MPS2, with a Cortex-M3, M4F or M33: CMSDK timer 0.
 
 use super::{Register, nvic};
 
-const BASE: usize = 0x4000_0000;
+const BASE: usize = if cfg!(feature = "mps2-an505") { 0x5000_0000 } else { 0x4000_0000 };
 const CONTROL: Register = Register(BASE);
 const VALUE: Register = Register(BASE + 0x4);
 const RELOAD: Register = Register(BASE + 0x8);
@@ -10,7 +10,7 @@ const CLEAR_INTERRUPT: Register = Register(BASE + 0xc);
 
 pub const ENABLE: u32 = 1 << 0;
 pub const INTERRUPT: u32 = 1 << 3;
-pub const MEGAHERTZ: u32 = 25;
+pub const MEGAHERTZ: u32 = if cfg!(feature = "mps2-an505") { 20 } else { 25 };
 
 pub fn start(micros: u32) {
     RELOAD.write(micros * MEGAHERTZ - 1);

@@ -53,7 +53,8 @@ impl Clock for Tickless {
         critical_section::with(|section| {
             let ticks = TICKS.borrow(section);
             // The counter runs down from all ones.
-            ticks.update(|last| last + u64::from((!COUNTER_VALUE.read()).wrapping_sub(last as u32)));
+            ticks
+                .update(|last| last + u64::from((!COUNTER_VALUE.read()).wrapping_sub(last as u32)));
             Instant::from_nanos(ticks.get() * u64::from(NANOS_A_TICK))
         })
     }

@@ -6,8 +6,9 @@ use critical_section::Mutex;
 
 use super::Register;
 
-/// The FPGA's counter, which runs from reset at 25 MHz.
-const COUNTER: Register = Register(0x4002_8018);
+/// The FPGA's counter, which runs from reset at the processor's frequency.
+const COUNTER: Register =
+    Register(if cfg!(feature = "mps2-an505") { 0x5030_2018 } else { 0x4002_8018 });
 
 /// The count, with its wraps. The kernel calls this at each tick, so none goes unseen.
 #[unsafe(no_mangle)]

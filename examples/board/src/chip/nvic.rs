@@ -1,10 +1,10 @@
-//! The vector table of both Cortex-M chips, whose timers are both interrupt 8.
+//! The vector table of the Cortex-M chips.
 
 use cortex_m::{Peripherals, interrupt::InterruptNumber, peripheral::NVIC};
 use cortex_m_rt::{ExceptionFrame, exception};
 
 /// The interrupt of the [`Timer`](crate::Timer), for a program that pends it by hand.
-pub const TIMER: Interrupt = Interrupt(8);
+pub const TIMER: Interrupt = Interrupt(if cfg!(feature = "mps2-an505") { 3 } else { 8 });
 #[cfg(feature = "bare-m3")]
 pub const ALARM: Interrupt = Interrupt(9);
 
