@@ -192,8 +192,8 @@ pub unsafe trait Port {
         Self::cores().len()
     }
 
-    /// Sets a thread's priority: a named one as nearly as possible, a real-time one exactly or not
-    /// at all.
+    /// Sets a thread's priority: a wish as nearly as possible, a real-time one exactly or not at all.
+    /// [`Priority::offset`] maps a wish onto a kernel's numbers, and [`Priority::step`] onto five.
     ///
     /// # Safety
     ///
@@ -202,7 +202,7 @@ pub unsafe trait Port {
         if priority.is_demand() { Err(Error::Unsupported) } else { Ok(()) }
     }
 
-    /// The priority that the kernel has in force for a thread, or the nearest named one.
+    /// The priority that the kernel has in force for a thread, or the nearest wish.
     ///
     /// # Safety
     ///

@@ -25,6 +25,8 @@ cases! {
     named_ones_surround_the_starting_nice_value [Start::Privileged, Start::Nice(3)],
     named_ones_stop_at_the_end_of_the_scale [Start::Nice(17)],
     named_ones_without_the_privilege_only_go_down [Start::Nice(3)],
+    levels_go_on_from_the_named_ones [Start::Privileged, Start::Nice(3)],
+    levels_need_no_privilege [Start::Nice(3)],
     resource_limits_are_used_to_the_full [Start::Limits, Start::Nice(0)],
     normal_is_not_the_spawners [Start::Privileged, Start::Nice(3)],
     named_ones_surround_a_real_time_start [Start::Fifo],
@@ -110,6 +112,20 @@ fn named_ones_without_the_privilege_only_go_down(cx: &Context) {
     assert_eq!(named(cx), [(Nice(13), Priority::Lowest), low, normal, normal, normal]);
     cx.set_priority(Priority::Low).unwrap();
     assert_eq!(granted(cx, Priority::Normal), Ok(low));
+}
+
+fn levels_go_on_from_the_named_ones(cx: &Context) {
+    for (level, nice) in [(-4, 15), (-3, 14), (3, -8), (9, -14)] {
+        assert_eq!(granted(cx, Priority::Level(level)), Ok((Nice(nice), Priority::Level(level))));
+    }
+    assert_eq!(granted(cx, Priority::Level(1)), Ok((Nice(-2), Priority::High)));
+    assert_eq!(granted(cx, Priority::Level(i8::MAX)).unwrap().0, Nice(-20));
+}
+
+fn levels_need_no_privilege(cx: &Context) {
+    kernel::drop_privilege(0, 0);
+    assert_eq!(granted(cx, Priority::Level(9)), Ok((Nice(3), Priority::Normal)));
+    assert_eq!(granted(cx, Priority::Level(-3)), Ok((Nice(14), Priority::Level(-3))));
 }
 
 fn resource_limits_are_used_to_the_full(cx: &Context) {

@@ -38,7 +38,7 @@ impl fmt::Display for State {
 pub struct ThreadId(usize);
 
 impl ThreadId {
-    #[inline]
+    #[inline(never)] // Attaching and spawning then share it in firmware.
     pub(crate) fn next() -> Self {
         static LAST: GlobalUsize = GlobalUsize::new(0);
         // Never 0, which an idle record has.

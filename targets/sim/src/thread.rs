@@ -9,6 +9,8 @@ pub(crate) type Id = usize;
 
 /// The rank of a handler.
 pub(crate) const HANDLER_RANK: i16 = i16::MAX;
+/// The rank of `Priority::Normal`, which puts the greatest wish at 0.
+const NORMAL_RANK: i16 = -(i8::MAX as i16);
 /// The real-time priorities, as on Linux.
 pub(crate) const REAL_TIME: std::ops::RangeInclusive<u8> = 1..=99;
 
@@ -96,9 +98,9 @@ impl Thread {
     /// Its own priority, or that of the rank that it has been lent.
     pub(crate) fn priority_in_force(&self) -> Priority {
         match u8::try_from(self.rank) {
-            _ if self.rank == rank_of(self.priority) => self.priority,
+            _ if self.priority.is_demand() && self.rank == rank_of(self.priority) => self.priority,
             Ok(level @ 1..) => Priority::Fifo(level),
-            _ => Priority::from_step(i32::from(self.rank) + 2),
+            _ => Priority::from_level((self.rank - NORMAL_RANK).into()),
         }
     }
 
@@ -117,10 +119,10 @@ impl Thread {
     }
 }
 
-/// Every real-time priority is above every named one.
+/// Every real-time priority is above every wish.
 pub(crate) fn rank_of(priority: Priority) -> i16 {
     match priority {
         Priority::Fifo(level) | Priority::RoundRobin(level) => level.into(),
-        named => i16::from(named.step().unwrap_or(0)) - 2,
+        wish => NORMAL_RANK + i16::from(wish.level().unwrap_or(0)),
     }
 }

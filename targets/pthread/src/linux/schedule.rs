@@ -1,7 +1,8 @@
 //! Priorities.
 //!
 //! Named priorities are five nice values apart, around the normal one. If the normal policy is
-//! `SCHED_FIFO` or `SCHED_RR`, they are one level apart under that policy.
+//! `SCHED_FIFO` or `SCHED_RR`, they are one level apart under that policy. Each `Priority::Level`
+//! beyond them is one nice value or one level further.
 
 use libc::{c_int, pid_t};
 use threadbare_platform::{Error, Priority};
@@ -16,7 +17,7 @@ const IDLE: c_int = 5;
 const DEADLINE: c_int = 6;
 const RESET_ON_FORK: c_int = 0x4000_0000;
 
-const NICE_STEP: c_int = 5;
+const NICE_STEP: u8 = 5;
 /// The level of nice -20.
 const MAX_FAIR: c_int = 40;
 const MAX_REAL_TIME: c_int = 99;
@@ -119,7 +120,7 @@ impl Schedule {
         let (policy, level) = match priority {
             Priority::Fifo(level) => (FIFO, level.into()),
             Priority::RoundRobin(level) => (ROUND_ROBIN, level.into()),
-            named => return Ok(normal.stepped(named.step().unwrap_or(0).into())),
+            wish => return Ok(normal.shifted(wish)),
         };
         if !(1..=MAX_REAL_TIME).contains(&level) {
             return Err(Error::PriorityOutOfRange { min: 1, max: MAX_REAL_TIME as u8 });
@@ -139,13 +140,13 @@ impl Schedule {
         matches!(self.policy, FIFO | ROUND_ROBIN)
     }
 
-    /// The named priority that is `steps` above this, the normal one.
-    fn stepped(self, steps: c_int) -> Self {
-        let (step, max) =
+    /// What `wish` stands for, where this is the normal schedule.
+    fn shifted(self, wish: Priority) -> Self {
+        let (spacing, max) =
             if self.is_real_time() { (1, MAX_REAL_TIME) } else { (NICE_STEP, MAX_FAIR) };
         // A deadline is a reservation for one thread, and cannot be copied.
         let policy = if self.policy == DEADLINE { OTHER } else { self.policy };
-        Self { policy, level: (self.level + steps * step).clamp(1, max) }
+        Self { policy, level: (self.level + wish.offset(spacing).unwrap_or(0)).clamp(1, max) }
     }
 
     /// What to call this schedule.
@@ -159,7 +160,7 @@ impl Schedule {
             DEADLINE => Priority::Highest,
             IDLE if normal.policy != IDLE => Priority::Lowest,
             _ if normal.is_real_time() => Priority::Lowest,
-            _ => Priority::from_step((above + above.signum() * (NICE_STEP / 2)) / NICE_STEP),
+            _ => Priority::from_offset(above, NICE_STEP),
         }
     }
 
