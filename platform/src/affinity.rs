@@ -88,6 +88,13 @@ impl CoreSet {
         Self { words, beyond_limit: false }
     }
 
+    /// The cores of this set that are not in `other`.
+    #[must_use]
+    pub fn difference(&self, other: &Self) -> Self {
+        let words = core::array::from_fn(|index| self.words[index] & !other.words[index]);
+        Self { words, beyond_limit: false }
+    }
+
     /// The cores, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = usize> + use<> {
         { self.words }.into_iter().enumerate().flat_map(|(index, mut word)| {

@@ -68,6 +68,7 @@ macro_rules! __port_calls {
                 fn yield_now();
                 fn spins() -> u32;
                 fn cores() -> $crate::CoreSet;
+                fn core_info(core: usize) -> $crate::CoreInfo;
                 fn parallelism() -> usize;
                 fn barrier(barrier: $crate::Barrier);
                 fn catch_panic(body: &mut dyn FnMut()) -> bool;

@@ -20,6 +20,7 @@ pub mod sim;
 mod spin;
 mod stack_use;
 mod time;
+mod topology;
 
 pub use affinity::{Affinity, CoreSet};
 pub use barrier::Barrier;
@@ -31,3 +32,4 @@ pub use priority::Priority;
 pub use spin::spin;
 pub use stack_use::StackExtent;
 pub use time::Instant;
+pub use topology::CoreInfo;

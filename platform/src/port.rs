@@ -2,7 +2,9 @@
 
 use core::{mem::MaybeUninit, ptr::NonNull, time::Duration};
 
-use crate::{Affinity, Barrier, CoreSet, Error, Instant, Name, Priority, StackExtent, stack_use};
+use crate::{
+    Affinity, Barrier, CoreInfo, CoreSet, Error, Instant, Name, Priority, StackExtent, stack_use,
+};
 
 /// What threadbare needs from a kernel or a chip.
 ///
@@ -185,6 +187,12 @@ pub unsafe trait Port {
     /// The cores that this program may use.
     fn cores() -> CoreSet {
         CoreSet::one(0)
+    }
+
+    /// How fast one of the [`cores`](Self::cores) is, and what it shares with others. Only a program
+    /// that places threads by that calls this, so it may be slow.
+    fn core_info(core: usize) -> CoreInfo {
+        CoreInfo::alone(core)
     }
 
     /// How many threads can run at once, at least 1: the usable cores, less any CPU quota.

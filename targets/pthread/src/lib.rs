@@ -222,6 +222,11 @@ unsafe impl Port for Pthread {
         os::cores()
     }
 
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    fn core_info(core: usize) -> threadbare_platform::CoreInfo {
+        os::core_info(core)
+    }
+
     fn parallelism() -> usize {
         Self::cores().len().min(os::quota()).max(1)
     }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use threadbare_platform::{
-    Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn, sim::Event,
+    Affinity, Capabilities, CoreInfo, CoreSet, Error, Instant, Port, Priority, Spawn, sim::Event,
 };
 
 use crate::{
@@ -148,6 +148,10 @@ unsafe impl Port for Sim {
 
     fn cores() -> CoreSet {
         CoreSet::from_mask(with(|machine| machine.all_cores()))
+    }
+
+    fn core_info(core: usize) -> CoreInfo {
+        with(|machine| machine.settings.topology)(core)
     }
 
     unsafe fn set_priority(thread: &SimThread, priority: Priority) -> Result<(), Error> {

@@ -2,6 +2,8 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use threadbare_platform::CoreInfo;
+
 use crate::{environment, nanos};
 
 /// The settings of a simulation, which [`check`](Self::check) or [`run`](Self::run) starts.
@@ -11,6 +13,7 @@ use crate::{environment, nanos};
 #[must_use = "nothing is simulated until `check` or `run`"]
 pub struct Simulation {
     pub(crate) cores: usize,
+    pub(crate) topology: fn(usize) -> CoreInfo,
     /// In nanoseconds, as is the time slice.
     pub(crate) tick: Option<u64>,
     pub(crate) time_slice: Option<u64>,
@@ -32,6 +35,7 @@ impl Simulation {
     pub fn new() -> Self {
         Self {
             cores: 0,
+            topology: CoreInfo::alone,
             tick: None,
             time_slice: Some(nanos(Duration::from_millis(1))),
             seed: environment::number(environment::SEED),
@@ -54,6 +58,12 @@ impl Simulation {
     pub fn cores(self, cores: usize) -> Self {
         assert!((1..=64).contains(&cores), "a simulation has 1 to 64 cores, not {cores}");
         Self { cores, ..self }
+    }
+
+    /// What the program is told of each core's speed, siblings and caches, to test where it places its
+    /// threads. By default the cores are alike and share nothing. They always run at the same speed.
+    pub fn topology(self, topology: fn(usize) -> CoreInfo) -> Self {
+        Self { topology, ..self }
     }
 
     /// Makes the clock count ticks of this length, so that sleeps end on a tick. By default it is exact.

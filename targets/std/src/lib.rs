@@ -12,8 +12,9 @@
 //!
 //! On Unix, all else is as `threadbare-pthread` describes. On Windows 10 and later:
 //!
-//! - The named priorities are `THREAD_PRIORITY_LOWEST` to `THREAD_PRIORITY_HIGHEST`. Real-time ones
-//!   are unsupported. A mutex lends its waiter's level to its owner.
+//! - The named priorities are `THREAD_PRIORITY_LOWEST` to `THREAD_PRIORITY_HIGHEST`. Further levels
+//!   count as those two, and real-time priorities are unsupported.
+//!   A mutex lends its waiter's level to its owner.
 //! - Cores are those of the process's affinity mask, so at most one processor group of 64. A job's
 //!   CPU rate limit is not counted.
 //! - A timed wait ends on a tick of the system's timer: up to 15.6 ms late, unless the program calls
@@ -22,6 +23,8 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+#[cfg(windows)]
+mod windows_topology;
 
 use std::{
     cell::Cell,
@@ -33,7 +36,7 @@ use std::{
 };
 
 use threadbare_platform::{
-    Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn, StackExtent,
+    Affinity, Capabilities, CoreInfo, CoreSet, Error, Instant, Port, Priority, Spawn, StackExtent,
 };
 
 use crate::os::System;
@@ -76,11 +79,11 @@ impl Entry {
 /// Implements methods by calling the system's.
 macro_rules! forward {
     (
-        safe { $(fn $s:ident() $(-> $sr:ty)?;)* }
+        safe { $(fn $s:ident($($sa:ident: $st:ty)?) $(-> $sr:ty)?;)* }
         unsafe { $(fn $u:ident($($ua:ident: $ut:ty)?) $(-> $ur:ty)?;)* }
         on_thread { $(fn $t:ident($($ta:ident: $tt:ty),*) $(-> $tr:ty)?;)* }
     ) => {
-        $(#[inline] fn $s() $(-> $sr)? { System::$s() })*
+        $(#[inline] fn $s($($sa: $st)?) $(-> $sr)? { System::$s($($sa)?) })*
         $(#[inline] unsafe fn $u($($ua: $ut)?) $(-> $ur)? {
             // SAFETY: the caller has the same contract.
             unsafe { System::$u($($ua)?) }
@@ -153,6 +156,7 @@ unsafe impl Port for Std {
             fn yield_now();
             fn spins() -> u32;
             fn cores() -> CoreSet;
+            fn core_info(core: usize) -> CoreInfo;
             fn parallelism() -> usize;
         }
         unsafe {

@@ -13,7 +13,7 @@ use std::{
 };
 
 use threadbare_platform::{
-    Affinity, Capabilities, CoreSet, Error, Instant, Name, Port, Priority,
+    Affinity, Capabilities, CoreInfo, CoreSet, Error, Instant, Name, Port, Priority,
     hosted::{self, Futex, Tokens},
 };
 use windows_sys::Win32::{
@@ -210,6 +210,10 @@ unsafe impl Port for System {
         let cores = CoreSet::from_mask(mask as u64);
         hosted::note_cores(&cores);
         cores
+    }
+
+    fn core_info(core: usize) -> CoreInfo {
+        crate::windows_topology::core_info(core)
     }
 
     /// The named priorities are `THREAD_PRIORITY_LOWEST` to `THREAD_PRIORITY_HIGHEST`, which count

@@ -10,6 +10,8 @@ mod id;
 mod quota;
 mod schedule;
 mod task;
+mod text;
+mod topology;
 mod usage;
 
 use core::{
@@ -25,6 +27,7 @@ pub use self::{
     futex::Kernel,
     quota::quota,
     task::Task,
+    topology::core_info,
     usage::{stack, unused_stack},
 };
 

@@ -2,7 +2,7 @@
 
 use core::ffi::CStr;
 
-const PATH_MAX: usize = libc::PATH_MAX as usize;
+use super::text::{Path, find_line};
 
 /// How many whole cores' time the process may use: at least 1, and `usize::MAX` without a quota.
 /// Each call reads it, since a container can be resized while it runs.
@@ -102,60 +102,7 @@ fn lists_cpu(list: &[u8]) -> bool {
     list.split(|&byte| byte == b',').any(|item| item == b"cpu")
 }
 
-/// Offers each line to `visit` until that returns something. It skips lines too long to hold, such
-/// as an overlay mount's.
-fn find_line<T>(file: &CStr, mut visit: impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
-    // SAFETY: `file` is a C string.
-    let file = unsafe { libc::open(file.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC) };
-    if file < 0 {
-        return None;
-    }
-    let (mut line, mut fits) = (Path::EMPTY, true);
-    let mut chunk = [0u8; 1024];
-    let found = 'file: loop {
-        // SAFETY: `chunk` has the size given.
-        let count = unsafe { libc::read(file, chunk.as_mut_ptr().cast(), chunk.len()) };
-        if count <= 0 {
-            break None;
-        }
-        for &byte in chunk.iter().take(count as usize) {
-            if byte != b'\n' {
-                fits &= line.push(&[byte]).is_some();
-            } else if fits && let Some(found) = visit(line.bytes()) {
-                break 'file Some(found);
-            } else {
-                (line.length, fits) = (0, true);
-            }
-        }
-    };
-    // SAFETY: it was opened above.
-    unsafe { libc::close(file) };
-    found
-}
-
-struct Path {
-    buffer: [u8; PATH_MAX],
-    length: usize,
-}
-
 impl Path {
-    const EMPTY: Self = Self { buffer: [0; PATH_MAX], length: 0 };
-
-    fn bytes(&self) -> &[u8] {
-        self.buffer.get(..self.length).unwrap_or_default()
-    }
-
-    fn as_c_str(&mut self) -> Option<&CStr> {
-        *self.buffer.get_mut(self.length)? = 0;
-        CStr::from_bytes_until_nul(&self.buffer).ok()
-    }
-
-    fn push(&mut self, bytes: &[u8]) -> Option<()> {
-        self.buffer.get_mut(self.length..self.length + bytes.len())?.copy_from_slice(bytes);
-        self.length += bytes.len();
-        Some(())
-    }
-
     /// Appends a field of `mountinfo`, in which a space is `\040`.
     fn push_escaped(&mut self, mut field: &[u8]) -> Option<()> {
         loop {
@@ -174,7 +121,7 @@ impl Path {
 mod tests {
     use std::{ffi::CString, format, fs};
 
-    use super::*;
+    use super::{super::text::PATH_MAX, *};
 
     const V2: &str = "30 20 0:25 / @/two rw shared:4 - cgroup2 cgroup2 rw\n";
     const V1: &str = "31 20 0:26 / @/set rw - cgroup cgroup rw,cpuset\n\
