@@ -14,6 +14,7 @@ mod operator;
 mod priority;
 mod signals;
 mod threads;
+mod topology;
 
 use std::{convert::Infallible, env, sync::mpsc, time::Duration};
 
@@ -36,6 +37,7 @@ pub fn main() {
         priority::CASES,
         signals::CASES,
         threads::CASES,
+        topology::CASES,
     ]
     .into_iter()
     .flatten();

@@ -1,4 +1,4 @@
-//! The macro.
+//! The macros.
 
 /// Declares a program's threads in one place, with a `static` slot for each.
 ///
@@ -30,7 +30,8 @@
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// Each entry has a [`Runnable`](crate::Runnable) type and [`Options`](crate::layout::Options), and
+/// Each entry has a [`Runnable`](crate::Runnable) type, which for a function or a closure is
+/// [`Function`](crate::thread::Function), and [`Options`](crate::layout::Options). It
 /// becomes a field that holds its [`JoinHandle`](crate::thread::JoinHandle). An entry `[R; N]` is a
 /// [`Group`](crate::layout::Group) of up to `N` numbered threads. Declare a thread before those that
 /// need it: consumers first, sources last.
@@ -38,6 +39,10 @@
 /// | Method | Does |
 /// | --- | --- |
 /// | `start(cx, runnables..)` | Starts the threads in order, each after the last one's `init`. All or nothing |
+/// | `start_with(cx, runnables, placements)` | The same, given one [`Named`](crate::layout::Named) or tuple. [`start!`](crate::start!) calls it |
+/// | `placements()` | Gives each entry's declared [`Placement`](crate::layout::Placement), to be changed and passed to that |
+/// | `check_progress()` | Says whether each thread has made the [`progress`](crate::layout::Options::progress) that it promised. Legal in a handler |
+/// | `health()` | Gives the [`Health`](crate::layout::Health) of each thread that has `progress`, `restart` or `hold`. Legal in a handler |
 /// | `stop(cx)` | Stops and joins them in reverse. Queued items stay in their queues |
 /// | `drain(cx)` | Stops the sources, and joins the others as their channels close. Nothing is lost |
 /// | `join(cx)` | Stops nothing, and joins each thread as it ends |
@@ -47,8 +52,9 @@
 /// Joining drops the runnable, which closes its channels, and leaves the result for
 /// [`take_output`](crate::thread::JoinHandle::take_output). The layout can then be started again.
 ///
-/// A missing or tiny stack, an unknown option, a name used twice, an impossible affinity, and
-/// draining a layout that has no source all fail the build.
+/// A missing or tiny stack, an unknown option, a name used twice, an impossible affinity, a restart
+/// that could not happen, draining a layout that has no source, and checking the progress of one that
+/// promises none all fail the build.
 #[macro_export]
 macro_rules! layout {
     (
@@ -91,9 +97,64 @@ macro_rules! layout {
                 ..$crate::layout::Options::new(stringify!($field))
             },)+];
             const __HAS_SOURCE: bool = $crate::layout::Options::check(__ENTRIES);
+            const __HAS_PROMISE: bool = $(__ENTRIES[__Index::$field as usize].has_promise())||+;
+
+            struct __Entry<const INDEX: usize>;
+            $(const _: () = {
+                #[allow(unused_imports)]
+                use __private::DefaultFacts as _;
+
+                type __This = __Entry<{ __Index::$field as usize }>;
+                type __Facts = __private::Facts<<$entry as __private::Declared>::Runnable>;
+                const __OPTIONS: $crate::layout::Options = __ENTRIES[__Index::$field as usize];
+                const __COUNT: usize = <$entry as __private::Declared>::SLOTS;
+                static __SLOTS: __private::Slots<$entry, { __OPTIONS.stack }, __COUNT> = __private::Slots::new();
+                static __SPECS: [__private::Spec<$entry>; __COUNT] = __SLOTS.specs::<__This>();
+                static __SUPERVISORS: [__private::Supervisor; __COUNT * __OPTIONS.is_supervised() as usize] =
+                    __private::Supervisor::array();
+
+                impl __private::Declaration for __This {
+                    type Type = $entry;
+                    const OPTIONS: $crate::layout::Options = __OPTIONS;
+                    const IS_COPIED: bool = __Facts::IS_COPIED;
+                    const HAS_FAILED: __private::FailureTest<__private::OutputOf<Self>> = __Facts::HAS_FAILED;
+
+                    #[inline(always)]
+                    fn specs() -> &'static [__private::Spec<$entry>] {
+                        &__SPECS
+                    }
+
+                    #[inline(always)]
+                    fn supervisors() -> &'static [__private::Supervisor] {
+                        &__SUPERVISORS
+                    }
+                }
+
+                __OPTIONS.check_restart(__Facts::HAS_FAILED.is_some(), __Facts::RUNS_ONCE)
+            };)+
+
+            $visibility struct __Runnables {
+                $($visibility $field: <$entry as __private::Declared>::Runnables,)+
+            }
+
+            // With `From` for a tuple, the compiler's lints would take the runnables for exported types.
+            #[allow(clippy::from_over_into)]
+            impl ::core::convert::Into<($(<$entry as __private::Declared>::Runnables,)+)> for __Runnables {
+                #[inline(always)]
+                fn into(self) -> ($(<$entry as __private::Declared>::Runnables,)+) {
+                    ($(self.$field,)+)
+                }
+            }
+
+            #[derive(Clone, Copy, Debug)]
+            $visibility struct __Placements {
+                $($visibility $field: $crate::layout::Placement,)+
+            }
 
             impl $crate::layout::Layout for $layout {
                 type Runnables = ($(<$entry as __private::Declared>::Runnables,)+);
+                type Named = __Runnables;
+                type Placements = __Placements;
                 type InitError = __InitError;
                 const ENTRIES: &'static [$crate::layout::Options] = __ENTRIES;
                 const THREADS: &'static [usize] = &[$(<$entry as __private::Declared>::SLOTS,)+];
@@ -115,28 +176,31 @@ macro_rules! layout {
                     cx: &$crate::Context,
                     $($field: impl ::core::convert::Into<<$entry as __private::Declared>::Runnables>,)+
                 ) -> ::core::result::Result<Self, $crate::layout::StartError<Self>> {
-                    use ::core::{mem::ManuallyDrop, result::Result::{Err, Ok}};
-                    #[allow(unused_imports)]
-                    use __private::NotCopied as _;
+                    Self::start_with(cx, ($($field.into(),)+), ::core::option::Option::None)
+                }
 
-                    let mut runnables = ManuallyDrop::new(($($field.into(),)+));
+                /// As `start`, given the runnables by name or as a tuple, and perhaps other placements
+                /// than the declared ones.
+                #[inline(always)]
+                $visibility fn start_with(
+                    cx: &$crate::Context,
+                    runnables: impl ::core::convert::Into<<Self as $crate::layout::Layout>::Runnables>,
+                    placements: ::core::option::Option<&__Placements>,
+                ) -> ::core::result::Result<Self, $crate::layout::StartError<Self>> {
+                    use ::core::{mem::ManuallyDrop, result::Result::{Err, Ok}};
+
+                    let mut runnables = ManuallyDrop::new(runnables.into());
                     let mut starter = __private::Starter::new();
                     let failure = 'start: {
                         let ($($field,)+) = &mut *runnables;
                         $(
-                            let specs = {
-                                const __OPTIONS: $crate::layout::Options = __ENTRIES[__Index::$field as usize];
-                                const __COUNT: usize = <$entry as __private::Declared>::SLOTS;
-                                static __SLOTS: __private::Slots<$entry, { __OPTIONS.stack }, __COUNT> =
-                                    __private::Slots::new();
-                                static __SPECS: [__private::Spec<$entry>; __COUNT] = __SLOTS.specs(&__OPTIONS);
-                                &__SPECS
-                            };
-                            let copied = __private::Copied::<<$entry as __private::Declared>::Runnable>::VALUE;
+                            let placement = placements.map(|placements| &placements.$field);
                             // SAFETY: the runnables are used again only after a failure, which drops
                             // what has started, last first.
                             let $field = match unsafe {
-                                <$entry as __private::Declared>::start(&mut starter, cx, specs, $field, copied)
+                                <$entry as __private::Declared>::start::<__Entry<{ __Index::$field as usize }>>(
+                                    &mut starter, cx, $field, placement,
+                                )
                             } {
                                 Ok(started) => started,
                                 Err((thread, error)) => break 'start (thread, error.map(__InitError::$field)),
@@ -146,6 +210,25 @@ macro_rules! layout {
                     };
                     // SAFETY: as above.
                     Err(unsafe { starter.error(failure, &runnables) })
+                }
+
+                /// Where each entry is declared to run, to be changed and passed to `start!`.
+                $visibility const fn placements() -> __Placements {
+                    __Placements { $($field: __ENTRIES[__Index::$field as usize].placement(),)+ }
+                }
+
+                /// How each thread that has `progress`, `restart` or `hold` is doing. Legal in a handler.
+                $visibility fn health() -> impl ::core::iter::Iterator<Item = $crate::layout::Health> {
+                    __private::health([$(__private::Watched::of::<__Entry<{ __Index::$field as usize }>>(),)+])
+                }
+
+                /// Whether each thread is within the period in which it has promised progress. Legal in
+                /// a handler: feed the hardware watchdog only after `Ok`.
+                $visibility fn check_progress() -> ::core::result::Result<(), $crate::layout::Overdue>
+                where
+                    for<'a> &'a __private::Promises<__HAS_PROMISE>: __private::HasPromise,
+                {
+                    __private::check_progress(Self::health())
                 }
 
                 /// Stops and joins the threads in reverse. If the wait ends early, all that are left
@@ -192,6 +275,69 @@ macro_rules! layout {
                 }
             }
         };
+    };
+}
+
+/// Starts a [`layout!`](crate::layout!), given its runnables by name and in any order.
+///
+/// A [`Function`](crate::thread::Function) entry takes a function or a closure, and a group an array or a
+/// [`Group`](crate::layout::Group). A third argument, if there is one, is a reference to
+/// [`Placements`](crate::layout::Placements). The result is that of the layout's `start`.
+///
+/// ```
+/// # threadbare::port!(threadbare_std::Std);
+/// use threadbare::{Affinity, Priority, thread::{Function, topology}};
+///
+/// threadbare::layout! {
+///     struct Threads {
+///         mixer: Function<Priority> { stack: 4096 },
+///         loader: Function { stack: 4096 },
+///     }
+/// }
+///
+/// let mut placements = Threads::placements();
+/// placements.mixer.priority = Priority::Low;
+/// placements.loader.affinity = Affinity::Prefer(topology::little_cores());
+///
+/// threadbare::attach("main", |cx| {
+///     let mut threads = threadbare::start!(
+///         cx,
+///         Threads { loader: |_| println!("loaded"), mixer: |cx| cx.info().asked.priority },
+///         &placements,
+///     )?;
+///     threads.join(cx)?;
+///     assert_eq!(threads.mixer.take_output(), Some(Priority::Low));
+///     Ok::<(), Box<dyn std::error::Error>>(())
+/// })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[macro_export]
+macro_rules! start {
+    (
+        $cx:expr, $layout:path { $($field:ident $(: $runnable:expr)?),* $(,)? } $(, $placements:expr)? $(,)?
+    ) => {{
+        #[allow(unused_imports)]
+        use $crate::layout::__private::Convert as _;
+
+        <$layout>::start_with(
+            $cx,
+            $crate::layout::Named::<$layout> {$(
+                $field: $crate::layout::__private::Argument::of(
+                    |named: &$crate::layout::Named<$layout>| &named.$field,
+                )
+                .convert($crate::__first!($($runnable,)? $field)),
+            )*},
+            $crate::__first!($(::core::option::Option::Some($placements),)? ::core::option::Option::None),
+        )
+    }};
+}
+
+/// Expands to the first expression.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __first {
+    ($first:expr $(, $rest:expr)?) => {
+        $first
     };
 }
 

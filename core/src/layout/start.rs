@@ -8,11 +8,18 @@ use core::{
     slice,
 };
 
-use super::{Group, Layout, Options, StartError};
+use threadbare_platform::{Affinity, Priority};
+
+use super::{
+    Group, Layout, Placement, StartError, declaration::Declaration, supervise::Supervised,
+};
 use crate::{
     atomic::{const_array, const_fn},
     port::catch,
-    thread::{self, Closure, Config, Info, JoinHandle, Runnable, SpawnArgs, ThreadSpec, TypedSlot},
+    thread::{
+        self, Config, Direct, Info, JoinHandle, PortError, Runnable, SpawnArgs, SpawnCause,
+        ThreadSpec, TypedSlot,
+    },
     wait::Context,
 };
 
@@ -30,14 +37,18 @@ impl<D: Declared, const STACK: usize, const N: usize> Slots<D, STACK, N> {
         }
     }
 
-    /// A spec for each slot.
-    pub const fn specs(&'static self, options: &Options) -> [Spec<D>; N] {
+    /// A spec for each slot, for the entry `E`.
+    pub const fn specs<E: Declaration<Type = D>>(&'static self) -> [Spec<D>; N] {
         let mut specs = [const { MaybeUninit::uninit() }; N];
         let mut number = 0;
         while number < N {
-            let config = options.config();
+            let config = E::OPTIONS.config();
             let config = if D::NUMBERED { config.numbered(number as u16) } else { config };
-            specs[number].write(Spec::<D>(self.0[number].spec(config), PhantomData));
+            let spec = match E::OPTIONS.is_supervised() {
+                true => self.0[number].spec::<Supervised<E>>(config),
+                false => self.0[number].spec::<Direct>(config),
+            };
+            specs[number].write(Spec::<D>(spec, PhantomData));
             number += 1;
         }
         // SAFETY: each element has been written.
@@ -46,7 +57,29 @@ impl<D: Declared, const STACK: usize, const N: usize> Slots<D, STACK, N> {
 }
 
 /// The `ThreadSpec` of one thread of an entry that is declared as a `D`. It is a constant.
+#[repr(transparent)]
 pub struct Spec<D>(ThreadSpec<'static>, PhantomData<fn(D) -> D>);
+
+impl<D> Spec<D> {
+    #[inline(always)]
+    pub(super) fn erase(specs: &[Self]) -> &[ThreadSpec<'static>] {
+        // SAFETY: a `Spec` is a transparent `ThreadSpec`.
+        unsafe { slice::from_raw_parts(specs.as_ptr().cast(), specs.len()) }
+    }
+}
+
+/// A priority and an affinity for one thread, in place of its spec's.
+type Placed = (Priority, Result<Affinity, PortError>);
+
+/// Returns what places each thread of `E` in turn. It gives `None` where their specs say it all, which
+/// is known as the program is built.
+#[inline(always)]
+fn placer<E: Declaration>(chosen: Option<&Placement>) -> impl FnMut() -> Option<Placed> {
+    let placement = chosen.copied().or(E::OPTIONS.spread.then_some(E::OPTIONS.placement()));
+    let mut placed = placement.map(|it| (it.priority, it.affinities(E::Type::SLOTS)));
+    #[inline(always)]
+    move || placed.as_mut().map(|(priority, next_affinity)| (*priority, next_affinity()))
+}
 
 /// Starts the threads of one layout, until one fails.
 pub struct Starter(SpawnArgs);
@@ -71,14 +104,22 @@ impl Starter {
         cx: &Context,
         Spec(spec, _): &'static Spec<D>,
         runnable: &mut R,
+        placed: Option<Placed>,
     ) -> Result<JoinHandle<'static, R>, Failure<R::Error>> {
         let mut error = None;
+        let args = self.0.set(runnable, &mut error);
         // SAFETY: the spec is for this type of runnable, which is `'static`.
         unsafe {
-            match thread::start(cx, spec, self.0.set(runnable, &mut error)) {
-                true => Ok(JoinHandle::new(spec.record)),
-                false => Err((&spec.config, error)),
-            }
+            let has_started = match placed {
+                None => thread::start(cx, spec, args),
+                Some((priority, Ok(affinity))) => {
+                    let mut spec = *spec;
+                    spec.config = spec.config.priority(priority).affinity(affinity);
+                    thread::start(cx, &spec, args)
+                }
+                Some((_, Err(refusal))) => args.check(Err(SpawnCause::Port(refusal))),
+            };
+            if has_started { Ok(JoinHandle::new(spec.record)) } else { Err((&spec.config, error)) }
         }
     }
 
@@ -102,29 +143,47 @@ impl Starter {
 
 /// An entry's threads, while a later entry may still fail. Dropping it stops and joins them, last
 /// first, and puts their runnables back.
-pub struct Started<'r, D: Declared> {
-    handles: ManuallyDrop<D::Handles>,
-    runnables: &'r mut D::Runnables,
-    /// Whether the runnables that were moved to the slots are still valid here: see [`Copied`].
-    are_copied: bool,
+pub struct Started<'r, E: Declaration> {
+    handles: ManuallyDrop<<E::Type as Declared>::Handles>,
+    runnables: &'r mut <E::Type as Declared>::Runnables,
 }
 
-impl<D: Declared> Started<'_, D> {
+impl<E: Declaration> Started<'_, E> {
     /// The handles, once every entry has started.
     #[inline(always)]
-    pub fn keep(self) -> D::Handles {
+    pub fn keep(self) -> <E::Type as Declared>::Handles {
+        for number in 0..E::Type::handles(&self.handles).len() {
+            // SAFETY: the layout has started.
+            unsafe { Self::release(number, true) };
+        }
         // SAFETY: the original is never dropped.
         unsafe { ptr::read(&*ManuallyDrop::new(self).handles) }
     }
+
+    /// Sends a thread on to `run` or to `exit`, if it is held.
+    ///
+    /// # Safety
+    ///
+    /// Unless the layout `has_started`, nobody takes the thread's output.
+    #[inline(always)]
+    unsafe fn release(number: usize, has_started: bool) {
+        if E::OPTIONS.hold {
+            // SAFETY: the caller's promise.
+            unsafe { E::supervisors()[number].release(has_started.then_some(E::OPTIONS.progress)) }
+        }
+    }
 }
 
-impl<D: Declared> Drop for Started<'_, D> {
+impl<E: Declaration> Drop for Started<'_, E> {
     #[inline(always)]
     fn drop(&mut self) {
         let (handles, runnables) =
-            (D::handles_mut(&mut self.handles), D::runnables(self.runnables));
-        for (handle, runnable) in handles.iter_mut().zip(runnables).rev() {
-            let to = (!self.are_copied).then_some(NonNull::from_mut(runnable).cast());
+            (E::Type::handles_mut(&mut self.handles), E::Type::runnables(self.runnables));
+        for (number, (handle, runnable)) in handles.iter_mut().zip(runnables).enumerate().rev() {
+            // SAFETY: `stop_and_join` only drops an output.
+            unsafe { Self::release(number, false) };
+            // The original of a runnable that can be copied is still valid.
+            let to = (!E::IS_COPIED).then_some(NonNull::from_mut(runnable).cast());
             // A result's destructor may panic, and nothing else would end the threads that are left.
             // SAFETY: this is where the thread's runnable came from.
             catch(|| unsafe { handle.raw.stop_and_join(to) });
@@ -132,27 +191,10 @@ impl<D: Declared> Drop for Started<'_, D> {
     }
 }
 
-/// `Copied::<R>::VALUE` says whether `R` is a closure that can be copied, as a function can. Running
-/// uses a closure up, so a layout that fails to start hands back the original of such a closure.
-pub struct Copied<R>(PhantomData<R>);
-
-impl<F: Copy> Copied<Closure<F>> {
-    /// Where this `impl` applies, its constant hides the constant of [`NotCopied`].
-    pub const VALUE: bool = true;
-}
-
-/// What [`Copied`] says of any other runnable.
-pub trait NotCopied {
-    /// The runnable is moved back from its slot.
-    const VALUE: bool = false;
-}
-
-impl<R> NotCopied for Copied<R> {}
-
 /// The type that an entry is declared with.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a thread of a layout",
-    note = "an entry is a type that implements `Runnable`, or an array of one"
+    note = "an entry is a type that implements `Runnable`, `Function` for a closure, or an array of either"
 )]
 pub trait Declared: Sized + Sealed + 'static {
     /// What each thread runs.
@@ -171,14 +213,13 @@ pub trait Declared: Sized + Sealed + 'static {
     /// # Safety
     ///
     /// `starter` has not failed. After `Ok`, `runnables` is used or dropped only once the result has
-    /// been dropped. `are_copied` is what [`Copied`] says of the runnable.
-    unsafe fn start<'r>(
+    /// been dropped. `E` is as the macro implements it, with specs and supervisors of its own.
+    unsafe fn start<'r, E: Declaration<Type = Self>>(
         starter: &mut Starter,
         cx: &Context,
-        specs: &'static [Spec<Self>],
         runnables: &'r mut Self::Runnables,
-        are_copied: bool,
-    ) -> Result<Started<'r, Self>, Failure<<Self::Runnable as Runnable>::Error>>;
+        placement: Option<&Placement>,
+    ) -> Result<Started<'r, E>, Failure<<Self::Runnable as Runnable>::Error>>;
 
     /// The runnables in an argument.
     fn runnables(runnables: &mut Self::Runnables) -> &mut [Self::Runnable];
@@ -213,16 +254,16 @@ impl<R: Runnable + 'static> Declared for R {
     const NUMBERED: bool = false;
 
     #[inline(always)]
-    unsafe fn start<'r>(
+    unsafe fn start<'r, E: Declaration<Type = R>>(
         starter: &mut Starter,
         cx: &Context,
-        specs: &'static [Spec<R>],
         runnables: &'r mut R,
-        are_copied: bool,
-    ) -> Result<Started<'r, R>, Failure<R::Error>> {
+        placement: Option<&Placement>,
+    ) -> Result<Started<'r, E>, Failure<R::Error>> {
         // SAFETY: the caller's promise.
-        let handle = unsafe { starter.start(cx, &specs[0], runnables) }?;
-        Ok(Started { handles: ManuallyDrop::new(handle), runnables, are_copied })
+        let handle =
+            unsafe { starter.start(cx, &E::specs()[0], runnables, placer::<E>(placement)()) }?;
+        Ok(Started { handles: ManuallyDrop::new(handle), runnables })
     }
 
     #[inline(always)]
@@ -250,18 +291,18 @@ impl<R: Runnable + 'static, const N: usize> Declared for [R; N] {
     };
     const NUMBERED: bool = true;
 
-    unsafe fn start<'r>(
+    #[inline(always)] // So that a start with no placement links no code for one.
+    unsafe fn start<'r, E: Declaration<Type = Self>>(
         starter: &mut Starter,
         cx: &Context,
-        specs: &'static [Spec<Self>],
         runnables: &'r mut Group<R, N>,
-        are_copied: bool,
-    ) -> Result<Started<'r, Self>, Failure<R::Error>> {
-        let mut started =
-            Started::<Self> { handles: ManuallyDrop::default(), runnables, are_copied };
-        for (runnable, spec) in started.runnables.iter_mut().zip(specs) {
+        placement: Option<&Placement>,
+    ) -> Result<Started<'r, E>, Failure<R::Error>> {
+        let mut started = Started::<E> { handles: ManuallyDrop::default(), runnables };
+        let mut place = placer::<E>(placement);
+        for (runnable, spec) in started.runnables.iter_mut().zip(E::specs()) {
             // SAFETY: the caller's promise. There is room for as many handles as runnables.
-            unsafe { started.handles.push_unchecked(starter.start(cx, spec, runnable)?) }
+            unsafe { started.handles.push_unchecked(starter.start(cx, spec, runnable, place())?) }
         }
         Ok(started)
     }

@@ -36,8 +36,9 @@ fn due(reading: &Reading, budget: Duration) -> Option<Instant> {
 /// Reads each thread that has reached no wait or checkpoint for `budget`, or for
 /// [its own](Context::set_budget). That includes one that has been woken and gets no core.
 ///
-/// Call it regularly, as from the timer interrupt that feeds a hardware watchdog: a thread's time
-/// counts from its deadline, or from the first call that finds it busy or woken.
+/// Call it regularly, from a thread or a handler: a thread's time counts from its deadline, or from the
+/// first call that finds it busy or woken. It misses a thread that sleeps for ever or loops in vain, so feed
+/// a hardware watchdog by a layout's [`progress`](crate::layout::Options::progress) instead.
 pub fn overdue(budget: Duration) -> impl Iterator<Item = ThreadStats> {
     let now = Instant::now();
     readings()

@@ -7,7 +7,7 @@ use threadbare_platform::{CONTROL_BYTES, HOSTED};
 
 use super::{
     Closure, Config, JoinHandle, PortError, Runnable, SpawnCause, SpawnError,
-    payload::{ErasedPayload, Payload, Vtable},
+    payload::{Direct, ErasedPayload, Payload, Vtable},
     pool::{POOL, PoolEntry},
     spawn::{ErasedCause, ThreadSpec, launch, spawn_with},
 };
@@ -65,7 +65,7 @@ impl HeapSlot {
         runnable: R,
     ) -> Result<JoinHandle<'static, R>, SpawnError<R>> {
         let config = &config.into();
-        let vtable = &const { Vtable { pool: Some(POOL), ..Payload::<R>::VTABLE } };
+        let vtable = &const { Vtable { pool: Some(POOL), ..Payload::<R>::vtable::<Direct>() } };
         // SAFETY: the room is for `R`, which is `'static`, and is freed only after a join.
         unsafe {
             spawn_with(config, runnable, |args| {

@@ -3,7 +3,10 @@
 use core::{cell::Cell, fmt, iter, marker::PhantomData, ptr};
 
 use super::{AccessError, current::with_local};
-use crate::{atomic::GlobalUsize, wait::Context};
+use crate::{
+    atomic::GlobalUsize,
+    wait::{Context, Local},
+};
 
 /// A key to a value that each thread has for itself, for code that is handed no [`Context`].
 ///
@@ -68,15 +71,17 @@ impl<T> LocalKey<T> {
     ///
     /// Outside [`set`](Self::set), in an interrupt handler, or with interrupts masked.
     pub fn with<R>(&self, body: impl FnOnce(&T) -> R) -> Result<R, AccessError> {
-        // SAFETY: each binding is in a frame further up this thread's stack.
+        with_local(|local| self.find(local, body))?.ok_or(AccessError::NotSet)
+    }
+
+    /// Calls `body` with the value that the thread of `local` has set, if it has.
+    pub(crate) fn find<R>(&self, local: &Local<'_>, body: impl FnOnce(&T) -> R) -> Option<R> {
+        // SAFETY: a `Local` never leaves its thread, and each binding is in a frame further up its stack.
         let follow = |binding: *const ()| unsafe { binding.cast::<Binding<'_>>().as_ref() };
-        with_local(|local| {
-            iter::successors(follow(local.bindings.get()), |binding| follow(binding.outer))
-                .find(|binding| ptr::addr_eq(binding.key, self))
-                // SAFETY: `set` on this very key borrows the value, a `T`, for longer than this call.
-                .map(|binding| body(unsafe { &*binding.value.cast::<T>() }))
-        })?
-        .ok_or(AccessError::NotSet)
+        iter::successors(follow(local.bindings.get()), |binding| follow(binding.outer))
+            .find(|binding| ptr::addr_eq(binding.key, self))
+            // SAFETY: `set` on this very key borrows the value, a `T`, for longer than this call.
+            .map(|binding| body(unsafe { &*binding.value.cast::<T>() }))
     }
 }
 

@@ -27,6 +27,7 @@
 mod attach;
 mod current;
 mod error;
+mod function;
 #[cfg(feature = "async")]
 mod future;
 mod handle;
@@ -42,10 +43,12 @@ mod scope;
 mod slot;
 mod spawn;
 mod token;
+pub mod topology;
 
 pub use attach::{attach, try_attach};
 pub use current::{Current, capabilities, cores, current, parallelism, yield_now};
 pub use error::{AccessError, JoinError, SpawnCause, SpawnError};
+pub use function::Function;
 pub use handle::{JoinHandle, Joined};
 #[cfg(feature = "alloc")]
 pub use heap::HeapSlot;
@@ -56,7 +59,7 @@ pub use slot::{Slot, room_for};
 pub use threadbare_platform::{Capabilities, Error as PortError};
 pub use token::StopToken;
 pub(crate) use {
-    payload::{empty_slot, take},
+    payload::{Direct, Driver, empty_slot, take},
     raw_handle::{RawHandle, StateWait},
     slot::TypedSlot,
     spawn::{SpawnArgs, ThreadSpec, start},

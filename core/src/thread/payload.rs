@@ -26,6 +26,44 @@ pub(super) struct Payload<R: Runnable> {
     pub(super) output: Option<R::Output>,
 }
 
+/// Stands between a thread and its runnable, so that a layout can supervise it.
+///
+/// # Safety
+///
+/// `run` never unwinds. It returns `None` only after a panic, or for a thread whose output nobody takes.
+pub(crate) unsafe trait Driver<R: Runnable> {
+    fn init(runnable: &mut R, cx: &Context) -> Result<(), R::Error>;
+    /// A reference for a parameter would make the optimiser spend flash on the runnable's loops.
+    ///
+    /// # Safety
+    ///
+    /// The caller has the runnable to itself.
+    unsafe fn run(runnable: NonNull<R>, cx: &Context) -> Option<R::Output>;
+    fn exit(runnable: &mut R, cx: &Context);
+}
+
+/// Calls each method of the runnable once.
+pub(crate) struct Direct;
+
+// SAFETY: `catch` never unwinds, and returns `None` only after a panic.
+unsafe impl<R: Runnable> Driver<R> for Direct {
+    #[inline(always)]
+    fn init(runnable: &mut R, cx: &Context) -> Result<(), R::Error> {
+        runnable.init(cx)
+    }
+
+    #[inline(always)]
+    unsafe fn run(mut runnable: NonNull<R>, cx: &Context) -> Option<R::Output> {
+        // SAFETY: the caller's promise.
+        catch(|| unsafe { runnable.as_mut() }.run(cx))
+    }
+
+    #[inline(always)]
+    fn exit(runnable: &mut R, cx: &Context) {
+        runnable.exit(cx);
+    }
+}
+
 /// The functions for one type of [`Payload`].
 #[derive(Debug)]
 pub(super) struct Vtable {
@@ -55,18 +93,20 @@ pub(super) struct PoolVtable {
 
 /// Each `unsafe` function here needs a `payload` of this type that nobody but the caller is using.
 impl<R: Runnable> Payload<R> {
-    pub(super) const VTABLE: Vtable = Vtable {
-        size_of_runnable: size_of::<R>(),
-        init: Self::init,
-        run: Self::run,
-        exit: Self::exit,
-        // SAFETY: `repr(C)` puts the runnable first.
-        drop_runnable: |payload| unsafe { payload.cast::<R>().drop_in_place() },
-        // SAFETY: the caller knows that the output has been written.
-        drop_output: |payload| unsafe { Self::output(payload).drop_in_place() },
-        #[cfg(feature = "alloc")]
-        pool: None,
-    };
+    pub(super) const fn vtable<D: Driver<R>>() -> Vtable {
+        Vtable {
+            size_of_runnable: size_of::<R>(),
+            init: Self::init::<D>,
+            run: Self::run::<D>,
+            exit: Self::exit::<D>,
+            // SAFETY: `repr(C)` puts the runnable first.
+            drop_runnable: |payload| unsafe { payload.cast::<R>().drop_in_place() },
+            // SAFETY: the caller knows that the output has been written.
+            drop_output: |payload| unsafe { Self::output(payload).drop_in_place() },
+            #[cfg(feature = "alloc")]
+            pool: None,
+        }
+    }
 
     /// # Safety
     ///
@@ -76,24 +116,24 @@ impl<R: Runnable> Payload<R> {
         unsafe { &raw mut (*payload.cast::<Self>().as_ptr()).output }
     }
 
-    unsafe fn init(payload: NonNull<()>, cx: &Context, error: *mut ()) -> bool {
+    unsafe fn init<D: Driver<R>>(payload: NonNull<()>, cx: &Context, error: *mut ()) -> bool {
         // SAFETY: the caller's promise, and `error` points to an `Option<R::Error>`.
         unsafe {
-            let Err(why) = payload.cast::<R>().as_mut().init(cx) else { return true };
+            let Err(why) = D::init(payload.cast().as_mut(), cx) else { return true };
             error.cast::<Option<R::Error>>().write(Some(why));
         }
         false
     }
 
-    unsafe fn run(payload: NonNull<()>, cx: &Context) {
+    unsafe fn run<D: Driver<R>>(payload: NonNull<()>, cx: &Context) {
         // SAFETY: the caller's promise.
-        unsafe { Self::output(payload).write(catch(|| payload.cast::<R>().as_mut().run(cx))) }
+        unsafe { Self::output(payload).write(D::run(payload.cast(), cx)) }
     }
 
-    unsafe fn exit(payload: NonNull<()>, cx: &Context, has_run: bool) {
+    unsafe fn exit<D: Driver<R>>(payload: NonNull<()>, cx: &Context, has_run: bool) {
         // SAFETY: the caller's promise, and `run` has written the output.
         unsafe {
-            if catch(|| payload.cast::<R>().as_mut().exit(&cx.shielded())).is_none() && has_run {
+            if catch(|| D::exit(payload.cast().as_mut(), &cx.shielded())).is_none() && has_run {
                 catch(|| drop(Self::output(payload).replace(None)));
             }
         }
@@ -110,8 +150,8 @@ pub(super) struct ErasedPayload {
 /// Each `unsafe` method here needs a payload that nobody but the caller is using, and in which the
 /// runnable or output that the method touches is initialised.
 impl ErasedPayload {
-    pub(super) const fn at<R: Runnable>(room: NonNull<()>) -> Self {
-        Self { address: room, vtable: &Payload::<R>::VTABLE }
+    pub(super) const fn at<R: Runnable, D: Driver<R>>(room: NonNull<()>) -> Self {
+        Self { address: room, vtable: const { &Payload::<R>::vtable::<D>() } }
     }
 
     #[inline(always)]

@@ -61,7 +61,7 @@ pub trait Runnable: Send {
 pub struct Closure<F>(Option<F>);
 
 impl<F: FnOnce(&Context) -> T, T> Closure<F> {
-    /// Wraps a closure. `spawn` does so by itself; a layout can name `Closure<fn(&Context)>`.
+    /// Wraps a closure. `spawn` does so by itself. A layout names a [`Function`](super::Function) instead.
     pub const fn new(body: F) -> Self {
         Self(Some(body))
     }

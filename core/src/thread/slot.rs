@@ -6,7 +6,7 @@ use threadbare_platform::Stack;
 
 use super::{
     Closure, Config, JoinHandle, Runnable, SpawnError, State,
-    payload::{ErasedPayload, Payload},
+    payload::{Direct, Driver, ErasedPayload, Payload},
     spawn::{ThreadSpec, spawn_with, start},
 };
 use crate::{atomic::const_fn, lifecycle::Record, wait::Context};
@@ -58,13 +58,17 @@ impl<const STACK: usize, T> Storage<STACK, T> {
     /// # Safety
     ///
     /// There is room for an aligned `Payload<R>` after `padding` bytes.
-    const unsafe fn spec<R: Runnable>(&self, config: Config, padding: usize) -> ThreadSpec<'_> {
+    const unsafe fn spec<R: Runnable, D: Driver<R>>(
+        &self,
+        config: Config,
+        padding: usize,
+    ) -> ThreadSpec<'_> {
         // SAFETY: the caller's promise.
         let room = unsafe { NonNull::from_ref(&self.room).byte_add(padding) };
         ThreadSpec {
             config,
             record: &self.record,
-            payload: ErasedPayload::at::<R>(room.cast()),
+            payload: ErasedPayload::at::<R, D>(room.cast()),
             stack: STACK,
             memory: self.stack.memory(),
         }
@@ -81,9 +85,9 @@ impl<const STACK: usize, R: Runnable> TypedSlot<STACK, R> {
         }
     }
 
-    pub(crate) const fn spec(&self, config: Config) -> ThreadSpec<'_> {
+    pub(crate) const fn spec<D: Driver<R>>(&self, config: Config) -> ThreadSpec<'_> {
         // SAFETY: the room has the type `Payload<R>`.
-        unsafe { self.0.spec::<R>(config, 0) }
+        unsafe { self.0.spec::<R, D>(config, 0) }
     }
 }
 
@@ -159,7 +163,7 @@ impl<const STACK: usize, const ROOM: usize> Slot<STACK, ROOM> {
         let (start, align) = (self.0.room.get().cast::<u8>(), align_of::<Payload<R>>());
         let padding = if align > align_of::<Room<0>>() { start.align_offset(align) } else { 0 };
         // SAFETY: `room_for` allows for the padding.
-        unsafe { self.0.spec::<R>(config, padding) }
+        unsafe { self.0.spec::<R, Direct>(config, padding) }
     }
 }
 

@@ -33,7 +33,7 @@ pub(crate) struct ThreadSpec<'a> {
 unsafe impl Sync for ThreadSpec<'_> {}
 
 /// Why a spawn failed. The error of an `init` goes separately, through [`SpawnArgs`].
-pub(super) type ErasedCause = SpawnCause<()>;
+pub(crate) type ErasedCause = SpawnCause<()>;
 
 /// The runnable that goes into a spawn and the errors that come out, without their types.
 ///
@@ -67,7 +67,7 @@ impl SpawnArgs {
 
     /// Returns whether a step of the spawn succeeded, and records the failure if it did not.
     #[inline(always)]
-    pub(super) fn check(&self, step: Result<(), ErasedCause>) -> bool {
+    pub(crate) fn check(&self, step: Result<(), ErasedCause>) -> bool {
         step.map_err(|failure| self.failure.set(Some(failure))).is_ok()
     }
 

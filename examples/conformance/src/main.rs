@@ -1,6 +1,6 @@
 //! `conformance [FILTER]` runs the tests whose names contain the filter.
 //!
-//! A Cortex-M0 has no room for all, and leaves the scheduler's to `conformance-tasks`. With feature
+//! A Cortex-M0 has no room for all, and leaves some to the other programs of this package. With feature
 //! `async` it runs only the futures' tests.
 #![no_std]
 #![no_main]

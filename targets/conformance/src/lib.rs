@@ -1,6 +1,6 @@
 //! The one test suite that every threadbare port passes.
 //!
-//! It is `no_std`, and in two parts fits a microcontroller with 16 KiB of RAM in a release build.
+//! It is `no_std`, and in parts fits a microcontroller with 16 KiB of RAM in a release build.
 //! Bind the port, attach, and call [`run`]. A failing test panics after its name has been printed.
 //!
 //! ```
@@ -82,11 +82,16 @@ impl fmt::Display for Summary {
 ///
 /// If a test fails.
 pub fn run(cx: &Context, board: &Board, filter: &str) -> Summary {
-    run_parts(cx, board, filter, &[suite::THREADS, suite::FUTURES, suite::TASKS])
+    run_parts(
+        cx,
+        board,
+        filter,
+        &[suite::THREADS, suite::FUTURES, suite::SUPERVISION, suite::TASKS],
+    )
 }
 
-/// As [`run`], without the scheduler's tests. With 256 KiB of flash or 16 KiB of RAM, link this into
-/// one program and [`run_tasks`] into another.
+/// As [`run`], without the tests that have a function of their own here. With 256 KiB of flash or
+/// 16 KiB of RAM, link this, [`run_supervision`] and [`run_tasks`] into a program each.
 pub fn run_threads(cx: &Context, board: &Board, filter: &str) -> Summary {
     run_parts(cx, board, filter, &[suite::THREADS, suite::FUTURES])
 }
@@ -94,6 +99,11 @@ pub fn run_threads(cx: &Context, board: &Board, filter: &str) -> Summary {
 /// As [`run`], with only the tests of feature `async`, which leave [`run_threads`] too large for 256 KiB.
 pub fn run_futures(cx: &Context, board: &Board, filter: &str) -> Summary {
     run_parts(cx, board, filter, &[suite::FUTURES])
+}
+
+/// As [`run`], with only the tests of restarts, progress and placement.
+pub fn run_supervision(cx: &Context, board: &Board, filter: &str) -> Summary {
+    run_parts(cx, board, filter, &[suite::SUPERVISION])
 }
 
 /// As [`run`], with only the scheduler's tests.

@@ -104,7 +104,7 @@ fn shared_libraries() -> Result<()> {
 }
 
 fn windows_tests() -> Result<String> {
-    const TEST: [&str; 2] = ["--package=os-tests", "--test=windows"];
+    const TEST: [&str; 2] = ["--package=os-tests", "--test=windows*"];
     process::cargo(WINDOWS.cargo("clippy")?.args(TEST).args(DENY_WARNINGS))?;
     let mut test = WINDOWS.cargo("test")?;
     test.args(TEST).arg(format!("--config=target.{}.runner='wine'", sysroot::WINDOWS));

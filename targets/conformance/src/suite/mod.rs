@@ -15,6 +15,7 @@ mod settings;
 #[cfg(feature = "trace")]
 mod stats;
 mod stop;
+mod supervision;
 mod sync;
 mod task;
 #[cfg(feature = "trace")]
@@ -45,5 +46,7 @@ pub(crate) const FUTURES: Part = &[
     #[cfg(feature = "async")]
     future::TESTS,
 ];
+
+pub(crate) const SUPERVISION: Part = &[supervision::TESTS];
 
 pub(crate) const TASKS: Part = task::ALL;

@@ -33,6 +33,9 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
         steps.push(Step::suite("conformance-tasks", || {
             examples::run(board, "conformance-tasks", &[])?.success()
         }));
+        steps.push(Step::suite("conformance-supervision", || {
+            examples::run(board, "conformance-supervision", &[])?.success()
+        }));
         steps.push(Step::suite("atomic-polyfill", || {
             let board = Board { features: &["freertos-m0", "atomic-polyfill"], ..*board };
             examples::run(&board, "conformance", &[])?.success()
