@@ -75,6 +75,8 @@ pub mod channel;
 pub mod sync;
 pub mod thread;
 
+pub mod timer;
+
 pub mod layout;
 
 pub mod task;

@@ -227,6 +227,12 @@ impl WaitCell {
         self.try_claim();
     }
 
+    /// Whether there is a waiter, for a waker that has fenced.
+    #[inline(always)]
+    pub(crate) fn has_waiter(&self) -> bool {
+        !self.waiter.load(looking()).is_null()
+    }
+
     /// As `claim`, and returns whether there was a waiter.
     #[inline]
     pub(crate) fn try_claim(&self) -> bool {

@@ -38,7 +38,8 @@ cfg_select! {
 }
 
 pub(crate) use plain::{
-    AtomicBool as PlainBool, AtomicU8 as PlainU8, AtomicU32 as PlainU32, AtomicUsize as PlainUsize,
+    AtomicBool as PlainBool, AtomicPtr as PlainPtr, AtomicU8 as PlainU8, AtomicU32 as PlainU32,
+    AtomicUsize as PlainUsize,
 };
 #[cfg(target_has_atomic = "64")]
 pub(crate) use source::AtomicU64;

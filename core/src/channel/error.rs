@@ -66,7 +66,24 @@ impl TrySendError<()> {
     }
 }
 
+impl TryRecvError {
+    /// The result of a `try_recv`, from that of its one attempt.
+    #[inline(always)]
+    pub(super) fn unless_ready<T>(attempt: Option<Result<T, Closed>>) -> Result<T, Self> {
+        attempt.ok_or(Self::Empty)?.map_err(|Closed| Self::Closed)
+    }
+}
+
 impl<T> SendError<T> {
+    /// The refusal of a send whose wait ended with `error`, or else found the channel closed.
+    #[inline(always)]
+    pub(super) fn new(error: Option<WaitError>, item: T) -> Self {
+        match error {
+            Some(error) => Self::Wait(error, item),
+            None => Self::Closed(item),
+        }
+    }
+
     /// The item that was refused.
     pub fn into_inner(self) -> T {
         let (Self::Closed(item) | Self::Wait(_, item)) = self;
@@ -115,7 +132,7 @@ impl fmt::Display for Closed {
 impl<T> fmt::Display for TrySendError<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Full(_) => f.write_str("the channel is full: use `send` to wait for waiters"),
+            Self::Full(_) => f.write_str("the channel is full: use `send` to wait for room"),
             Self::Closed(_) => Closed.fmt(f),
         }
     }

@@ -5,6 +5,10 @@
 //! | [`spsc`] | one | as sent |
 //! | [`mpsc`] | any number: clone or share one | as sent, over all senders |
 //! | [`lanes`] | a fixed number, each with its own room | as sent, for each sender |
+//! | [`mpmc`] | any number, and any number of receivers too | as sent; each item goes to one receiver |
+//! | [`broadcast`] | one, for several subscribers | as sent; each item goes to every subscriber |
+//! | [`frames`] | one, of bytes that are written and read in place | as sent |
+//! | [`oneshot`] | one, for one reply | |
 //!
 //! ```
 //! # threadbare::port!(threadbare_std::Std);
@@ -28,6 +32,8 @@
 //!
 //! # Rules
 //!
+//! These are the rules of `spsc`, `mpsc` and `lanes`. Each other module says where it differs.
+//!
 //! - A refused item is handed back.
 //! - Stop comes before queued items, which stay in the channel.
 //! - A channel closes when the receiver or the last sender is dropped, or by `close`. Later
@@ -39,16 +45,20 @@
 //!   in interrupt and signal handlers: see [`mpsc::Channel::try_send`] and [`spsc::SenderCell`].
 //!   On the heap, either may run the items' destructors if the receiver has gone or is going.
 
+pub mod broadcast;
 mod cell;
 #[cfg(feature = "alloc")]
 mod discard;
 mod error;
+pub mod frames;
 #[cfg(feature = "async")]
 mod future;
 #[cfg(feature = "embedded-io")]
 mod io;
 pub mod lanes;
+pub mod mpmc;
 pub mod mpsc;
+pub mod oneshot;
 mod receive;
 mod send;
 mod source;

@@ -322,8 +322,8 @@ impl<T> Sink for &Sender<'_, T> {
     type Item = T;
     type Link = wait::Link;
 
-    fn state(&self) -> &State {
-        &self.shared.state
+    fn state(&self) -> &impl Sized {
+        &*self.shared.state
     }
 
     #[inline]

@@ -97,7 +97,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// If there is none, saying whether more can come.
     #[inline]
     pub fn try_recv(&mut self) -> Result<C::Item, TryRecvError> {
-        now(self.operation().attempt(None))
+        TryRecvError::unless_ready(self.operation().attempt(None))
     }
 
     /// Sleeps until there is an item, then moves what is queued to the start of `buffer`, and
@@ -124,7 +124,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     where
         C::Item: Copy,
     {
-        now(Receive::new(self, buffer).attempt(None))
+        TryRecvError::unless_ready(Receive::new(self, buffer).attempt(None))
     }
 
     /// Receives until the channel is closed and empty, or a wait ends early.
@@ -178,11 +178,6 @@ impl<'a, C: Source> Receiver<'a, C> {
     pub fn high_water(&self) -> usize {
         self.consumer.high_water()
     }
-}
-
-#[inline(always)]
-fn now<T>(attempt: Option<Result<T, Closed>>) -> Result<T, TryRecvError> {
-    attempt.ok_or(TryRecvError::Empty)?.map_err(|Closed| TryRecvError::Closed)
 }
 
 impl<C: Source> Drop for Receiver<'_, C> {

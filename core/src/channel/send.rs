@@ -23,10 +23,7 @@ pub(super) fn send<S: Sink>(
         fill(item);
         return Ok(());
     }
-    send_slowly(sink, cx, Some(item)).map_err(|(error, item)| match error {
-        Some(error) => SendError::Wait(error, item),
-        None => SendError::Closed(item),
-    })
+    send_slowly(sink, cx, Some(item)).map_err(|(error, item)| SendError::new(error, item))
 }
 
 /// The error is `None` if the channel is closed. Unlike a `SendError`, a pair can go in registers.
@@ -99,10 +96,14 @@ pub trait Sink {
         self.reserve()
     }
 
-    /// Sends the first items that fit, leaving a slot for each sender that waits.
-    fn send_what_fits(&mut self, items: &[Self::Item]) -> Result<usize, Closed>
+    /// Sends the first items that fit, leaving a slot for each sender that waits. After a 0, the caller
+    /// tries to send one item in its turn.
+    fn send_what_fits(&mut self, _items: &[Self::Item]) -> Result<usize, Closed>
     where
-        Self::Item: Copy;
+        Self::Item: Copy,
+    {
+        Ok(0)
+    }
 
     fn capacity(&self) -> usize;
 
@@ -118,7 +119,7 @@ pub trait Sink {
     fn age(&self) -> &Age;
 
     /// Its address identifies the channel in statistics and traces.
-    fn state(&self) -> &super::state::State;
+    fn state(&self) -> &impl Sized;
 
     /// As `Operation::cell`.
     #[inline(always)]

@@ -250,8 +250,8 @@ impl<T> Sink for &mut Sender<'_, T> {
     type Item = T;
     type Link = ();
 
-    fn state(&self) -> &State {
-        &self.state
+    fn state(&self) -> &impl Sized {
+        &*self.state
     }
 
     #[inline]
@@ -336,12 +336,11 @@ impl<T> Consume<T> for Consumer<'_, T> {
     }
 
     fn close(&self, state: &State, lane: &Lane) {
-        state.close();
-        lane.close();
+        lane.close_channel(state);
     }
 
     fn reopen(&self, state: &State, lane: &Lane) -> bool {
-        !state.senders.is_zero() && state.reopen(|| lane.set_closed(false))
+        lane.reopen(state)
     }
 
     forward!();

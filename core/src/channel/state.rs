@@ -86,6 +86,19 @@ impl Lane {
         self.set_closed(true);
         self.sender.wake();
     }
+
+    /// Closes a channel whose only lane this is, for its receiver.
+    #[inline]
+    pub(super) fn close_channel(&self, state: &State) {
+        state.close();
+        self.close();
+    }
+
+    /// As [`State::reopen`], for a channel whose only lane this is.
+    #[inline]
+    pub(super) fn reopen(&self, state: &State) -> bool {
+        !state.senders.is_zero() && state.reopen(|| self.set_closed(false))
+    }
 }
 
 /// Whether the channel is open, and where its receiver sleeps.

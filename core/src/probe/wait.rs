@@ -22,6 +22,12 @@ pub enum Wait {
     Semaphore(usize),
     /// A mutex.
     Mutex(usize),
+    /// Flags, a change of a latest value, or the condition of a `Condvar` or a `Notifier`.
+    Condition(usize),
+    /// A buffer of a pool.
+    Buffer(usize),
+    /// The next of a set of timers, or the end of a timer's callback.
+    Timer(usize),
     /// The end of a thread's `init`.
     Init(Name),
     /// The end of a thread.
@@ -66,6 +72,9 @@ impl Wait {
             Self::Event(address) => ("event", address),
             Self::Semaphore(address) => ("semaphore", address),
             Self::Mutex(address) => ("mutex", address),
+            Self::Condition(address) => ("condition", address),
+            Self::Buffer(address) => ("buffer", address),
+            Self::Timer(address) => ("timer", address),
             Self::Init(_) => ("init", 0),
             Self::Join(_) => ("join", 0),
             Self::Layout => ("layout", 0),

@@ -5,7 +5,7 @@ use core::{mem::MaybeUninit, ptr::NonNull};
 
 use super::{
     CapacityError,
-    lease::{ConsumerHold, Lease},
+    lease::{ConsumerHold, Hold, Lease},
 };
 use crate::atomic::{AtomicUsize, Ordering::*};
 
@@ -109,6 +109,22 @@ pub(crate) unsafe fn share<'a, I: Items, X>(
     };
     let Ok(hold) = lease.take() else { unreachable!("a new lease is free") };
     (items, extra, hold)
+}
+
+/// As [`share`], for a channel whose own ends drop its items.
+///
+/// # Safety
+///
+/// As for `share`.
+pub(crate) unsafe fn share_one<'a, X>(channel: X) -> (&'a X, Hold<'a>) {
+    struct NoItems;
+    impl Items for NoItems {
+        unsafe fn clear(&self) {}
+    }
+
+    // SAFETY: the caller's promise.
+    let (_, channel, hold) = unsafe { share(NoItems, channel) };
+    (channel, hold.share())
 }
 
 /// A boxed slice of `length` elements, which `init` makes in place, since one may not fit a stack.

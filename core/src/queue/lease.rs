@@ -132,6 +132,13 @@ impl Lease {
         let taken = self.ends.0.fetch_update(Acquire, Relaxed, add);
         taken.map(|_| Hold(Ref::new(self))).map_err(|_| InUse)
     }
+
+    /// One more hold, whichever ends are alive, on a queue that is not on the heap.
+    #[inline]
+    pub(crate) fn hold(&self) -> Hold<'_> {
+        self.ends.add(PRODUCER);
+        Hold(Ref::new(self))
+    }
 }
 
 /// One end's share of a [`Lease`]. It is the end's last field, so that it is dropped last.

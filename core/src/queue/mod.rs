@@ -6,6 +6,7 @@
 //! | [`mpsc`] | lock-free; one order over any number of producers | the general case |
 //! | [`lanes`] | wait-free; in order for each producer; fair | fixed layouts, top speed |
 //! | [`list`] | lock-free; the caller's own nodes | no capacity, no copy |
+//! | [`frames`] | wait-free; contiguous bytes, in place | packets of any length, DMA |
 //!
 //! Each is made by a `const fn` and starts as all zeros, so a `static` one takes no flash. Every
 //! operation finishes without a spin, even if all other threads are frozen in the middle of theirs, so all are legal
@@ -23,15 +24,18 @@
 //! ```
 
 mod error;
+pub mod frames;
 #[cfg(feature = "stats")]
 pub(crate) mod gauge;
 #[cfg(feature = "alloc")]
 pub(crate) mod heap;
 pub mod lanes;
+pub(crate) mod laps;
 pub(crate) mod lease;
 pub mod list;
 pub mod mpsc;
 mod ring;
+pub(crate) mod seqlock;
 pub mod spsc;
 
 #[cfg(feature = "alloc")]

@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use threadbare_platform::Instant;
 
-use crate::wait::{Age, Context, Expect, Operation, Sources, TimerLink, WaitError, Waitable};
+use crate::wait::{Age, Context, Expect, Operation, TimerLink, WaitError, source};
 
 /// A beat that does not drift: tick `n` is due `n` periods after the start, however late the earlier
 /// ones were taken.
@@ -40,9 +40,7 @@ impl Ticker {
     ///
     /// If `period` is zero. In a constant, that fails the build.
     pub const fn every(period: Duration) -> Self {
-        let nanos = period.as_nanos();
-        assert!(nanos != 0, "a ticker's period must not be zero");
-        let period_nanos = if nanos > u64::MAX as u128 { u64::MAX } else { nanos as u64 };
+        let period_nanos = period_nanos(period);
         Self { period_nanos, next: Instant::from_nanos(0), has_started: false, age: Age::new() }
     }
 
@@ -52,6 +50,16 @@ impl Ticker {
         Self { next: first, has_started: true, ..self }
     }
 
+    /// Starts the beat afresh: the next tick is due a whole period from now, and those that were due are dropped.
+    pub fn reset(&mut self) {
+        self.reset_at(Instant::after(Duration::from_nanos(self.period_nanos)));
+    }
+
+    /// Starts the beat afresh, with its next tick due at `first`.
+    pub const fn reset_at(&mut self, first: Instant) {
+        (self.next, self.has_started) = (first, true);
+    }
+
     /// When the next tick is due, once the ticker has started.
     pub const fn next_due(&self) -> Option<Instant> {
         if self.has_started { Some(self.next) } else { None }
@@ -59,15 +67,10 @@ impl Ticker {
 
     /// Takes the ticks that are due, and returns their number.
     pub fn try_wait(&mut self) -> u64 {
-        let (now, period) = (Instant::now().as_nanos(), self.period_nanos);
-        let next = self.next_due().map_or(now.saturating_add(period), Instant::as_nanos);
-        let ticks = match now.checked_sub(next) {
-            None => 0,
-            // The usual case needs no 64-bit division, which a microcontroller does slowly.
-            Some(late) if late < period => 1,
-            Some(late) => late.checked_div(period).unwrap_or(0) + 1,
-        };
-        self.next = Instant::from_nanos(next.saturating_add(ticks.saturating_mul(period)));
+        let (now, period) = (Instant::now(), self.period_nanos);
+        let first = || Instant::from_nanos(now.as_nanos().saturating_add(period));
+        let ticks;
+        (ticks, self.next) = periods_due(self.next_due().unwrap_or_else(first), now, period);
         self.has_started = true;
         ticks
     }
@@ -82,13 +85,27 @@ impl Ticker {
     }
 }
 
-impl Waitable for &mut Ticker {
-    type Output = u64;
-    type Operation = Self;
+/// # Panics
+///
+/// If the period is zero.
+#[inline]
+#[track_caller]
+pub(crate) const fn period_nanos(period: Duration) -> u64 {
+    let nanos = period.as_nanos();
+    assert!(nanos != 0, "a period must not be zero");
+    if nanos > u64::MAX as u128 { u64::MAX } else { nanos as u64 }
+}
 
-    fn operation(self) -> Self {
-        self
-    }
+/// How many ticks of a beat are due at `now`, from the one at `next` on, and when the one after them is.
+#[inline(always)]
+pub(crate) fn periods_due(next: Instant, now: Instant, period: u64) -> (u64, Instant) {
+    let ticks = match now.as_nanos().checked_sub(next.as_nanos()) {
+        None => 0,
+        // The usual case needs no 64-bit division, which a microcontroller does slowly.
+        Some(late) if late < period => 1,
+        Some(late) => late.checked_div(period).unwrap_or(0) + 1,
+    };
+    (ticks, Instant::from_nanos(next.as_nanos().saturating_add(ticks.saturating_mul(period))))
 }
 
 impl Operation for &mut Ticker {
@@ -109,8 +126,4 @@ impl Operation for &mut Ticker {
     }
 }
 
-impl Sources for &mut Ticker {
-    fn age(&self, _: usize) -> Option<&Age> {
-        Some(&self.age)
-    }
-}
+source!([] &mut Ticker, |this| this.age);

@@ -6,6 +6,7 @@ mod deadline;
 #[cfg(feature = "embedded-hal")]
 mod delay;
 mod fair;
+pub(crate) mod heap;
 mod link;
 mod list;
 mod local;
@@ -19,6 +20,7 @@ mod probes;
 mod queue;
 mod routine;
 mod select;
+mod sites;
 mod sleep;
 mod tasks;
 #[cfg(feature = "async")]
@@ -45,6 +47,7 @@ pub(crate) use poll::{Deferral, PollScope};
 pub(crate) use probes::Span;
 pub(crate) use queue::{Acquire, Held, RawMutex, Supply, WaitQueue};
 pub use select::{Selected, Waitable};
+pub(crate) use sites::{in_list, in_queue, source};
 pub(crate) use tasks::{ShortLoop, TaskLocal};
 #[cfg(feature = "async")]
 pub(crate) use timer::{Post, TimerLink, TimerQueue, by_timer};

@@ -82,12 +82,22 @@ impl Context<'_> {
     /// Completes an operation. Stop comes before success, and success before the deadline.
     #[inline(always)]
     pub(crate) fn wait<O: Operation>(&self, operation: &mut O) -> Result<O::Output, WaitError> {
+        self.wait_expecting(operation, Expect::Soon)
+    }
+
+    /// [`wait`](Self::wait) for a caller that knows how soon a failed attempt may succeed.
+    #[inline(always)]
+    pub(crate) fn wait_expecting<O: Operation>(
+        &self,
+        operation: &mut O,
+        expect: Expect,
+    ) -> Result<O::Output, WaitError> {
         if !self.needs_attention()
             && let Some(output) = operation.attempt(None)
         {
             return Ok(output);
         }
-        self.wait_slowly(operation, Expect::Soon)
+        self.wait_slowly(operation, expect)
     }
 
     /// Completes an operation that guards borrowed data, whatever the stop flag and deadline say.

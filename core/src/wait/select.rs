@@ -13,6 +13,12 @@ use crate::park::Parker;
 /// | --- | --- |
 /// | `&mut` a channel's receiver | its next item, or that it is closed |
 /// | `&Event`, `&Semaphore` | `()`, having taken the signal or a permit |
+/// | `&` a receiver of an `mpmc` channel, `&mut` a subscriber | the same |
+/// | a sender's `offer`, or `room` for a frame | that the item was sent, or the grant |
+/// | `&mut` a reader of a latest value | the changed value |
+/// | `&Pool` | a buffer |
+/// | an [`Until`](crate::sync::Until): of flags, a `Condvar`, or your own `Notifier` | what its condition gave |
+/// | `&mut` a dispatcher of timers | `()`, once a timer is due |
 /// | `&mut Ticker` | the number of periods that have passed |
 /// | an [`Instant`] | `()`, once the clock reads it |
 /// | `&mut` a thread's handle, with feature `async` | `()`, once it can be joined |
@@ -20,7 +26,7 @@ use crate::park::Parker;
 /// | a tuple of 2 to 4 sources | a [`Selected`] |
 /// | an array of sources | an index, and what that source gave |
 ///
-/// Tuples and arrays nest. The trait is not meant to be implemented outside this crate.
+/// Tuples and arrays nest. To make a source of your own, use a [`Notifier`](crate::sync::Notifier).
 pub trait Waitable {
     /// What it gives when it is ready.
     type Output;

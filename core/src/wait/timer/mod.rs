@@ -1,16 +1,17 @@
 //! Timers for futures. A thread parks until its operation is due; a future leaves a [`TimerLink`] with
 //! its executor, which parks until the earliest.
 
-mod heap;
 mod watch;
 
 use core::{mem::MaybeUninit, ptr, task::Waker};
 
-use heap::{Heap, Node};
 use threadbare_platform::Instant;
 pub(crate) use watch::Post;
 
-use super::PollScope;
+use super::{
+    PollScope,
+    heap::{Heap, Node},
+};
 use crate::{
     atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering, const_fn},
     park::Parker,

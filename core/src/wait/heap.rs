@@ -37,7 +37,7 @@ impl Edge {
 }
 
 #[derive(Debug)]
-pub(super) struct Node {
+pub(crate) struct Node {
     due: Locked<Instant>,
     parent: Edge,
     left: Edge,
@@ -47,19 +47,22 @@ pub(super) struct Node {
 }
 
 impl Node {
-    #[inline]
-    pub(super) fn new() -> Self {
-        let (parent, left, right) = (Edge::new(), Edge::new(), Edge::new());
-        Self { due: Locked::new(Instant::from_nanos(0)), parent, left, right, rank: Locked::new(0) }
+    const_fn! {
+        #[inline]
+        pub(crate) const fn new() -> Self {
+            let (parent, left, right) = (Edge::new(), Edge::new(), Edge::new());
+            Self { due: Locked::new(Instant::from_nanos(0)), parent, left, right, rank: Locked::new(0) }
+        }
     }
 
     #[inline]
-    pub(super) fn due(&self, lock: &Lock) -> Instant {
+    pub(crate) fn due(&self, lock: &Lock) -> Instant {
         self.due.get(lock)
     }
 
+    #[cfg(feature = "async")]
     #[inline]
-    pub(super) fn has_children(&self, lock: &Lock) -> bool {
+    pub(crate) fn has_children(&self, lock: &Lock) -> bool {
         self.left.get(lock).is_some()
     }
 
@@ -117,7 +120,7 @@ fn zip<'l>(lock: &'l Lock, a: &'l Node, b: &'l Node) -> &'l Node {
 }
 
 #[derive(Debug)]
-pub(super) struct Heap {
+pub(crate) struct Heap {
     root: Edge,
     /// The node that came last, while it is here.
     newest: Edge,
@@ -125,13 +128,13 @@ pub(super) struct Heap {
 
 impl Heap {
     const_fn! {
-        pub(super) const fn new() -> Self {
+        pub(crate) const fn new() -> Self {
             Self { root: Edge::new(), newest: Edge::new() }
         }
     }
 
     #[inline]
-    pub(super) fn first<'l>(&self, lock: &'l Lock) -> Option<&'l Node> {
+    pub(crate) fn first<'l>(&self, lock: &'l Lock) -> Option<&'l Node> {
         self.root.get(lock)
     }
 
@@ -139,7 +142,7 @@ impl Heap {
     ///
     /// The node is in no heap, and stays in place until it is removed.
     #[inline]
-    pub(super) unsafe fn insert<'l>(&self, lock: &'l Lock, node: &'l Node, due: Instant) {
+    pub(crate) unsafe fn insert<'l>(&self, lock: &'l Lock, node: &'l Node, due: Instant) {
         node.due.set(lock, due);
         node.left.set(lock, None);
         node.right.set(lock, None);
@@ -159,7 +162,7 @@ impl Heap {
     ///
     /// The node is in this heap.
     #[inline]
-    pub(super) unsafe fn remove(&self, lock: &Lock, node: &Node) {
+    pub(crate) unsafe fn remove(&self, lock: &Lock, node: &Node) {
         let leads_here = |edge: &Edge| ptr::eq(edge.0.get(lock), node);
         let mut above = node.parent.get(lock);
         if leads_here(&self.newest) {
