@@ -7,7 +7,6 @@ use super::{
     entry::{Entry, Member, Unjoined},
 };
 use crate::{
-    lifecycle::Word,
     park::Parker,
     thread::{Info, JoinError},
     wait::{Context, Expect, Operation, WaitError},
@@ -39,6 +38,17 @@ impl<'a> Threads<'a> {
         }
     }
 
+    /// Joins every thread that has ended, in one pass, and runs the stop hooks that are due.
+    fn join_ended(&mut self, cx: &Context) -> Result<(), ShutdownError> {
+        for member in self.unjoined() {
+            let mut wait = member.end_wait();
+            if wait.attempt(None).is_some_and(|word| wait.complete(word)) {
+                self.join(cx, member)?;
+            }
+        }
+        Ok(())
+    }
+
     /// After a timeout, marks every thread overdue, so that dropping the layout waits for none.
     fn on_error(&self, error: ShutdownError) -> ShutdownError {
         if error.cause == JoinError::Wait(WaitError::TimedOut) {
@@ -53,14 +63,13 @@ impl<'a> Threads<'a> {
 }
 
 /// Waits until any thread ends, or has stop hooks for its joiner to run.
-impl<'a> Operation for Threads<'a> {
-    type Output = (Member<'a>, Word);
+impl Operation for Threads<'_> {
+    type Output = ();
     type Link = ();
     crate::probe::waits_on!(Layout);
 
-    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Self::Output> {
-        self.unjoined()
-            .find_map(|member| member.end_wait().attempt(None).map(|word| (member, word)))
+    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<()> {
+        self.unjoined().find_map(|member| member.end_wait().attempt(None).map(drop))
     }
 
     unsafe fn register(&self, link: &(), parker: Parker) {
@@ -113,8 +122,7 @@ fn join_each(cx: &Context, mut threads: Threads<'_>, drains: bool) -> Result<(),
         }
         let step = match cx.wait_slowly(&mut threads, Expect::Later) {
             Err(error) => Err(blame(&last, error.into())),
-            Ok((member, word)) if member.end_wait().complete(word) => threads.join(cx, member),
-            Ok(_) => Ok(()),
+            Ok(()) => threads.join_ended(cx),
         };
         step.map_err(|error| threads.on_error(error))?;
     }

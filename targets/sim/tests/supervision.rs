@@ -1,14 +1,17 @@
 //! A layout's restarts, promises of progress and placements, at exact times and on any machine.
 
 use std::{
-    sync::{Mutex as Shared, OnceLock},
+    sync::{
+        Mutex as Shared, OnceLock,
+        atomic::{AtomicU16, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
 use threadbare::{
     Affinity, Context, CoreSet, Instant, Priority, Runnable, WaitError,
     channel::spsc::Channel,
-    layout::{Overdue, Restart},
+    layout::{Group, Overdue, Restart},
     start,
     sync::{Event, Mutex},
     thread::{Function, SpawnCause, topology},
@@ -290,4 +293,35 @@ fn levels_run_in_their_order() {
         });
         assert_eq!(*ORDER.lock().unwrap(), [127, 4, 3, 2, -3, -9, -128]);
     });
+}
+
+threadbare::layout! {
+    struct Crowd {
+        members: [Function<(), 0>; 200] { stack: 4096 },
+    }
+}
+
+/// Half of the threads end at once. A search for those passes the other half first.
+#[test]
+fn joining_threads_that_end_together_costs_the_same_for_each() {
+    fn member(cx: &Context) {
+        if cx.name().number() >= Some(COUNT.load(Relaxed) / 2) {
+            // The clock goes on from one run to the next.
+            cx.sleep_until(Instant::from_nanos((now() + 1000) * 1_000_000)).unwrap();
+        }
+    }
+    static COUNT: AtomicU16 = AtomicU16::new(0);
+
+    let [few, many] = [20, 200].map(|count| {
+        COUNT.store(count, Relaxed);
+        let report = one_core().seed(0).run(move || {
+            threadbare::attach("main", |cx| {
+                cx.set_priority(Priority::Low).unwrap();
+                let members: Group<_, 200> = (0..count).map(|_| Function::new(member)).collect();
+                Crowd::start(cx, members).unwrap().join(cx).unwrap();
+            })
+        });
+        report.unwrap().steps / u64::from(count)
+    });
+    assert!(many <= few + few / 10, "{few} steps a thread have grown to {many}");
 }
