@@ -20,6 +20,8 @@
 mod console;
 mod file;
 mod timer;
+#[cfg(feature = "watchdog")]
+mod watchdog;
 
 cfg_select! {
     target_os = "none" => {
@@ -58,6 +60,8 @@ pub use file::{File, FileError};
 use freertos::start as boot;
 use threadbare::Context;
 pub use timer::Timer;
+#[cfg(feature = "watchdog")]
+pub use watchdog::Watchdog;
 
 /// Declares the program's entry: a `fn(&Context) -> u8`, which returns the exit code.
 #[macro_export]

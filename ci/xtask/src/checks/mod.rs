@@ -17,6 +17,7 @@ mod programs;
 mod sim;
 mod sweep;
 mod versions;
+mod watchdog;
 
 pub use self::diagnostics::draw_timeline;
 use crate::{
@@ -40,6 +41,7 @@ pub fn steps() -> Vec<Step> {
     steps.extend(barriers::steps());
     steps.extend(measure::steps());
     steps.extend(sweep::steps());
+    steps.extend(watchdog::steps());
     steps.extend(diagnostics::steps());
     steps.extend(hosted::steps());
     steps.extend(sim::steps());
