@@ -1,26 +1,22 @@
 //! Facts about the processor, each in a constant of its own.
 //!
-//! Two more come from the port: whether there are several cores (`Port::spins` is zero on one), and
-//! whether a system maps the stacks (`HOSTED`). With `--cfg uncached`, tests and models on a host run
-//! what a microcontroller would.
+//! Two more come from the platform: whether there are several cores (`Port::spins` is zero on one), and
+//! whether a system supplies the stacks (`SYSTEM_STACKS`). With `--cfg uncached`, tests and models on a
+//! host run what a microcontroller would.
 
 use core::ops::Deref;
 
-// Application processors have caches: the 64-bit ones, those under a desktop or phone system, and bare
-// Armv7-A and -R, which are the bare 32-bit ones that have 64-bit atomics.
+// Application processors have caches: the 64-bit ones, Armv7-A and -R, which are the 32-bit ones that
+// have 64-bit atomics, and any other that runs a desktop or phone system.
 cfg_select! {
-    all(
-        not(uncached),
-        any(
-            target_pointer_width = "64",
-            target_has_atomic = "64",
-            all(unix, not(any(target_os = "espidf", target_os = "nuttx"))),
-        ),
-    ) => {
+    uncached => {
+        macro_rules! if_cached { ({ $($cached:tt)* } else { $($uncached:tt)* }) => { $($uncached)* }; }
+    }
+    any(target_pointer_width = "64", target_has_atomic = "64") => {
         macro_rules! if_cached { ({ $($cached:tt)* } else { $($uncached:tt)* }) => { $($cached)* }; }
     }
     _ => {
-        macro_rules! if_cached { ({ $($cached:tt)* } else { $($uncached:tt)* }) => { $($uncached)* }; }
+        macro_rules! if_cached { ($($blocks:tt)*) => { threadbare_platform::__if_hosted! { $($blocks)* } }; }
     }
 }
 pub(crate) use if_cached;

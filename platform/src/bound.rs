@@ -10,7 +10,7 @@ use core::{cell::UnsafeCell, mem::MaybeUninit, ptr::NonNull};
 /// Room for the bound port's [`Thread`](crate::Port::Thread).
 #[derive(Debug)]
 #[repr(transparent)]
-pub struct Native(UnsafeCell<MaybeUninit<[usize; if crate::HOSTED { 32 } else { 2 }]>>);
+pub struct Native(UnsafeCell<MaybeUninit<[usize; crate::memory::THREAD_WORDS]>>);
 
 // SAFETY: it only ever holds a `Port::Thread`, which is `Send` and `Sync`.
 unsafe impl Sync for Native {}

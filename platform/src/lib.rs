@@ -11,6 +11,8 @@ pub mod bound;
 mod error;
 #[cfg(any(unix, windows))]
 pub mod hosted;
+#[cfg(any(feature = "thread-words-8", feature = "thread-words-32", test))]
+pub mod locals;
 mod memory;
 mod name;
 mod port;
@@ -25,7 +27,7 @@ mod topology;
 pub use affinity::{Affinity, CoreSet};
 pub use barrier::Barrier;
 pub use error::Error;
-pub use memory::{CONTROL_BYTES, HOSTED, REGISTER_BYTES, Stack};
+pub use memory::{CONTROL_BYTES, HOSTED, REGISTER_BYTES, SYSTEM_STACKS, Stack};
 pub use name::Name;
 pub use port::{Capabilities, Port, Spawn};
 pub use priority::Priority;

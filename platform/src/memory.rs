@@ -2,10 +2,38 @@
 
 use core::{cell::UnsafeCell, fmt, mem::MaybeUninit, ptr::NonNull};
 
-/// Whether the target has an operating system that maps each thread's stack. ESP-IDF and NuttX
-/// count as Unix, and do not.
-pub const HOSTED: bool =
-    cfg!(all(any(unix, windows), not(any(target_os = "espidf", target_os = "nuttx"))));
+// This is the one place in the platform and the core that names operating systems.
+cfg_select! {
+    all(any(unix, windows), not(any(target_os = "espidf", target_os = "nuttx"))) => {
+        /// Keeps the first block's tokens where [`HOSTED`], and the second's elsewhere.
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! __if_hosted { ({ $($yes:tt)* } else { $($no:tt)* }) => { $($yes)* }; }
+    }
+    _ => {
+        /// Keeps the first block's tokens where [`HOSTED`], and the second's elsewhere.
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! __if_hosted { ({ $($yes:tt)* } else { $($no:tt)* }) => { $($no)* }; }
+    }
+}
+
+/// Whether the target has the operating system of a desktop, a phone or a server: one with virtual
+/// memory, on a processor with caches. ESP-IDF and NuttX count as Unix, but are for microcontrollers.
+pub const HOSTED: bool = __if_hosted!({ true } else { false });
+
+/// Whether the system gives each thread its stack, so that a [`Stack`] has no size. ESP-IDF and NuttX
+/// do, from their heaps, though they are not [`HOSTED`].
+pub const SYSTEM_STACKS: bool = cfg!(any(unix, windows));
+
+/// The most words that a port's [`Thread`](crate::Port::Thread) may have.
+pub(crate) const THREAD_WORDS: usize = if SYSTEM_STACKS || cfg!(feature = "thread-words-32") {
+    32
+} else if cfg!(feature = "thread-words-8") {
+    8
+} else {
+    2
+};
 
 /// The room that each [`Stack`] adds for the kernel: [`REGISTER_BYTES`], and a control block. What
 /// the kernel does not need of it goes to the stack.
@@ -32,13 +60,13 @@ const BLOCK_BYTES: usize = match option_env!("THREADBARE_CONTROL_BYTES") {
 };
 
 /// A stack of `BYTES` usable bytes, with room for a control block. It has no size where
-/// [`HOSTED`].
+/// [`SYSTEM_STACKS`].
 #[repr(transparent)]
 pub struct Stack<const BYTES: usize>(UnsafeCell<MaybeUninit<Memory<BYTES>>>);
 
 /// Aligned inside the cell, because the port may write to the padding too.
 #[repr(C, align(8))]
-struct Memory<const BYTES: usize>([([u8; CONTROL_BYTES], [u8; BYTES]); !HOSTED as usize]);
+struct Memory<const BYTES: usize>([([u8; CONTROL_BYTES], [u8; BYTES]); !SYSTEM_STACKS as usize]);
 
 // SAFETY: it hands out nothing but a raw pointer.
 unsafe impl<const BYTES: usize> Sync for Stack<BYTES> {}

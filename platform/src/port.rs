@@ -19,7 +19,8 @@ use crate::{
 /// [`spawn`](Self::spawn) or [`attach`](Self::attach), and has not moved since.
 #[allow(unused_variables, reason = "the names document the defaults' arguments")]
 pub unsafe trait Port {
-    /// The port's state for one thread: at most 2 words, or 32 where [`HOSTED`](crate::HOSTED).
+    /// The port's state for one thread: at most 2 words, or 32 under an operating system. A port that
+    /// needs more than 2 turns on this crate's feature `thread-words-8` or `thread-words-32`.
     ///
     /// It is made afresh for each thread, and dropped after [`join`](Self::join) or when an
     /// attached thread leaves. Any thread may do either.
@@ -115,7 +116,7 @@ pub unsafe trait Port {
     /// Blocking is legal here.
     unsafe fn current() -> *const ();
 
-    /// Keeps one pointer for the calling thread.
+    /// Keeps one pointer for the calling thread. A null one is the last call of a thread that leaves.
     ///
     /// # Safety
     ///
@@ -361,7 +362,7 @@ pub struct Spawn {
     /// The bytes of stack that the thread must be able to use.
     pub stack: usize,
     /// `stack` plus [`CONTROL_BYTES`](crate::CONTROL_BYTES) bytes, aligned to 8, for the stack and
-    /// the kernel's control block. Empty where [`HOSTED`](crate::HOSTED): the system maps the stack.
+    /// the kernel's control block. Empty where [`SYSTEM_STACKS`](crate::SYSTEM_STACKS).
     pub memory: NonNull<[MaybeUninit<u8>]>,
     /// What the new thread calls, once. No panic of user code unwinds out of it.
     pub entry: unsafe fn(*const ()),

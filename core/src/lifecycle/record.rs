@@ -317,4 +317,5 @@ impl fmt::Debug for Record {
 
 #[cfg(not(feature = "async"))]
 #[cfg(not(feature = "stats"))]
-const _: () = assert!(usize::BITS > 32 || HOSTED || size_of::<Record>() <= 64);
+const _: () =
+    assert!(usize::BITS > 32 || HOSTED || size_of::<Record>() - size_of::<bound::Native>() <= 56);

@@ -3,7 +3,7 @@
 use alloc::alloc::{Layout, alloc};
 use core::ptr::NonNull;
 
-use threadbare_platform::{CONTROL_BYTES, HOSTED};
+use threadbare_platform::{CONTROL_BYTES, SYSTEM_STACKS};
 
 use super::{
     Closure, Config, JoinHandle, PortError, Runnable, SpawnCause, SpawnError,
@@ -83,7 +83,7 @@ impl HeapSlot {
         payload: Layout,
         vtable: &'static Vtable,
     ) -> Result<ThreadSpec<'static>, ErasedCause> {
-        let memory = if HOSTED { 0 } else { self.stack.saturating_add(CONTROL_BYTES) };
+        let memory = if SYSTEM_STACKS { 0 } else { self.stack.saturating_add(CONTROL_BYTES) };
         // One more byte keeps the allocation from being empty.
         let (layout, offset) = Layout::from_size_align(memory.saturating_add(1), 8)
             .and_then(|stack| stack.extend(payload))

@@ -6,12 +6,13 @@ mod tokens;
 pub use spins::{note_cores, spins};
 pub use tokens::{Futex, Tokens};
 
-use crate::Error;
+use crate::{Error, HOSTED};
 
 /// The size to ask the system for, so that a thread can use `usable` bytes of stack after the
-/// system has taken `overhead`. It is a multiple of every page size in use.
+/// system has taken `overhead`. With virtual memory, it is a multiple of every page size in use.
 ///
-/// A thread gets at least 256 KiB, since a system's libraries expect far more than firmware does.
+/// Where [`HOSTED`], a thread gets at least 256 KiB, since a system's libraries expect far more than
+/// firmware does.
 ///
 /// ```
 /// use threadbare_platform::{Error, hosted::stack_size};
@@ -24,9 +25,10 @@ use crate::Error;
 ///
 /// [`Error::StackSize`] if that is more than half of the address space.
 pub fn stack_size(usable: usize, overhead: usize) -> Result<usize, Error> {
-    const GRANULE: usize = 64 * 1024;
+    const GRANULE: usize = if HOSTED { 64 * 1024 } else { 256 };
+    const LEAST: usize = if HOSTED { 256 * 1024 } else { 0 };
     // One more granule holds the system's record of the thread and the frames above the runnable's.
-    let size = usable.max(256 * 1024).saturating_add(overhead).saturating_add(GRANULE);
+    let size = usable.max(LEAST).saturating_add(overhead).saturating_add(GRANULE);
     size.checked_next_multiple_of(GRANULE)
         .filter(|&size| size <= isize::MAX as usize)
         .ok_or(Error::StackSize)
