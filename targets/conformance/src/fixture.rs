@@ -4,8 +4,8 @@ use core::{cell::UnsafeCell, time::Duration};
 
 use portable_atomic::{AtomicU8, AtomicU32, Ordering};
 use threadbare::{
-    Context, Runnable, WaitError,
-    thread::{Closure, Config, JoinHandle, Scope, Slot, State},
+    Affinity, Context, Runnable, WaitError,
+    thread::{self, Closure, Config, JoinHandle, Scope, Slot, State},
 };
 
 use crate::{Board, Interrupts};
@@ -29,6 +29,39 @@ pub(crate) fn assert_slots_are_free() {
     }
 }
 
+/// Not zero while a test is kept to the first core.
+static ON_ONE_CORE: Count = Count::new();
+
+pub(crate) fn first_core() -> usize {
+    thread::cores().iter().next().unwrap()
+}
+
+/// Calls `body` with the calling thread moved to other cores.
+pub(crate) fn with_affinity(cx: &Context, affinity: Affinity, body: impl FnOnce()) {
+    cx.set_affinity(affinity).unwrap();
+    body();
+    cx.set_affinity(Affinity::Any).unwrap();
+}
+
+/// Calls `body`, and if so asked keeps it to the first core, with the threads that it starts by
+/// [`spawn`] and [`start`].
+#[inline]
+pub(crate) fn on_one_core_if(is_asked: bool, cx: &Context, body: &dyn Fn()) {
+    if is_asked && thread::capabilities().migration {
+        ON_ONE_CORE.add(1);
+        with_affinity(cx, Affinity::only(first_core()), body);
+        ON_ONE_CORE.take();
+    } else {
+        body();
+    }
+}
+
+#[inline]
+fn placed(config: Config) -> Config {
+    let is_kept = thread::capabilities().migration && ON_ONE_CORE.get() != 0;
+    if is_kept { config.affinity(Affinity::only(first_core())) } else { config }
+}
+
 /// Starts a thread in the first free slot.
 #[track_caller]
 pub(crate) fn spawn<'s, F: FnOnce(&Context) -> T + Send + 's, T: Send + 's>(
@@ -37,7 +70,7 @@ pub(crate) fn spawn<'s, F: FnOnce(&Context) -> T + Send + 's, T: Send + 's>(
     config: impl Into<Config>,
     body: F,
 ) -> JoinHandle<'s, Closure<F>> {
-    scope.spawn(cx, free_slot(), config, body).unwrap()
+    scope.spawn(cx, free_slot(), placed(config.into()), body).unwrap()
 }
 
 /// As [`spawn`], for a runnable.
@@ -48,7 +81,7 @@ pub(crate) fn start<'s, R: Runnable + 's>(
     config: impl Into<Config>,
     runnable: R,
 ) -> JoinHandle<'s, R> {
-    scope.start(cx, free_slot(), config, runnable).unwrap()
+    scope.start(cx, free_slot(), placed(config.into()), runnable).unwrap()
 }
 
 #[track_caller]

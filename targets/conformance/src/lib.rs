@@ -123,7 +123,8 @@ fn run_parts(cx: &Context, board: &Board, filter: &str, parts: &[suite::Part]) -
             (board.print)(format_args!("skipped: needs {lack:?}\n"));
             summary.skipped += 1;
         } else {
-            (test.body)(&cx.timeout(WATCHDOG), board);
+            let body = || (test.body)(&cx.timeout(WATCHDOG), board);
+            fixture::on_one_core_if(test.needs.contains(&needs::Need::StrictCore), cx, &body);
             fixture::assert_slots_are_free();
             (board.print)(format_args!("ok\n"));
             summary.passed += 1;

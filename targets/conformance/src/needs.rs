@@ -13,13 +13,19 @@ pub(crate) struct Test {
     pub(crate) body: fn(&Context, &Board),
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) enum Need {
     /// Up to three threads beside the caller.
     Threads,
     Priorities,
     /// The most urgent ready thread runs, and no other: so there is one core.
     StrictPriorities,
+    /// The same on one core, of any number. The caller stays on the first core during the test, and so
+    /// do the threads that the fixture starts.
+    StrictCore,
+    /// Each of several cores runs the most urgent ready thread that may use it.
+    #[cfg_attr(not(target_has_atomic = "ptr"), allow(dead_code, reason = "its tests are left out"))]
+    StrictCores,
     /// The port has real-time priorities, and the user may have them.
     RealTime,
     Migration,
@@ -39,6 +45,12 @@ impl Need {
             Self::Threads => port.threads,
             Self::Priorities => port.priorities,
             Self::StrictPriorities => port.strict_priorities && thread::cores().len() == 1,
+            Self::StrictCore => {
+                port.strict_priorities && (port.migration || thread::cores().len() == 1)
+            }
+            Self::StrictCores => {
+                port.strict_priorities && port.migration && thread::cores().len() > 1
+            }
             Self::RealTime => {
                 let config = Config::new("probe").priority(Priority::Fifo(4));
                 let refused = || SLOTS[0].spawn(cx, config, |_| ()).err();

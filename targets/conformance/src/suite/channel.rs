@@ -31,7 +31,7 @@ tests! {
     slices_stream_through_a_smaller_channel [Threads],
     each_senders_items_arrive_in_order [Threads],
     a_send_that_races_the_receivers_exit_is_accounted_for [Threads],
-    a_preempted_sender_holds_up_no_urgent_thread [Threads, StrictPriorities],
+    a_preempted_sender_holds_up_no_urgent_thread [Threads, StrictCore],
     a_handler_sends_to_a_sleeping_thread [Interrupts],
     a_receiver_alone_keeps_a_channel_open_for_a_handler [Interrupts],
     nothing_sleeps_with_interrupts_masked [Interrupts],

@@ -2,6 +2,9 @@
 
 mod channel;
 mod clock;
+// A processor that cannot compare and swap has too little flash for this module and `preemption`.
+#[cfg(target_has_atomic = "ptr")]
+mod cores;
 #[cfg(feature = "async")]
 mod future;
 mod handle;
@@ -10,6 +13,8 @@ mod layout;
 mod lifecycle;
 mod mutex;
 mod policy;
+#[cfg(target_has_atomic = "ptr")]
+mod preemption;
 mod queue;
 mod settings;
 #[cfg(feature = "trace")]
@@ -29,6 +34,10 @@ pub(crate) const THREADS: Part = &[
     stop::TESTS,
     handle::TESTS,
     settings::TESTS,
+    #[cfg(target_has_atomic = "ptr")]
+    cores::TESTS,
+    #[cfg(target_has_atomic = "ptr")]
+    preemption::TESTS,
     sync::TESTS,
     policy::TESTS,
     queue::TESTS,

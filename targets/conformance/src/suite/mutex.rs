@@ -22,7 +22,7 @@ tests! {
     loans_follow_a_chain_and_are_taken_back [Threads, RealTime],
     a_loan_follows_changes_of_priority [Threads, RealTime],
     the_lock_that_would_close_a_cycle_is_an_error [Threads],
-    an_owner_that_locks_again_at_once_cannot_starve_an_equal [Threads, StrictPriorities],
+    an_owner_that_locks_again_at_once_cannot_starve_an_equal [Threads, StrictCore],
 }
 
 /// A real-time thread on the one core that all such threads share.

@@ -22,7 +22,7 @@ tests! {
     a_demand_for_absent_cores_fails [Threads],
     priority_changes_while_running [Threads, Priorities],
     affinity_changes_while_running [Threads, Migration],
-    the_more_urgent_thread_runs_first [Threads, StrictPriorities],
+    the_more_urgent_thread_runs_first [Threads, StrictCore],
 }
 
 /// A core that is free even where the caller has one to itself.

@@ -30,7 +30,7 @@ tests! {
     a_timed_out_join_says_what_the_thread_does [Threads],
     a_timed_out_shutdown_names_all_that_are_left [Threads],
     the_watchdog_reports_each_overrun_once [Threads],
-    a_woken_thread_that_gets_no_core_is_overdue [Threads, StrictPriorities],
+    a_woken_thread_that_gets_no_core_is_overdue [Threads, StrictCore],
     a_wake_up_that_has_been_taken_does_not_count [Threads],
     an_interrupt_finds_the_thread_that_it_interrupts [Interrupts],
     tasks_are_counted [],
