@@ -12,6 +12,7 @@ use crate::{
     Machine, clock,
     level::drop_to_el1,
     port,
+    power::{PowerOn, clean},
     stack::{self, Guard},
 };
 
@@ -25,7 +26,7 @@ struct Setup {
     main: unsafe extern "C" fn(usize) -> !,
 }
 
-/// Powers on the other cores by PSCI, and runs `main` as the boot core's thread, on `main_stack`.
+/// Powers on the other cores, and runs `main` as the boot core's thread, on `main_stack`.
 ///
 /// Each of the others takes the boot core's translation tables, caches, exception vectors and
 /// floating-point setting. It idles and takes its exceptions on one of `core_stacks`, as the boot
@@ -59,7 +60,7 @@ pub unsafe fn start<M: Machine, const MAIN: usize, const BYTES: usize, const OTH
         init::<M>(0);
         for (core, (&id, stack)) in (1..).zip(M::CORES.iter().skip(1).zip(core_stacks)) {
             if let Err(error) = power_on::<M>(core, id, stack.memory()) {
-                return Error::Kernel(i64::from(error) as i32);
+                return error;
             }
         }
         let memory = main_stack.memory();
@@ -87,12 +88,9 @@ unsafe fn init<M: Machine>(core: usize) {
 /// # Safety
 ///
 /// As for [`start`], and `memory` is that core's stack.
-unsafe fn power_on<M: Machine>(
-    core: usize,
-    id: u64,
-    memory: stack::Memory,
-) -> Result<(), smccc::psci::Error> {
+unsafe fn power_on<M: Machine>(core: usize, id: u64, memory: stack::Memory) -> Result<(), Error> {
     unsafe extern "C" fn main<M: Machine>(core: usize) -> ! {
+        M::Psci::confirm();
         // SAFETY: `enter` has put this core on its own stack.
         unsafe {
             init::<M>(core);
@@ -113,16 +111,12 @@ unsafe fn power_on<M: Machine>(
     // SAFETY: the far end of the stack is aligned, and unused until the core has read this.
     unsafe {
         setup.write(Setup { registers, stack: stack::top(memory), core, main: main::<M> });
-        // The core reads it past the caches, so each word is cleaned to the point of coherency.
-        for address in (setup.addr()..setup.add(1).addr()).step_by(size_of::<u64>()) {
-            asm!("dc cvac, {}", in(reg) address, options(nostack, preserves_flags));
-        }
+        clean(setup);
+        M::Psci::power_on(core, id, enter as *const () as u64, setup as u64)
     }
-    dsb(SY);
-    smccc::psci::cpu_on::<M::Psci>(id, enter as *const () as u64, setup as u64)
 }
 
-/// Where PSCI starts a core, at EL2 if there is one, with its MMU and caches off and its interrupts
+/// Where a core starts, at EL2 if there is one, with its MMU and caches off and its interrupts
 /// masked.
 #[unsafe(naked)]
 unsafe extern "C" fn enter(setup: *const Setup) -> ! {

@@ -26,11 +26,13 @@ mod cores;
 mod level;
 mod lock;
 mod port;
+mod power;
 mod stack;
 
 pub use boot::start;
 pub use cores::wake_ups;
 pub use port::{Aarch64, Thread};
+pub use power::{PowerOn, SpinTable};
 pub use smccc::{Hvc, Smc};
 pub use threadbare_platform::{Error, Stack};
 
@@ -46,8 +48,8 @@ pub unsafe trait Machine {
     /// and a core's number is its place here.
     const CORES: &[u64];
 
-    /// How to call the PSCI firmware: [`Hvc`] or [`Smc`].
-    type Psci: smccc::Call;
+    /// How the firmware starts a core: PSCI by [`Hvc`] or [`Smc`], or a [`SpinTable`] in its place.
+    type Psci: PowerOn;
 
     /// Enables two interrupts for the calling core: the one that [`interrupt`](Self::interrupt)
     /// raises, and the virtual timer's. The IRQ handler need only acknowledge and end them.
