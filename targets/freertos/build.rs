@@ -8,11 +8,13 @@ use std::{
 
 const INCLUDE: &str = "THREADBARE_FREERTOS_INCLUDE";
 const KERNEL: &str = "THREADBARE_FREERTOS_KERNEL";
+const PORT: &str = "THREADBARE_FREERTOS_PORT";
 
 fn main() {
     println!("cargo::rerun-if-changed=c");
-    println!("cargo::rerun-if-env-changed={INCLUDE}");
-    println!("cargo::rerun-if-env-changed={KERNEL}");
+    for variable in [INCLUDE, KERNEL, PORT] {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
     // Under an operating system the crate builds only for its documentation and unit tests.
     if env::var_os("CARGO_CFG_TARGET_FAMILY").is_none()
         && let Err(error) = compile()
@@ -26,10 +28,19 @@ fn compile() -> Result<(), String> {
     let folders = headers(kernel.as_deref())?;
     let mut build = cc::Build::new();
     build.force_frame_pointer(false).includes(&folders);
+    if cfg!(feature = "stock-config") {
+        build.define("THREADBARE_STOCK_CONFIG", None);
+    }
     let Some(settings) = export_settings(&build) else { return Ok(()) };
     let port = holder(&folders, "portmacro.h").expect("`headers` has found it");
-    let replaces_sleep = settings.contains("KERNELS_TICKLESS_SLEEP") && sleeps_on_systick(port);
+    let source = ["port.c", "portasm.c"].map(|file| fs::read(port.join(file)).unwrap_or_default());
+    let source = String::from_utf8_lossy(&source.concat()).into_owned();
+    export_misnamed_handlers(&settings, &source);
+    let replaces_sleep = settings.contains("KERNELS_TICKLESS_SLEEP") && sleeps_on_systick(&source);
     let mut ours = build.clone();
+    if settings.contains("cpsie") {
+        ours.define("THREADBARE_KERNEL_CLEARS_PRIMASK", None);
+    }
     if replaces_sleep {
         // Only a strong definition is sure to replace the weak one in a kernel that others compile.
         // Where we compile it, that one is renamed, and the application can still replace ours.
@@ -56,13 +67,34 @@ fn compile() -> Result<(), String> {
     Ok(())
 }
 
-/// Whether a port has the kernel's usual tickless sleep, which `c/tickless.h` replaces. A vendor's
-/// port for another timer keeps its own. Headers with no source beside them are taken to be usual.
-fn sleeps_on_systick(port: &Path) -> bool {
-    fs::read(port.join("port.c")).map_or(true, |source| {
-        let source = String::from_utf8_lossy(&source);
-        source.contains("xMaximumPossibleSuppressedTicks") && source.contains("SYSTICK_LOAD_REG")
-    })
+/// Whether a port's source has the kernel's usual tickless sleep, which `c/tickless.h` replaces. A
+/// vendor's port for another timer keeps its own. Headers with no source beside them are taken to be usual.
+fn sleeps_on_systick(source: &str) -> bool {
+    source.is_empty()
+        || source.contains("xMaximumPossibleSuppressedTicks") && source.contains("SYSTICK_LOAD_REG")
+}
+
+/// Tells `start` of each handler in a port's source that cortex-m-rt's vector table would miss. Only
+/// firmware that calls `start` has that table, so the error cannot be raised here.
+fn export_misnamed_handlers(settings: &str, source: &str) {
+    let mut cures = Vec::new();
+    for line in settings.lines() {
+        if let [_, "HANDLER", handler, name, vector, _] =
+            line.split_whitespace().collect::<Vec<_>>()[..]
+            && name != vector
+            && source.contains(&format!("void {handler}("))
+        {
+            cures.push(format!("`#define {handler} {vector}`"));
+        }
+    }
+    if !cures.is_empty() {
+        println!(
+            "cargo::rustc-env=FREERTOS_MISNAMED_HANDLERS=cortex-m-rt's vector table would miss the \
+             kernel's handlers: put {} in FreeRTOSConfig.h. With a vector table of your own, set \
+             threadbareOWN_VECTOR_TABLE to 1 there",
+            cures.join(", ")
+        );
+    }
 }
 
 /// The user's folders, and then those of `kernel` that they lack.
@@ -80,7 +112,14 @@ fn headers(kernel: Option<&Path>) -> Result<Vec<PathBuf>, String> {
         }
         folders.push(kernel.join("include"));
         if holder(&folders, "portmacro.h").is_none() {
-            folders.extend(usual_port().map(|port| kernel.join("portable/GCC").join(port)));
+            let port = env::var(PORT).ok().or(usual_port().map(String::from));
+            let port =
+                port.ok_or(format!("set {PORT} to a folder of the kernel's portable/GCC"))?;
+            let port = kernel.join("portable/GCC").join(port);
+            if !port.join("portmacro.h").exists() {
+                return Err(format!("{PORT}: there is no portmacro.h in `{}`", port.display()));
+            }
+            folders.push(port);
         }
     }
     for header in ["FreeRTOSConfig.h", "FreeRTOS.h", "portmacro.h"] {
@@ -102,12 +141,23 @@ fn holder<'a>(folders: &'a [PathBuf], file: &str) -> Option<&'a PathBuf> {
     folders.iter().find(|folder| folder.join(file).exists())
 }
 
-/// The kernel's port for the target, where the target's name settles it.
+/// The kernel's port for the target, where the target and `-C target-cpu` settle it.
 fn usual_port() -> Option<&'static str> {
+    // Armv8.1-M has no target of its own.
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let is_cpu = |name| flags.contains(&format!("target-cpu={name}"));
     match env::var("TARGET").ok()?.as_str() {
         "thumbv6m-none-eabi" => Some("ARM_CM0"),
         "thumbv7m-none-eabi" | "thumbv7em-none-eabi" => Some("ARM_CM3"),
         "thumbv7em-none-eabihf" => Some("ARM_CM4F"),
+        "thumbv8m.base-none-eabi" => Some("ARM_CM23_NTZ/non_secure"),
+        "thumbv8m.main-none-eabi" | "thumbv8m.main-none-eabihf" => Some(if is_cpu("cortex-m55") {
+            "ARM_CM55_NTZ/non_secure"
+        } else if is_cpu("cortex-m85") {
+            "ARM_CM85_NTZ/non_secure"
+        } else {
+            "ARM_CM33_NTZ/non_secure"
+        }),
         _ => None,
     }
 }
@@ -133,13 +183,6 @@ fn export_settings(build: &cc::Build) -> Option<String> {
     }
 
     let assembly = String::from_utf8_lossy(&output.stdout);
-    if assembly.contains("cpsie") {
-        println!(
-            "cargo::error=this kernel port enables interrupts inside the caller's critical \
-             section: use GCC/ARM_CM4F, which suits every Cortex-M7 but revision r0p1"
-        );
-        return None;
-    }
     for line in assembly.lines() {
         if let [_, "SETTING", name, value, _] = line.split_whitespace().collect::<Vec<_>>()[..] {
             println!("cargo::rustc-env=FREERTOS_{name}={}", value.trim_start_matches('#'));

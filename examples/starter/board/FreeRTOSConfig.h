@@ -11,6 +11,8 @@
 #define configMAX_PRIORITIES 7
 #define configMINIMAL_STACK_SIZE 64
 #define configUSE_PREEMPTION 1
+/* With nothing to run, the processor sleeps and the tick stops. */
+#define configUSE_TICKLESS_IDLE 1
 #define configUSE_IDLE_HOOK 0
 #define configUSE_TICK_HOOK 0
 #define configSUPPORT_DYNAMIC_ALLOCATION 0
@@ -28,7 +30,7 @@
 #define INCLUDE_uxTaskPriorityGet 1
 #define INCLUDE_xTaskGetSchedulerState 1
 
-/* The names in cortex-m-rt's vector table. */
+/* The names in cortex-m-rt's vector table. If your processor needs others, the build says which. */
 #define vPortSVCHandler SVCall
 #define xPortPendSVHandler PendSV
 #define xPortSysTickHandler SysTick

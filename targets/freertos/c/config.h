@@ -4,8 +4,10 @@
 #include "FreeRTOS.h"
 #include "task.h"
 
-#if tskKERNEL_VERSION_MAJOR * 100 + tskKERNEL_VERSION_MINOR < 1004
-#error "threadbare needs FreeRTOS 10.4 or later, for indexed task notifications"
+#define KERNEL_VERSION (tskKERNEL_VERSION_MAJOR * 100 + tskKERNEL_VERSION_MINOR)
+
+#if KERNEL_VERSION < 1003
+#error "threadbare needs FreeRTOS 10.3 or later"
 #endif
 #if portUSING_MPU_WRAPPERS
 #error "threadbare does not run on the kernel's MPU ports: set configENABLE_MPU to 0"
@@ -40,6 +42,12 @@
 #define threadbareOWN_TICKLESS_SLEEP 0
 #endif
 
+/* 1 where `start` runs under another vector table than cortex-m-rt's, or one that reaches the kernel's
+ * handlers in a way of its own. The handlers' names are then not checked. */
+#ifndef threadbareOWN_VECTOR_TABLE
+#define threadbareOWN_VECTOR_TABLE 0
+#endif
+
 /* The rate of the kernel's run-time counter. With it, statistics have CPU time, and traces a clock
  * finer than the tick. */
 #ifndef threadbareRUN_TIME_HZ
@@ -56,20 +64,30 @@ _Static_assert(sizeof(configRUN_TIME_COUNTER_TYPE) == 8,
 #if configSUPPORT_STATIC_ALLOCATION != 1
 #error "set configSUPPORT_STATIC_ALLOCATION to 1 in FreeRTOSConfig.h"
 #endif
+#if defined(THREADBARE_STOCK_CONFIG)
+#if configNUMBER_OF_CORES > 1
+#error "the feature `stock-config` of threadbare-freertos is for one core: turn it off"
+#endif
+#elif KERNEL_VERSION < 1004
+#error "this kernel has one notification a task: enable the feature `stock-config` of threadbare-freertos"
+#else
 #if configUSE_TASK_NOTIFICATIONS != 1
-#error "set configUSE_TASK_NOTIFICATIONS to 1 in FreeRTOSConfig.h"
+#error "set configUSE_TASK_NOTIFICATIONS to 1 in FreeRTOSConfig.h, or enable the feature `stock-config`"
 #endif
 #if configTASK_NOTIFICATION_ARRAY_ENTRIES < 2
-#error "set configTASK_NOTIFICATION_ARRAY_ENTRIES to 2 or more in FreeRTOSConfig.h"
+#error "set configTASK_NOTIFICATION_ARRAY_ENTRIES to 2 or more in FreeRTOSConfig.h, or enable the \
+feature `stock-config`"
 #elif threadbareNOTIFICATION_INDEX < 1 || \
     threadbareNOTIFICATION_INDEX >= configTASK_NOTIFICATION_ARRAY_ENTRIES
 #error "set threadbareNOTIFICATION_INDEX to a notification's index other than 0"
 #endif
 #if configNUM_THREAD_LOCAL_STORAGE_POINTERS < 1
-#error "set configNUM_THREAD_LOCAL_STORAGE_POINTERS to 1 or more in FreeRTOSConfig.h"
+#error "set configNUM_THREAD_LOCAL_STORAGE_POINTERS to 1 or more in FreeRTOSConfig.h, or enable the \
+feature `stock-config`"
 #elif threadbareSTORAGE_INDEX < 0 || \
     threadbareSTORAGE_INDEX >= configNUM_THREAD_LOCAL_STORAGE_POINTERS
 #error "set threadbareSTORAGE_INDEX to a thread-local storage pointer's index"
+#endif
 #endif
 #if INCLUDE_vTaskDelete != 1
 #error "set INCLUDE_vTaskDelete to 1 in FreeRTOSConfig.h"
@@ -102,6 +120,10 @@ _Static_assert(sizeof(configRUN_TIME_COUNTER_TYPE) == 8,
 #if configNUMBER_OF_CORES > 1 && __ARM_ARCH >= 8 && !threadbareATOMICS_SPAN_CORES
 #error "atomics need ACTLR.EXTEXCLALL set on every core, or RAM that the MPU marks as shareable: \
 see to that at start-up, and set threadbareATOMICS_SPAN_CORES to 1 in FreeRTOSConfig.h"
+#endif
+/* An Armv8-M kernel saves the floating-point and vector registers only if it is told to. */
+#if __ARM_ARCH >= 8 && defined(__ARM_FP) && defined(configENABLE_FPU) && configENABLE_FPU != 1
+#error "set configENABLE_FPU to 1 in FreeRTOSConfig.h, since this target's code uses that unit"
 #endif
 /* Only its stack tells a RISC-V interrupt handler from a task that has masked interrupts. */
 #if defined(__riscv) && !defined(configISR_STACK_SIZE_WORDS)

@@ -12,6 +12,8 @@
 
 /* A switch is a pended exception, which waits for handlers to return and for masks to lift. */
 #define SWITCH_IS_PENDED 1
+/* After this instruction, a switch that nothing holds back has happened. */
+#define SWITCH_BARRIER "isb"
 #define HAS_BASEPRI (__ARM_ARCH_ISA_THUMB >= 2)
 
 #define READ(name)                                                                                 \
@@ -51,6 +53,7 @@ INLINE bool tick_is_held_back(void) {
 
 /* A switch is a trap, which happens at once even with interrupts masked. */
 #define SWITCH_IS_PENDED 0
+#define SWITCH_BARRIER ""
 #define HAS_BASEPRI 0
 
 #define MSTATUS_MIE 8

@@ -16,11 +16,23 @@
 #define VPU_BYTES 0
 #endif
 
+/* An Armv8-M kernel also saves the stack's limit, and with TrustZone the secure context. */
+#if __ARM_ARCH >= 8
+#define LIMIT_BYTES 8
+#else
+#define LIMIT_BYTES 0
+#endif
+
+/* Reports the name that FreeRTOSConfig.h gives a handler, beside the one in cortex-m-rt's table. */
+#define TEXT(name) #name
+#define HANDLER(name, vector)                                                                      \
+    __asm__ volatile("\n/* HANDLER " #name " " TEXT(name) " " #vector " */")
+
 /* The size of `Control` in src/task.rs. */
 #define CONTROL_BLOCK_BYTES ((sizeof(StaticTask_t) + sizeof(void *) + 7) & ~7)
 
 void settings(void) {
-    SETTING(CONTROL_BYTES, CONTROL_BLOCK_BYTES + ((FPU_BYTES + VPU_BYTES + 7) & ~7));
+    SETTING(CONTROL_BYTES, CONTROL_BLOCK_BYTES + LIMIT_BYTES + ((FPU_BYTES + VPU_BYTES + 7) & ~7));
     SETTING(CORES, configNUMBER_OF_CORES);
     SETTING(MAX_STACK_WORDS, sizeof(configSTACK_DEPTH_TYPE) < 4 ? (configSTACK_DEPTH_TYPE)-1
                                                                 : 0x7fffffff);
@@ -42,6 +54,16 @@ void settings(void) {
     SETTING(KERNELS_TICKLESS_SLEEP, 1);
 #endif
 
-    /* The build script also checks that this does not enable interrupts. */
+#if defined(__ARM_ARCH) && !threadbareOWN_VECTOR_TABLE
+    /* The kernel's ports have two sets of names. The build script looks up which this port uses. */
+    HANDLER(vPortSVCHandler, SVCall);
+    HANDLER(xPortPendSVHandler, PendSV);
+    HANDLER(xPortSysTickHandler, SysTick);
+    HANDLER(SVC_Handler, SVCall);
+    HANDLER(PendSV_Handler, PendSV);
+    HANDLER(SysTick_Handler, SysTick);
+#endif
+
+    /* The build script also looks whether this enables interrupts. */
     (void)taskENTER_CRITICAL_FROM_ISR();
 }

@@ -8,7 +8,7 @@
  * the kernel's weak definition. */
 #pragma once
 
-#include "processor.h"
+#include "exclusion.h"
 
 /* The build script defines this where the kernel would use its usual sleep. */
 #if defined(THREADBARE_SLEEP_LINKAGE) && SWITCH_IS_PENDED
@@ -64,7 +64,7 @@ INLINE void sleep_without_ticks(TickType_t ticks) {
     if (to_come > 0) {
         interrupt_after((int32_t)SYSTICK_CURRENT - to_come * period, period);
     }
-    vTaskStepTick(skipped - to_come);
+    KEEPING_MASK(vTaskStepTick(skipped - to_come));
 }
 
 THREADBARE_SLEEP_LINKAGE void vPortSuppressTicksAndSleep(TickType_t ticks) {

@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 /// A `TaskHandle_t`.
 pub type Task = *mut c_void;
 
-/// For [`take`].
+/// The ticks of a sleep with no timeout.
 pub const FOREVER: i32 = -1;
 
 unsafe extern "C" {
@@ -40,11 +40,15 @@ unsafe extern "C" {
     #[link_name = "threadbare_tick_is_held_back"]
     pub safe fn tick_is_held_back() -> bool;
     /// Takes the calling task's tokens, sleeping for up to `ticks` while it has none.
+    #[cfg(not(feature = "stock-config"))]
     #[link_name = "threadbare_take"]
     pub fn take(ticks: i32) -> u32;
-    /// Gives a task one token, from any context.
+    #[cfg(feature = "stock-config")]
+    #[link_name = "threadbare_take_from"]
+    pub fn take_from(tokens: *mut c_void, ticks: i32) -> u32;
+    /// Adds one to the tokens at an [address](crate::tokens::Tokens::address), from any context.
     #[link_name = "threadbare_give"]
-    pub fn give(task: Task);
+    pub fn give(tokens: *mut c_void);
 
     /// `xTaskCreateStatic`, whose result is `task`.
     #[link_name = "threadbare_create"]
@@ -62,8 +66,10 @@ unsafe extern "C" {
     pub fn delete(task: Task);
 
     /// The calling task's thread-local pointer.
+    #[cfg(not(feature = "stock-config"))]
     #[link_name = "threadbare_local"]
     pub fn local() -> *const ();
+    #[cfg(not(feature = "stock-config"))]
     #[link_name = "threadbare_set_local"]
     pub fn set_local(pointer: *const ());
 

@@ -5,9 +5,11 @@
 //!
 //! | The kernel is | Do this |
 //! | --- | --- |
-//! | Not chosen yet | Enable the feature `bundled-kernel` (Cortex-M3, M4 and M7) |
+//! | Not chosen yet | Enable the feature `bundled-kernel` (any Cortex-M but the M0) |
 //! | A folder of source | Set `THREADBARE_FREERTOS_KERNEL` to it |
 //! | Compiled by your own build | Add the folders of `FreeRTOS.h` and `portmacro.h` to the list |
+//!
+//! For kernel 10.3, or a `FreeRTOSConfig.h` as STM32CubeMX writes it, enable the feature `stock-config`.
 //!
 //! Once the port is bound, any task can attach and use threadbare. A firmware that has no task yet
 //! starts with [`main!`].
@@ -31,6 +33,7 @@ mod port;
 mod priority;
 mod settings;
 mod task;
+mod tokens;
 
 use core::ffi::c_void;
 
@@ -44,6 +47,9 @@ pub use threadbare_platform::{Error as PortError, Stack};
 /// It takes the place of a run-time crate's `#[entry]`. The task has normal priority and `stack`
 /// usable bytes. If the function returns, the other tasks go on. `before`, which is optional, runs
 /// ahead of the scheduler, to set up clocks or a trap vector.
+///
+/// On a Cortex-M, the build fails unless `FreeRTOSConfig.h` gives the kernel's handlers the names in
+/// cortex-m-rt's vector table, or sets `threadbareOWN_VECTOR_TABLE` to 1.
 ///
 /// ```text
 /// #![no_main]
@@ -107,6 +113,11 @@ pub unsafe fn start<const BYTES: usize>(
         unsafe { core::mem::transmute::<*mut c_void, fn() -> !>(main)() }
     }
 
+    const {
+        if let Some(cure) = option_env!("FREERTOS_MISNAMED_HANDLERS") {
+            panic!("{}", cure)
+        }
+    }
     let (memory, priority) = (stack.memory(), settings::NORMAL_PRIORITY);
     // SAFETY: the caller's promise.
     unsafe {

@@ -16,6 +16,7 @@ use crate::{
     kernel, priority,
     settings::{CORES, MAX_WAIT, PREEMPTION, RUN_TIME_HZ, TICK_HZ},
     task,
+    tokens::{self, Tokens},
 };
 
 type Rate = crate::clock::Rate<TICK_HZ>;
@@ -42,6 +43,9 @@ pub struct Thread {
     task: AtomicPtr<c_void>,
     /// A [`priority::Kind`].
     kind: AtomicU8,
+    tokens: Tokens,
+    #[cfg(feature = "stock-config")]
+    local: threadbare_platform::locals::Local,
 }
 
 impl Thread {
@@ -51,8 +55,8 @@ impl Thread {
     }
 }
 
-// SAFETY: a thread's tokens are the count of one of its task's notifications, which the kernel
-// changes in a critical section. `unpark` reads `thread` only before it gives the token.
+// SAFETY: a thread's tokens change only in the kernel's critical section, and `unpark` does not touch
+// `thread` after that section.
 unsafe impl Port for FreeRtos {
     type Thread = Thread;
 
@@ -108,6 +112,11 @@ unsafe impl Port for FreeRtos {
         // SAFETY: blocking is legal, so the caller is a task. It has no tokens: no task starts with
         // any, and a thread does not leave until it has taken all that it is owed.
         thread.task.store(unsafe { kernel::current_task() }, Relaxed);
+        #[cfg(feature = "stock-config")]
+        // SAFETY: the caller may block, and the thread sets a null pointer before it leaves.
+        unsafe {
+            thread.local.attach::<Self>(thread.task().addr());
+        }
     }
 
     #[inline]
@@ -119,25 +128,25 @@ unsafe impl Port for FreeRtos {
     #[inline]
     unsafe fn current() -> *const () {
         // SAFETY: blocking is legal, so the caller is a task.
-        unsafe { kernel::local() }
+        unsafe { tokens::local() }
     }
 
     #[inline]
     unsafe fn set_current(pointer: *const ()) {
         // SAFETY: the caller is an attached task.
-        unsafe { kernel::set_local(pointer) }
+        unsafe { tokens::set_local(pointer) }
     }
 
     #[inline]
-    unsafe fn park(_: &Thread, deadline: Option<Instant>) -> u32 {
-        // SAFETY: blocking is legal.
-        unsafe { kernel::take(deadline.map_or(kernel::FOREVER, ticks_until)) }
+    unsafe fn park(thread: &Thread, deadline: Option<Instant>) -> u32 {
+        // SAFETY: the thread is the caller, and blocking is legal.
+        unsafe { thread.tokens.take(deadline.map_or(kernel::FOREVER, ticks_until)) }
     }
 
     #[inline]
     unsafe fn unpark(thread: NonNull<Thread>) {
         // SAFETY: the thread is attached, and valid until it has the token.
-        unsafe { kernel::give(thread.as_ref().task()) }
+        unsafe { kernel::give(thread.as_ref().tokens.address(thread.as_ref().task())) }
     }
 
     #[inline]

@@ -28,8 +28,8 @@ pub fn to_kernel(priority: Priority) -> Result<(Kind, u32), Error> {
         Priority::RoundRobin(_) if TIME_SLICING == 0 => return Err(Error::Unsupported),
         Priority::RoundRobin(level) => (Kind::RoundRobin, level),
         Priority::Fifo(level) => (Kind::Fifo, level),
-        named => {
-            let level = NORMAL + STEP * i32::from(named.step().unwrap_or(0));
+        wish => {
+            let level = NORMAL + wish.offset(STEP as u8).unwrap_or(0);
             return Ok((Kind::Named, level.clamp(0, MAX.into()) as u32));
         }
     };
@@ -42,11 +42,10 @@ pub fn to_kernel(priority: Priority) -> Result<(Kind, u32), Error> {
 /// The priority of a task at `level`, whose `Kind` is `kind`.
 #[inline]
 pub fn from_kernel(kind: u8, level: u32) -> Priority {
-    let steps = (level as i32 - NORMAL) / STEP;
-    let is_on_a_step = NORMAL + steps * STEP == level as i32;
-    let named = Priority::NAMED.get((steps + 2) as usize).filter(|_| is_on_a_step);
-    match named {
-        Some(&named) if kind == Kind::Named as u8 => named,
+    let offset = level as i32 - NORMAL;
+    match Priority::from_offset(offset, STEP as u8) {
+        // No wish leads to a task priority between two named ones.
+        wish if kind == Kind::Named as u8 && wish.offset(STEP as u8) == Some(offset) => wish,
         _ if kind == Kind::RoundRobin as u8 => Priority::RoundRobin(level as u8),
         _ => Priority::Fifo(level as u8),
     }
@@ -59,7 +58,9 @@ mod tests {
     #[test]
     fn priorities_read_back_as_they_were_set() {
         let demands = [Priority::Fifo(0), Priority::Fifo(4), Priority::RoundRobin(MAX)];
-        for priority in Priority::NAMED.into_iter().chain(demands) {
+        for priority in
+            Priority::NAMED.into_iter().chain(demands).chain([-4, 3].map(Priority::Level))
+        {
             let (kind, level) = to_kernel(priority).unwrap();
             assert_eq!(from_kernel(kind as u8, level), priority);
         }

@@ -17,6 +17,7 @@ use crate::{
     settings::{
         CONTROL_BYTES, MAX_STACK_WORDS, MIN_STACK_WORDS, NAME_BYTES, TASK_BYTES, WORD_BYTES,
     },
+    tokens::Tokens,
 };
 
 /// Lies above the stack, so that an overflow spares the task's name.
@@ -24,7 +25,7 @@ use crate::{
 struct Control {
     /// The `StaticTask_t`. It comes first, so a task's handle also points to its `Control`.
     task: MaybeUninit<[u8; TASK_BYTES as usize]>,
-    /// Null, the task that waits to join this one, or [`DONE`]. The port's lock orders each access.
+    /// Null, the tokens of the task that waits to join this one, or [`DONE`]. The port's lock orders each access.
     joiner: AtomicPtr<c_void>,
 }
 
@@ -99,7 +100,7 @@ unsafe fn replace_joiner(task: Task, new: Task) -> Task {
 ///
 /// The task came from [`create`], and `spawn` is a [`Spawn`] that is valid until its entry is called.
 pub unsafe extern "C" fn run(spawn: *mut c_void) -> ! {
-    // SAFETY: the caller's promise. A joiner waits for its token, so its task still exists.
+    // SAFETY: the caller's promise. A joiner waits for its token, so its tokens still exist.
     unsafe {
         let Spawn { entry, argument, .. } = *spawn.cast::<Spawn>();
         entry(argument);
@@ -121,7 +122,7 @@ pub unsafe extern "C" fn run(spawn: *mut c_void) -> ! {
 pub unsafe fn sleep_for_good() -> ! {
     loop {
         // SAFETY: the caller's promise.
-        unsafe { kernel::take(FOREVER) };
+        unsafe { Tokens::default().take(FOREVER) };
     }
 }
 
@@ -134,7 +135,8 @@ pub unsafe fn sleep_for_good() -> ! {
 pub unsafe fn join(task: Task, patience: &dyn Fn() -> i32) -> bool {
     // SAFETY: the caller's promise.
     unsafe {
-        let caller = kernel::current_task();
+        let own = Tokens::default();
+        let caller = own.address(kernel::current_task());
         let (mut tokens, mut was_waiting) = (0, false);
         let is_done = loop {
             let ticks = patience();
@@ -143,7 +145,7 @@ pub unsafe fn join(task: Task, patience: &dyn Fn() -> i32) -> bool {
             let is_done = replace_joiner(task, joiner) == DONE;
             kernel::unlock(state);
             // `run` gives its token in the same hold of the lock in which it says that it is done.
-            tokens += kernel::take(if is_done { 0 } else { ticks });
+            tokens += own.take(if is_done { 0 } else { ticks });
             if is_done || ticks == 0 {
                 break is_done;
             }

@@ -31,9 +31,11 @@ fn hold_registers(seed: u32, spins: u32) {
             in("r1") &mut after,
             inout("r2") spins => _,
             inout("r3") mode => mode_after,
+            out("d0") _, out("d1") _, out("d2") _, out("d3") _,
+            out("d4") _, out("d5") _, out("d6") _, out("d7") _,
             out("d8") _, out("d9") _, out("d10") _, out("d11") _,
             out("d12") _, out("d13") _, out("d14") _, out("d15") _,
-            clobber_abi("C"),
+            out("r12") _,
         );
     }
     assert_eq!((black_box(after), mode_after & ROUNDING_MODE), (before, mode));

@@ -1,7 +1,7 @@
 //! Tests of the FreeRTOS port that call the kernel themselves.
 //!
-//! With no argument it runs [`TESTS`]. `timeouts`, `tickless`, `cmsis`, `overflow` and `too-urgent`
-//! each need a boot of their own.
+//! With no argument it runs [`TESTS`]. `timeouts`, `tickless`, `cmsis`, `overflow`, `leap` and
+//! `too-urgent` each need a boot of their own.
 #![no_std]
 #![no_main]
 
@@ -63,6 +63,7 @@ fn main(cx: &Context) -> u8 {
     let (tests, watchdog): (&[Test], _) = match board::args().next() {
         None => (TESTS, Duration::from_secs(60)),
         Some("overflow") => (tests![tasks::overflow,], Duration::from_secs(60)),
+        Some("leap") => (tests![tasks::leap,], Duration::from_secs(60)),
         #[cfg(target_arch = "arm")]
         Some("too-urgent") => (tests![masks::too_urgent,], Duration::from_secs(60)),
         Some("cmsis") => {

@@ -20,12 +20,22 @@ fn with_sleeper(cx: &Context, priority: Priority, body: impl FnOnce()) {
     body();
 }
 
-/// The port's own state for the calling task. It takes no tokens, so it disturbs nothing.
-fn this_thread() -> Thread {
+/// Calls `body` with the port's own state for the calling task. That takes no tokens, so it disturbs nothing.
+fn with_this_thread(body: impl FnOnce(&Thread)) {
     let thread = Thread::default();
-    // SAFETY: this port only notes the task.
-    unsafe { FreeRtos::attach(&thread) };
-    thread
+    // SAFETY: this port only notes the task, in front of what stands for it already.
+    let current = unsafe {
+        let current = FreeRtos::current();
+        FreeRtos::attach(&thread);
+        FreeRtos::set_current(current);
+        current
+    };
+    body(&thread);
+    // SAFETY: the task leaves as a thread does, and is then what it was.
+    unsafe {
+        FreeRtos::set_current(core::ptr::null());
+        FreeRtos::set_current(current);
+    }
 }
 
 pub fn a_thread_woken_under_a_mask_runs_as_it_lifts(cx: &Context) {
@@ -39,30 +49,32 @@ pub fn a_thread_woken_under_a_mask_runs_as_it_lifts(cx: &Context) {
 }
 
 pub fn a_priority_change_does_not_break_the_lock(cx: &Context) {
-    let this = this_thread();
-    with_sleeper(cx, Priority::Low, || {
-        WAKE.set();
-        // SAFETY: under the lock, only the port's priority methods are called.
-        unsafe {
-            let state = FreeRtos::lock();
-            FreeRtos::set_priority(&this, Priority::Lowest).unwrap();
-            assert!(!FreeRtos::can_block() && !HAS_RUN.load(SeqCst));
-            FreeRtos::unlock(state);
-        }
-        assert!(HAS_RUN.load(SeqCst));
-        cx.set_priority(Priority::Normal).unwrap();
+    with_this_thread(|this| {
+        with_sleeper(cx, Priority::Low, || {
+            WAKE.set();
+            // SAFETY: under the lock, only the port's priority methods are called.
+            unsafe {
+                let state = FreeRtos::lock();
+                FreeRtos::set_priority(this, Priority::Lowest).unwrap();
+                assert!(!FreeRtos::can_block() && !HAS_RUN.load(SeqCst));
+                FreeRtos::unlock(state);
+            }
+            assert!(HAS_RUN.load(SeqCst));
+            cx.set_priority(Priority::Normal).unwrap();
+        })
     });
 }
 
 pub fn a_priority_change_does_not_lift_a_mask(_: &Context) {
-    let this = this_thread();
-    // SAFETY: under the lock, only the port's priority methods are called.
-    critical_section::with(|_| unsafe {
-        let state = FreeRtos::lock();
-        FreeRtos::set_rank(&this, FreeRtos::rank(&this));
-        assert!(!FreeRtos::can_block());
-        FreeRtos::unlock(state);
-        assert!(!FreeRtos::can_block());
+    with_this_thread(|this| {
+        // SAFETY: under the lock, only the port's priority methods are called.
+        critical_section::with(|_| unsafe {
+            let state = FreeRtos::lock();
+            FreeRtos::set_rank(this, FreeRtos::rank(this));
+            assert!(!FreeRtos::can_block());
+            FreeRtos::unlock(state);
+            assert!(!FreeRtos::can_block());
+        })
     });
 }
 

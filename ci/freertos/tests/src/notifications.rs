@@ -128,6 +128,7 @@ pub fn join_keeps_the_joiners_tokens(_: &Context) {
                 spawn_and_join(1, priority, |_| (), &this);
                 assert_eq!(FreeRtos::park(&this, Some(FreeRtos::now())), 0);
             }
+            FreeRtos::set_current(ptr::null());
         }
     }
 

@@ -40,8 +40,8 @@ pub fn the_kernel_has_the_name_and_priority(cx: &Context) {
             kernel::uxTaskPriorityGet(task)
         }
     };
-    let levels = [(Priority::Lowest, 1), (Priority::Highest, 5), (Priority::Fifo(11), 11)];
-    for (priority, level) in levels {
+    let wishes = [(Priority::Lowest, 1), (Priority::Highest, 5), (Priority::Level(6), 9)];
+    for (priority, level) in wishes.into_iter().chain([(Priority::Fifo(11), 11)]) {
         let config = Config::new("background-loader").numbered(12).priority(priority);
         let mut thread = SLOTS[0].spawn(cx, config, look).unwrap();
         assert_eq!(thread.info().unwrap().priority, priority);
@@ -87,4 +87,15 @@ pub fn overflow(cx: &Context) {
 
     // What it overflows into is the slot before its own, which is idle.
     SLOTS[2].spawn(cx, "greedy", |cx| descend(cx, 0)).unwrap().join(cx).unwrap();
+}
+
+/// Never returns where the processor has a stack limit. No switch comes while the buffer is in use, and
+/// its far end is all that is written, so the kernel's own check would see nothing.
+pub fn leap(cx: &Context) {
+    fn leap(_: &Context) {
+        let mut buffer = [MaybeUninit::<u8>::uninit(); 1400];
+        black_box(&mut buffer)[0].write(1);
+    }
+
+    SLOTS[2].spawn(cx, "leaper", leap).unwrap().join(cx).unwrap();
 }
