@@ -14,7 +14,7 @@ fn main() -> std::io::Result<()> {
             fs::copy(&script, out.join("memory.x"))?;
             fs::write(out.join("device.x"), "")?;
             let memory = if cfg!(feature = "cortex-m") { "" } else { "INCLUDE memory.x\n" };
-            let sections = if cfg!(feature = "virt-a53") { "image.ld" } else { "link.x" };
+            let sections = if cfg!(feature = "cortex-a") { "image.ld" } else { "link.x" };
             fs::write(out.join("board.x"), format!("{memory}INCLUDE {sections}\n"))?;
             println!("cargo::rustc-link-search={}", out.display());
         }

@@ -4,7 +4,9 @@
 /* What threadbare needs. */
 #define configSUPPORT_STATIC_ALLOCATION 1
 #define configUSE_TASK_NOTIFICATIONS 1
+#ifndef configTASK_NOTIFICATION_ARRAY_ENTRIES
 #define configTASK_NOTIFICATION_ARRAY_ENTRIES 2
+#endif
 #define configNUM_THREAD_LOCAL_STORAGE_POINTERS 1
 #define INCLUDE_vTaskDelete 1
 #define INCLUDE_vTaskSuspend 1
@@ -77,20 +79,34 @@ void board_sleep(void);
 #define configENABLE_MPU 0
 #define configMINIMAL_STACK_SIZE 64
 
-/* The names in cortex-m-rt's vector table. */
 #if __ARM_ARCH == 6
 #define configCPU_CLOCK_HZ 16000000
-#define SVC_Handler SVCall
-#define PendSV_Handler PendSV
-#define SysTick_Handler SysTick
 /* The check reads VTOR, which a Cortex-M0 lacks. */
 #define configCHECK_HANDLER_INSTALLATION 0
-#else
+#elif __ARM_ARCH == 7
 #define configCPU_CLOCK_HZ 25000000
+#else
+/* The processor starts in the secure state, and stays there. */
+#define configCPU_CLOCK_HZ 20000000
+#define configRUN_FREERTOS_SECURE_ONLY 1
+#define configENABLE_TRUSTZONE 0
+#ifdef __ARM_FP
+#define configENABLE_FPU 1
+#else
+#define configENABLE_FPU 0
+#endif
+#endif
 #define configMAX_SYSCALL_INTERRUPT_PRIORITY 0xa0
+
+/* The names in cortex-m-rt's vector table. */
+#if __ARM_ARCH == 7
 #define vPortSVCHandler SVCall
 #define xPortPendSVHandler PendSV
 #define xPortSysTickHandler SysTick
+#else
+#define SVC_Handler SVCall
+#define PendSV_Handler PendSV
+#define SysTick_Handler SysTick
 #endif
 
 #endif

@@ -1,16 +1,16 @@
-//! The board with eight bare cores.
+//! The boards with bare Cortex-A53 cores.
 
-use threadbare_aarch64::{Aarch64, Stack};
+use threadbare_aarch64::{Aarch64, Machine, Stack};
 
-use crate::chip::virt_a53::Virt;
+use crate::chip::cortex_a::Chip;
 
-threadbare::port!(Aarch64<Virt>);
+threadbare::port!(Aarch64<Chip>);
 
 pub unsafe fn start(main: fn() -> !) -> ! {
     static MAIN: Stack<{ 1 << 20 }> = Stack::new();
-    static CORES: [Stack<{ 32 << 10 }>; 7] = [const { Stack::new() }; _];
+    static CORES: [Stack<{ 32 << 10 }>; Chip::CORES.len() - 1] = [const { Stack::new() }; _];
 
     // SAFETY: the caller starts once, on the boot core, and the stacks are only for this.
-    let error = unsafe { threadbare_aarch64::start::<Virt, _, _, _>(&MAIN, &CORES, main) };
+    let error = unsafe { threadbare_aarch64::start::<Chip, _, _, _>(&MAIN, &CORES, main) };
     panic!("the cores did not start: {error}")
 }

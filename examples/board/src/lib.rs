@@ -40,19 +40,23 @@ cfg_select! {
     }
 }
 
-#[cfg(feature = "bare-a53")]
+#[cfg(feature = "cortex-a")]
 mod bare_a53;
 #[cfg(feature = "bare-m3")]
 mod bare_m3;
+#[cfg(feature = "cmsis-m3")]
+mod cmsis_m3;
 #[cfg(feature = "freertos")]
 mod freertos;
 
-#[cfg(feature = "bare-a53")]
+#[cfg(feature = "cortex-a")]
 use bare_a53::start as boot;
 #[cfg(feature = "bare-m3")]
 use bare_m3::start as boot;
 #[cfg(feature = "cortex-m")]
 pub use chip::nvic::TIMER as TIMER_INTERRUPT;
+#[cfg(feature = "cmsis-m3")]
+use cmsis_m3::start as boot;
 pub use console::Stream;
 pub use embedded_io as io;
 pub use file::{File, FileError};

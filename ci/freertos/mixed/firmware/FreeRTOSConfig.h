@@ -21,8 +21,12 @@
 #define configCHECK_FOR_STACK_OVERFLOW 2
 #define configKERNEL_PROVIDED_STATIC_MEMORY 1
 
-_Noreturn void fail(const char *why);
-#define configASSERT(holds) ((holds) ? (void)0 : fail(#holds))
+#define vPortSVCHandler SVC_Handler
+#define xPortPendSVHandler PendSV_Handler
+#define xPortSysTickHandler SysTick_Handler
+
+#include "board.h"
+#define configASSERT(holds) ((holds) ? (void)0 : board_fail(#holds))
 
 /* Added for threadbare. */
 #define configSUPPORT_STATIC_ALLOCATION 1

@@ -1,4 +1,4 @@
-/* A C firmware with its own start-up code, tasks and kernel objects, which links a Rust library. */
+/* A C firmware with its own tasks and kernel objects, which links a Rust library. */
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -17,11 +17,6 @@ bool squares_drain(void (*show)(uint32_t square));
 
 static TaskHandle_t sensor;
 static uint32_t shown, sum;
-
-void fail(const char *why) {
-    printf("failed: %s\n", why);
-    exit(1);
-}
 
 static void on_timer(TimerHandle_t timer) { xTaskNotifyGive(sensor); }
 
@@ -80,23 +75,5 @@ int main(void) {
     configASSERT(!squares_start());
     configASSERT(xTaskCreate(run_display, "display", 1024, NULL, 1, NULL) == pdPASS);
     vTaskStartScheduler();
-    fail("the scheduler did not start");
+    board_fail("starting the scheduler");
 }
-
-/* Start-up. QEMU has loaded .data, and RAM begins as zeros. */
-
-extern char stack_top[];
-void initialise_monitor_handles(void);
-void vPortSVCHandler(void), xPortPendSVHandler(void), xPortSysTickHandler(void);
-
-void reset(void) {
-    initialise_monitor_handles();
-    main();
-}
-
-static void hard_fault(void) { fail("a hard fault"); }
-
-__attribute__((section(".vectors"), used)) static void *const vectors[] = {
-    stack_top, reset, [3] = hard_fault, [11] = vPortSVCHandler, [14] = xPortPendSVHandler,
-    xPortSysTickHandler,
-};

@@ -71,8 +71,8 @@ extern "C" fn squares_drain(show: extern "C" fn(u32)) -> bool {
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
     unsafe extern "C" {
-        fn fail(why: *const core::ffi::c_char) -> !;
+        fn board_fail(why: *const core::ffi::c_char) -> !;
     }
     // SAFETY: it takes a C string.
-    unsafe { fail(c"a panic".as_ptr()) }
+    unsafe { board_fail(c"a panic".as_ptr()) }
 }

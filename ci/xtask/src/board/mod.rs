@@ -35,10 +35,16 @@ pub struct Board {
     pub freertos: &'static [&'static str],
     /// Flags for C code. They can override the settings in `FreeRTOSConfig.h`.
     pub cflags: &'static str,
+    /// More flags for rustc.
+    pub rustflags: &'static [&'static str],
+    /// Variables for the build's environment.
+    pub variables: &'static [(&'static str, &'static str)],
     /// Whether its port can spawn threads, as most examples need.
     pub has_threads: bool,
     /// Whether its RAM is too small for `frame`, and for the examples with the feature `async`.
     pub is_tiny: bool,
+    /// Whether it is so like another board that CI runs the suite on it, and not each example again.
+    pub is_variant: bool,
     pub runner: Runner,
 }
 
@@ -79,6 +85,7 @@ impl Board {
         let mut cargo = workspace::cargo(subcommand);
         cargo.args(["--profile", self.profile()]);
         cargo.args(self.features.iter().map(|feature| format!("--features=board/{feature}")));
+        cargo.envs(self.variables.iter().copied());
         let Some(target) = self.target else { return Ok(cargo) };
 
         let mut flags = Vec::new();
@@ -86,12 +93,13 @@ impl Board {
             flags.extend(["--sysroot".into(), sysroot.into()]);
         }
         flags.extend(self.linker.map(|linker| format!("-Clinker={linker}").into()));
+        flags.extend(self.rustflags.iter().map(Into::into));
         if self.is_firmware() {
             flags.push("-Clink-arg=-Tboard.x".into());
         }
         cargo.args(["--target", target]);
         cargo.env("CARGO_ENCODED_RUSTFLAGS", rustc_build_sysroot::encode_rustflags(&flags));
-        cargo.env(format!("CFLAGS_{}", target.replace('-', "_")), self.cflags);
+        cargo.env(format!("CFLAGS_{}", target.replace(['-', '.'], "_")), self.cflags);
 
         if !self.freertos.is_empty() {
             cargo.env("THREADBARE_FREERTOS_INCLUDE", env::join_paths(self.freertos_include()?)?);

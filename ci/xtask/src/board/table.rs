@@ -17,9 +17,12 @@ pub const ALL: &[Board] = &[
     FREERTOS_M0,
     FREERTOS_M3,
     FREERTOS_M4F,
+    FREERTOS_M33,
     FREERTOS_RV32,
+    CMSIS_M3,
     BARE_M3,
     BARE_A53,
+    BARE_PI3,
 ];
 
 pub const STD: Board = Board {
@@ -30,8 +33,11 @@ pub const STD: Board = Board {
     linker: None,
     freertos: &[],
     cflags: "",
+    rustflags: &[],
+    variables: &[],
     has_threads: true,
     is_tiny: false,
+    is_variant: false,
     runner: Runner::Native,
 };
 
@@ -99,6 +105,16 @@ pub const FREERTOS_M4F: Board = Board {
     ..FREERTOS_M3
 };
 
+pub const FREERTOS_M33: Board = Board {
+    name: "freertos-m33",
+    target: Some("thumbv8m.main-none-eabihf"),
+    features: &["freertos-m33"],
+    freertos: &["GCC/ARM_CM33_NTZ/non_secure"],
+    is_variant: true,
+    runner: Runner::Machine("qemu-system-arm -machine mps2-an505 -icount shift=4,sleep=off"),
+    ..FREERTOS_M3
+};
+
 pub const FREERTOS_RV32: Board = Board {
     name: "freertos-rv32",
     target: Some("riscv32imac-unknown-none-elf"),
@@ -113,6 +129,15 @@ pub const FREERTOS_RV32: Board = Board {
     runner: Runner::Machine(
         "qemu-system-riscv32 -machine virt -bios none -rtc clock=vm -icount shift=4,sleep=off",
     ),
+    ..FREERTOS_M3
+};
+
+pub const CMSIS_M3: Board = Board {
+    name: "cmsis-m3",
+    features: &["cmsis-m3"],
+    freertos: &[],
+    variables: &[("THREADBARE_CONTROL_BYTES", "176")],
+    is_variant: true,
     ..FREERTOS_M3
 };
 
@@ -135,6 +160,14 @@ pub const BARE_A53: Board = Board {
         "qemu-system-aarch64 -machine virt,gic-version=2 -cpu cortex-a53 -smp 8 -nic none",
     ),
     ..BARE_M3
+};
+
+pub const BARE_PI3: Board = Board {
+    name: "bare-pi3",
+    features: &["bare-pi3"],
+    is_variant: true,
+    runner: Runner::Machine("qemu-system-aarch64 -machine raspi3b"),
+    ..BARE_A53
 };
 
 /// Parses a board's name on the command line.

@@ -27,7 +27,7 @@ pub fn steps() -> Vec<Step> {
         Some(Step::check("barriers", move || check(board, expected)).on(board))
     };
     let armv6 = Step::check("barriers-armv6", armv6).on(&table::PTHREAD_ARMV7);
-    table::ALL.iter().filter_map(step).chain([armv6]).collect()
+    table::ALL.iter().filter(|board| !board.is_variant).filter_map(step).chain([armv6]).collect()
 }
 
 /// Binds the pthread port for Armv6 Linux, which has no board, and reads the assembly.

@@ -16,7 +16,9 @@ pub fn steps() -> Vec<Step> {
         || firmware::run(&BARE_M3, &firmware::build(&BARE_M3, "embassy")?, &[])?.success();
     let mut steps = vec![Step::suite("embassy", embassy).on(&BARE_M3)];
     steps.push(Step::suite("conformance-async", without_swaps).on(&FREERTOS_M0));
-    for board in table::ALL.iter().filter(|board| board.has_threads && !board.is_tiny) {
+    for board in
+        table::ALL.iter().filter(|board| board.has_threads && !board.is_tiny && !board.is_variant)
+    {
         steps.push(Step::check("sensors", || sensors(board)).on(board));
     }
     steps

@@ -32,8 +32,10 @@ pub fn steps() -> Vec<Step> {
     steps.push(Step::check("layers", layers::check));
     for board in table::ALL {
         steps.extend(everywhere::steps(board));
-        steps.extend(meter::steps(board));
-        steps.extend(frame::steps(board));
+        if !board.is_variant {
+            steps.extend(meter::steps(board));
+            steps.extend(frame::steps(board));
+        }
         steps.extend(freertos::steps(board));
     }
     steps.extend(bare::steps());

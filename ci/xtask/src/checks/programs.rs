@@ -46,7 +46,7 @@ pub fn outside(subcommand: &str, folder: &Path) -> Result<Command> {
     cargo.current_dir(folder).env("CARGO_INCREMENTAL", "0");
     cargo.env("CARGO_TARGET_DIR", workspace::target_dir()?.join("outside"));
     // This stands for `rustup target add`.
-    if folder.ends_with("starter")
+    if (folder.ends_with("starter") || folder.ends_with("c-firmware"))
         && let Some(target) = FREERTOS_M3.target
         && let Some(sysroot) = sysroot::provide(target, None)?
     {

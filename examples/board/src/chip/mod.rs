@@ -21,9 +21,13 @@ cfg_select! {
         pub use riscv::asm::wfi as wait_for_interrupt;
         use virt_rv32 as timer;
     }
-    feature = "virt-a53" => {
-        pub mod virt_a53;
-        use virt_a53 as timer;
+    feature = "cortex-a" => {
+        pub mod cortex_a;
+        #[cfg(feature = "raspi3")]
+        mod raspi3;
+        #[cfg(feature = "virt-a53")]
+        mod virt_a53;
+        use cortex_a as timer;
     }
     _ => { compile_error!("no feature names a board: build with `cargo xtask`"); }
 }
@@ -83,7 +87,7 @@ impl Register {
         unsafe { (self.0 as *mut u32).write_volatile(value) }
     }
 
-    #[cfg(not(feature = "microbit"))]
+    #[allow(dead_code, reason = "some boards only write")]
     fn read(&self) -> u32 {
         // SAFETY: as above.
         unsafe { (self.0 as *const u32).read_volatile() }

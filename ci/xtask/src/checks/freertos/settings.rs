@@ -1,13 +1,14 @@
 //! Builds the port against other kernel configurations.
 
-use std::{env, fs, iter};
+use std::{env, ffi::OsString, fs, iter, process::Command};
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 use crate::{
     board::{
         Board,
-        table::{FREERTOS_M3, FREERTOS_M4F, FREERTOS_RV32},
+        table::{FREERTOS_M3, FREERTOS_M33, FREERTOS_RV32},
     },
     system::{
         process::{self, Outcome},
@@ -37,23 +38,39 @@ pub const NEEDED: &[Setting] = &[
 
 pub const NEEDED_ON_RISC_V: &[Setting] = &[("configISR_STACK_SIZE_WORDS", None)];
 
-/// Builds the port alone, with changes to the board's `FreeRTOSConfig.h`.
-fn build_port(board: &Board, changes: &[Setting], variables: &[(&str, &str)]) -> Result<Outcome> {
+/// A folder whose `FreeRTOSConfig.h` makes changes to the boards'.
+fn changed_config(changes: &[Setting]) -> Result<TempDir> {
     let folder = tempfile::tempdir()?;
     let mut config = String::from("#include_next <FreeRTOSConfig.h>\n");
-    // With neither kind of allocation, the kernel's own error would come first.
-    for (name, value) in [("configSUPPORT_DYNAMIC_ALLOCATION", Some("1"))].iter().chain(changes) {
+    for (name, value) in changes {
         config += &format!("#undef {name}\n");
         config.extend(value.map(|value| format!("#define {name} {value}\n")));
     }
     fs::write(folder.path().join("FreeRTOSConfig.h"), config)?;
-    let include = iter::once(folder.path().into()).chain(board.freertos_include()?);
+    Ok(folder)
+}
 
+/// The value of `THREADBARE_FREERTOS_INCLUDE` that puts `first` ahead of the board's folders.
+fn include(first: &TempDir, board: &Board) -> Result<OsString> {
+    Ok(env::join_paths(iter::once(first.path().into()).chain(board.freertos_include()?))?)
+}
+
+/// A command that builds the port alone.
+fn port(board: &Board) -> Result<Command> {
     let mut cargo = Board { features: &[], ..*board }.cargo("build")?;
     cargo.args(["--package=threadbare-freertos", "--features=critical-section,overflow-hook"]);
-    cargo.env_remove("THREADBARE_FREERTOS_KERNEL");
-    cargo.env("THREADBARE_FREERTOS_INCLUDE", env::join_paths(include)?).env("CFLAGS", "-Werror");
     cargo.env("CARGO_TARGET_DIR", workspace::target_dir()?.join("settings"));
+    Ok(cargo)
+}
+
+/// Builds the port alone, with changes to the board's `FreeRTOSConfig.h`.
+fn build_port(board: &Board, changes: &[Setting], variables: &[(&str, &str)]) -> Result<Outcome> {
+    // With neither kind of allocation, the kernel's own error would come first.
+    let config =
+        changed_config(&[&[("configSUPPORT_DYNAMIC_ALLOCATION", Some("1"))], changes].concat())?;
+    let mut cargo = port(board)?;
+    cargo.env_remove("THREADBARE_FREERTOS_KERNEL");
+    cargo.env("THREADBARE_FREERTOS_INCLUDE", include(&config, board)?).env("CFLAGS", "-Werror");
     process::capture(cargo.envs(variables.iter().copied()), process::CARGO_LIMIT)
 }
 
@@ -107,8 +124,27 @@ pub fn risc_v_fpu_context() -> Result<String> {
     build_port(&board, fpu, &[("THREADBARE_CONTROL_BYTES", "224")])?.success()
 }
 
-/// Its workaround for an erratum would end a critical section in which a thread is woken.
-pub fn cortex_m7_r0p1_is_refused() -> Result<String> {
-    let board = Board { freertos: &["GCC/ARM_CM7/r0p1"], ..FREERTOS_M4F };
-    build_port(&board, &[], &[])?.expect(101, &["use GCC/ARM_CM4F"])
+/// The firmware would otherwise link, and fault at its first switch.
+pub fn misnamed_handler() -> Result<String> {
+    let config = changed_config(&[("xPortPendSVHandler", Some("PendSV_Handler"))])?;
+    let mut cargo = super::cargo(&FREERTOS_M3, "build")?;
+    cargo.env("THREADBARE_FREERTOS_INCLUDE", include(&config, &FREERTOS_M3)?);
+    process::capture(&mut cargo, process::CARGO_LIMIT)?
+        .expect(101, &["put `#define xPortPendSVHandler PendSV` in FreeRTOSConfig.h"])
+}
+
+/// Given no port's folder, the build compiles the one for the processor. Only the Cortex-M55's takes
+/// `configENABLE_MVE`, and it insists on that.
+pub fn armv8m_ports_are_picked() -> Result<()> {
+    let build = |rustflags, changes| {
+        let (board, config) = (Board { rustflags, ..FREERTOS_M33 }, changed_config(changes)?);
+        let include = include(&config, &Board { freertos: &[], ..board })?;
+        process::capture(
+            port(&board)?.env("THREADBARE_FREERTOS_INCLUDE", include),
+            process::CARGO_LIMIT,
+        )
+    };
+    build(&[], &[])?.success()?;
+    build(&[], &[("configENABLE_FPU", Some("0"))])?.expect(101, &["set configENABLE_FPU to 1"])?;
+    build(&["-Ctarget-cpu=cortex-m55"], &[("configENABLE_MVE", Some("1"))])?.success().map(drop)
 }
