@@ -24,11 +24,18 @@ pub fn steps() -> Vec<Step> {
         Step::check("rustdoc-all-features", || {
             rustdoc(&["--package=threadbare", "--all-features"])
         }),
-        // `frame` would turn on the feature `trace` for all, and the simulator its hooks. Each has its own step.
+        // `frame` would turn on the feature `trace` for all, and `flight` and the simulator the
+        // simulator's hooks. Each has its own step.
         Step::suite("tests", || {
             cargo(
                 "test",
-                &["--workspace", "--exclude=frame", "--exclude=threadbare-sim", "--no-fail-fast"],
+                &[
+                    "--workspace",
+                    "--exclude=flight",
+                    "--exclude=frame",
+                    "--exclude=threadbare-sim",
+                    "--no-fail-fast",
+                ],
             )
         }),
         Step::suite("tests-alloc", || {

@@ -5,6 +5,7 @@ mod barriers;
 mod diagnostics;
 mod everywhere;
 mod features;
+mod flight;
 mod frame;
 mod freertos;
 mod futures;
@@ -44,6 +45,7 @@ pub fn steps() -> Vec<Step> {
     steps.extend(measure::steps());
     steps.extend(sweep::steps());
     steps.extend(watchdog::steps());
+    steps.extend(flight::steps());
     steps.extend(diagnostics::steps());
     steps.extend(hosted::steps());
     steps.extend(sim::steps());
