@@ -48,6 +48,8 @@ mod bare_m3;
 mod cmsis_m3;
 #[cfg(feature = "freertos")]
 mod freertos;
+#[cfg(feature = "kernel")]
+pub mod kernel;
 
 #[cfg(feature = "cortex-a")]
 use bare_a53::start as boot;
@@ -62,6 +64,8 @@ pub use embedded_io as io;
 pub use file::{File, FileError};
 #[cfg(feature = "freertos")]
 use freertos::start as boot;
+#[cfg(feature = "kernel")]
+use kernel::start as boot;
 use threadbare::Context;
 pub use timer::Timer;
 #[cfg(feature = "watchdog")]

@@ -20,6 +20,12 @@ pub const ALL: &[Board] = &[
     FREERTOS_M33,
     FREERTOS_RV32,
     CMSIS_M3,
+    KERNEL_M0,
+    KERNEL_M3,
+    KERNEL_M4F,
+    KERNEL_M33,
+    KERNEL_M33X2,
+    KERNEL_RV32,
     BARE_M3,
     BARE_A53,
     BARE_PI3,
@@ -139,6 +145,53 @@ pub const CMSIS_M3: Board = Board {
     variables: &[("THREADBARE_CONTROL_BYTES", "176")],
     is_variant: true,
     ..FREERTOS_M3
+};
+
+pub const KERNEL_M3: Board =
+    Board { name: "kernel-m3", features: &["kernel-m3"], has_threads: true, ..BARE_M3 };
+
+pub const KERNEL_M0: Board = Board {
+    name: "kernel-m0",
+    features: &["kernel-m0"],
+    target: FREERTOS_M0.target,
+    is_tiny: true,
+    runner: FREERTOS_M0.runner,
+    ..KERNEL_M3
+};
+
+pub const KERNEL_M4F: Board = Board {
+    name: "kernel-m4f",
+    features: &["kernel-m4f"],
+    target: FREERTOS_M4F.target,
+    runner: FREERTOS_M4F.runner,
+    is_variant: true,
+    ..KERNEL_M3
+};
+
+pub const KERNEL_M33: Board = Board {
+    name: "kernel-m33",
+    features: &["kernel-m33"],
+    target: Some("thumbv8m.main-none-eabi"),
+    runner: Runner::Machine("qemu-system-arm -machine mps2-an505 -icount shift=4,sleep=off"),
+    ..KERNEL_M3
+};
+
+// Its cores run in parallel, and on the host's clock.
+pub const KERNEL_M33X2: Board = Board {
+    name: "kernel-m33x2",
+    features: &["kernel-m33x2"],
+    runner: Runner::Machine("qemu-system-arm -machine mps2-an521"),
+    is_variant: false,
+    ..KERNEL_M33
+};
+
+pub const KERNEL_RV32: Board = Board {
+    name: "kernel-rv32",
+    features: &["kernel-rv32"],
+    target: FREERTOS_RV32.target,
+    packages: &["qemu-system-misc"],
+    runner: FREERTOS_RV32.runner,
+    ..KERNEL_M3
 };
 
 pub const BARE_M3: Board = Board {

@@ -18,6 +18,7 @@ cfg_select! {
     }
     feature = "virt-rv32" => {
         mod virt_rv32;
+        #[cfg(feature = "freertos")]
         pub use riscv::asm::wfi as wait_for_interrupt;
         use virt_rv32 as timer;
     }
@@ -32,6 +33,8 @@ cfg_select! {
     _ => { compile_error!("no feature names a board: build with `cargo xtask`"); }
 }
 
+#[cfg(feature = "kernel-m33x2")]
+pub mod mps2_an521;
 #[cfg(feature = "bare-m3")]
 pub mod mps2_clock;
 #[cfg(all(any(feature = "mps2", feature = "mps2-an505"), feature = "freertos"))]
@@ -70,9 +73,18 @@ impl Hardware {
 }
 
 pub extern "C" fn on_timer_interrupt() {
+    cfg_select! {
+        // Both cores may take the interrupt, and either may stop the timer while the other serves it.
+        feature = "kernel-m33x2" => { critical_section::with(|_| timer::is_due().then(serve)); }
+        _ => { serve() }
+    }
+}
+
+#[inline(always)]
+fn serve() {
     timer::acknowledge();
     if let Some(handler) = critical_section::with(|section| HANDLER.borrow(section).get()) {
-        // SAFETY: the closure's owner is a thread of this core, so it cannot go on to stop the
+        // SAFETY: the closure's owner is a thread of this core, or is locked out, so it cannot stop the
         // timer before this returns. The interrupt does not nest in itself.
         unsafe { handler.call() }
     }

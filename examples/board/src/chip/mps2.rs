@@ -24,6 +24,11 @@ pub fn stop() {
     acknowledge();
 }
 
+#[cfg(feature = "kernel-m33x2")]
+pub fn is_due() -> bool {
+    CLEAR_INTERRUPT.read() != 0
+}
+
 pub fn acknowledge() {
     CLEAR_INTERRUPT.write(1);
 }

@@ -7,6 +7,10 @@ use cortex_m_rt::{ExceptionFrame, exception};
 pub const TIMER: Interrupt = Interrupt(if cfg!(feature = "mps2-an505") { 3 } else { 8 });
 #[cfg(feature = "bare-m3")]
 pub const ALARM: Interrupt = Interrupt(9);
+#[cfg(feature = "kernel-m33x2")]
+pub const ALARM: Interrupt = Interrupt(4);
+#[cfg(feature = "kernel-m33x2")]
+pub const DOORBELL: Interrupt = Interrupt(6);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Interrupt(usize);
@@ -25,6 +29,11 @@ static __INTERRUPTS: [Option<extern "C" fn()>; 10] = {
     table[TIMER.0] = Some(super::on_timer_interrupt);
     #[cfg(feature = "bare-m3")]
     table[ALARM.0].replace(super::mps2_clock::Tickless::on_alarm);
+    #[cfg(feature = "kernel-m33x2")]
+    {
+        table[ALARM.0] = Some(super::mps2_an521::on_alarm);
+        table[DOORBELL.0] = Some(super::mps2_an521::on_doorbell);
+    }
     table
 };
 
@@ -40,5 +49,7 @@ pub fn enable(interrupt: Interrupt) {
 
 #[exception]
 unsafe fn HardFault(frame: &ExceptionFrame) -> ! {
+    #[cfg(feature = "kernel")]
+    crate::kernel::Kernel::check_stack();
     panic!("hard fault at {:#x}, called from {:#x}", frame.pc(), frame.lr())
 }
