@@ -26,9 +26,9 @@ use crate::{Error, HOSTED};
 /// [`Error::StackSize`] if that is more than half of the address space.
 pub fn stack_size(usable: usize, overhead: usize) -> Result<usize, Error> {
     const GRANULE: usize = if HOSTED { 64 * 1024 } else { 256 };
-    const LEAST: usize = if HOSTED { 256 * 1024 } else { 0 };
+    let usable = if HOSTED { usable.max(256 * 1024) } else { usable };
     // One more granule holds the system's record of the thread and the frames above the runnable's.
-    let size = usable.max(LEAST).saturating_add(overhead).saturating_add(GRANULE);
+    let size = usable.saturating_add(overhead).saturating_add(GRANULE);
     size.checked_next_multiple_of(GRANULE)
         .filter(|&size| size <= isize::MAX as usize)
         .ok_or(Error::StackSize)

@@ -28,6 +28,8 @@ pub(crate) enum Need {
     StrictCores,
     /// The port has real-time priorities, and the user may have them.
     RealTime,
+    /// A new thread can be given one core as a demand.
+    Pinning,
     Migration,
     Unwinding,
     Interrupts,
@@ -57,6 +59,7 @@ impl Need {
                 let denied = SpawnCause::Port(PortError::PriorityDenied);
                 port.real_time && refused().is_none_or(|error| error.cause != denied)
             }
+            Self::Pinning => port.migration || !port.shared_cores || thread::cores().len() == 1,
             Self::Migration => port.migration,
             Self::Unwinding => port.unwinding,
             Self::Interrupts => board.interrupts.is_some(),

@@ -1,4 +1,5 @@
-//! threadbare on POSIX threads, with `libc` alone: Linux, Android, macOS and iOS.
+//! threadbare on POSIX threads, with `libc` alone: Linux, Android, macOS and iOS, and by plain POSIX
+//! FreeBSD, QNX, NuttX and ESP-IDF.
 //!
 //! ```
 //! threadbare::port!(threadbare_pthread::Pthread);
@@ -46,6 +47,22 @@
 //!
 //! Android, macOS and iOS are type-checked, and not run.
 //!
+//! # Plain POSIX
+//!
+//! FreeBSD, QNX, NuttX and ESP-IDF 5.1 have no module of their own, and are type-checked but not run. Their
+//! code is run on Linux, where `THREADBARE_PLAIN_POSIX=1` in the build's environment picks it. That also
+//! serves any other Unix that has `sem_clockwait`. Without it, such a target is a build error.
+//!
+//! - A thread sleeps on a semaphore.
+//! - `Fifo` and `RoundRobin` are the system's policies, and mutexes lend them.
+//! - The named priorities are one level apart where the program starts under one of those policies, as on
+//!   QNX and NuttX. On ESP-IDF `Normal` is task priority 5. Elsewhere they have no effect.
+//! - Change a priority through threadbare, which keeps its own record of it.
+//! - There is no affinity, stack use or CPU time. NuttX counts as having one core.
+//! - On ESP-IDF and NuttX a stack comes from the system's heap, and is 1.5 KiB above the size asked for at
+//!   most. Interrupt handlers and critical sections may use only the raw queues, so bind the port with
+//!   `port!(unsafe ..)`.
+//!
 //! # Panics in a runnable
 //!
 //! With the feature `std`, a runnable's panic is reported to its spawner or joiner. Without it, a
@@ -58,19 +75,24 @@ extern crate std;
 
 mod join;
 mod mutex;
-#[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux/mod.rs")]
-#[cfg_attr(target_vendor = "apple", path = "apple/mod.rs")]
+#[cfg_attr(system = "linux", path = "linux/mod.rs")]
+#[cfg_attr(system = "apple", path = "apple/mod.rs")]
+#[cfg_attr(system = "posix", path = "posix/mod.rs")]
 mod os;
 mod process;
 #[doc(hidden)]
 pub mod start;
 
-use core::{cell::UnsafeCell, mem::MaybeUninit, ptr::NonNull};
+use core::{mem::MaybeUninit, ptr::NonNull};
 
+#[cfg(not(system = "posix"))]
+use threadbare_platform::hosted::Tokens;
 use threadbare_platform::{
-    Affinity, Capabilities, CoreSet, Error, Instant, Port, Priority, Spawn,
-    hosted::{self, Tokens},
+    Affinity, Capabilities, CoreSet, Error, HOSTED, Instant, Port, Priority, Spawn, hosted,
 };
+
+#[cfg(system = "posix")]
+use crate::os::Tokens;
 
 #[cfg(feature = "std")]
 std::thread_local! {
@@ -84,24 +106,11 @@ std::thread_local! {
 pub struct Pthread;
 
 /// The port's state for one thread.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Thread {
     tokens: Tokens,
     task: os::Task,
-    handle: UnsafeCell<MaybeUninit<libc::pthread_t>>,
-}
-
-// SAFETY: only `spawn` writes `handle`, and all that read it come after that.
-unsafe impl Sync for Thread {}
-// SAFETY: any thread may use a `pthread_t`, even where it is a pointer.
-unsafe impl Send for Thread {}
-
-impl Default for Thread {
-    #[inline]
-    fn default() -> Self {
-        let handle = UnsafeCell::new(MaybeUninit::uninit());
-        Self { tokens: Tokens::default(), task: os::Task::default(), handle }
-    }
+    handle: start::Handle,
 }
 
 // SAFETY: `pthread_create`, `pthread_join` and the mutex synchronise as POSIX says, and `Tokens`
@@ -109,11 +118,22 @@ impl Default for Thread {
 unsafe impl Port for Pthread {
     type Thread = Thread;
 
+    const CONDITION: Option<&'static str> = match HOSTED {
+        true => None,
+        false => Some(
+            "write `port!(unsafe ..)`, to promise that interrupt handlers and critical sections use \
+             nothing of threadbare's but its raw queues",
+        ),
+    };
+
     fn capabilities() -> Capabilities {
         Capabilities {
             threads: true,
             shared_cores: true,
-            priorities: true,
+            priorities: cfg_select! {
+                system = "posix" => os::has_priorities(),
+                _ => true,
+            },
             real_time: true,
             migration: os::MIGRATION,
             unwinding: cfg!(all(feature = "std", panic = "unwind")),
@@ -123,27 +143,35 @@ unsafe impl Port for Pthread {
 
     unsafe fn spawn(thread: &Thread, spawn: &Spawn) -> Result<(), Error> {
         // SAFETY: the caller keeps `spawn` valid, and nothing else uses the handle yet.
-        unsafe { start::create(thread.handle.get().cast(), spawn) }
+        unsafe { thread.handle.create(spawn) }
     }
 
     unsafe fn join(thread: &Thread) {
         // SAFETY: `spawn` wrote the handle, and this is the thread's only join.
-        unsafe { start::join((*thread.handle.get()).assume_init()) }
+        unsafe { thread.handle.join() }
     }
 
     unsafe fn join_until(thread: &Thread, deadline: Instant) -> bool {
         // SAFETY: as in `join`.
-        unsafe { start::join_until((*thread.handle.get()).assume_init(), deadline) }
+        unsafe { thread.handle.join_until(deadline) }
     }
 
     unsafe fn is_caller(thread: &Thread) -> bool {
-        // SAFETY: `spawn` wrote the handle, and the thread has not been joined.
-        unsafe { start::is_caller((*thread.handle.get()).assume_init()) }
+        cfg_select! {
+            system = "posix" => thread.task.is_caller(),
+            // SAFETY: `spawn` wrote the handle, and the thread has not been joined.
+            _ => unsafe { start::is_caller(thread.handle.id()) },
+        }
     }
 
     #[inline]
     unsafe fn attach(thread: &Thread) {
         thread.task.attach();
+        #[cfg(system = "posix")]
+        // SAFETY: a `Thread` attaches once, and does not move after that.
+        unsafe {
+            thread.tokens.open();
+        }
     }
 
     #[inline]
@@ -168,7 +196,11 @@ unsafe impl Port for Pthread {
     unsafe fn park(thread: &Thread, deadline: Option<Instant>) -> u32 {
         #[cfg(target_vendor = "apple")]
         thread.task.adopt_class();
-        let tokens = thread.tokens.take::<os::Kernel>(deadline);
+        let tokens = cfg_select! {
+            // SAFETY: the thread is attached.
+            system = "posix" => unsafe { thread.tokens.take(deadline) },
+            _ => thread.tokens.take::<os::Kernel>(deadline),
+        };
         #[cfg(target_vendor = "apple")]
         thread.task.adopt_class();
         tokens
@@ -177,7 +209,13 @@ unsafe impl Port for Pthread {
     #[inline]
     unsafe fn unpark(thread: NonNull<Thread>) {
         // SAFETY: the caller keeps `thread` valid until the token can be taken.
-        unsafe { Tokens::give::<os::Kernel>(NonNull::from_ref(&(*thread.as_ptr()).tokens)) }
+        unsafe {
+            let tokens = NonNull::from_ref(&(*thread.as_ptr()).tokens);
+            cfg_select! {
+                system = "posix" => Tokens::give(tokens),
+                _ => Tokens::give::<os::Kernel>(tokens),
+            }
+        }
     }
 
     #[inline]
@@ -199,13 +237,7 @@ unsafe impl Port for Pthread {
 
     #[inline]
     fn now() -> Instant {
-        let mut time = MaybeUninit::uninit();
-        // SAFETY: the call fills `time`, or `require` does not return.
-        let time = unsafe {
-            require(libc::clock_gettime(os::CLOCK, time.as_mut_ptr()));
-            time.assume_init()
-        };
-        Instant::from_nanos(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+        read_clock(os::CLOCK)
     }
 
     fn yield_now() {
@@ -222,7 +254,7 @@ unsafe impl Port for Pthread {
         os::cores()
     }
 
-    #[cfg(any(target_os = "linux", target_os = "android"))]
+    #[cfg(system = "linux")]
     fn core_info(core: usize) -> threadbare_platform::CoreInfo {
         os::core_info(core)
     }
@@ -263,7 +295,7 @@ unsafe impl Port for Pthread {
         thread.task.set_rank(rank);
     }
 
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(system = "linux")]
     unsafe fn stack(
         _: &Thread,
         _: Option<NonNull<[MaybeUninit<u8>]>>,
@@ -271,12 +303,12 @@ unsafe impl Port for Pthread {
         os::stack()
     }
 
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(system = "linux")]
     unsafe fn unused_stack(part: *const [u8]) -> usize {
         os::unused_stack(part)
     }
 
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(system = "linux")]
     unsafe fn cpu_time(thread: &Thread) -> Option<core::time::Duration> {
         thread.task.cpu_time()
     }
@@ -297,9 +329,36 @@ fn require(code: libc::c_int) {
     }
 }
 
+#[inline]
+fn read_clock(clock: libc::clockid_t) -> Instant {
+    let mut time = MaybeUninit::uninit();
+    // SAFETY: the call fills `time`, or `require` does not return.
+    let time = unsafe {
+        require(libc::clock_gettime(clock, time.as_mut_ptr()));
+        time.assume_init()
+    };
+    Instant::from_nanos(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+/// Where no thread can be bound to a core, the only demand that holds is for all of them.
+#[cfg(not(system = "linux"))]
+fn without_affinity(wanted: &Affinity) -> Result<(), Error> {
+    if !wanted.is_demand() {
+        return Ok(());
+    }
+    let usable = os::cores();
+    if wanted.resolve(&usable)? == usable { Ok(()) } else { Err(Error::Unsupported) }
+}
+
 /// As many cores as are online, numbered from zero.
+#[cfg(not(target_os = "nuttx"))]
 fn online_cores() -> CoreSet {
+    let online = cfg_select! {
+        // The `libc` crate lacks newlib's number.
+        target_os = "espidf" => 10,
+        _ => libc::_SC_NPROCESSORS_ONLN,
+    };
     // SAFETY: it has no precondition.
-    let count = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
+    let count = unsafe { libc::sysconf(online) };
     (0..CoreSet::LIMIT.min(count.max(1) as usize)).collect()
 }

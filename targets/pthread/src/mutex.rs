@@ -4,7 +4,7 @@ use core::{cell::UnsafeCell, mem::MaybeUninit};
 
 use crate::require;
 
-// The `libc` crate lacks these on some of our systems, which all have them.
+// The `libc` crate lacks these on some of our systems, which have them.
 const PTHREAD_PRIO_INHERIT: libc::c_int = 1;
 unsafe extern "C" {
     fn pthread_mutexattr_setprotocol(
@@ -37,7 +37,10 @@ impl Mutex {
         unsafe {
             self.0.get().write(libc::PTHREAD_MUTEX_INITIALIZER);
             require(libc::pthread_mutexattr_init(attributes));
-            pthread_mutexattr_setprotocol(attributes, PTHREAD_PRIO_INHERIT);
+            // The mutexes of these two inherit already. QNX numbers the protocols otherwise.
+            if const { !cfg!(any(target_os = "espidf", target_os = "nto")) } {
+                pthread_mutexattr_setprotocol(attributes, PTHREAD_PRIO_INHERIT);
+            }
             // A kernel may be built without priority inheritance.
             if libc::pthread_mutex_init(self.0.get(), attributes) != 0 {
                 require(libc::pthread_mutex_init(self.0.get(), core::ptr::null()));

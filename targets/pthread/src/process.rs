@@ -1,37 +1,36 @@
 //! What the process has one of: the thread-local key, the lock, and the handlers for `fork`.
 
-use core::{
-    cell::UnsafeCell,
-    sync::atomic::{
-        AtomicBool,
-        Ordering::{Acquire, Release},
-    },
+use core::sync::atomic::{
+    AtomicBool,
+    Ordering::{Acquire, Relaxed, Release},
 };
 
-use threadbare_platform::{Port, spin};
+use threadbare_platform::{HOSTED, Port, spin};
 
 use crate::{Pthread, mutex::Mutex, os, require};
 
-struct Shared<T>(UnsafeCell<T>);
-
-// SAFETY: each static of this type is libc's to synchronise, or is written only by `initialise`.
-unsafe impl<T> Sync for Shared<T> {}
-
-static ONCE: Shared<os::Once> = Shared(UnsafeCell::new(os::ONCE_INIT));
+// `pthread_once` would do, but its initial value differs between systems, and the `libc` crate lacks it.
+static IS_CLAIMED: AtomicBool = AtomicBool::new(false);
 static READY: AtomicBool = AtomicBool::new(false);
 #[cfg(not(feature = "std"))]
-static KEY: Shared<libc::pthread_key_t> = Shared(UnsafeCell::new(0));
+static mut KEY: libc::pthread_key_t = 0;
 static LOCK: Mutex = Mutex::new();
 
-/// Runs before `main`, so that the first call to the port may come from a signal handler.
+/// Runs before `main`, so that the first call to the port may come from a signal handler. A
+/// microcontroller's linker script may have no place for it.
+#[cfg(not(any(target_os = "espidf", target_os = "nuttx")))]
 #[used]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
 static AT_LOAD: extern "C" fn() = initialise_once;
 
-// The `libc` crate lacks this on some of our systems, which all have it.
+// The `libc` crate lacks this for NuttX, which is not `HOSTED` and so never calls it.
 unsafe extern "C" {
-    fn pthread_once(once: *mut os::Once, routine: unsafe extern "C" fn()) -> libc::c_int;
+    fn pthread_atfork(
+        prepare: extern "C" fn(),
+        parent: unsafe extern "C" fn(),
+        child: unsafe extern "C" fn(),
+    ) -> libc::c_int;
 }
 
 /// Returns once the port's statics are initialised. Another constructor may call the port before
@@ -46,21 +45,31 @@ pub fn ensure_ready() {
 
 #[cold]
 extern "C" fn initialise_once() {
-    // SAFETY: `ONCE` is used for nothing else.
-    require(unsafe { pthread_once(ONCE.0.get(), initialise) });
+    // Relaxed: it only picks the thread, and `READY` orders that thread's work.
+    if !IS_CLAIMED.swap(true, Relaxed) {
+        // SAFETY: only this thread has come here, and no other goes on until it is done.
+        unsafe { initialise() };
+    }
+    // Acquire: pairs with `initialise`. The sleep lets a less urgent thread finish.
+    while !READY.load(Acquire) {
+        // SAFETY: it has no precondition.
+        unsafe { libc::usleep(10_000) };
+    }
 }
 
 /// # Safety
 ///
 /// Called once, before any use of the port's statics.
-unsafe extern "C" fn initialise() {
+unsafe fn initialise() {
     // SAFETY: the statics are ours alone until `READY`, and libc calls the handlers as they require.
     unsafe {
         #[cfg(not(feature = "std"))]
-        require(libc::pthread_key_create(KEY.0.get(), None));
+        require(libc::pthread_key_create(&raw mut KEY, None));
         LOCK.reset();
         os::initialise();
-        require(libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)));
+        if const { HOSTED } {
+            require(pthread_atfork(before_fork, in_parent, in_child));
+        }
     }
     // Release: pairs with `ensure_ready`.
     READY.store(true, Release);
@@ -69,7 +78,7 @@ unsafe extern "C" fn initialise() {
 /// Holds the lock across a `fork`. Otherwise the child could find it held by a thread that it lacks.
 extern "C" fn before_fork() {
     LOCK.lock();
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(system = "linux")]
     os::defaults::before_fork();
 }
 
@@ -79,7 +88,7 @@ extern "C" fn before_fork() {
 unsafe extern "C" fn in_parent() {
     // SAFETY: the caller's promise.
     unsafe {
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(system = "linux")]
         os::defaults::in_parent();
         LOCK.unlock();
     }
@@ -91,7 +100,7 @@ unsafe extern "C" fn in_parent() {
 unsafe extern "C" fn in_child() {
     // SAFETY: the caller's promise.
     unsafe {
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(system = "linux")]
         os::in_child();
         LOCK.reset();
     }
@@ -103,7 +112,7 @@ unsafe extern "C" fn in_child() {
 pub fn key() -> libc::pthread_key_t {
     ensure_ready();
     // SAFETY: `initialise` has written it, and nothing writes it again.
-    unsafe { *KEY.0.get() }
+    unsafe { KEY }
 }
 
 #[inline]

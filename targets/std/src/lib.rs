@@ -99,6 +99,8 @@ macro_rules! forward {
 unsafe impl Port for Std {
     type Thread = Thread;
 
+    const CONDITION: Option<&'static str> = System::CONDITION;
+
     fn capabilities() -> Capabilities {
         Capabilities { threads: true, unwinding: cfg!(panic = "unwind"), ..System::capabilities() }
     }

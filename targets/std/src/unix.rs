@@ -18,14 +18,20 @@ pub fn fit_name(name: Name) {
 
 /// Whether a thread is the calling one.
 pub fn is_caller(handle: &JoinHandle<()>) -> bool {
-    // SAFETY: the handle has not joined it.
-    unsafe { start::is_caller(handle.as_pthread_t() as _) }
+    cfg_select! {
+        // There `pthread_self` aborts in a task that is no POSIX thread.
+        target_os = "espidf" => handle.thread().id() == std::thread::current().id(),
+        // SAFETY: the handle has not joined it.
+        _ => unsafe { start::is_caller(handle.as_pthread_t() as _) },
+    }
 }
 
 /// Joins a thread, or hands it back at the deadline.
 pub fn join_until(handle: JoinHandle<()>, deadline: Instant) -> Result<(), JoinHandle<()>> {
     // SAFETY: the handle has not joined it, and gives it up once this has.
-    match unsafe { start::join_until(handle.as_pthread_t() as _, deadline) } {
+    match unsafe {
+        start::join_until(handle.as_pthread_t() as _, deadline, || handle.is_finished())
+    } {
         true => Ok(_ = handle.into_pthread_t()),
         false => Err(handle),
     }

@@ -25,10 +25,10 @@ tests! {
     an_owner_that_locks_again_at_once_cannot_starve_an_equal [Threads, StrictCore],
 }
 
-/// A real-time thread on the one core that all such threads share.
+/// A real-time thread on the one core that all such threads share, where threads can be bound to one.
 fn real_time(level: u8) -> Config {
     let core = thread::cores().iter().last().unwrap();
-    Config::new("real-time").priority(Priority::Fifo(level)).affinity(Affinity::only(core))
+    Config::new("real-time").priority(Priority::Fifo(level)).affinity(Affinity::prefer(core))
 }
 
 fn locking_twice_is_an_error(cx: &Context, _: &Board) {

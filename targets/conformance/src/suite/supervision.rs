@@ -29,7 +29,7 @@ tests! {
     a_thread_that_ends_unasked_is_overdue_until_joined [Threads],
     a_handler_checks_progress [Threads, Interrupts],
     placements_override_the_declaration [Threads],
-    a_demand_to_spread_needs_enough_cores [Threads],
+    a_demand_to_spread_needs_enough_cores [Threads, Pinning],
     the_topology_covers_the_cores [],
     any_level_is_a_wish [Threads],
 }

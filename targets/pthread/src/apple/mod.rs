@@ -18,9 +18,6 @@ pub const MIGRATION: bool = false;
 /// The longest name that the kernel keeps.
 pub const NAME_BYTES: usize = 63;
 
-pub type Once = libc::pthread_once_t;
-pub const ONCE_INIT: Once = libc::PTHREAD_ONCE_INIT;
-
 /// The kernel's wait on an address.
 pub struct Kernel;
 

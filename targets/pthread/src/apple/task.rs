@@ -138,13 +138,8 @@ impl Task {
         }
     }
 
-    /// The kernel binds no thread to a core, so the only demand that holds is for all of them.
     pub fn set_affinity(&self, wanted: &Affinity) -> Result<(), Error> {
-        if !wanted.is_demand() {
-            return Ok(());
-        }
-        let usable = super::cores();
-        if wanted.resolve(&usable)? == usable { Ok(()) } else { Err(Error::Unsupported) }
+        crate::without_affinity(wanted)
     }
 
     pub fn affinity(&self) -> Option<CoreSet> {

@@ -36,9 +36,6 @@ pub const MIGRATION: bool = true;
 /// The longest name that the kernel keeps.
 pub const NAME_BYTES: usize = 15;
 
-pub type Once = c_int;
-pub const ONCE_INIT: Once = 0;
-
 /// # Safety
 ///
 /// No other thread uses the port during the call.
