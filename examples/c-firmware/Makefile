@@ -5,7 +5,7 @@ CARGO_TARGET_DIR ?= target
 # The firmware, as it was before it had any Rust.
 PORT = $(FREERTOS)/portable/GCC/ARM_CM3
 HEADERS = $(abspath firmware $(FREERTOS)/include $(PORT))
-SOURCES = firmware/main.c firmware/board.c $(PORT)/port.c \
+SOURCES = firmware/main.c firmware/board.c firmware/memory.c $(PORT)/port.c \
           $(addprefix $(FREERTOS)/,list.c queue.c tasks.c timers.c portable/MemMang/heap_4.c)
 FLAGS = -mcpu=cortex-m3 -Os -Wall $(addprefix -I,$(HEADERS) include) \
         -T firmware/mps2.ld -nostartfiles --specs=nano.specs --specs=rdimon.specs -Wl,--gc-sections

@@ -46,6 +46,3 @@
 #define vPortSVCHandler SVC_Handler
 #define xPortPendSVHandler PendSV_Handler
 #define xPortSysTickHandler SysTick_Handler
-
-/* In STM32Cube, cmsis_os2.c supplies the idle and timer tasks' memory instead. */
-#define configKERNEL_PROVIDED_STATIC_MEMORY 1

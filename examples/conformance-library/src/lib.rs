@@ -63,7 +63,13 @@ unsafe extern "C" fn threadbare_conformance(
             masked: |body| critical_section::with(|_| body()),
         });
     }
-    threadbare::attach("main", |cx| threadbare_conformance::run(cx, &board, filter)).passed as u32
+    let run = cfg_select! {
+        feature = "only-threads" => threadbare_conformance::run_threads,
+        feature = "only-supervision" => threadbare_conformance::run_supervision,
+        feature = "only-tasks" => threadbare_conformance::run_tasks,
+        _ => threadbare_conformance::run,
+    };
+    threadbare::attach("main", |cx| run(cx, &board, filter)).passed as u32
 }
 
 fn start_timer(period: Duration, handler: fn()) {

@@ -39,7 +39,7 @@ impl<K: Kernel> Offsets<K> {
         let mut text =
             *b"this kernel's control blocks need more room: in the build's environment, set \
                           THREADBARE_CONTROL_BYTES to     ";
-        let (mut rest, mut place) = (Self::END, text.len());
+        let (mut rest, mut place) = (Self::END, text.len() - 3 + Self::END.ilog10() as usize);
         while rest > 0 {
             place -= 1;
             text[place] = b'0' + (rest % 10) as u8;

@@ -13,7 +13,7 @@ use std::{
 use anyhow::Result;
 
 use crate::system::{
-    packages,
+    linux, musl, packages,
     process::{self, Outcome},
     sysroot, wine, workspace,
 };
@@ -56,6 +56,8 @@ pub enum Runner {
     Emulator(&'static str),
     /// As firmware, by this QEMU system emulator, with semihosting.
     Machine(&'static str),
+    /// As the one program of a Linux, which this QEMU system emulator boots.
+    Linux(&'static str),
 }
 
 impl Board {
@@ -64,6 +66,9 @@ impl Board {
         packages::install(self.packages)?;
         if self.is_windows() {
             wine::set_up()?;
+        }
+        if matches!(self.runner, Runner::Linux(_)) {
+            linux::set_up()?;
         }
         self.target.map_or(Ok(()), |target| sysroot::provide(target, self.linker).map(drop))
     }
@@ -90,6 +95,9 @@ impl Board {
 
         let mut flags = Vec::new();
         if let Some(sysroot) = sysroot::provide(target, self.linker)? {
+            if target == musl::TARGET {
+                flags.extend(musl::FLAGS.map(Into::into));
+            }
             flags.extend(["--sysroot".into(), sysroot.into()]);
         }
         flags.extend(self.linker.map(|linker| format!("-Clinker={linker}").into()));
@@ -134,7 +142,7 @@ impl Board {
         let args = args.iter().map(AsRef::as_ref);
         let mut command = match self.runner {
             Runner::Native => Command::new(program),
-            Runner::Emulator(line) | Runner::Machine(line) => {
+            Runner::Emulator(line) | Runner::Machine(line) | Runner::Linux(line) => {
                 let mut words = line.split_whitespace();
                 let mut command = Command::new(words.next().unwrap_or_default());
                 command.args(words);
@@ -149,6 +157,14 @@ impl Board {
                 .args(["-semihosting-config", &semihosting(args), "-kernel"])
                 .arg(program)
                 .stdin(Stdio::null()),
+            Runner::Linux(_) => {
+                let program = program.display().to_string();
+                let words = semihosting([&*program].into_iter().chain(args));
+                linux::boot(&mut command)
+                    .args(["-display", "none", "-monitor", "none", "-semihosting-config"])
+                    .arg(words + ",userspace=on")
+                    .stdin(Stdio::null())
+            }
         };
         if self.is_windows() {
             command.envs(wine::environment());

@@ -4,7 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::{
     board::{Board, Runner},
-    system::{sysroot, wine},
+    system::{linux, musl, sysroot, wine},
 };
 
 pub const ALL: &[Board] = &[
@@ -12,6 +12,8 @@ pub const ALL: &[Board] = &[
     PTHREAD,
     PTHREAD_AARCH64,
     PTHREAD_ARMV7,
+    PTHREAD_MUSL,
+    LINUX_RT_AARCH64,
     WINDOWS,
     SIM,
     FREERTOS_M0,
@@ -67,6 +69,26 @@ pub const PTHREAD_ARMV7: Board = Board {
     linker: Some("arm-linux-gnueabihf-gcc"),
     runner: Runner::Emulator("qemu-arm -L /usr/arm-linux-gnueabihf"),
     ..PTHREAD
+};
+
+pub const PTHREAD_MUSL: Board = Board {
+    name: "pthread-musl",
+    target: Some(musl::TARGET),
+    packages: &["musl-tools"],
+    linker: Some(musl::LINKER),
+    is_variant: true,
+    ..PTHREAD
+};
+
+pub const LINUX_RT_AARCH64: Board = Board {
+    name: "linux-rt-aarch64",
+    packages: &["qemu-system-arm", "gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross", "cpio"],
+    linker: Some(linux::COMPILER),
+    is_variant: true,
+    runner: Runner::Linux(
+        "qemu-system-aarch64 -machine virt -cpu cortex-a53 -smp 4 -m 512 -nic none",
+    ),
+    ..PTHREAD_AARCH64
 };
 
 pub const WINDOWS: Board = Board {

@@ -1,24 +1,35 @@
 //! The steps that only ports on an operating system have.
 
-use std::{fs, process::Command};
+use std::{fs, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result};
 
 use crate::{
     board::{
         Board, examples,
-        table::{PTHREAD, STD, WINDOWS},
+        table::{LINUX_RT_AARCH64, PTHREAD, STD, WINDOWS},
     },
-    step::Step,
+    step::{Lane, Step},
     system::{process, sysroot, wine, workspace},
 };
 
 /// Systems whose programs cannot be linked or run here.
-pub static CHECKED: [Board; 3] = [
+pub static CHECKED: [Board; 4] = [
     Board { name: "macos", target: Some("aarch64-apple-darwin"), ..STD },
     Board { name: "ios", target: Some("aarch64-apple-ios"), ..STD },
+    Board { name: "freebsd", target: Some("x86_64-unknown-freebsd"), ..STD },
     Board { name: "android", target: Some("aarch64-linux-android"), ..STD },
 ];
+
+/// More such systems, for which only `no_std` code is checked. Rust has no standard library built for them.
+const CHECKED_WITHOUT_STD: [(&str, &str); 3] = [
+    ("qnx", "aarch64-unknown-nto-qnx710"),
+    ("nuttx", "thumbv7em-nuttx-eabihf"),
+    ("esp-idf", "riscv32imac-esp-espidf"),
+];
+
+/// Linux, by the code for systems that have no module of their own.
+const PLAIN_POSIX: Board = Board { variables: &[("THREADBARE_PLAIN_POSIX", "1")], ..PTHREAD };
 
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
 
@@ -31,6 +42,12 @@ pub fn steps() -> Vec<Step> {
     }
     steps.extend([
         Step::suite("conformance-no-std", no_std).on(&PTHREAD),
+        Step::suite("conformance-posix", plain_posix).on(&PTHREAD),
+        Step::suite("conformance-posix-fifo", || one_core_fifo(&PLAIN_POSIX))
+            .unless(lacks_real_time)
+            .on(&PTHREAD),
+        Step::check("unserved-system", unserved_system).on(&PTHREAD),
+        Step::suite("os-tests", real_time_kernel).on(&LINUX_RT_AARCH64),
         Step::suite("os-tests", windows_tests).on(&WINDOWS),
         Step::check("shared-libraries", shared_libraries).on(&PTHREAD),
         Step::suite("third-party-port", third_party_port),
@@ -39,6 +56,10 @@ pub fn steps() -> Vec<Step> {
     steps
         .extend(sim_targets.map(|board| Step::check("sim-builds", || sim_builds(board)).on(board)));
     steps.extend(CHECKED.iter().map(|board| Step::check("type-check", || check(board)).on(board)));
+    steps.extend(CHECKED_WITHOUT_STD.map(|(name, target)| {
+        Step::check(&format!("{name}/type-check"), move || check_without_std(target))
+            .in_lane(Lane::Outside)
+    }));
     steps
 }
 
@@ -76,6 +97,34 @@ fn one_core_fifo(board: &Board) -> Result<String> {
     let mut command = fifo();
     command.args(["taskset", "--cpu-list", last]).arg(examples::build(board, "conformance")?);
     process::capture(&mut command, process::LIMIT)?.success()
+}
+
+fn plain_posix() -> Result<String> {
+    check(&Board { features: &[], ..PLAIN_POSIX })?;
+    examples::run(&PLAIN_POSIX, "conformance", &[])?.success()
+}
+
+/// The port's error needs no standard library for the target, so none is built.
+fn unserved_system() -> Result<String> {
+    let mut cargo = workspace::cargo("check");
+    cargo.args(["--package=threadbare-pthread", "--target=x86_64-unknown-haiku", "--keep-going"]);
+    process::capture(&mut cargo, process::CARGO_LIMIT)?.expect(101, &["knows no wait on `haiku`"])
+}
+
+/// The Linux tests of priority and affinity, against an Arm kernel that grants every privilege.
+fn real_time_kernel() -> Result<String> {
+    let mut cargo = Board { features: &[], ..LINUX_RT_AARCH64 }.cargo("test")?;
+    cargo.args(["--package=os-tests", "--test=linux_pthread", "--no-run", "--message-format=json"]);
+    let messages = process::stdout(&mut cargo)?;
+    let program = messages.lines().rev().find_map(|line| {
+        serde_json::from_str::<serde_json::Value>(line).ok()?["executable"]
+            .as_str()
+            .map(PathBuf::from)
+    });
+    // The operator's tests need a shell's tools.
+    let args = ["--color=never", "--test-threads=1", "--skip=operator::"];
+    let mut qemu = LINUX_RT_AARCH64.command(&program.context("Cargo built no test")?, &args);
+    process::capture(&mut qemu, process::CARGO_LIMIT)?.success()
 }
 
 fn no_std() -> Result<String> {
@@ -136,5 +185,11 @@ fn sim_builds(board: &Board) -> Result<String> {
 fn check(board: &Board) -> Result<String> {
     let mut clippy = board.cargo("clippy")?;
     clippy.args(["--package=threadbare-std", "--package=threadbare-pthread", "--all-features"]);
+    process::cargo(clippy.args(DENY_WARNINGS))
+}
+
+fn check_without_std(target: &str) -> Result<String> {
+    let mut clippy = sysroot::clippy_without_std(target)?;
+    clippy.args(["--package=threadbare", "--package=threadbare-pthread"]);
     process::cargo(clippy.args(DENY_WARNINGS))
 }

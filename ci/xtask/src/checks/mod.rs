@@ -2,6 +2,7 @@
 
 mod bare;
 mod barriers;
+mod cmsis;
 mod diagnostics;
 mod everywhere;
 mod features;
@@ -40,6 +41,7 @@ pub fn steps() -> Vec<Step> {
         steps.extend(freertos::steps(board));
     }
     steps.extend(bare::steps());
+    steps.extend(cmsis::steps());
     steps.extend(futures::steps());
     steps.extend(barriers::steps());
     steps.extend(measure::steps());

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use rustc_build_sysroot::{BuildMode, SysrootBuilder, SysrootConfig};
 
-use crate::system::{packages, process, workspace};
+use crate::system::{musl, packages, process, workspace};
 
 pub const WINDOWS: &str = "x86_64-pc-windows-gnu";
 
@@ -47,13 +47,30 @@ fn provide_with(target: &str, linker: Option<&str>, has_std: bool) -> Result<Opt
 /// A sysroot for this machine's `target` whose standard library a sanitizer can see into.
 pub fn instrumented(target: &str, sanitizer: &str) -> Result<PathBuf> {
     let cache = cache()?;
-    let source = source(&cache).or_else(|no_source| {
+    let source = any_source(&cache)?;
+    let flag = format!("-Zsanitizer={sanitizer}");
+    build(cache.join(format!("{target}-{sanitizer}")), &source, target, true, Some(flag))
+}
+
+/// A command that lints `no_std` libraries for a target, even one that rustup lacks.
+pub fn clippy_without_std(target: &str) -> Result<Command> {
+    let cache = cache()?;
+    let (source, sysroot) = (any_source(&cache)?, cache.join(format!("{target}-core")));
+    let _lock = lock(&sysroot)?;
+    builder(&sysroot, target, SysrootConfig::NoStd, BuildMode::Check).build_from_source(&source)?;
+    let flags = rustc_build_sysroot::encode_rustflags(&["--sysroot".into(), sysroot.into()]);
+    let mut clippy = workspace::cargo("clippy");
+    clippy.args(["--target", target]).env("CARGO_ENCODED_RUSTFLAGS", flags);
+    Ok(clippy)
+}
+
+/// The library's source, from conda-forge or else from rustup.
+fn any_source(cache: &Path) -> Result<PathBuf> {
+    source(cache).or_else(|no_source| {
         let mut rustup = Command::new("rustup");
         process::run(rustup.args(["component", "add", "rust-src"])).context(no_source)?;
         rustc_build_sysroot::rustc_sysroot_src(Command::new("rustc"))
-    })?;
-    let flag = format!("-Zsanitizer={sanitizer}");
-    build(cache.join(format!("{target}-{sanitizer}")), &source, target, true, Some(flag))
+    })
 }
 
 /// A folder that every checkout shares, for this compiler.
@@ -100,21 +117,32 @@ fn build(
     };
     // Without a linker, programs for an operating system can only be checked, which takes less.
     let is_checked = has_std && flag.is_none();
+    builder(&sysroot, target, config, if is_checked { BuildMode::Check } else { BuildMode::Build })
+        .rustflags(flag)
+        .build_from_source(source)?;
+    match target {
+        WINDOWS => add_start_and_end(&sysroot, source)?,
+        musl::TARGET => musl::add_unwinder(&sysroot)?,
+        _ => {}
+    }
+    Ok(sysroot)
+}
+
+fn builder<'a>(
+    sysroot: &Path,
+    target: &'a str,
+    config: SysrootConfig,
+    mode: BuildMode,
+) -> SysrootBuilder<'a> {
     let mut cargo = Command::new(workspace::CARGO);
     cargo.env("RUSTC_BOOTSTRAP", "1");
-    SysrootBuilder::new(&sysroot, target)
+    SysrootBuilder::new(sysroot, target)
         .sysroot_config(config)
-        .build_mode(if is_checked { BuildMode::Check } else { BuildMode::Build })
+        .build_mode(mode)
         .cargo(cargo)
         // Link-time optimisation needs the bitcode.
         .rustflag("-Cembed-bitcode=yes")
-        .rustflags(flag)
-        .when_build_required(|| eprintln!("building the standard library for {target}"))
-        .build_from_source(source)?;
-    if target == WINDOWS {
-        add_start_and_end(&sysroot, source)?;
-    }
-    Ok(sysroot)
+        .when_build_required(move || eprintln!("building the standard library for {target}"))
 }
 
 /// Adds the two objects that MinGW programs start and end with, which Cargo does not build.

@@ -51,7 +51,7 @@ pub fn conformance_library() -> Result<String> {
     let folder = workspace::root().join("examples/conformance-library");
     let cargo = ["--package=conformance-library", "--features=freertos-stock-config"];
     let library = build_library(&example(), &cargo, "threadbare_conformance_library")?;
-    let files = [folder.join("freertos_main.c"), library];
+    let files = [folder.join("freertos_main.c"), example().join("firmware/memory.c"), library];
     link(&example(), &folder.join("include"), &files, "conformance-library")?;
     BOARD.capture("conformance-library", &[])?.success()
 }

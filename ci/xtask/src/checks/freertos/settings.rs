@@ -12,7 +12,7 @@ use crate::{
     },
     system::{
         process::{self, Outcome},
-        workspace,
+        sysroot, workspace,
     },
 };
 
@@ -146,5 +146,11 @@ pub fn armv8m_ports_are_picked() -> Result<()> {
     };
     build(&[], &[])?.success()?;
     build(&[], &[("configENABLE_FPU", Some("0"))])?.expect(101, &["set configENABLE_FPU to 1"])?;
-    build(&["-Ctarget-cpu=cortex-m55"], &[("configENABLE_MVE", Some("1"))])?.success().map(drop)
+    build(&["-Ctarget-cpu=cortex-m55"], &[("configENABLE_MVE", Some("1"))])?.success()?;
+
+    // The Cortex-M23 has a target of its own, for which the Rust is only checked.
+    let mut cargo = sysroot::clippy_without_std("thumbv8m.base-none-eabi")?;
+    cargo.env("THREADBARE_FREERTOS_INCLUDE", &FREERTOS_M33.freertos_include()?[0]);
+    cargo.env("THREADBARE_FREERTOS_KERNEL", workspace::freertos_kernel()?);
+    process::cargo(cargo.arg("--package=threadbare-freertos")).map(drop)
 }
