@@ -71,10 +71,8 @@ impl<K: Kernel> Default for Thread<K> {
 impl<K: Kernel> Drop for Thread<K> {
     fn drop(&mut self) {
         self.schedule.withdraw();
-        if !self.tokens().0.is_null() {
-            // SAFETY: the thread has left, and so is owed no token.
-            unsafe { K::delete_semaphore(self.tokens().0) }
-        }
+        // SAFETY: the thread has left. Only an attached one still has its semaphore, and it is the caller.
+        unsafe { self.delete_semaphore() }
     }
 }
 
@@ -89,10 +87,24 @@ impl<K: Kernel> Thread<K> {
     /// The caller may block. The thread has no semaphore yet, and does not move again.
     unsafe fn create_semaphore(&self) -> Result<(), Error> {
         const { assert!(K::SEMAPHORE_BYTES <= 96, "the kernel's semaphores are over 96 bytes") }
-        // SAFETY: the caller's promise. Dropping the thread deletes the semaphore.
+        // SAFETY: the caller's promise. The semaphore is deleted before the thread's memory goes.
         let semaphore = unsafe { Semaphore::new::<K>(self.semaphore_memory.get().cast()) };
         self.tokens.store(semaphore.ok_or(control::refusal(K::SEMAPHORE_BYTES))?.0, Relaxed);
         Ok(())
+    }
+
+    /// A spawned thread's goes as it is joined, since its handle may be dropped where the kernel takes no
+    /// calls.
+    ///
+    /// # Safety
+    ///
+    /// The thread is owed no token. If it has a semaphore, the caller may block.
+    unsafe fn delete_semaphore(&self) {
+        if !self.tokens().0.is_null() {
+            // SAFETY: the caller's promise.
+            unsafe { K::delete_semaphore(self.tokens().0) };
+            self.tokens.store(core::ptr::null_mut(), Relaxed);
+        }
     }
 
     /// # Safety
@@ -106,6 +118,7 @@ impl<K: Kernel> Thread<K> {
             if is_done {
                 self.schedule.withdraw();
                 control::delete::<K>(self.schedule.id.load(Relaxed), control);
+                self.delete_semaphore();
             }
             is_done
         }
@@ -173,7 +186,7 @@ unsafe impl<K: Kernel> Port for CmsisRtos2<K> {
         // SAFETY: the caller's promise.
         let (id, control) = unsafe {
             thread.create_semaphore()?;
-            control::create::<K>(spawn, level)?
+            control::create::<K>(spawn, level).inspect_err(|_| thread.delete_semaphore())?
         };
         thread.schedule.id.store(id, Relaxed);
         thread.control.store(control, Relaxed);

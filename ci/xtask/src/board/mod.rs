@@ -134,7 +134,9 @@ impl Board {
 
     /// Runs a program that has been built, within the time limit, and keeps its output.
     pub fn capture(&self, name: &str, args: &[&str]) -> Result<Outcome> {
-        process::capture(&mut self.command(&self.artifact(name)?, args), process::LIMIT)
+        // Four emulated cores and their kernel take several times as long on a busy machine.
+        let limit = process::LIMIT * if matches!(self.runner, Runner::Linux(_)) { 3 } else { 1 };
+        process::capture(&mut self.command(&self.artifact(name)?, args), limit)
     }
 
     /// The command that runs a program on this board.

@@ -191,5 +191,12 @@ fn a_handle_dropped_while_masked_detaches(cx: &Context, board: &Board) {
     let mut thread = Some(SLOTS[0].spawn(cx, "sleeper", until_stopped).unwrap());
     (interrupts(board).masked)(&mut || drop(thread.take()));
     eventually(cx, &|| SLOTS[0].state() == State::Stopped);
-    drop(SLOTS[0].spawn(cx, "next", until_stopped).unwrap());
+
+    // Nor does a handle that has been joined need the kernel.
+    let mut thread = Some(SLOTS[0].spawn(cx, "next", until_stopped).unwrap());
+    if let Some(thread) = &mut thread {
+        thread.stop();
+        assert!(thread.join(cx).is_ok());
+    }
+    (interrupts(board).masked)(&mut || drop(thread.take()));
 }

@@ -47,13 +47,6 @@ fn rank((policy, level): (c_int, c_int)) -> i16 {
     }
 }
 
-fn from_rank(rank: i16) -> (c_int, c_int) {
-    match rank {
-        TIME_SHARING => normal(),
-        _ => (if rank % 2 == 0 { FIFO } else { ROUND_ROBIN }, (rank / 2).into()),
-    }
-}
-
 /// The rank that `priority` asks for.
 fn asked(priority: Priority) -> Result<i16, Error> {
     let (policy, level) = match priority {
@@ -85,13 +78,29 @@ pub struct Task {
     /// it, and is not there once the thread has ended.
     rank: AtomicI16,
     is_demand: AtomicBool,
+    /// The policy and level that `TIME_SHARING` stands for.
+    time_sharing: [AtomicI32; 2],
 }
 
 impl Task {
     pub fn attach(&self) {
         self.id.store(native::caller(), Relaxed);
         // SAFETY: the caller exists.
-        self.rank.store(rank(unsafe { native::get(native::caller()) }), Relaxed);
+        let own = unsafe { native::get(native::caller()) };
+        self.rank.store(rank(own), Relaxed);
+        let (policy, level) = if rank(own) == TIME_SHARING { own } else { normal() };
+        self.time_sharing[0].store(policy, Relaxed);
+        self.time_sharing[1].store(level, Relaxed);
+    }
+
+    /// The policy and level of a rank.
+    fn schedule(&self, rank: i16) -> (c_int, c_int) {
+        match rank {
+            TIME_SHARING => {
+                (self.time_sharing[0].load(Relaxed), self.time_sharing[1].load(Relaxed))
+            }
+            _ => (if rank % 2 == 0 { FIFO } else { ROUND_ROBIN }, (rank / 2).into()),
+        }
     }
 
     pub fn is_caller(&self) -> bool {
@@ -102,7 +111,7 @@ impl Task {
         if rank == self.rank() {
             return Ok(());
         }
-        let (policy, level) = from_rank(rank);
+        let (policy, level) = self.schedule(rank);
         // SAFETY: the thread exists.
         match unsafe { native::set(self.id.load(Relaxed), policy, level) } {
             0 => self.rank.store(rank, Relaxed),
@@ -127,7 +136,7 @@ impl Task {
     }
 
     pub fn priority(&self) -> Priority {
-        let (policy, level) = from_rank(self.rank());
+        let (policy, level) = self.schedule(self.rank());
         match policy {
             _ if self.rank() == TIME_SHARING => Priority::Normal,
             _ if has_priorities() && !self.is_demand.load(Relaxed) => {

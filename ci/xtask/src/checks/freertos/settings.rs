@@ -151,6 +151,8 @@ pub fn armv8m_ports_are_picked() -> Result<()> {
     // The Cortex-M23 has a target of its own, for which the Rust is only checked.
     let mut cargo = sysroot::clippy_without_std("thumbv8m.base-none-eabi")?;
     cargo.env("THREADBARE_FREERTOS_INCLUDE", &FREERTOS_M33.freertos_include()?[0]);
-    cargo.env("THREADBARE_FREERTOS_KERNEL", workspace::freertos_kernel()?);
-    process::cargo(cargo.arg("--package=threadbare-freertos")).map(drop)
+    process::cargo(cargo.args(["--package=threadbare-freertos", "--features=bundled-kernel"]))?;
+    process::capture(cargo.env("THREADBARE_FREERTOS_PORT", "ARM_CM24"), process::CARGO_LIMIT)?
+        .expect(101, &["THREADBARE_FREERTOS_PORT: there is no portmacro.h"])
+        .map(drop)
 }
