@@ -17,6 +17,13 @@ impl Semaphore {
     pub fn acquire_async(&self) -> impl Future<Output = ()> + Send {
         select(self)
     }
+
+    /// [`acquire_many`](Self::acquire_many) as a future. Nothing is set aside for a future, so smaller
+    /// requests may go before it any number of times.
+    #[inline]
+    pub fn acquire_many_async(&self, count: u16) -> impl Future<Output = ()> + Send {
+        select(self.many(count))
+    }
 }
 
 impl Ticker {

@@ -41,6 +41,6 @@ pub use event::Event;
 pub use flags::Flags;
 pub use mutex::{LockError, Mutex};
 pub use notifier::{Notifier, Until};
-pub use semaphore::{Semaphore, TooManyPermits};
+pub use semaphore::{Many, Semaphore, TooManyPermits};
 pub use ticker::Ticker;
 pub(crate) use ticker::{period_nanos, periods_due};

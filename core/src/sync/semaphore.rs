@@ -5,7 +5,7 @@ use core::fmt;
 use crate::{
     atomic::{AtomicUsize, Ordering, const_fn},
     park::{Parker, signalling},
-    wait::{Age, Context, Link, Operation, Sources, Supply, WaitError, WaitQueue, Waitable},
+    wait::{Context, Link, Operation, Supply, WaitError, WaitQueue, in_queue, source},
 };
 
 /// A count of permits.
@@ -52,15 +52,22 @@ impl Semaphore {
     #[must_use]
     #[inline]
     pub fn try_acquire(&self) -> bool {
-        self.take(None).is_some()
+        self.take(None, 1).is_some()
+    }
+
+    /// Takes `count` permits if there are so many for the caller, or else none, and returns whether it has.
+    #[must_use]
+    #[inline]
+    pub fn try_acquire_many(&self, count: u16) -> bool {
+        self.many(count).attempt(None).is_some()
     }
 
     #[inline]
-    fn take(&self, link: Option<&Link>) -> Option<()> {
-        let less = |held: usize| held.checked_sub(1);
+    fn take(&self, link: Option<&Link>, count: usize) -> Option<()> {
+        let less = |held: usize| held.checked_sub(count);
         // Acquire: pairs with `release`.
         let take = || self.permits.fetch_update(Ordering::Acquire, Ordering::Relaxed, less).ok();
-        self.waiters.take(link, self, take).map(drop)
+        self.waiters.take_many(link, count, self, take).map(drop)
     }
 
     /// Waits for a permit and takes it.
@@ -72,6 +79,33 @@ impl Semaphore {
     pub fn acquire(&self, cx: &Context) -> Result<(), WaitError> {
         cx.select(self)
     }
+
+    /// Waits for `count` permits, and takes them in one step. It has one place among the waiters. At the
+    /// front, it has the free permits set aside for it, so smaller requests cannot starve it.
+    ///
+    /// ```
+    /// # threadbare::port!(threadbare_std::Std);
+    /// static BLOCKS: threadbare::sync::Semaphore = threadbare::sync::Semaphore::new(1);
+    ///
+    /// std::thread::spawn(|| BLOCKS.release(3));
+    /// threadbare::attach("main", |cx| BLOCKS.acquire_many(cx, 3))?;
+    /// assert!(!BLOCKS.try_acquire_many(2) && BLOCKS.permits() == 1);
+    /// # Ok::<(), threadbare::WaitError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If stop or the deadline comes first. No permit is taken.
+    #[inline]
+    pub fn acquire_many(&self, cx: &Context, count: u16) -> Result<(), WaitError> {
+        cx.select(self.many(count))
+    }
+
+    /// [`acquire_many`](Self::acquire_many) as a source for [`Context::select`], which gives `()`.
+    #[inline]
+    pub fn many(&self, count: u16) -> Many<'_> {
+        Many { semaphore: self, count }
+    }
 }
 
 impl Supply for Semaphore {
@@ -80,47 +114,57 @@ impl Supply for Semaphore {
     }
 }
 
-impl Waitable for &Semaphore {
-    type Output = ();
-    type Operation = Self;
-
-    #[inline]
-    fn operation(self) -> Self {
-        self
-    }
-}
-
 impl Operation for &Semaphore {
     type Output = ();
-    type Link = Link;
+    in_queue!(|this| this.waiters, **this);
     crate::probe::waits_on!(|this| Semaphore at *this);
 
     #[inline]
     fn attempt(&mut self, link: Option<&Link>) -> Option<()> {
-        self.take(link)
+        self.take(link, 1)
+    }
+}
+
+source!([] &Semaphore, |this| this.waiters.age);
+
+/// A wait for several permits at once, from [`Semaphore::many`].
+#[derive(Debug)]
+#[must_use = "nothing is taken until it is given to `select`"]
+pub struct Many<'a> {
+    semaphore: &'a Semaphore,
+    count: u16,
+}
+
+impl Operation for Many<'_> {
+    type Output = ();
+    type Link = Link;
+    crate::probe::waits_on!(|this| Semaphore at this.semaphore);
+
+    #[inline]
+    fn attempt(&mut self, link: Option<&Link>) -> Option<()> {
+        if self.count == 0 { Some(()) } else { self.semaphore.take(link, self.count.into()) }
     }
 
     unsafe fn register(&self, link: &Link, parker: Parker) {
-        // SAFETY: the caller's promise.
-        unsafe { self.waiters.register(link, parker) }
+        // SAFETY: the caller's promise, and the link has been withdrawn from any list.
+        unsafe {
+            link.want(self.count);
+            self.semaphore.register(link, parker);
+        }
     }
 
     unsafe fn withdraw(&self, link: &Link) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.waiters.withdraw(link) }
+        unsafe { self.semaphore.withdraw(link) }
     }
 
     unsafe fn leave(&self, link: &Link) {
         // SAFETY: the caller's promise.
-        unsafe { self.waiters.leave(link, self) }
+        unsafe { self.semaphore.leave(link) }
     }
 }
 
-impl Sources for &Semaphore {
-    fn age(&self, _: usize) -> Option<&Age> {
-        Some(&self.waiters.age)
-    }
-}
+source!([] Many<'_>, |this| this.semaphore.waiters.age);
 
 /// A release would have taken a [`Semaphore`] past `usize::MAX` permits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

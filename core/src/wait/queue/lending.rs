@@ -180,10 +180,11 @@ impl Urgency {
                 return None;
             }
             let Some(mutex) = thread.blocker(lock) else {
-                // SAFETY: the thread borrows each queue in which it has a link.
-                let regrant =
-                    |entry: Entry| unsafe { entry.queue.as_ref() }.grant_next(lock, &NoSpare);
-                return thread.links(lock).find_map(|(_, entry)| regrant(entry));
+                return thread.links(lock).find_map(|(link, entry)| {
+                    // SAFETY: the thread borrows each queue in which it has a link.
+                    let queue = unsafe { entry.queue.as_ref() };
+                    queue.grant_next(lock, &MayHaveSpare(link.is_beside_several(lock)))
+                });
             };
             match mutex.contended_owner(lock) {
                 Some(owner) => thread = owner,
@@ -207,12 +208,14 @@ impl Urgency {
     }
 }
 
-/// Has `grant_next` only move a grant from one thread to a more urgent one.
-struct NoSpare;
+/// Stands in for the supply of a queue whose order has changed. Usually no unit is spare while a thread
+/// waits, so `grant_next` only moves a grant to a more urgent thread. But some may have been too few for
+/// the old front waiter, and then the new one is woken to find out.
+struct MayHaveSpare(bool);
 
-impl super::Supply for NoSpare {
+impl super::Supply for MayHaveSpare {
     fn has(&self, _: usize) -> bool {
-        false
+        self.0
     }
 }
 

@@ -5,6 +5,8 @@
 //! and the thread has been overtaken fewer than 8 times. So a waiter that cannot run holds up one unit,
 //! as if it had taken it.
 //!
+//! A thread may want several units at once. While it is at the front, all that are free are set aside for it.
+//!
 //! Nothing is set aside for a future, since nothing shows whether it will be polled again. All futures
 //! are woken whenever a unit is free, and come back as newcomers.
 
@@ -49,7 +51,8 @@ impl WaitQueue {
         }
     }
 
-    /// How many threads are in the queue, whether or not they have been granted a unit.
+    /// How many threads are in the queue, whether or not they have been granted a unit. One that wants
+    /// several units counts as that many.
     #[inline(always)]
     pub(crate) fn threads(&self) -> usize {
         self.threads.len()
@@ -61,6 +64,18 @@ impl WaitQueue {
         &self,
         link: Option<&Link>,
         supply: &impl Supply,
+        take: impl FnMut() -> Option<T>,
+    ) -> Option<T> {
+        self.take_many(link, 1, supply, take)
+    }
+
+    /// As [`take`](Self::take), for 1 or more `units`. A thread has told its link that it `want`s them.
+    #[inline(always)]
+    pub(crate) fn take_many<T>(
+        &self,
+        link: Option<&Link>,
+        units: usize,
+        supply: &impl Supply,
         mut take: impl FnMut() -> Option<T>,
     ) -> Option<T> {
         if self.threads() == 0 {
@@ -71,12 +86,12 @@ impl WaitQueue {
             unit = take();
             unit.is_some()
         };
-        self.take_in_turn(link, supply, take);
+        self.take_in_turn(link, units, supply, take);
         unit
     }
 
     #[inline(never)]
-    fn take_in_turn(&self, link: Option<&Link>, supply: &dyn Supply, take: &mut Take<'_>) {
+    fn take_in_turn(&self, link: Option<&Link>, units: usize, supply: &dyn Supply, take: &mut Take<'_>) {
         if let Some(link) = link.filter(|link| link.is_queued()) {
             if !link.is_granted() {
                 // A unit may have come just before we joined, with nobody to grant it to.
@@ -87,12 +102,12 @@ impl WaitQueue {
                 return;
             }
             locked(|lock| self.threads.take_granted(lock, link, take));
-        } else if !supply.has(1) || supply.has(self.threads() + 1) && take() {
+        } else if !supply.has(units) || supply.has(self.threads() + units) && take() {
             return;
         } else {
             self.grant(supply);
             let mut try_as = |caller: Option<&Urgency>| {
-                locked(|lock| self.threads.take_as_newcomer(lock, caller, supply, take))
+                locked(|lock| self.threads.take_as_newcomer(lock, caller, units, supply, take))
             };
             Local::try_with_current(|local| try_as(local.map(|local| &local.urgency)))
                 .unwrap_or_else(|| try_as(None));

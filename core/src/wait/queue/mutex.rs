@@ -95,7 +95,7 @@ impl RawMutex {
             };
             is_ours = match link.filter(|link| link.is_queued()) {
                 Some(link) => self.waiters.take_granted(lock, link, take),
-                None => self.waiters.take_as_newcomer(lock, Some(thread), self, take),
+                None => self.waiters.take_as_newcomer(lock, Some(thread), 1, self, take),
             };
             if is_ours {
                 thread.blocked_on.set(lock, ptr::null());

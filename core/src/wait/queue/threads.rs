@@ -45,7 +45,7 @@ pub(super) fn deliver(grant: Option<Grant>) -> bool {
     grant.map(|Grant(parker)| parker.inspect(|parker| unsafe { parker.unpark() })).is_some()
 }
 
-/// Threads that wait for a unit each, most urgent first and equals in order of arrival.
+/// Threads that wait for units, usually one each, most urgent first and equals in order of arrival.
 ///
 /// A thread keeps its place from when it joins until it has its unit or gives up, however often it
 /// wakes in between. The front ones are *granted* the units that are free, and are woken to take them:
@@ -61,7 +61,7 @@ pub(super) fn deliver(grant: Option<Grant>) -> bool {
 pub(super) struct ThreadQueue {
     granted: RankedList,
     waiting: RankedList,
-    /// How many are in both lists, and how many in `waiting`. They are also read without the lock.
+    /// How many units those in both lists want, and those in `waiting`. They are also read without the lock.
     length: PlainUsize,
     ungranted: PlainUsize,
     /// How often a thread has overtaken its equal. It wraps.
@@ -92,9 +92,8 @@ impl ThreadQueue {
         self.ungranted.load(looking()) != 0
     }
 
-    /// Whether a unit is free beyond those that have been granted.
-    fn has_spare(&self, _: &Lock, supply: &dyn Supply) -> bool {
-        supply.has(self.len() - self.ungranted.load(Relaxed) + 1)
+    fn granted_units(&self, _: &Lock) -> usize {
+        self.len() - self.ungranted.load(Relaxed)
     }
 
     /// The rank of the most urgent thread that has been granted nothing.
@@ -113,7 +112,7 @@ impl ThreadQueue {
             link.overtakings.set(lock, self.overtakings.get(lock));
             thread.add_link(lock, link, self);
             link.is_queued.store(true, Relaxed);
-            self.length.store(self.len() + 1, Relaxed);
+            self.length.store(self.len() + link.units(lock), Relaxed);
             // SAFETY: the caller's promise.
             unsafe { self.insert(lock, link, false, AmongEquals::Last) };
         }
@@ -133,16 +132,17 @@ impl ThreadQueue {
             entry.thread.as_ref().remove_link(lock, link);
         }
         link.is_queued.store(false, Relaxed);
-        self.length.store(self.len() - 1, Relaxed);
+        self.length.store(self.len() - link.units(lock), Relaxed);
     }
 
-    /// Grants a unit to the front waiter, if one is spare or has been granted to a less urgent thread.
+    /// Grants the front waiter its units, if they are spare or some have been granted to a less urgent
+    /// thread. If those prove too few, its take fails, and the next grant moves more.
     pub(super) fn grant_next(&self, lock: &Lock, supply: &dyn Supply) -> Option<Grant> {
         let next = self.waiting.first(lock)?;
         let thread = next.entry(lock)?.thread;
         // SAFETY: each link is here, so it and its thread are alive.
         unsafe {
-            if !self.has_spare(lock, supply) {
+            if !supply.has(self.granted_units(lock) + next.units(lock)) {
                 let is_less_urgent = |last: &&Link| last.rank.get(lock) < next.rank.get(lock);
                 self.revoke(lock, self.granted.last(lock).filter(is_less_urgent)?);
             }
@@ -165,28 +165,30 @@ impl ThreadQueue {
         took
     }
 
-    /// Calls `take` for a caller that is not in the queue, if a unit is spare or the caller may
-    /// overtake the last thread that was granted one. A caller that is no thread counts as that one's equal.
+    /// Calls `take` for a caller that is not in the queue, if its `units` are spare or it may overtake the
+    /// thread that they are due to. A caller that is no thread counts as that one's equal.
     pub(super) fn take_as_newcomer(
         &self,
         lock: &Lock,
         caller: Option<&Urgency>,
+        units: usize,
         supply: &dyn Supply,
         take: &mut Take<'_>,
     ) -> bool {
-        if self.has_spare(lock, supply) {
-            // The caller is about to grant spare units to those who wait.
-            return supply.has(self.len() + 1) && take();
-        }
-        let Some(last) = self.granted.last(lock) else { return false };
-        let (theirs, overtakings) = (last.rank.get(lock), self.overtakings.get(lock));
+        // Units that have not been granted are due to the front waiter, which may need more than there are.
+        let is_spare = supply.has(self.granted_units(lock) + units);
+        let rival = if is_spare { self.waiting.first(lock) } else { self.granted.last(lock) };
+        let Some(rival) = rival.filter(|_| !supply.has(self.len() + units)) else {
+            return is_spare && take();
+        };
+        let (theirs, overtakings) = (rival.rank.get(lock), self.overtakings.get(lock));
         let ours = caller.map_or(theirs, |caller| caller.rank(lock));
-        let is_patient = overtakings.wrapping_sub(last.overtakings.get(lock)) < MAX_OVERTAKINGS;
+        let is_patient = overtakings.wrapping_sub(rival.overtakings.get(lock)) < MAX_OVERTAKINGS;
         let took = (ours > theirs || ours == theirs && is_patient) && take();
         if took {
             self.overtakings.set(lock, overtakings.wrapping_add((ours == theirs).into()));
-            // SAFETY: it is in `granted`.
-            unsafe { self.revoke(lock, last) };
+            // SAFETY: it is in `granted`, or at the front of `waiting`.
+            unsafe { self.revoke(lock, rival) };
         }
         took
     }
@@ -206,9 +208,11 @@ impl ThreadQueue {
         }
     }
 
+    /// Puts a link at the front of its equals that wait.
+    ///
     /// # Safety
     ///
-    /// The link is in `granted`.
+    /// The link is here.
     unsafe fn revoke(&self, lock: &Lock, link: &Link) {
         // SAFETY: the caller's promise.
         unsafe {
@@ -230,7 +234,9 @@ impl ThreadQueue {
     /// As for `RankedList::insert`.
     unsafe fn insert(&self, lock: &Lock, link: &Link, is_granted: bool, place: AmongEquals) {
         link.is_granted.store(is_granted, Relaxed);
-        self.ungranted.store(self.ungranted.load(Relaxed) + usize::from(!is_granted), Relaxed);
+        if !is_granted {
+            self.ungranted.store(self.ungranted.load(Relaxed) + link.units(lock), Relaxed);
+        }
         // SAFETY: the caller's promise.
         unsafe { self.list(is_granted).insert(lock, link, place) };
     }
@@ -240,12 +246,13 @@ impl ThreadQueue {
     /// The link is here.
     unsafe fn remove(&self, lock: &Lock, link: &Link) {
         debug_assert!(self.has(lock, link));
-        let was_waiting = !link.is_granted();
-        self.ungranted.store(self.ungranted.load(Relaxed) - usize::from(was_waiting), Relaxed);
+        if !link.is_granted() {
+            self.ungranted.store(self.ungranted.load(Relaxed) - link.units(lock), Relaxed);
+        }
         // SAFETY: the caller's promise.
         unsafe { RankedList::remove([&self.granted, &self.waiting], lock, link) };
     }
 }
 
-/// Takes one unit, and returns whether there was one. It is bounded, and runs no user code.
+/// Takes the caller's units, and returns whether they were there. It is bounded, and runs no user code.
 pub(super) type Take<'a> = dyn FnMut() -> bool + 'a;
