@@ -29,6 +29,8 @@ pub enum Placement {
     Spread,
     /// The first has a core to itself, and the others share one more.
     FirstApart,
+    /// Each has the core after the last one's, and the first core follows the last.
+    Alternate,
     OneCore,
 }
 
@@ -39,6 +41,7 @@ pub fn race(placement: Placement, jobs: Vec<Job<'_>>) -> Sample {
         let core = match (placement, CORES.len() - 1) {
             (Placement::Spread, others @ 1..) if index > 0 => 1 + (index - 1) % others,
             (Placement::FirstApart, 1..) if index > 0 => 1,
+            (Placement::Alternate, others) => index % (others + 1),
             _ => 0,
         };
         core_affinity::set_for_current(CORES[core]);

@@ -125,7 +125,7 @@ impl Operation for &Semaphore {
     }
 }
 
-source!([] &Semaphore, |this| this.waiters.age);
+source!([] & Semaphore, |this| this.waiters.age);
 
 /// A wait for several permits at once, from [`Semaphore::many`].
 #[derive(Debug)]

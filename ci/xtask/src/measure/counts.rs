@@ -52,8 +52,24 @@ const CASES: [(&str, f64, f64); 11] = [
     ("pingpong.mpsc", ELSEWHERE, 718.),
 ];
 
+/// A program that prints counts, the settings that it needs of the kernel, and its cases.
+pub struct Program {
+    pub name: &'static str,
+    pub cflags: &'static str,
+    pub cases: &'static [(&'static str, f64, f64)],
+}
+
 pub fn run(build: &Build) -> Result<Vec<Row>> {
-    let mut cargo = shipping(build.board, "rustc", "counts")?;
+    let mut rows = count(build, &Program { name: "counts", cflags: "", cases: &CASES })?;
+    if build.name == M3.name {
+        rows.extend(count(build, &super::primitives::PROGRAM)?);
+    }
+    Ok(rows)
+}
+
+fn count(build: &Build, program: &Program) -> Result<Vec<Row>> {
+    let cflags = [build.board.cflags, program.cflags].join(" ").trim_end().to_owned().leak();
+    let mut cargo = shipping(&Board { cflags, ..*build.board }, "rustc", program.name)?;
     cargo.env("CARGO_PROFILE_FIRMWARE_OPT_LEVEL", build.opt_level);
     if !build.lto {
         cargo.env("CARGO_PROFILE_FIRMWARE_LTO", "false");
@@ -62,7 +78,7 @@ pub fn run(build: &Build) -> Result<Vec<Row>> {
     let memcpy = format!("-Clink-arg={}", newlib_memcpy(build.cpu)?.display());
     process::cargo(cargo.args(["--", &memcpy]))?;
     let board = firmware::with_icount(build.board, 10);
-    let output = firmware::run(&board, &board.artifact("counts")?, &[])?.success()?;
+    let output = firmware::run(&board, &board.artifact(program.name)?, &[])?.success()?;
 
     let mut counts = Vec::new();
     for line in output.lines() {
@@ -89,7 +105,12 @@ pub fn run(build: &Build) -> Result<Vec<Row>> {
             budget: is_main.then_some(budget),
         })
     };
-    CASES.iter().map(row).collect::<Option<_>>().with_context(|| output.clone() + "lacks a case")
+    program
+        .cases
+        .iter()
+        .map(row)
+        .collect::<Option<_>>()
+        .with_context(|| output.clone() + "lacks a case")
 }
 
 /// The kernel's queues copy each item with `memcpy`, and newlib's takes fewer instructions for that

@@ -1,6 +1,7 @@
 //! Exact figures for Cortex-M firmware: instruction counts and sizes.
 
 mod counts;
+mod primitives;
 mod sizes;
 
 use std::{fmt, process::Command};
@@ -99,7 +100,8 @@ pub fn steps() -> Vec<Step> {
         Step::check(name, check).on(&FREERTOS_M3)
     };
     let lint = || {
-        let programs = ["barriers", "counts", "size-freertos", "size-layout", "size-slot"];
+        let programs =
+            ["barriers", "counts", "primitive-counts", "size-freertos", "size-layout", "size-slot"];
         programs.iter().try_for_each(|program| firmware::lint(&FREERTOS_M3, program).map(drop))
     };
     vec![

@@ -91,7 +91,13 @@ impl WaitQueue {
     }
 
     #[inline(never)]
-    fn take_in_turn(&self, link: Option<&Link>, units: usize, supply: &dyn Supply, take: &mut Take<'_>) {
+    fn take_in_turn(
+        &self,
+        link: Option<&Link>,
+        units: usize,
+        supply: &dyn Supply,
+        take: &mut Take<'_>,
+    ) {
         if let Some(link) = link.filter(|link| link.is_queued()) {
             if !link.is_granted() {
                 // A unit may have come just before we joined, with nobody to grant it to.
