@@ -86,12 +86,12 @@ pub fn run(cx: &Context, board: &Board, filter: &str) -> Summary {
         cx,
         board,
         filter,
-        &[suite::THREADS, suite::FUTURES, suite::SUPERVISION, suite::TASKS],
+        &[suite::THREADS, suite::FUTURES, suite::PRIMITIVES, suite::SUPERVISION, suite::TASKS],
     )
 }
 
 /// As [`run`], without the tests that have a function of their own here. With 256 KiB of flash or
-/// 16 KiB of RAM, link this, [`run_supervision`] and [`run_tasks`] into a program each.
+/// 16 KiB of RAM, link this, [`run_primitives`], [`run_supervision`] and [`run_tasks`] into a program each.
 pub fn run_threads(cx: &Context, board: &Board, filter: &str) -> Summary {
     run_parts(cx, board, filter, &[suite::THREADS, suite::FUTURES])
 }
@@ -99,6 +99,11 @@ pub fn run_threads(cx: &Context, board: &Board, filter: &str) -> Summary {
 /// As [`run`], with only the tests of feature `async`, which leave [`run_threads`] too large for 256 KiB.
 pub fn run_futures(cx: &Context, board: &Board, filter: &str) -> Summary {
     run_parts(cx, board, filter, &[suite::FUTURES])
+}
+
+/// As [`run`], with only the tests of shared state, broadcasts, replies, frames, pools and timers.
+pub fn run_primitives(cx: &Context, board: &Board, filter: &str) -> Summary {
+    run_parts(cx, board, filter, &[suite::PRIMITIVES])
 }
 
 /// As [`run`], with only the tests of restarts, progress and placement.

@@ -1,5 +1,7 @@
 //! The tests, a module for each subject.
 
+#[cfg(feature = "async")]
+mod awaiting;
 mod channel;
 mod clock;
 // A processor that cannot compare and swap has too little flash for this module and `preemption`.
@@ -11,18 +13,21 @@ mod handle;
 mod interrupt;
 mod layout;
 mod lifecycle;
+mod messages;
 mod mutex;
 mod policy;
 #[cfg(target_has_atomic = "ptr")]
 mod preemption;
 mod queue;
 mod settings;
+mod sharing;
 #[cfg(feature = "trace")]
 mod stats;
 mod stop;
 mod supervision;
 mod sync;
 mod task;
+mod timer;
 #[cfg(feature = "trace")]
 mod trace;
 
@@ -54,7 +59,11 @@ pub(crate) const THREADS: Part = &[
 pub(crate) const FUTURES: Part = &[
     #[cfg(feature = "async")]
     future::TESTS,
+    #[cfg(feature = "async")]
+    awaiting::TESTS,
 ];
+
+pub(crate) const PRIMITIVES: Part = &[sharing::TESTS, messages::TESTS, timer::TESTS];
 
 pub(crate) const SUPERVISION: Part = &[supervision::TESTS];
 

@@ -40,6 +40,9 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
         steps.push(Step::suite("conformance-tasks", || {
             examples::run(board, "conformance-tasks", &[])?.success()
         }));
+        steps.push(Step::suite("conformance-primitives", || {
+            examples::run(board, "conformance-primitives", &[])?.success()
+        }));
         steps.push(Step::suite("conformance-supervision", || {
             examples::run(board, "conformance-supervision", &[])?.success()
         }));
