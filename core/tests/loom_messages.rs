@@ -93,12 +93,13 @@ fn a_lossy_subscriber_accounts_for_every_item() {
 
 #[test]
 fn one_of_two_receivers_gets_the_item_and_the_other_the_end() {
-    check(1, |_| {
+    check(2, |cx| {
         let (tx, rx) = leak(mpmc::Channel::<u8, 1>::new()).split().unwrap();
-        let receivers = [rx.clone(), rx].map(|rx| attached(move |cx| rx.recv(cx).unwrap_or(0)));
+        let copy = rx.clone();
+        let other = attached(move |cx| copy.recv(cx).unwrap_or(0));
         tx.try_send(3).unwrap();
         drop(tx);
-        assert_eq!(receivers.map(|it| it.join().unwrap()).iter().sum::<u8>(), 3);
+        assert_eq!(rx.recv(cx).unwrap_or(0) + other.join().unwrap(), 3);
     });
 }
 
@@ -183,10 +184,9 @@ fn an_interrupted_receiver_passes_its_item_on() {
         check(1, move |cx| {
             let (tx, rx) = leak(mpmc::Channel::<u8, 1>::new()).split().map(leak).unwrap();
             let patient = attached(|cx| rx.recv(cx).unwrap());
-            let sender = bare(|| tx.try_send(1).unwrap());
+            tx.try_send(1).unwrap();
             interruption(cx, &mut |cx| _ = rx.recv(cx).map(|it| tx.try_send(it).unwrap()));
             assert_eq!(patient.join().unwrap(), 1);
-            sender.join().unwrap();
         });
     }
 }

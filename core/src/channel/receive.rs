@@ -13,7 +13,6 @@ use crate::{
     cpu::CACHED,
     park::{Parker, WaitCell},
     queue::lease::Ref,
-    tuning::STREAM_ITEMS,
     wait::{Age, Context, Expect, Operation, Sources, Waitable},
 };
 
@@ -83,10 +82,8 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// Not `#[cold]`, which would compile it for size: each wake-up comes through here.
     #[inline(never)]
     fn recv_slowly(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
-        let expect = match CACHED && mem::take(&mut self.items_since_wait) >= STREAM_ITEMS {
-            true => Expect::Stream(self.consumer.lane_capacity(&self.waiters)),
-            false => Expect::Soon,
-        };
+        let items = if CACHED { mem::take(&mut self.items_since_wait) } else { 0 };
+        let expect = Expect::after(items, || self.consumer.lane_capacity(&self.waiters));
         cx.wait_here(&mut Receive::new(self, ()), expect, true)?
     }
 

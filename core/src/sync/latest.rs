@@ -43,9 +43,9 @@ const EMPTY: usize = 0;
 #[doc(alias = "Watch", alias = "TTripleBuffer", alias = "xQueueOverwrite")]
 #[repr(C)]
 pub struct Latest<T: Copy> {
-    version: Padded<Published>,
-    slots: [Padded<Slot<T>>; 2],
-    readers: WaitList,
+    version: Published,
+    slots: [Slot<T>; 2],
+    readers: Padded<WaitList>,
     has_writer: AtomicBool,
 }
 
@@ -54,9 +54,9 @@ impl<T: Copy> Latest<T> {
         /// One that has no value yet.
         pub const fn new() -> Self {
             Self {
-                version: Padded(Published::new()),
-                slots: const_array![Padded(Slot::new()); 2],
-                readers: WaitList::new(),
+                version: Published::new(),
+                slots: const_array![Slot::new(); 2],
+                readers: Padded(WaitList::new()),
                 has_writer: AtomicBool::new(false),
             }
         }

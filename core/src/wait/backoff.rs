@@ -5,8 +5,9 @@ use threadbare_platform::bound;
 use super::Context;
 use crate::{
     atomic::spin_loop,
+    cpu::CACHED,
     lifecycle::WaitPolicy,
-    tuning::{BACKOFF_DIVISOR, BRIEF_SPIN_NANOS, SLOTS_PER_HINT},
+    tuning::{BACKOFF_DIVISOR, BRIEF_SPIN_NANOS, SLOTS_PER_HINT, STREAM_ITEMS},
 };
 
 /// How soon a wait expects to succeed, which its caller knows.
@@ -19,6 +20,14 @@ pub(crate) enum Expect {
     Stream(usize),
     /// Too late for a spin: it waits for time, or for a thread that has to wake first.
     Later,
+}
+
+impl Expect {
+    /// For a receiver that has taken so many `items` since it last had to wait.
+    #[inline(always)]
+    pub(crate) fn after(items: u16, slots: impl FnOnce() -> usize) -> Self {
+        if CACHED && items >= STREAM_ITEMS { Self::Stream(slots()) } else { Self::Soon }
+    }
 }
 
 /// What is left of one wait's spin. All counts are of spin hints.

@@ -43,6 +43,8 @@
 mod ring;
 mod shared;
 
+use core::sync::atomic::{AtomicU16, Ordering::Relaxed};
+
 use ring::Slot;
 use shared::{State, View};
 
@@ -51,6 +53,7 @@ use super::CapacityError;
 use super::{Closed, InUse, RecvError, SendError, TryRecvError, TrySendError};
 use crate::{
     atomic::{const_array, const_fn},
+    cpu::CACHED,
     queue::{
         debug_without_items,
         laps::Laps,
@@ -258,6 +261,8 @@ source!([T] Offer<'_, '_, T>, |this| this.view.state.senders.age);
 /// In [`Context::select`], `&receiver` gives `Result<T, Closed>`.
 pub struct Receiver<'a, T> {
     view: View<'a, T>,
+    /// How many items `recv` has taken since it last had to wait. It is a hint, so threads may race.
+    items_since_wait: AtomicU16,
     /// Keeps the view's targets alive.
     hold: Hold<'a>,
 }
@@ -265,7 +270,7 @@ pub struct Receiver<'a, T> {
 impl<'a, T> Receiver<'a, T> {
     fn new(view: View<'a, T>, hold: Hold<'a>) -> Self {
         view.add_receiver();
-        Self { view, hold }
+        Self { view, items_since_wait: AtomicU16::new(0), hold }
     }
 
     /// Takes the next item, sleeping until there is one for this caller.
@@ -275,7 +280,15 @@ impl<'a, T> Receiver<'a, T> {
     /// If the channel is closed and empty, or the wait ends early. Stop comes before queued items.
     #[inline]
     pub fn recv(&self, cx: &Context) -> Result<T, RecvError> {
-        Ok(cx.select(self)??)
+        let streak = self.items_since_wait.load(Relaxed);
+        if !cx.needs_attention()
+            && let Some(outcome) = self.view.recv_in_turn(None)
+        {
+            self.items_since_wait.store(streak.saturating_add(CACHED.into()), Relaxed);
+            return Ok(outcome?);
+        }
+        self.items_since_wait.store(0, Relaxed);
+        Ok(cx.wait_slowly(&mut { self }, Expect::after(streak, || self.capacity()))??)
     }
 
     /// Takes the next item if there is one now, ahead of any receivers that wait. It never waits for

@@ -211,8 +211,7 @@ impl<'a, T> Ring<'a, T> {
         let hint = self.hint(side);
         let (ready, taken) = phases(side);
         let (slot, lap) = (self.slot(hint), self.laps.lap(hint));
-        let is_ours =
-            slot.state.load(Relaxed) == lap | ready && slot.change(lap | ready, lap | taken);
+        let is_ours = slot.change(lap | ready, lap | taken);
         let position = if is_ours { hint } else { self.search(side, hint, is_final)? };
         self.set_hint(side, self.laps.after(position));
         Some(position)
@@ -286,7 +285,11 @@ impl<'a, T> Ring<'a, T> {
     /// Whether a side could take `count` positions, which is 1 or more. It looks at the last of them, so it
     /// may miss that an earlier one is busy.
     pub(super) fn has(&self, side: Side, count: usize) -> bool {
-        self.is_ready_from(side, self.front(side, self.hint(side)).0, count - 1)
+        match self.front(side, self.hint(side)) {
+            (_, Found::End, _) => false,
+            (_, Found::Ready, _) if count == 1 => true,
+            (front, ..) => self.is_ready_from(side, front, (count - 1).max(1)),
+        }
     }
 
     /// How many items are ready. It looks at every slot.

@@ -108,7 +108,7 @@ impl WaitQueue {
                 return;
             }
             locked(|lock| self.threads.take_granted(lock, link, take));
-        } else if !supply.has(units) || supply.has(self.threads() + units) && take() {
+        } else if supply.has(self.threads() + units) && take() || !supply.has(units) {
             return;
         } else {
             self.grant(supply);

@@ -6,6 +6,7 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
+    time::{Duration, Instant},
 };
 
 use arc_swap::{ArcSwap, Cache};
@@ -19,20 +20,23 @@ const READERS: usize = 4;
 const READS: u64 = 1 << 16;
 
 pub fn cases(bench: &mut Bench) {
-    // The number is the spin hints for which the writer rests after each value.
-    for (name, rest) in [("latest.read", 0), ("shape.latest.rare", 1000)] {
+    // Each contender's writer has the same period, in microseconds. With none, they do not write as often.
+    for (name, micros) in
+        [("latest.read", 2), ("shape.latest.rare", 1000), ("shape.latest.unpaced", 0)]
+    {
+        let period = Duration::from_micros(micros);
         let Some(case) = bench.case(name) else { continue };
-        let case = if rest == 0 { case.goal(2.0) } else { case };
+        let case = if name == "latest.read" { case.goal(2.0) } else { case };
         case.work(READERS as u64 * READS, "read", READERS as u64 * READS)
             .ours(move || {
                 let latest = Latest::new();
                 let mut writer = latest.writer().unwrap();
                 writer.set([0; 8]);
-                run(rest, move |value| writer.set(value), || || latest.get().unwrap())
+                run(period, move |value| writer.set(value), || || latest.get().unwrap())
             })
             .peer("tokio", move || {
                 let (tx, rx) = tokio::sync::watch::channel([0; 8]);
-                run(rest, move |value| _ = tx.send_replace(value), || || *rx.borrow())
+                run(period, move |value| _ = tx.send_replace(value), || || *rx.borrow())
             })
             .peer("arc-swap", move || {
                 let shared = &ArcSwap::from_pointee([0; 8]);
@@ -40,27 +44,33 @@ pub fn cases(bench: &mut Bench) {
                     let mut cache = Cache::new(shared);
                     move || **cache.load()
                 };
-                run(rest, |value| shared.store(Arc::new(value)), reader)
+                run(period, |value| shared.store(Arc::new(value)), reader)
             })
             .peer("AtomicCell", move || {
                 let cell = &CachePadded::new(AtomicCell::new([0; 8]));
-                run(rest, |value| cell.store(value), || || cell.load())
+                run(period, |value| cell.store(value), || || cell.load())
             })
+            .reference("floor: a copy", move || run(period, |_| (), || || *black_box(&[0; 8])))
             .run();
     }
 }
 
-/// The writer goes on until every reader has finished. The checksum counts the reads that were whole.
+/// The writer keeps its period until every reader has finished. The checksum counts the whole reads.
 fn run<R: FnMut() -> Value>(
-    rest: u32,
+    period: Duration,
     mut write: impl FnMut(Value) + Send,
     reader: impl Fn() -> R + Sync,
 ) -> Sample {
     let reading = &CachePadded::new(AtomicUsize::new(READERS));
+    let is_read = || reading.load(Relaxed) != 0;
     let writer = move || {
-        for number in (1..).take_while(|_| reading.load(Relaxed) != 0) {
+        let mut due = Instant::now();
+        for number in (1..).take_while(|_| is_read()) {
             write([number; 8]);
-            (0..rest).for_each(|_| spin_loop());
+            due += period;
+            while !period.is_zero() && Instant::now() < due && is_read() {
+                spin_loop();
+            }
         }
         0
     };
