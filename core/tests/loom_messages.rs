@@ -221,7 +221,7 @@ fn a_late_reply_is_never_taken_for_the_next() {
 fn each_client_follows_the_last() {
     check(3, |_| {
         let (channel, data) = leak((oneshot::Channel::<u8>::new(), Data::default()));
-        let ask = || channel.split().map(|_ends| data.add(1)).is_ok();
+        let ask = || channel.split().map(|(tx, rx)| (drop(tx), data.add(1), rx)).is_ok();
         let other = bare(ask);
         let clients = u32::from(ask()) + u32::from(other.join().unwrap());
         assert_eq!(data.get(), clients);

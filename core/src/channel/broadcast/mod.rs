@@ -355,6 +355,7 @@ impl<T: Clone> Subscriber<'_, T> {
 impl<T> Drop for Subscriber<'_, T> {
     fn drop(&mut self) {
         // Release pairs with `find_room`.
+        // UNMODELLED Release: loom cannot preempt between this and the next line's fence, which does as much.
         self.cursor.store(VACANT, Release);
         self.ring.shared.sender.wake();
     }

@@ -155,12 +155,14 @@ impl<'a, T> Ring<'a, T> {
     #[inline(always)]
     fn hint(&self, side: Side) -> usize {
         // Acquire pairs with `set_hint`: the slots before it are seen to be taken.
+        // UNMODELLED Acquire: in loom, the fences of each send and receive do as much.
         self.hints.0[side as usize].load(Acquire)
     }
 
     #[inline(always)]
     fn set_hint(&self, side: Side, position: usize) {
         // Release pairs with `hint`.
+        // UNMODELLED Release: as there.
         self.hints.0[side as usize].store(position, Release);
     }
 
@@ -189,6 +191,8 @@ impl<'a, T> Ring<'a, T> {
         core::hint::cold_path();
         let free = |state| Some(self.laps.lap(state).wrapping_add(self.laps.one_lap()));
         // Release pairs with the next sender's `change`.
+        // UNMODELLED Release: a sender must be stepped over, and another must come round to its slot before
+        // its next fence, which takes more preemptions than a model has.
         _ = slot.state.fetch_update(Release, Relaxed, free);
         Err(Refusal::Withdrawn)
     }

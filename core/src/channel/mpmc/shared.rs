@@ -195,6 +195,7 @@ impl<'a, T> View<'a, T> {
     #[cold]
     fn pop_finally(&self) -> Result<T, Closed> {
         // Pairs with the fence in `Ring::push`: we see its slot taken, or it sees the channel closed.
+        // UNMODELLED SeqCst, fence: a pop begins with a compare-and-swap, which in loom sees the newest state.
         fence(SeqCst);
         self.ring.pop(true).ok_or(Closed)
     }
