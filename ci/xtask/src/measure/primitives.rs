@@ -8,10 +8,10 @@ pub const PROGRAM: Program = Program {
     cflags: "-DconfigUSE_TIMERS=1 -DconfigTIMER_TASK_PRIORITY=4 -DconfigTIMER_QUEUE_LENGTH=8 \
              -DconfigTIMER_TASK_STACK_DEPTH=256",
     cases: &[
-        ("latest", 2.0, 9999.),
-        ("broadcast", 2.0, 9999.),
-        ("bytes", 2.0, 9999.),
-        ("pool", 1.0, 9999.),
-        ("timer", 2.0, 9999.),
+        ("latest", 2.0, 30.),
+        ("broadcast", 2.0, 110.),
+        ("bytes", 2.0, 266.),
+        ("pool", 1.0, 64.),
+        ("timer", 2.0, 1503.),
     ],
 };

@@ -43,6 +43,7 @@ unsafe extern "C" {
         ticks: u32,
     ) -> i32;
     safe fn xTaskGetTickCount() -> u32;
+    fn ulTaskGenericNotifyTake(index: u32, clear: i32, ticks: u32) -> u32;
 }
 
 /// A message buffer. Whoever waits on it does so for ever.
@@ -77,6 +78,13 @@ impl MessageBuffer {
         // SAFETY: as in `send`.
         unsafe { xStreamBufferReceive(self.0, room.as_mut_ptr(), room.len(), FOREVER) }
     }
+}
+
+/// Sleeps until the next tick, in a wait that a notification could end.
+#[inline(always)]
+pub fn wait_for_a_tick() {
+    // SAFETY: every task has this notification.
+    unsafe { ulTaskGenericNotifyTake(0, 1, 1) };
 }
 
 /// A timer that runs once, a tick after its start.

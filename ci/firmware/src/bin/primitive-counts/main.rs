@@ -17,6 +17,7 @@ use core::{
 use embassy_sync::{
     blocking_mutex::raw::CriticalSectionRawMutex, pubsub::PubSubChannel, watch::Watch,
 };
+use firmware::freertos::Notification;
 use heapless::pool::object::ObjectBlock;
 use meter::{Meter, Total};
 use threadbare::{
@@ -177,4 +178,19 @@ fn timers(meter: &Meter, cx: &Context) {
     // SAFETY: this runs once.
     let timer = unsafe { freertos::Timer::create(callback) };
     print("timer", "FreeRTOS timer", pair!(meter, _item => timer.start(), calls_after_tick()));
+
+    // Any thread that runs timers must be woken to learn of a sooner one, and again when that is due.
+    let own = |_: &Context| {
+        // SAFETY: a task's handle is its place in the slot, where the next task stays for ever.
+        unsafe { Notification::own() }
+    };
+    let task = SLOT.spawn(cx, config, own).unwrap().join(cx).unwrap().output;
+    let two_sleeps = |_: &Context| loop {
+        Notification::take();
+        freertos::wait_for_a_tick();
+        count();
+    };
+    core::mem::forget(SLOT.spawn::<_, ()>(cx, config, two_sleeps).unwrap());
+    CALLS.store(0, Relaxed);
+    print("timer", "floor", pair!(meter, _item => task.give(), calls_after_tick()));
 }
