@@ -37,8 +37,8 @@ pub struct Link {
     pub(super) rank: Locked<i16>,
     /// The queue's count of overtakings as the waiter joined it.
     pub(super) overtakings: Locked<u32>,
-    /// How many units beyond the first the thread wants of a queue. It is fixed while the thread has a place.
-    extra_units: Locked<u16>,
+    /// How many units the thread wants of a queue. It is fixed while the thread has a place.
+    units: Locked<u16>,
     /// Whether the thread has a place in a queue. Only that thread writes it.
     pub(super) is_queued: PlainBool,
     /// Whether the queue has set a unit aside for the thread. Written under the lock.
@@ -56,7 +56,7 @@ impl Default for Link {
             waiter: Locked::new(Waiter::Nobody),
             rank: Locked::new(0),
             overtakings: Locked::new(0),
-            extra_units: Locked::new(0),
+            units: Locked::new(1),
             is_queued: PlainBool::new(false),
             is_granted: PlainBool::new(false),
             state: PlainU8::new(DISARMED),
@@ -68,10 +68,10 @@ impl Link {
     /// How many units the thread wants of a queue.
     #[inline]
     pub(super) fn units(&self, lock: &Lock) -> usize {
-        usize::from(self.extra_units.get(lock)) + 1
+        self.units.get(lock).into()
     }
 
-    /// Says how many units the thread wants, unless it has its place already.
+    /// Says that the thread wants 1 or more units, unless it has its place already.
     ///
     /// # Safety
     ///
@@ -79,13 +79,13 @@ impl Link {
     pub(crate) unsafe fn want(&self, units: u16) {
         if !self.is_queued.load(Ordering::Relaxed) {
             // SAFETY: no other thread can reach a link that is in no list.
-            unsafe { self.extra_units.set_unshared(units.saturating_sub(1)) }
+            unsafe { self.units.set_unshared(units) }
         }
     }
 
     /// Whether this link, which is in a list, or the one after it wants several units.
     pub(super) fn is_beside_several(&self, lock: &Lock) -> bool {
-        self.extra_units.get(lock) | self.next(lock).extra_units.get(lock) != 0
+        self.units(lock) | self.next(lock).units(lock) != 1
     }
 
     /// Lets one waker claim the waiter.

@@ -36,7 +36,7 @@ impl Link {
     }
 }
 
-/// A unit has been set aside for a thread. It holds the parker to wake, unless the thread is awake.
+/// Units have been set aside for a thread, or taken back. It holds any parker that is to be woken.
 pub(super) struct Grant(Option<Parker>);
 
 /// Wakes the thread of a grant, and returns whether there was one. The caller has released the lock.
@@ -135,8 +135,8 @@ impl ThreadQueue {
         self.length.store(self.len() - link.units(lock), Relaxed);
     }
 
-    /// Grants the front waiter its units, if they are spare or some have been granted to a less urgent
-    /// thread. If those prove too few, its take fails, and the next grant moves more.
+    /// Grants the front waiter its units, if they are spare or have been granted to a less urgent thread.
+    /// If that thread had fewer, this only takes them back, and the caller tries again.
     pub(super) fn grant_next(&self, lock: &Lock, supply: &dyn Supply) -> Option<Grant> {
         let next = self.waiting.first(lock)?;
         let thread = next.entry(lock)?.thread;
@@ -144,7 +144,11 @@ impl ThreadQueue {
         unsafe {
             if !supply.has(self.granted_units(lock) + next.units(lock)) {
                 let is_less_urgent = |last: &&Link| last.rank.get(lock) < next.rank.get(lock);
-                self.revoke(lock, self.granted.last(lock).filter(is_less_urgent)?);
+                let last = self.granted.last(lock).filter(is_less_urgent)?;
+                self.revoke(lock, last);
+                if last.units(lock) < next.units(lock) {
+                    return Some(Grant(None));
+                }
             }
             self.remove(lock, next);
             self.insert(lock, next, true, AmongEquals::Last);
@@ -184,7 +188,9 @@ impl ThreadQueue {
         let (theirs, overtakings) = (rival.rank.get(lock), self.overtakings.get(lock));
         let ours = caller.map_or(theirs, |caller| caller.rank(lock));
         let is_patient = overtakings.wrapping_sub(rival.overtakings.get(lock)) < MAX_OVERTAKINGS;
-        let took = (ours > theirs || ours == theirs && is_patient) && take();
+        // More units than the rival has would come from the grants of threads before it.
+        let has_enough = is_spare || units <= rival.units(lock);
+        let took = (ours > theirs || ours == theirs && is_patient) && has_enough && take();
         if took {
             self.overtakings.set(lock, overtakings.wrapping_add((ours == theirs).into()));
             // SAFETY: it is in `granted`, or at the front of `waiting`.
