@@ -3,4 +3,5 @@
 
 mod lending;
 mod port;
+mod several;
 mod units;
