@@ -178,7 +178,8 @@ fn a_start_wakes_the_dispatcher() {
 
 #[test]
 fn no_callback_runs_after_a_cancel() {
-    let cancels: [fn(&Timer<Box<dyn Fn(&Context) + Sync>>, &Context) -> Option<bool>; 2] =
+    type Boxed = Timer<Box<dyn Fn(&Context) + Sync>>;
+    let cancels: [fn(&Boxed, &Context) -> Option<bool>; 2] =
         [|timer, cx| timer.cancel(cx).ok(), |timer, _| timer.try_cancel().ok()];
     for cancel in cancels {
         check(3, move |cx| {

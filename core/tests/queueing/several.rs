@@ -25,7 +25,7 @@ fn a_large_request_takes_the_permits_of_less_urgent_waiters_only() {
             // The free permits are set aside for the large request, until it gives up.
             permits.release(1).unwrap();
             settle();
-            assert!(!idle.is_finished());
+            assert_eq!(idle.state(), thread::State::Running);
             greedy.stop();
             assert!(greedy.join(cx).unwrap().output.is_err());
             assert_eq!(idle.join(cx).unwrap().output, Ok(()));

@@ -103,7 +103,8 @@ fn bytes(meter: &Meter, cx: &Context) {
     };
     let receive = &mut move |_| {
         let Ok(frame) = rx.recv(cx) else { return 0 };
-        incoming.0.get_mut(..frame.len()).map(|room| room.copy_from_slice(&frame));
+        let Some(room) = incoming.0.get_mut(..frame.len()) else { return 0 };
+        room.copy_from_slice(&frame);
         incoming.0[31].into()
     };
     print("bytes", "ours", meter.pair(send, receive));
