@@ -1,9 +1,9 @@
 //! The tests, a module for each subject.
 
-#[cfg(feature = "async")]
-mod awaiting;
 mod channel;
 mod clock;
+#[cfg(feature = "async")]
+mod sharing_future;
 // A processor that cannot compare and swap has too little flash for this module and `preemption`.
 #[cfg(target_has_atomic = "ptr")]
 mod cores;
@@ -60,7 +60,7 @@ pub(crate) const FUTURES: Part = &[
     #[cfg(feature = "async")]
     future::TESTS,
     #[cfg(feature = "async")]
-    awaiting::TESTS,
+    sharing_future::TESTS,
 ];
 
 pub(crate) const PRIMITIVES: Part = &[sharing::TESTS, messages::TESTS, timer::TESTS];
