@@ -204,10 +204,10 @@ fn a_handler_borrows_from_a_pool(cx: &Context, board: &Board) {
     }
 
     let own = with_timer(board, PERIOD, handler, || {
-        let borrow = |_| {
+        let borrow = |round: u32| {
             *POOL.take(cx).unwrap() += 1;
-            // The buffer is free for a while, and a simulator can switch here.
-            _ = threadbare::Instant::now();
+            // The buffer is free for an uneven time, or else the handler could always land where it is out.
+            (0..=round.count_ones() % 3).for_each(|_| _ = threadbare::Instant::now());
         };
         (0..).take_while(|_| LOANS.get() < 20).map(borrow).count()
     });
