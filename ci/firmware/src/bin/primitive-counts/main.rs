@@ -10,7 +10,7 @@ mod meter;
 use core::{
     cell::Cell,
     hint::black_box,
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
+    sync::atomic::{AtomicU32, Ordering::*},
     time::Duration,
 };
 
@@ -49,7 +49,7 @@ macro_rules! pair {
     ($meter:ident, $item:ident => $put:expr, $take:expr) => {
         $meter.pair(
             &mut move |$item| {
-                $put;
+                _ = $put;
                 1
             },
             &mut move |_| $take,
@@ -65,6 +65,23 @@ fn latest(meter: &Meter) {
     static EMBASSY: Watch<CriticalSectionRawMutex, u32, 1> = Watch::new();
     let total = pair!(meter, item => EMBASSY.sender().send(item), EMBASSY.try_get().unwrap_or(0));
     print("latest", "embassy-sync", total);
+
+    // The least that readers who never wait need: two copies, a version and their barriers. It wakes nobody.
+    static VERSION: AtomicU32 = AtomicU32::new(0);
+    static COPIES: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
+    let set = |item| {
+        let version = VERSION.load(Relaxed).wrapping_add(1);
+        COPIES[version as usize % 2].store(item, Release);
+        VERSION.store(version, Release);
+    };
+    let get = || loop {
+        let version = VERSION.load(Acquire);
+        let item = COPIES[version as usize % 2].load(Acquire);
+        if VERSION.load(Relaxed) == version {
+            break item;
+        }
+    };
+    print("latest", "floor", pair!(meter, item => set(item), get()));
 }
 
 fn broadcasts(meter: &Meter) {
@@ -145,6 +162,13 @@ fn pools(meter: &Meter) {
     let blocks = cortex_m::singleton!(: [ObjectBlock<u32>; 8] = [const { ObjectBlock::new(0) }; 8]);
     blocks.unwrap().iter_mut().for_each(|block| Heapless.manage(block));
     print("pool", "heapless", loan(meter, || Heapless.request()));
+
+    // The two updates of a bitmap, with no buffer, handle or waiter.
+    static OUT: AtomicU32 = AtomicU32::new(0);
+    let take = || OUT.fetch_update(Acquire, Relaxed, |out| (out != 0xff).then(|| out | (out + 1)));
+    let item = &Cell::new(0);
+    let give_back = || (OUT.fetch_and(!1, Release), item.get()).1;
+    print("pool", "floor", pair!(meter, new => (take().is_ok(), item.set(new)), give_back()));
 }
 
 /// From a start for one tick, through that tick and the callback, until the timers' thread sleeps again.
