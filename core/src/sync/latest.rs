@@ -219,3 +219,19 @@ source!([T: Copy] &mut Reader<'_, T>, |this| this.age);
 debug_without_items!([T: Copy] Latest<T>);
 debug_without_items!([T: Copy] Writer<'_, T>);
 debug_without_items!([T: Copy] Reader<'_, T>);
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_version_wraps_without_looking_empty() {
+        let latest = Latest::new();
+        latest.version.advance(EMPTY, usize::MAX - 6);
+        let (mut writer, mut reader) = (latest.writer().unwrap(), latest.reader());
+        for value in 0..8 {
+            writer.set(value);
+            assert_eq!([latest.get(), reader.try_changed()], [Some(value); 2]);
+        }
+    }
+}

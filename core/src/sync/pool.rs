@@ -38,7 +38,7 @@ use core::{
 
 use crate::{
     atomic::{AtomicUsize, Ordering::*, const_array, const_fn},
-    park::signalling,
+    park::{fence_after_rmw, signalling},
     queue::debug_without_items,
     wait::{Context, Link, Operation, Supply, WaitError, WaitQueue, in_queue, source},
 };
@@ -85,18 +85,32 @@ impl Loans {
         Some(word * BITS + bits.trailing_ones() as usize)
     }
 
-    /// # Safety
-    ///
-    /// `take` returned the index, and its buffer is not used again.
+    /// Marks a buffer as free, and wakes a waiter for it. Only the drop of its handle may call this.
     #[inline(always)]
-    unsafe fn give_back(&self, index: usize) {
-        // Release pairs with `take_in`.
-        let clear = |word: &AtomicUsize| word.fetch_and(!(1 << (index % BITS)), signalling());
-        // SAFETY: the index is that of a buffer.
-        clear(unsafe { self.words.get_unchecked(index / BITS) });
-        if self.has_count() {
-            self.count.fetch_sub(1, signalling());
+    fn give_back(&self, index: usize) {
+        match &self.words {
+            // Release pairs with `take_in`.
+            [bits, ..] if !self.has_count() => _ = bits.fetch_sub(1 << index, signalling()),
+            _ => return self.give_back_counted(index),
         }
+        fence_after_rmw();
+        if self.waiters.has_sleepers() {
+            self.wake();
+        }
+    }
+
+    #[inline(never)]
+    fn give_back_counted(&self, index: usize) {
+        // Release pairs with `take_in`.
+        self.words[index / BITS].fetch_sub(1 << (index % BITS), signalling());
+        self.count.fetch_sub(1, signalling());
+        self.waiters.wake_after_rmw(&self);
+    }
+
+    /// Out of line, so that a return that wakes nobody needs no stack.
+    #[cold]
+    #[inline(never)]
+    fn wake(&self) {
         self.waiters.wake_after_rmw(&self);
     }
 
@@ -238,8 +252,7 @@ impl<T> DerefMut for Buffer<'_, T> {
 impl<T> Drop for Buffer<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the handle was made with this index, and ends here.
-        unsafe { self.loans.give_back(self.index) }
+        self.loans.give_back(self.index);
     }
 }
 

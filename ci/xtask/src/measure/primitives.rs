@@ -11,7 +11,7 @@ pub const PROGRAM: Program = Program {
         ("latest", 2.0, 30.),
         ("broadcast", 2.0, 110.),
         ("bytes", 2.0, 266.),
-        ("pool", 1.0, 64.),
+        ("pool", 1.0, 51.),
         ("timer", 2.0, 1503.),
     ],
 };

@@ -310,3 +310,33 @@ fn phases(side: Side) -> (usize, usize) {
         Side::Receivers => (FULL, HELD),
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    /// Keeps a ring full as its laps wrap, while a thread that was preempted keeps storing an old hint.
+    fn wrap<const N: usize>() {
+        let (hints, slots) = (Hints::new(), [const { Slot::new() }; N]);
+        // SAFETY: they are used only here.
+        let ring = unsafe { Ring::new(&hints, &slots) };
+        let start = (4 * ring.laps.one_lap()).wrapping_neg();
+        slots.iter().for_each(|slot| slot.state.store(start, Relaxed));
+        let push = |item| ring.push(&mut Some(item), || false).is_ok();
+        for item in 0..10 * N {
+            if item % 3 == 0 {
+                hints.0.iter().for_each(|hint| hint.store(start, Relaxed));
+            }
+            if item >= N {
+                assert!(!push(item) && !ring.has(Side::Senders, 1) && ring.has(Side::Receivers, N));
+                assert_eq!(ring.pop(false), Some(item - N));
+            }
+            assert!(push(item));
+        }
+    }
+
+    #[test]
+    fn order_and_capacity_survive_wrapping_and_stale_hints() {
+        [wrap::<1>, wrap::<3>, wrap::<5>, wrap::<10>].iter().for_each(|test| test());
+    }
+}

@@ -181,9 +181,15 @@ impl WaitQueue {
         self.claim(supply);
     }
 
+    /// Whether anybody waits to be woken, for a waker that has fenced.
+    #[inline(always)]
+    pub(crate) fn has_sleepers(&self) -> bool {
+        self.threads.has_ungranted() || cfg!(feature = "async") && self.list.has_waiters()
+    }
+
     #[inline(always)]
     fn claim(&self, supply: &(impl Supply + ?Sized)) {
-        if self.threads.has_ungranted() || cfg!(feature = "async") && self.list.has_waiters() {
+        if self.has_sleepers() {
             self.claim_slowly(&supply);
         }
     }
