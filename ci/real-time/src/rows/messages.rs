@@ -34,7 +34,9 @@ pub fn try_frames_and_replies(check: &Check, cx: &Context) {
     check.serves(cx, |cx| tx.send(cx, b"d"), || drop(rx.try_recv().unwrap()));
 
     let channel = oneshot::Channel::new();
-    check.at_once(|| channel.split().map(|(tx, mut rx)| (tx.send(1), rx.try_recv())).unwrap());
+    check.at_once(|| {
+        channel.split().map(|(tx, mut rx)| (tx.send(1).unwrap(), rx.try_recv().unwrap())).unwrap()
+    });
     let (tx, mut rx) = channel.split().unwrap();
     check.serves(cx, |cx| rx.recv(cx), || tx.send(2).unwrap());
 }
@@ -57,7 +59,7 @@ pub fn try_send_to_several(check: &Check, cx: &Context) {
     let channel = broadcast::Channel::<u8, 1, 1>::new();
     let (mut tx, mut rx) = (channel.sender().unwrap(), channel.subscribe().unwrap());
     check.serves(cx, |cx| rx.recv(cx), || tx.try_send(1).unwrap());
-    check.at_once(|| (tx.try_send(2), tx.try_send(3).unwrap_err()));
+    check.at_once(|| (tx.try_send(2).is_ok(), tx.try_send(3).unwrap_err()));
 
     let channel = lossy::Channel::<u8, 1>::new();
     let (mut tx, mut rx) = (channel.sender().unwrap(), channel.subscribe());

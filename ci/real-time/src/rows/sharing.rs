@@ -45,7 +45,8 @@ pub fn conditions(check: &Check, cx: &Context) {
     check.waits(cx, |cx| flags.all(3).wait(cx).unwrap(), |_| flags.set(3));
     check.waits(cx, |cx| rx.recv(cx).unwrap(), |_| tx.send(1));
     tx.send(2);
-    check.at_once(|| (latest.reader().changed(cx), flags.take_all(3).wait(cx), rx.recv(cx)));
+    check.at_once(|| latest.reader().changed(cx).unwrap());
+    check.at_once(|| (flags.take_all(3).wait(cx).unwrap(), rx.recv(cx).unwrap()));
 }
 
 pub fn several_permits_and_buffers(check: &Check, cx: &Context) {
