@@ -14,9 +14,11 @@ const TO_BACK: i32 = 0;
 
 unsafe extern "C" {
     fn xQueueGenericCreateStatic(n: u32, size: u32, items: Handle, at: Handle, kind: u8) -> Handle;
-    fn xQueueGenericSend(queue: Handle, item: &u32, ticks: u32, to: i32) -> i32;
+    fn xQueueGenericSend(queue: Handle, item: *const u32, ticks: u32, to: i32) -> i32;
     fn xQueueGenericSendFromISR(queue: Handle, item: &u32, woken: &mut i32, to: i32) -> i32;
     fn xQueueReceive(queue: Handle, item: *mut u32, ticks: u32) -> i32;
+    fn xQueueCreateMutexStatic(kind: u8, at: Handle) -> Handle;
+    fn xQueueSemaphoreTake(queue: Handle, ticks: u32) -> i32;
 
     safe fn xTaskGetCurrentTaskHandle() -> Handle;
     fn xTaskGenericNotify(task: Handle, index: u32, value: u32, action: u8, old: Handle) -> i32;
@@ -39,6 +41,12 @@ fn yielding<T>(wake: impl FnOnce(&mut i32) -> T) -> T {
         }
     }
     result
+}
+
+/// What `taskYIELD` does.
+#[inline(always)]
+pub fn yield_now() {
+    yielding(|woken| *woken = 1);
 }
 
 /// Memory for the kernel.
@@ -91,6 +99,29 @@ impl Queue {
         unsafe { xQueueGenericCreateStatic(8, 4, self.items.start(), self.control.start(), 0) };
         Created(self)
     }
+
+    /// Makes it a semaphore with no permits.
+    ///
+    /// # Safety
+    ///
+    /// As for `create`, in place of which it is called.
+    pub unsafe fn create_semaphore(&'static self) -> Created {
+        // SAFETY: as in `create`.
+        unsafe { xQueueGenericCreateStatic(8, 0, ptr::null_mut(), self.control.start(), 2) };
+        Created(self)
+    }
+
+    /// Makes it a mutex, in a kernel that has them.
+    ///
+    /// # Safety
+    ///
+    /// As for `create_semaphore`.
+    #[inline]
+    pub unsafe fn create_mutex(&'static self) -> Created {
+        // SAFETY: as in `create`.
+        unsafe { xQueueCreateMutexStatic(1, self.control.start()) };
+        Created(self)
+    }
 }
 
 impl Created {
@@ -99,6 +130,20 @@ impl Created {
     pub fn send(self, item: u32) -> u32 {
         // SAFETY: a static queue's handle is its control block, and its items are words.
         unsafe { xQueueGenericSend(self.0.control.start(), &item, FOREVER, TO_BACK) as u32 }
+    }
+
+    /// Releases a semaphore or a mutex, and returns 1.
+    #[inline(always)]
+    pub fn give(self) -> u32 {
+        // SAFETY: as in `send`. A semaphore's items have no size.
+        unsafe { xQueueGenericSend(self.0.control.start(), ptr::null(), 0, TO_BACK) as u32 }
+    }
+
+    /// Acquires a semaphore or a mutex, and returns 1.
+    #[inline(always)]
+    pub fn take(self) -> u32 {
+        // SAFETY: as in `send`.
+        unsafe { xQueueSemaphoreTake(self.0.control.start(), FOREVER) as u32 }
     }
 
     /// Sends from a handler, and returns 1 if there was room.

@@ -57,6 +57,12 @@ pub const PLATFORM: Build = Build {
     ..MAIN
 };
 
+pub const KERNEL: Build = Build {
+    name: "loom-kernel",
+    args: &["--package=threadbare-kernel", "--lib", "models"],
+    ..MAIN
+};
+
 impl Build {
     /// A Cargo command that builds under `target`.
     pub fn cargo(self, subcommand: &str, target: &Path) -> Command {

@@ -3,7 +3,10 @@
 //! They differ in their settings too, so that the tests meet each: `kernel-m0` and `kernel-m3` have the
 //! defaults, the others a time slice, and those with a larger Cortex-M a ceiling.
 
-use core::time::Duration;
+use core::{
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
+    time::Duration,
+};
 
 use threadbare_kernel::{Chip, Stack};
 
@@ -16,6 +19,13 @@ pub struct Board;
 
 /// The bound port.
 pub type Kernel = threadbare_kernel::Kernel<Board>;
+
+static SLEEPS: AtomicU32 = AtomicU32::new(0);
+
+/// How often the first core has gone to sleep. It takes the feature `count-sleeps`.
+pub fn sleeps() -> u32 {
+    SLEEPS.load(Relaxed)
+}
 
 const IS_PLAIN: bool = cfg!(any(feature = "kernel-m0", feature = "kernel-m3"));
 
@@ -38,6 +48,17 @@ unsafe impl Chip for Board {
         if IS_PLAIN { None } else { Some(Duration::from_millis(5)) };
     const STACK_GUARD: bool = !cfg!(feature = "unguarded");
     const CORES: usize = if cfg!(feature = "kernel-m33x2") { 2 } else { 1 };
+
+    #[cfg(feature = "count-sleeps")]
+    fn idle() {
+        if Self::core() == 0 {
+            SLEEPS.store(sleeps() + 1, Relaxed);
+        }
+        cfg_select! {
+            feature = "cortex-m" => cortex_m::asm::wfi(),
+            _ => riscv::asm::wfi(),
+        }
+    }
 
     #[cfg(feature = "kernel-m33x2")]
     fn core() -> usize {

@@ -71,6 +71,9 @@ pub use timer::Timer;
 #[cfg(feature = "watchdog")]
 pub use watchdog::Watchdog;
 
+/// Whether the board runs threadbare's own kernel.
+pub const HAS_OWN_KERNEL: bool = cfg!(feature = "kernel");
+
 /// Declares the program's entry: a `fn(&Context) -> u8`, which returns the exit code.
 #[macro_export]
 macro_rules! main {

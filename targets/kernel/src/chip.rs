@@ -9,9 +9,10 @@ use crate::{Clock, arch};
 /// # Safety
 ///
 /// - A program implements this trait once, and each item does what its documentation says.
-/// - threadbare is not called from the NMI or a fault handler, nor from a handler that is more urgent
+/// - But for [`check_stack`](crate::Kernel::check_stack), threadbare is not called from the NMI or a fault handler, nor from a handler that is more urgent
 ///   than [`CEILING`](Self::CEILING), nor from a core beyond [`CORES`](Self::CORES).
-/// - Threads stay privileged, and leave alone [what the kernel takes](crate#what-the-kernel-takes).
+/// - The program begins on the main stack, stays privileged, and leaves alone
+///   [what the kernel takes](crate#what-the-kernel-takes).
 /// - A program that uses an FPU is built for an `eabihf` target.
 pub unsafe trait Chip: 'static {
     /// The source of time: [`SysTick`](crate::SysTick), [`Mtime`](crate::Mtime), `Embassy` or your own.

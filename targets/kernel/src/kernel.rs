@@ -40,6 +40,24 @@ unsafe impl Sync for Shared {}
 pub static SHARED: Shared =
     Shared { scheduler: Scheduler::new(), newest: Cell::new(None), timeouts: Timeouts::new() };
 
+// The offsets that `threads.py` needs. They are symbols, which take no flash.
+#[cfg(target_os = "none")]
+core::arch::global_asm!(
+    ".irp name, newest, core_size, name, state, bottom",
+    "    .global threadbare_kernel_\\name",
+    ".endr",
+    ".set threadbare_kernel_newest, {newest}",
+    ".set threadbare_kernel_core_size, {core_size}",
+    ".set threadbare_kernel_name, {name}",
+    ".set threadbare_kernel_state, {state}",
+    ".set threadbare_kernel_bottom, {bottom}",
+    newest = const core::mem::offset_of!(Shared, newest),
+    core_size = const size_of::<Scheduler>() / MAX_CORES,
+    name = const core::mem::offset_of!(Thread, name),
+    state = const core::mem::offset_of!(Thread, state),
+    bottom = const core::mem::offset_of!(Thread, context.bottom),
+);
+
 cfg_select! {
     all(test, loom) => { loom::lazy_static! { static ref CORE_LOCK: crate::lock::CoreLock = Default::default(); } }
     _ => { static CORE_LOCK: CoreLock = CoreLock::new(); }
@@ -87,17 +105,18 @@ impl<C: Chip> Kernel<C> {
         arch::mask::<C>();
         for (core, idle) in idle.iter_mut().enumerate().take(C::CORES) {
             // SAFETY: this frame lasts for ever. Nothing else uses the scheduler until it has a thread.
-            SHARED
-                .scheduler
-                .add_core(core, unsafe { &*ptr::from_ref(idle.write(Thread::idle(core))) });
+            let idle = unsafe { Thread::create(idle.as_mut_ptr(), &const { Name::new("idle") }) };
+            idle.cores.set(1 << core);
+            SHARED.scheduler.add_core(core, idle);
         }
         arch::start_core::<C>(SHARED.scheduler.chosen(0));
 
         let Ok(normal) = thread::encode(Priority::Normal, false) else { unreachable!() };
-        let thread = Thread::new(Name::new("main"), normal, Self::ALL_CORES);
-        let arguments = [ptr::from_ref(&main).cast(), ptr::null()];
+        let (name, arguments) =
+            (&const { Name::new("main") }, [ptr::from_ref(&main).cast(), ptr::null()]);
         // SAFETY: the kernel starts once, and a `Stack` lends its memory to no safe code.
-        let thread = unsafe { stack::place::<C>(stack.memory(), thread, enter::<C, F>, arguments) };
+        let thread = unsafe { stack::place::<C>(stack.memory(), name, enter::<C, F>, arguments) };
+        thread.configure(normal, Self::ALL_CORES);
         if C::TIME_SLICE.is_some() {
             timeout::start::<C>();
         }
@@ -118,7 +137,9 @@ impl<C: Chip> Kernel<C> {
     /// Call this from the handler of the interrupt that [`Chip::ring_doorbell`] raises.
     #[inline]
     pub fn on_doorbell() {
-        arch::request_switch();
+        Self::locked(|shared| {
+            shared.scheduler.current(Self::core()).inspect(|_| arch::request_switch())
+        });
     }
 
     /// Panics with the running thread's name if it has overflowed its stack.
@@ -177,6 +198,24 @@ impl<C: Chip> Kernel<C> {
         result
     }
 
+    /// Takes the lock for a thread that may block, and so has no mask to save. `leave` follows.
+    #[inline(always)]
+    pub(crate) fn enter() -> &'static Shared {
+        arch::set_masked::<C>(true);
+        if C::CORES > 1 {
+            CORE_LOCK.acquire(Self::core());
+        }
+        &SHARED
+    }
+
+    #[inline(always)]
+    pub(crate) fn leave() {
+        if C::CORES > 1 {
+            CORE_LOCK.release(Self::core());
+        }
+        arch::set_masked::<C>(false);
+    }
+
     /// The calling thread. The caller holds the lock, and could block before it took it.
     #[inline(always)]
     pub(crate) fn caller(shared: &Shared) -> &'static Thread {
@@ -185,7 +224,6 @@ impl<C: Chip> Kernel<C> {
     }
 
     /// Puts the calling thread to sleep, as soon as it releases the lock.
-    #[inline(always)]
     pub(crate) fn block(shared: &Shared, caller: &'static Thread, state: State) {
         shared.scheduler.block::<Self>(caller, state);
         if C::CORES > 1 {
@@ -198,8 +236,6 @@ impl<C: Chip> Kernel<C> {
         Self::block(shared, Self::caller(shared), state);
     }
 
-    /// `Scheduler::wake`, for all but the quickest path.
-    #[inline(never)]
     pub(crate) fn wake(shared: &Shared, thread: &'static Thread) {
         shared.scheduler.wake::<Self>(thread);
     }

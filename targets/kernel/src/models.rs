@@ -2,14 +2,13 @@
 
 extern crate std;
 
-use std::{boxed::Box, sync::Arc};
+use std::sync::Arc;
 
 use loom::{
     cell::UnsafeCell,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
 };
-use threadbare_platform::Name;
 
 use crate::{
     lock::CoreLock,
@@ -50,13 +49,13 @@ impl Machine for Two {
 impl Two {
     /// Thread `n` runs on core `n`, and may run on no other.
     fn new() -> Arc<Self> {
-        let leak = |thread| &*Box::leak(Box::new(thread));
-        let threads =
-            [0, 1].map(|core| leak(Thread::new(Name::new(""), (Policy::Fifo, 2), 1 << core)));
+        let threads = [0, 1].map(|core| Thread::leaked((Policy::Fifo, 2), 1 << core));
         let scheduler = Scheduler::new();
-        (0..2).for_each(|core| scheduler.add_core(core, leak(Thread::idle(core))));
-        for core in 0..2 {
-            scheduler.wake::<Self>(threads[core]);
+        (0..2).for_each(|core| {
+            scheduler.add_core(core, Thread::leaked((Policy::Fifo, 0), 1 << core))
+        });
+        for (core, thread) in threads.iter().enumerate() {
+            scheduler.wake::<Self>(thread);
             scheduler.switch::<Self>(core);
             PENDING[core].swap(false, Relaxed);
         }

@@ -68,10 +68,11 @@ unsafe impl<C: Chip> Port for Kernel<C> {
     #[inline]
     unsafe fn spawn(handle: &Handle, spawn: &Spawn) -> Result<(), Error> {
         let priority = thread::encode(spawn.priority, C::TIME_SLICE.is_some())?;
-        let thread = Thread::new(spawn.name, priority, Self::core_bits(&spawn.affinity)?);
+        let cores = Self::core_bits(&spawn.affinity)?;
         let arguments = [ptr::from_ref(handle).cast(), ptr::from_ref(spawn).cast()];
         // SAFETY: the caller gives us the memory until `join`, and keeps both arguments long enough.
-        let thread = unsafe { stack::place::<C>(spawn.memory, thread, Self::run, arguments) };
+        let thread = unsafe { stack::place::<C>(spawn.memory, &spawn.name, Self::run, arguments) };
+        thread.configure(priority, cores);
         handle.thread.set(Some(thread));
         Self::add(thread);
         Ok(())
@@ -131,14 +132,10 @@ unsafe impl<C: Chip> Port for Kernel<C> {
 
     #[inline(always)]
     unsafe fn park(handle: &Handle, deadline: Option<Instant>) -> u32 {
-        // A token that wakes a thread is handed straight to it, and not counted.
         match deadline {
+            // A token that wakes a thread is handed straight to it, and not counted.
             None => Self::take_tokens(handle.thread(), None).unwrap_or(1),
-            Some(deadline) => {
-                let sleep = |timeout: &Timeout| Self::take_tokens(handle.thread(), Some(timeout));
-                let (tokens, timed_out) = timeout::within::<C, _>(deadline, sleep);
-                tokens.unwrap_or(u32::from(!timed_out))
-            }
+            Some(deadline) => timeout::park(handle.thread(), deadline),
         }
     }
 
@@ -148,7 +145,7 @@ unsafe impl<C: Chip> Port for Kernel<C> {
         let thread = unsafe { handle.as_ref() }.thread();
         Self::locked(|shared| {
             if thread.state.get() == State::Parked {
-                shared.scheduler.wake::<Self>(thread);
+                Self::wake(shared, thread);
             } else {
                 hint::cold_path();
                 thread.tokens.set(thread.tokens.get().wrapping_add(1));
@@ -185,13 +182,12 @@ unsafe impl<C: Chip> Port for Kernel<C> {
     #[inline]
     fn yield_now() {
         if arch::can_block() {
-            Self::locked(|shared| {
-                let core = Self::core();
-                // The other core may have displaced the caller while it waited for the lock.
-                if C::CORES == 1 || shared.scheduler.chosen(core).is(Self::caller(shared)) {
-                    shared.scheduler.rotate::<Self>(core);
-                }
-            });
+            let (shared, core) = (Self::enter(), Self::core());
+            // The other core may have displaced the caller while it waited for the lock.
+            if C::CORES == 1 || shared.scheduler.chosen(core).is(Self::caller(shared)) {
+                shared.scheduler.rotate::<Self>(core);
+            }
+            Self::leave();
         }
     }
 
@@ -294,15 +290,22 @@ impl<C: Chip> Kernel<C> {
 
     /// Takes the caller's tokens. If it has none and there is time, it sleeps and returns `None`.
     #[inline(always)]
-    fn take_tokens(caller: &'static Thread, timeout: Option<&Timeout>) -> Option<u32> {
-        Self::locked(|shared| {
-            if caller.tokens.get() != 0 || timeout.is_some_and(Timeout::has_expired) {
-                hint::cold_path();
-                return Some(caller.tokens.take());
-            }
-            Self::block(shared, caller, State::Parked);
-            None
-        })
+    pub(crate) fn take_tokens(caller: &'static Thread, timeout: Option<&Timeout>) -> Option<u32> {
+        let shared = Self::enter();
+        if caller.tokens.get() != 0 || timeout.is_some_and(Timeout::has_expired) {
+            return Some(Self::leave_with_tokens(caller));
+        }
+        Self::block(shared, caller, State::Parked);
+        Self::leave();
+        None
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn leave_with_tokens(caller: &Thread) -> u32 {
+        let tokens = caller.tokens.take();
+        Self::leave();
+        tokens
     }
 
     /// The calling thread, which may block.

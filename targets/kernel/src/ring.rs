@@ -58,6 +58,18 @@ impl<T> Ring<T> {
         link(node).set(Some(previous), Some(next));
     }
 
+    /// Takes out `first`, which is the first node, and puts `node` last.
+    #[inline(always)]
+    pub fn rotate_in(&self, first: &'static T, node: &'static T, link: impl Lens<T>) {
+        let Some(next) = link(first).next.get() else { return self.0.set(Some(node)) };
+        let previous = link(first).previous.get().unwrap_or(next);
+        link(first).set(None, None);
+        link(node).set(Some(previous), Some(next));
+        link(previous).next.set(Some(node));
+        link(next).previous.set(Some(node));
+        self.0.set(Some(next));
+    }
+
     /// Takes `node` out, and returns whether the ring is empty now.
     #[inline(always)]
     pub fn remove(&self, node: &'static T, link: impl Lens<T>) -> bool {

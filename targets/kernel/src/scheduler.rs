@@ -56,6 +56,13 @@ impl Core {
         &self.queue[bits.leading_zeros() as usize]
     }
 
+    #[inline(always)]
+    fn remove(&self, ring: &Ring<Thread>, thread: &'static Thread, index: usize) {
+        if ring.remove(thread, link(index)) {
+            self.bits.set(self.bits.get() & !thread.bit.get());
+        }
+    }
+
     /// The thread that is next in line. Only an idle core can have none.
     #[inline(always)]
     fn first(&self) -> Option<&'static Thread> {
@@ -139,8 +146,7 @@ impl Scheduler {
         let Some(next) = ring.first() else { return };
         if M::CORES == 1 {
             // The ring does not end up empty, so the core's bits stay as they are.
-            ring.remove(next, link(0));
-            ring.insert(thread, None, link(0));
+            ring.rotate_in(next, thread, link(0));
         } else {
             self.dequeue::<M>(next);
             self.enqueue::<M>(thread, Place::Last);
@@ -215,7 +221,13 @@ impl Scheduler {
         // SAFETY: no caller asks an idle core unless it has seen a thread there, and any other core has
         // at least its idle thread in the queue.
         let thread = unsafe { self.cores[core].first().unwrap_unchecked() };
-        self.dequeue::<M>(thread);
+        if M::CORES == 1 {
+            // This spares a second search for the ring.
+            let core = &self.cores[0];
+            core.remove(core.ring(core.bits.get()), thread, 0);
+        } else {
+            self.dequeue::<M>(thread);
+        }
         thread
     }
 
@@ -234,11 +246,8 @@ impl Scheduler {
 
     #[inline(always)]
     fn dequeue<M: Machine>(&self, thread: &'static Thread) {
-        let bit = thread.bit.get();
         self.for_each_core::<M>(thread, |index, core| {
-            if core.ring(bit).remove(thread, link(index)) {
-                core.bits.set(core.bits.get() & !bit);
-            }
+            core.remove(core.ring(thread.bit.get()), thread, index)
         });
     }
 

@@ -6,7 +6,7 @@
 
 use core::{mem::MaybeUninit, ptr::NonNull};
 
-use threadbare_platform::{CONTROL_BYTES, StackExtent};
+use threadbare_platform::{CONTROL_BYTES, Name, StackExtent};
 
 use crate::{Chip, arch, thread::Thread};
 
@@ -26,15 +26,14 @@ pub const GUARD_BYTES: usize = match CONTROL_BYTES.checked_sub(OVERHEAD) {
     _ => panic!("the kernel needs more room beside each stack: unset THREADBARE_CONTROL_BYTES"),
 };
 
-/// Puts `thread` at the top of `memory`, so that its first switch calls `entry` with `arguments`.
+/// Puts a new thread at the top of `memory`, so that its first switch calls `entry` with `arguments`.
 ///
 /// # Safety
 ///
 /// `memory` is a `Stack`'s, and is the thread's until the kernel has let go of the result.
-#[inline(always)]
 pub unsafe fn place<C: Chip>(
     memory: NonNull<[MaybeUninit<u8>]>,
-    thread: Thread,
+    name: &Name,
     entry: Entry,
     arguments: [*const (); 2],
 ) -> &'static Thread {
@@ -46,8 +45,7 @@ pub unsafe fn place<C: Chip>(
     unsafe {
         let bottom = guard.byte_add(GUARD_BYTES);
         bottom.sub(1).write(StackExtent::PAINT);
-        top.cast::<Thread>().write(thread);
-        let thread = &*top.cast::<Thread>();
+        let thread = Thread::create(top.cast(), name);
         thread.context.prepare::<C>(bottom, top, entry, arguments);
         thread
     }
@@ -75,9 +73,9 @@ pub fn overflowed(thread: &Thread) -> ! {
 pub fn paint(caller: &Thread) -> StackExtent {
     let bottom = caller.context.bottom();
     let mut word = bottom;
-    while word.addr() < arch::stack_pointer() {
-        // SAFETY: it is in the caller's stack, below all that is in use. This loop makes no call that
-        // outlasts one round.
+    // An unoptimised build makes a call for each write, whose frame must not be painted.
+    while word.addr() + 16 * size_of::<usize>() < arch::stack_pointer() {
+        // SAFETY: it is in the caller's stack, below all that is in use.
         unsafe {
             word.write_volatile(StackExtent::PAINT);
             word = word.add(1);

@@ -15,7 +15,7 @@ const NORMAL: i32 = 16;
 /// The control block, which lies above the thread's stack. Its cells are for the holder of the lock.
 ///
 /// The kernel refers to it as `'static`, and has let go of every reference when `join` returns.
-#[repr(C)] // The context switch, and `threads.py`, find the first three by their offsets.
+#[repr(C)] // The context switch, and `threads.py`, find the first four by their offsets.
 pub struct Thread {
     pub context: Context,
     pub name: DebugName,
@@ -58,33 +58,48 @@ pub enum State {
 
 /// How a priority was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Policy {
-    Wish,
     Fifo,
+    Wish,
     RoundRobin,
 }
 
 impl Thread {
-    /// A thread that no scheduler knows yet.
-    pub fn new(name: Name, (policy, bit): (Policy, u32), cores: u8) -> Self {
+    /// Makes a thread that no scheduler knows yet. It has the priority of an idle thread, and no core.
+    ///
+    /// # Safety
+    ///
+    /// The memory at `place` is the thread's for as long as the result is used.
+    #[inline(never)]
+    pub unsafe fn create(place: *mut Self, name: &Name) -> &'static Self {
         let (text, number) = (name.text(), name.number().map_or(0, |it| u32::from(it) + 1));
-        Self {
-            context: Context::new(),
-            name: DebugName { text: text.as_ptr(), length: text.len(), number },
-            older: Cell::new(None),
-            bit: Cell::new(bit),
-            tokens: Cell::new(0),
-            local: Cell::new(ptr::null()),
-            links: [const { Link::new() }; _],
-            state: Cell::new(State::Ready),
-            policy: Cell::new(policy),
-            cores: Cell::new(cores),
+        // SAFETY: the caller's promise. Zeros are valid for each field, and all that it needs to start.
+        // They are volatile so that firmware need not link `memset`.
+        unsafe {
+            for word in 0..size_of::<Self>() / size_of::<usize>() {
+                place.cast::<usize>().add(word).write_volatile(0);
+            }
+            (*place).name = DebugName { text: text.as_ptr(), length: text.len(), number };
+            &*place
         }
     }
 
-    /// What a core runs when it has nothing else.
-    pub fn idle(core: usize) -> Self {
-        Self::new(Name::new("idle"), (Policy::Fifo, 0), 1 << core)
+    /// Gives a new thread its priority, from [`encode`], and its cores.
+    pub fn configure(&self, (policy, bit): (Policy, u32), cores: u8) {
+        self.policy.set(policy);
+        self.bit.set(bit);
+        self.cores.set(cores);
+    }
+
+    #[cfg(test)]
+    pub fn leaked(priority: (Policy, u32), cores: u8) -> &'static Self {
+        extern crate std;
+        let place = std::boxed::Box::leak(std::boxed::Box::<Self>::new_uninit());
+        // SAFETY: the memory is never freed.
+        let thread = unsafe { Self::create(place.as_mut_ptr(), &Name::new("test")) };
+        thread.configure(priority, cores);
+        thread
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -93,7 +108,7 @@ impl Thread {
 
     pub fn name(&self) -> Name {
         let DebugName { text, length, number } = self.name;
-        // SAFETY: `new` took these from a `&'static str`.
+        // SAFETY: `create` took these from a `&'static str`.
         let text = unsafe { str::from_utf8_unchecked(core::slice::from_raw_parts(text, length)) };
         number.checked_sub(1).map_or(text.into(), |it| Name::new(text).numbered(it as u16))
     }

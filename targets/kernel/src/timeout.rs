@@ -5,7 +5,7 @@
 
 use core::{
     cell::Cell,
-    mem, ptr,
+    hint, mem, ptr,
     sync::atomic::{AtomicPtr, Ordering::Relaxed},
 };
 
@@ -58,8 +58,19 @@ pub struct Timeouts {
     slice: Cell<Slice>,
 }
 
-/// What the alarm calls, once the program has asked for the time. So one that never does links no clock.
-static ON_ALARM: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+/// The kernel's uses of the clock.
+struct Timed {
+    serve_alarm: fn(),
+    park: fn(&'static Thread, Instant) -> u32,
+}
+
+/// Null until the program asks for the time, so that one that never does links none of this.
+static TIMED: AtomicPtr<Timed> = AtomicPtr::new(ptr::null_mut());
+
+fn timed() -> Option<&'static Timed> {
+    // SAFETY: it is null, or points to a constant.
+    unsafe { TIMED.load(Relaxed).as_ref() }
+}
 
 fn link(timeout: &Timeout) -> &Link<Timeout> {
     &timeout.link
@@ -96,8 +107,10 @@ impl Timeouts {
 /// Starts to serve the alarm, unless the kernel does already.
 #[inline]
 pub fn start<C: Chip>() {
-    if ON_ALARM.load(Relaxed).is_null() {
-        ON_ALARM.store(serve_alarm::<C> as fn() as *mut (), Relaxed);
+    if timed().is_none() {
+        let timed = &const { Timed { serve_alarm: serve_alarm::<C>, park: park_until::<C> } };
+        // If the compiler saw that there is only this value, it would call these directly, and link them.
+        TIMED.store(hint::black_box(ptr::from_ref(timed).cast_mut()), Relaxed);
         arch::enable_alarm();
         arch::request_alarm();
     }
@@ -106,14 +119,26 @@ pub fn start<C: Chip>() {
 /// Reads the clock.
 pub fn ticks<C: Chip>() -> u64 {
     start::<C>();
-    Kernel::<C>::locked(|_| C::Clock::ticks())
+    // SAFETY: the lock is held.
+    Kernel::<C>::locked(|_| unsafe { C::Clock::ticks() })
 }
 
 /// The handler of the interrupt that `arch::request_alarm` raises. No handler is less urgent.
 pub fn on_alarm() {
-    // SAFETY: it is null, or `start` made it from a function of this type.
-    let serve = unsafe { mem::transmute::<*mut (), Option<fn()>>(ON_ALARM.load(Relaxed)) };
-    serve.inspect(|serve| serve());
+    timed().inspect(|timed| (timed.serve_alarm)());
+}
+
+/// `Port::park` with a deadline. Before the clock has been read it returns at once, as the port may: its
+/// caller then reads the clock, to see whether the deadline has come.
+#[inline]
+pub fn park(caller: &'static Thread, deadline: Instant) -> u32 {
+    timed().map_or(0, |timed| (timed.park)(caller, deadline))
+}
+
+fn park_until<C: Chip>(caller: &'static Thread, deadline: Instant) -> u32 {
+    let sleep = |timeout: &Timeout| Kernel::<C>::take_tokens(caller, Some(timeout));
+    let (tokens, timed_out) = within::<C, _>(deadline, sleep);
+    tokens.unwrap_or(u32::from(!timed_out))
 }
 
 /// Calls `sleep`, which blocks the calling thread at most once, and not if the timeout has expired.
@@ -200,6 +225,7 @@ fn serve_alarm<C: Chip>() {
     Kernel::<C>::locked(|Shared { timeouts, .. }| {
         let slice_end = if let Slice::Until(end) = timeouts.slice.get() { end } else { NEVER };
         timeouts.armed.set(timeouts.list.first().map_or(NEVER, |first| first.due).min(slice_end));
-        C::Clock::wake_at(timeouts.armed.get());
+        // SAFETY: the lock is held.
+        unsafe { C::Clock::wake_at(timeouts.armed.get()) };
     });
 }

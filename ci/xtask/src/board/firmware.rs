@@ -58,6 +58,12 @@ pub fn with_icount(board: &Board, shift: u32) -> Board {
     Board { runner, ..*board }
 }
 
+/// The same board, with more options for QEMU.
+pub fn with_options(board: &Board, options: &str) -> Board {
+    let Runner::Machine(line) = board.runner else { return *board };
+    Board { runner: Runner::Machine(format!("{line} {options}").leak()), ..*board }
+}
+
 /// The same board, whose kernel counts CPU time and has a fine clock if it can.
 pub fn with_run_time(board: &Board) -> Board {
     Board { cflags: format!("{} -DBOARD_RUN_TIME", board.cflags).leak(), ..*board }

@@ -3,6 +3,7 @@
 pub mod examples;
 pub mod firmware;
 pub mod table;
+pub mod trace;
 
 use std::{
     env,

@@ -193,18 +193,19 @@ pub const KERNEL_M4F: Board = Board {
 pub const KERNEL_M33: Board = Board {
     name: "kernel-m33",
     features: &["kernel-m33"],
-    target: Some("thumbv8m.main-none-eabi"),
-    runner: Runner::Machine("qemu-system-arm -machine mps2-an505 -icount shift=4,sleep=off"),
+    target: FREERTOS_M33.target,
+    runner: FREERTOS_M33.runner,
+    is_variant: true,
     ..KERNEL_M3
 };
 
-// Its cores run in parallel, and on the host's clock.
+// Its cores run in parallel, and on the host's clock. The first has no FPU.
 pub const KERNEL_M33X2: Board = Board {
     name: "kernel-m33x2",
     features: &["kernel-m33x2"],
+    target: Some("thumbv8m.main-none-eabi"),
     runner: Runner::Machine("qemu-system-arm -machine mps2-an521"),
-    is_variant: false,
-    ..KERNEL_M33
+    ..KERNEL_M3
 };
 
 pub const KERNEL_RV32: Board = Board {

@@ -49,7 +49,7 @@ pub fn steps() -> Vec<Step> {
     steps.push(Step::suite("tests-uncached", uncached));
     let lint = || loom("clippy", loom::CORE[0], &["--", "-D", "warnings"]);
     steps.push(Step::check("loom-clippy", lint).in_lane(Lane::Models));
-    for build in loom::CORE.into_iter().chain([loom::PLATFORM]) {
+    for build in loom::CORE.into_iter().chain([loom::KERNEL, loom::PLATFORM]) {
         let run = move || loom("test", build, &["--no-fail-fast"]);
         steps.push(Step::suite(build.name, run).in_lane(Lane::Models));
     }

@@ -13,6 +13,7 @@ mod futures;
 mod host;
 mod hosted;
 mod installs;
+mod kernel;
 mod layers;
 mod meter;
 mod programs;
@@ -21,7 +22,7 @@ mod sweep;
 mod versions;
 mod watchdog;
 
-pub use self::diagnostics::draw_timeline;
+pub use self::{diagnostics::draw_timeline, kernel::long_steps as long_kernel_steps};
 use crate::{
     board::table,
     measure,
@@ -42,6 +43,7 @@ pub fn steps() -> Vec<Step> {
     }
     steps.extend(bare::steps());
     steps.extend(cmsis::steps());
+    steps.extend(kernel::steps());
     steps.extend(futures::steps());
     steps.extend(barriers::steps());
     steps.extend(measure::steps());

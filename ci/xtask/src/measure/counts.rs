@@ -14,15 +14,15 @@ use crate::{
 };
 
 /// One way to compile the Rust side. The kernel is always at `-O2`.
-pub struct Build {
+pub struct Build<'a> {
     pub name: &'static str,
-    board: &'static Board,
-    cpu: &'static str,
-    opt_level: &'static str,
-    lto: bool,
+    pub board: &'a Board,
+    pub cpu: &'static str,
+    pub opt_level: &'static str,
+    pub lto: bool,
 }
 
-const M3: Build =
+pub const M3: Build =
     Build { name: "m3", board: &FREERTOS_M3, cpu: "cortex-m3", opt_level: "3", lto: true };
 const M0: Build = Build { name: "m0", board: &FREERTOS_M0, cpu: "cortex-m0", ..M3 };
 
@@ -67,9 +67,9 @@ pub fn run(build: &Build) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn count(build: &Build, program: &Program) -> Result<Vec<Row>> {
-    let cflags = [build.board.cflags, program.cflags].join(" ").trim_end().to_owned().leak();
-    let mut cargo = shipping(&Board { cflags, ..*build.board }, "rustc", program.name)?;
+/// Builds a program, and returns its file.
+pub fn build(build: &Build, program: &str) -> Result<PathBuf> {
+    let mut cargo = shipping(build.board, "rustc", program)?;
     cargo.env("CARGO_PROFILE_FIRMWARE_OPT_LEVEL", build.opt_level);
     if !build.lto {
         cargo.env("CARGO_PROFILE_FIRMWARE_LTO", "false");
@@ -77,15 +77,26 @@ fn count(build: &Build, program: &Program) -> Result<Vec<Row>> {
     }
     let memcpy = format!("-Clink-arg={}", newlib_memcpy(build.cpu)?.display());
     process::cargo(cargo.args(["--", &memcpy]))?;
-    let board = firmware::with_icount(build.board, 10);
-    let output = firmware::run(&board, &board.artifact(program.name)?, &[])?.success()?;
+    build.board.artifact(program)
+}
 
+/// The case, the contender and the count of each line.
+pub fn parse(output: &str) -> Result<Vec<(&str, &str, f64)>> {
     let mut counts = Vec::new();
     for line in output.lines() {
         if let [case, contender, mean] = line.split('/').collect::<Vec<_>>()[..] {
-            counts.push((case, contender, mean.parse::<f64>()?));
+            counts.push((case, contender, mean.parse()?));
         }
     }
+    Ok(counts)
+}
+
+fn count(build: &Build, program: &Program) -> Result<Vec<Row>> {
+    let cflags = [build.board.cflags, program.cflags].join(" ").trim_end().to_owned().leak();
+    let board = &firmware::with_icount(&Board { cflags, ..*build.board }, 10);
+    let file = self::build(&Build { board, ..*build }, program.name)?;
+    let output = firmware::run(board, &file, &[])?.success()?;
+    let mut counts = parse(&output)?;
     counts.sort_by(|a, b| a.2.total_cmp(&b.2));
     let find = |case, contender| {
         counts.iter().find(|count| (count.0, count.1) == (case, contender)).map(|count| count.2)

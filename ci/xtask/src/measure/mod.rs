@@ -1,6 +1,7 @@
 //! Exact figures for Cortex-M firmware: instruction counts and sizes.
 
 mod counts;
+mod kernel;
 mod primitives;
 mod sizes;
 
@@ -10,7 +11,10 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    board::{Board, firmware, table::FREERTOS_M3},
+    board::{
+        Board, firmware,
+        table::{FREERTOS_M3, KERNEL_M3},
+    },
     step::Step,
 };
 
@@ -57,7 +61,7 @@ impl fmt::Display for Row {
 
 /// The cases are named `GROUP.CASE`, and one build measures a group.
 fn groups() -> impl Iterator<Item = &'static str> {
-    counts::BUILDS.iter().map(|build| build.name).chain([sizes::GROUP])
+    counts::BUILDS.iter().map(|build| build.name).chain([sizes::GROUP, kernel::GROUP])
 }
 
 /// Whether no case but ours can start with `prefix`.
@@ -81,6 +85,9 @@ pub fn bench(prefixes: &[&str]) -> Result<Vec<Row>> {
 }
 
 fn measure(group: &str) -> Result<Vec<Row>> {
+    if group == kernel::GROUP {
+        return kernel::run();
+    }
     counts::BUILDS.iter().find(|build| build.name == group).map_or_else(sizes::run, counts::run)
 }
 
@@ -97,7 +104,7 @@ pub fn steps() -> Vec<Step> {
             ensure!(report.is_empty(), report);
             Ok(())
         };
-        Step::check(name, check).on(&FREERTOS_M3)
+        Step::check(name, check)
     };
     let lint = || {
         let programs =
@@ -106,8 +113,9 @@ pub fn steps() -> Vec<Step> {
     };
     vec![
         Step::check("firmware-clippy", lint).on(&FREERTOS_M3),
-        within_budgets("instruction-counts", "m3"),
-        within_budgets("sizes", sizes::GROUP),
+        within_budgets("instruction-counts", "m3").on(&FREERTOS_M3),
+        within_budgets("sizes", sizes::GROUP).on(&FREERTOS_M3),
+        within_budgets("budgets", kernel::GROUP).on(&KERNEL_M3),
     ]
 }
 

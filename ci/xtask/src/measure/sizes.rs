@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Row, shipping};
 use crate::{
-    board::{firmware, table::FREERTOS_M3},
+    board::{Board, firmware, table::FREERTOS_M3},
     system::process,
 };
 
@@ -32,9 +32,8 @@ struct Image {
 }
 
 impl Image {
-    /// Builds a program, and sees that it works.
-    fn of(program: &str) -> Result<Self> {
-        let board = &FREERTOS_M3;
+    /// Builds a program, and sees that it works and links nothing forbidden.
+    fn of(board: &Board, program: &str) -> Result<Self> {
         process::cargo(&mut shipping(board, "build", program)?)?;
         let file = board.artifact(program)?;
         firmware::run(board, &file, &[])?.success()?;
@@ -50,7 +49,11 @@ impl Image {
             let [size, kind, name] = line.splitn(3, ' ').collect::<Vec<_>>().try_into().ok()?;
             Some(Symbol { name: name.into(), kind: kind.to_lowercase(), size: size.parse().ok()? })
         };
-        let symbols = list.lines().map(symbol).collect::<Option<_>>().context("odd symbols")?;
+        let symbols: Vec<_> =
+            list.lines().map(symbol).collect::<Option<_>>().context("odd symbols")?;
+        for Symbol { name, .. } in &symbols {
+            ensure!(!FORBIDDEN.iter().any(|part| name.contains(part)), "{program} links `{name}`");
+        }
         Ok(Self { flash, symbols })
     }
 
@@ -63,8 +66,13 @@ impl Image {
     }
 }
 
+/// The flash of a program that links no allocator and no formatting.
+pub fn lean_flash(board: &Board, program: &str) -> Result<f64> {
+    Ok(Image::of(board, program)?.flash)
+}
+
 pub fn run() -> Result<Vec<Row>> {
-    let alone = Image::of("size-freertos")?.flash;
+    let alone = lean_flash(&FREERTOS_M3, "size-freertos")?;
     let row = |case, ours, (peer, cost): (&str, f64), limit: f64| Row {
         case: format!("{GROUP}.{case}"),
         unit: "bytes",
@@ -76,10 +84,7 @@ pub fn run() -> Result<Vec<Row>> {
     };
     let mut rows = Vec::new();
     for program in ["slot", "layout"] {
-        let image = Image::of(&format!("size-{program}"))?;
-        for Symbol { name, .. } in &image.symbols {
-            ensure!(!FORBIDDEN.iter().any(|part| name.contains(part)), "{program} links `{name}`");
-        }
+        let image = Image::of(&FREERTOS_M3, &format!("size-{program}"))?;
         image.zeroed("CHANNEL")?;
         let slots = image.zeroed(if program == "slot" { "SLOT" } else { "SLOTS" })?;
         let (peer, limit) = (("FreeRTOS alone", alone), alone + EXTRA_FLASH);

@@ -35,6 +35,7 @@ pub fn steps(effort: Effort) -> Vec<Step> {
     let began = Instant::now();
     let mut steps = vec![Step::check("cycles", cycles)];
     steps.push(Step::suite("counts-wrap", counts_wrap).on(&PTHREAD_ARMV7));
+    steps.extend(crate::checks::long_kernel_steps());
     steps.extend(sanitize::steps());
     steps.push(Step::check("realtime-sanitizer", realtime::check));
     for board in [&STD, &PTHREAD, &BARE_A53] {

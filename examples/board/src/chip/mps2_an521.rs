@@ -77,7 +77,7 @@ const ALARM_CLEAR: Register = Register(0x5000_100c);
 impl SharedClock {
     pub fn start() {
         // With its reload value left at 0, the alarm rings once for each value that it is given.
-        Self::wake_at(u64::MAX);
+        ALARM_VALUE.write(1 << 31);
         ALARM_CONTROL.write(ENABLE | INTERRUPT);
         nvic::enable(nvic::ALARM);
     }
@@ -92,7 +92,7 @@ impl Clock for SharedClock {
     const HZ: u64 = MEGAHERTZ as u64 * 1_000_000;
     const IS_SHARED: bool = true;
 
-    fn ticks() -> u64 {
+    unsafe fn ticks() -> u64 {
         static LAST: Mutex<Cell<u64>> = Mutex::new(Cell::new(0));
         critical_section::with(|section| {
             let ticks = LAST.borrow(section);
@@ -101,8 +101,10 @@ impl Clock for SharedClock {
         })
     }
 
-    fn wake_at(tick: u64) {
+    unsafe fn wake_at(tick: u64) {
+        // SAFETY: the caller's promise.
+        let now = unsafe { Self::ticks() };
         // Within half a wrap of the counter, so that none goes unseen.
-        ALARM_VALUE.write(tick.saturating_sub(Self::ticks()).clamp(1, 1 << 31) as u32);
+        ALARM_VALUE.write(tick.saturating_sub(now).clamp(1, 1 << 31) as u32);
     }
 }

@@ -8,7 +8,6 @@ use core::{
     arch::{asm, naked_asm},
     cell::{Cell, UnsafeCell},
     mem::{MaybeUninit, offset_of},
-    ptr,
 };
 
 use crate::{
@@ -74,10 +73,10 @@ macro_rules! mrs {
     }};
 }
 
-/// Executes instructions that only order, wait or mask. No memory access is moved across them.
+/// Executes instructions that only order, wait, mask or pend. No memory access is moved across them.
 macro_rules! execute {
     ($($operands:tt)*) => {
-        // SAFETY: they change no memory, and no register that the compiler uses.
+        // SAFETY: they change no memory of the program's, and no register that the compiler uses.
         unsafe { asm!($($operands)*, options(nostack, preserves_flags)) }
     };
 }
@@ -93,23 +92,11 @@ pub struct Context {
     exception_return: Cell<u32>,
     /// What the switch writes to `PSPLIM` or `MPU_RBAR`, or 0 if the stack is checked by software.
     guard: Cell<u32>,
-    bottom: Cell<*mut usize>,
+    pub bottom: Cell<*mut usize>,
     s16_to_s31: UnsafeCell<MaybeUninit<[u32; if FPU { 16 } else { 0 }]>>,
 }
 
 impl Context {
-    #[inline(always)]
-    pub fn new() -> Self {
-        Self {
-            stack_pointer: Cell::new(0),
-            r4_to_r11: UnsafeCell::new(MaybeUninit::uninit()),
-            exception_return: Cell::new(0),
-            guard: Cell::new(0),
-            bottom: Cell::new(ptr::null_mut()),
-            s16_to_s31: UnsafeCell::new(MaybeUninit::uninit()),
-        }
-    }
-
     /// Makes it look as if the thread had been interrupted just as it called `entry`.
     ///
     /// # Safety
@@ -241,16 +228,19 @@ pub fn start_core<C: Chip>(idle: &'static Thread) {
         CPACR.set_bits(FULL_ACCESS);
         FPCCR.set_bits(SAVE_LAZILY);
     }
-    if has_guard::<C>() {
+    let has_guard = has_guard::<C>();
+    if has_guard {
         SHCSR.set_bits(GUARD_FAULT);
     }
-    if has_guard::<C>() && cfg!(cpu = "v7m") {
-        // The idle thread has no stack to guard. The MPU ignores a region on the system control space.
-        const NO_ACCESS: u32 = 1 << 28 | (GUARD_BYTES.ilog2() - 1) << 1 | 1;
+    if has_guard && cfg!(cpu = "v7m") {
+        // An overflow always writes. If reads were denied too, QEMU would hide the guard's whole page from
+        // semihosting and debuggers.
+        const READ_ONLY: u32 = 1 << 28 | 0b110 << 24 | (GUARD_BYTES.ilog2() - 1) << 1 | 1;
         const ON_WITH_THE_DEFAULT_MAP: u32 = 0b101;
+        // The idle thread has no stack to guard. The MPU ignores a region on the system control space.
         idle.context.guard.set(guard_region(0xe000_e000));
         MPU_RBAR.write(idle.context.guard.get());
-        MPU_RASR.write(NO_ACCESS);
+        MPU_RASR.write(READ_ONLY);
         MPU_CTRL.set_bits(ON_WITH_THE_DEFAULT_MAP);
     }
     execute!("dsb", "isb");
@@ -321,6 +311,18 @@ pub unsafe fn restore<C: Chip>(old: u32) {
     execute!("msr primask, {}", "isb", in(reg) old);
 }
 
+/// As `mask` and `restore`, for a caller that had masked nothing.
+#[inline(always)]
+pub fn set_masked<C: Chip>(is_masked: bool) {
+    #[cfg(not(cpu = "v6m"))]
+    if C::CEILING != 0 && is_masked {
+        return execute!("msr basepri, {}", in(reg) u32::from(C::CEILING));
+    } else if C::CEILING != 0 {
+        return execute!("msr basepri, {}", "isb", in(reg) 0);
+    }
+    if is_masked { execute!("cpsid i") } else { execute!("cpsie i", "isb") }
+}
+
 pub fn unmask_all() {
     #[cfg(not(cpu = "v6m"))]
     execute!("msr basepri, {}", in(reg) 0);
@@ -333,20 +335,29 @@ pub fn is_thread_mode() -> bool {
 
 #[inline(always)]
 pub fn can_block() -> bool {
-    // In a handler and in an idle thread, this bit is clear.
-    const ON_THE_PROCESS_STACK: u32 = 1 << 1;
-    let masks = cfg_select! {
-        cpu = "v6m" => mrs!("primask"),
-        _ => mrs!("primask") | mrs!("basepri") | mrs!("faultmask"),
-    };
-    masks == 0 && mrs!("control") & ON_THE_PROCESS_STACK != 0
+    // Only threads run on the process stack. `CONTROL` says that too, but not in Renode.
+    let mut obstacles = mrs!("psp");
+    // SAFETY: it only computes.
+    unsafe {
+        cfg_select! {
+            cpu = "v6m" => { asm!("mov {1}, sp", "eors {0}, {1}", inout(reg) obstacles, out(reg) _, options(nomem, nostack)) }
+            _ => { asm!("sub {0}, sp, {0}", inout(reg) obstacles, options(nomem, nostack, preserves_flags)) }
+        }
+    }
+    #[cfg(not(cpu = "v6m"))]
+    let obstacles = obstacles | mrs!("basepri") | mrs!("faultmask");
+    obstacles | mrs!("primask") == 0
 }
 
 #[inline(always)]
 pub fn request_switch() {
-    ICSR.write(1 << 28);
+    const PEND_SV: u32 = 1 << 28;
     // The write must have arrived by the time that interrupts are unmasked, or the handler returns.
-    execute!("dsb");
+    cfg_select! {
+        cpu = "v6m" => { execute!("str {}, [{}]", "dsb", in(reg) PEND_SV, in(reg) ICSR.0) }
+        // This base fits in one instruction, which the compiler does not see.
+        _ => { execute!("str {}, [{}, #0xd04]", "dsb", in(reg) PEND_SV, in(reg) ICSR.0 - 0xd04) }
+    }
 }
 
 #[inline(always)]

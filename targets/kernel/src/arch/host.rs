@@ -16,10 +16,6 @@ macro_rules! absent {
 }
 
 impl Context {
-    pub fn new() -> Self {
-        Self
-    }
-
     absent! {
         [unsafe fn prepare<C: Chip>(&self, _: *mut usize, _: *mut usize, _: Entry, _: [*const (); 2])]
         [fn bottom(&self) -> *mut usize]
@@ -31,6 +27,7 @@ absent! {
     [fn start_core<C: Chip>(_: &'static Thread)]
     [fn mask<C: Chip>() -> u32]
     [unsafe fn restore<C: Chip>(_: u32)]
+    [fn set_masked<C: Chip>(_: bool)]
     [fn unmask_all()]
     [fn is_thread_mode() -> bool]
     [fn can_block() -> bool]

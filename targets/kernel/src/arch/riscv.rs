@@ -61,14 +61,10 @@ macro_rules! csr {
 pub struct Context {
     /// The program counter, and `x1` to `x31`. All threads share `gp` and `tp`, so their places are unused.
     registers: [Cell<usize>; 32],
-    bottom: Cell<*mut usize>,
+    pub bottom: Cell<*mut usize>,
 }
 
 impl Context {
-    pub fn new() -> Self {
-        Self { registers: [const { Cell::new(0) }; _], bottom: Cell::new(ptr::null_mut()) }
-    }
-
     /// Makes it look as if the thread had been interrupted just as it called `entry`.
     ///
     /// # Safety
@@ -222,6 +218,16 @@ pub fn mask<C: Chip>() -> u32 {
 #[inline(always)]
 pub unsafe fn restore<C: Chip>(old: u32) {
     csr!("csrs", "mstatus", old as usize);
+}
+
+/// As `mask` and `restore`, for a caller that had masked nothing.
+#[inline(always)]
+pub fn set_masked<C: Chip>(is_masked: bool) {
+    if is_masked {
+        csr!("csrc", "mstatus", ENABLE_INTERRUPTS)
+    } else {
+        csr!("csrs", "mstatus", ENABLE_INTERRUPTS)
+    }
 }
 
 pub fn unmask_all() {

@@ -28,11 +28,11 @@ impl Clock for Embassy {
     const HZ: u64 = embassy_time_driver::TICK_HZ;
     const IS_SHARED: bool = true;
 
-    fn ticks() -> u64 {
+    unsafe fn ticks() -> u64 {
         embassy_time_driver::now()
     }
 
-    fn wake_at(tick: u64) {
+    unsafe fn wake_at(tick: u64) {
         if tick != u64::MAX {
             // SAFETY: none of its functions uses the data, and any core may call them.
             embassy_time_driver::schedule_wake(tick, &unsafe { Waker::new(ptr::null(), &ALARM) });

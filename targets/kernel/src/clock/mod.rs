@@ -21,14 +21,22 @@ pub trait Clock {
     const IS_SHARED: bool = false;
 
     /// The ticks so far. The count never goes back or wraps, and goes on while the processor sleeps.
-    fn ticks() -> u64;
+    ///
+    /// # Safety
+    ///
+    /// This is the clock of the program's chip, and the caller holds the kernel's lock.
+    unsafe fn ticks() -> u64;
 
     /// Sees to it that [`alarm`](Self::alarm) is called once `ticks` has reached `tick`, which it may
     /// have already. Each call replaces the last, and `u64::MAX` asks for none.
     ///
     /// An early alarm does no harm. The kernel reads the clock and calls this again after each alarm,
     /// so a narrow counter can ring often enough to see every wrap.
-    fn wake_at(tick: u64);
+    ///
+    /// # Safety
+    ///
+    /// As for `ticks`.
+    unsafe fn wake_at(tick: u64);
 
     /// Tells the kernel to look at the time. Call it from the alarm's interrupt handler.
     #[inline]

@@ -13,7 +13,7 @@ impl<const HZ: u32, const TIME: usize, const COMPARE: usize> Clock for Mtime<HZ,
         HZ as u64
     };
 
-    fn ticks() -> u64 {
+    unsafe fn ticks() -> u64 {
         // SAFETY: the chip that names this clock promises that the register is there.
         let read = |half| unsafe { (TIME as *const u32).add(half).read_volatile() };
         loop {
@@ -24,7 +24,7 @@ impl<const HZ: u32, const TIME: usize, const COMPARE: usize> Clock for Mtime<HZ,
         }
     }
 
-    fn wake_at(tick: u64) {
+    unsafe fn wake_at(tick: u64) {
         // SAFETY: as in `ticks`.
         let write = |half, value| unsafe { (COMPARE as *mut u32).add(half).write_volatile(value) };
         // In this order the register never holds less than both its old value and its new one.

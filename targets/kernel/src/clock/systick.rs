@@ -80,12 +80,12 @@ impl<const HZ: u32> Clock for SysTick<HZ> {
         HZ as u64
     };
 
-    fn ticks() -> u64 {
+    unsafe fn ticks() -> u64 {
         let (end, left) = sample();
         end - u64::from(left)
     }
 
-    fn wake_at(tick: u64) {
+    unsafe fn wake_at(tick: u64) {
         let (end, left) = sample();
         let cycles = tick.saturating_sub(end - u64::from(left)).max(SOONEST.into());
         if cycles >= left.into() {

@@ -3,9 +3,7 @@
 extern crate std;
 
 use core::cell::RefCell;
-use std::{boxed::Box, vec::Vec};
-
-use threadbare_platform::Name;
+use std::vec::Vec;
 
 use super::*;
 
@@ -28,14 +26,14 @@ impl<const N: usize> Machine for Cores<N> {
 
 fn start<const N: usize>() -> Scheduler {
     let scheduler = Scheduler::new();
-    (0..N).for_each(|core| scheduler.add_core(core, Box::leak(Box::new(Thread::idle(core)))));
+    (0..N).for_each(|core| scheduler.add_core(core, Thread::leaked((Policy::Fifo, 0), 1 << core)));
     scheduler
 }
 
 fn parked(policy: Policy, level: u32, cores: u8) -> &'static Thread {
-    let thread = Thread::new(Name::new("test"), (policy, 1 << level), cores);
+    let thread = Thread::leaked((policy, 1 << level), cores);
     thread.state.set(State::Parked);
-    Box::leak(Box::new(thread))
+    thread
 }
 
 /// The threads in a core's queue, in the order in which it would run them.

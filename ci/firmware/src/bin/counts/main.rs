@@ -1,10 +1,14 @@
-//! Counts instructions on FreeRTOS and a Cortex-M, for 8 slots of `u32`.
+//! Counts instructions on a Cortex-M, for 8 slots of `u32`.
 //!
 //! It prints `CASE/CONTENDER/MEAN` for each. The contender `ours` is threadbare, and a `floor` does
 //! less than the case asks. A case with a suffix has the peers of the case without.
+//!
+//! With `--kernel` it counts the board's kernel: ours under threadbare, or FreeRTOS alone. `--trace` does
+//! that for one round only.
 #![no_std]
 #![no_main]
 
+mod kernels;
 mod meter;
 
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -22,6 +26,15 @@ board::main!(main);
 
 fn main(cx: &Context) -> u8 {
     let meter = &Meter::new(cx);
+    if board::HAS_OWN_KERNEL {
+        spsc_channels(meter, cx);
+        kernels::ours(meter, cx);
+        return 0;
+    } else if board::args().next().is_some() {
+        freertos_queues(meter);
+        kernels::freertos(meter);
+        return 0;
+    }
     spsc_queues(meter);
     mpsc_queues(meter);
     spsc_channels(meter, cx);
@@ -150,15 +163,7 @@ fn notifications(meter: &Meter) {
     // SAFETY: the main task never ends.
     let (main, urgent) = (unsafe { Notification::own() }, meter.urgent_task());
 
-    let send = &mut move |item| {
-        ITEM.store(item, Relaxed);
-        urgent.give_from_isr();
-        1
-    };
-    let receive = &mut |_: &Context| {
-        Notification::take();
-        ITEM.load(Relaxed)
-    };
+    let (send, receive) = (&mut kernels::notify(urgent, &ITEM), &mut kernels::notified(&ITEM));
     print("isr_wake", "floor", meter.isr_wake(send, receive));
 
     let call = &mut move |item| {

@@ -10,7 +10,7 @@ use core::{
 use board::Timer;
 use cortex_m::{
     Peripherals,
-    peripheral::{NVIC, SYST},
+    peripheral::{NVIC, SYST, syst::SystClkSource},
 };
 use firmware::freertos::Notification;
 use threadbare::{
@@ -39,16 +39,22 @@ pub struct Meter<'a> {
     ticks_in_1000: u32,
     /// What counting an operation that does nothing gives.
     overhead: u32,
+    /// Whether one round is enough, with all of its work inside [`ticks`].
+    is_traced: bool,
 }
 
 impl<'a> Meter<'a> {
     /// Takes `SysTick` from the kernel, whose tick would add to the counts.
     pub fn new(cx: &'a Context<'a>) -> Self {
+        let is_traced = board::args().any(|argument| argument == "--trace");
         // SAFETY: nothing here waits for a time, so the kernel can do without.
         let mut systick = unsafe { Peripherals::steal() }.SYST;
         systick.disable_interrupt();
         systick.set_reload(TICKS);
         systick.clear_current();
+        systick.set_clock_source(SystClkSource::Core);
+        systick.enable_counter();
+        while SYST::get_current() == 0 {}
 
         let (empty, _) = ticks(&mut |item| item, 0);
         let nops = &mut |item| {
@@ -58,7 +64,7 @@ impl<'a> Meter<'a> {
         };
         let ticks_in_1000 = ticks(nops, 0).0 - empty;
         assert!(ticks_in_1000 > 10_000, "run this with `-icount shift=10`");
-        let mut meter = Self { cx, ticks_in_1000, overhead: 0 };
+        let mut meter = Self { cx, ticks_in_1000, overhead: 0, is_traced };
         meter.overhead = meter.instructions(empty);
         meter
     }
@@ -74,12 +80,12 @@ impl<'a> Meter<'a> {
 
     /// Puts an item in and takes it out.
     pub fn pair(&self, put: Local, take: Local) -> Total {
-        total(|item| self.count(ticks(put, item), 1) + self.count(ticks(take, 0), item))
+        self.total(|item| self.count(ticks(put, item), 1) + self.count(ticks(take, 0), item))
     }
 
     /// Sends from a real interrupt.
     pub fn isr_send(&self, send: Operation, take: Local) -> Total {
-        total(|item| {
+        self.total(|item| {
             let mut sent = (0, 0);
             in_handler(|| sent = ticks(send, item));
             assert_eq!(take(0), item);
@@ -96,8 +102,12 @@ impl<'a> Meter<'a> {
             received.store(item, Relaxed);
             item
         };
-        self.beside(note, || {
-            total(|item| {
+        self.beside(Priority::High, note, || {
+            self.total(|item| {
+                if self.is_traced {
+                    in_handler(|| _ = ticks(send, item));
+                    return 0;
+                }
                 in_handler(|| {
                     sent.store(SYST::get_current(), Relaxed);
                     send(item);
@@ -110,7 +120,39 @@ impl<'a> Meter<'a> {
 
     /// All of `call`, which sends an item and waits for `echo` to return it.
     pub fn round_trip(&self, call: Local, echo: Urgent) -> Total {
-        self.beside(echo, || total(|item| self.count(ticks(call, item), item)))
+        self.beside(Priority::High, echo, || self.each(call))
+    }
+
+    /// All of `call`, which returns its item.
+    pub fn each(&self, call: Local) -> Total {
+        self.total(|item| self.count(ticks(call, item), item))
+    }
+
+    /// From one thread's call of `yield_now` until an equal's has returned: half of a round trip.
+    pub fn yielding(&self, yield_now: impl Fn() + Sync) -> Total {
+        static TURN: AtomicU32 = AtomicU32::new(0);
+        let other = |_: &Context| {
+            while TURN.load(Relaxed) != LAST {
+                TURN.store(0, Relaxed);
+                yield_now();
+            }
+            LAST
+        };
+        TURN.store(0, Relaxed);
+        let Total(sum) = self.beside(Priority::Normal, &mut { other }, || {
+            yield_now();
+            self.total(|item| {
+                TURN.store(item, Relaxed);
+                let call = &mut |item| {
+                    yield_now();
+                    item
+                };
+                let counted = self.count(ticks(call, item), item);
+                assert!(item == LAST || TURN.load(Relaxed) == 0, "the equal did not run");
+                counted
+            })
+        });
+        Total(sum / 2)
     }
 
     /// The notification of every urgent thread, which may be given only while one runs.
@@ -120,8 +162,14 @@ impl<'a> Meter<'a> {
         SLOT.spawn(self.cx, "urgent", own).unwrap().join(self.cx).unwrap().output
     }
 
-    fn beside(&self, round: Urgent, body: impl FnOnce() -> Total) -> Total {
-        let config = Config::new("urgent").priority(Priority::High);
+    fn total(&self, mut round: impl FnMut(u32) -> u32) -> Total {
+        let sum = (1..=if self.is_traced { 1 } else { ROUNDS }).map(&mut round).sum();
+        round(LAST);
+        Total(sum)
+    }
+
+    fn beside(&self, priority: Priority, round: Urgent, body: impl FnOnce() -> Total) -> Total {
+        let config = Config::new("urgent").priority(priority);
         let round = black_box(round);
         let run = |cx: &Context| while round(cx) != LAST {};
         thread::scope(|scope| {
@@ -140,13 +188,8 @@ impl core::fmt::Display for Total {
     }
 }
 
-fn total(mut round: impl FnMut(u32) -> u32) -> Total {
-    let sum = (1..=ROUNDS).map(&mut round).sum();
-    round(LAST);
-    Total(sum)
-}
-
 #[inline(never)]
+#[unsafe(export_name = "count_ticks")] // A trace looks for it.
 fn ticks(operation: Local, item: u32) -> (u32, u32) {
     let operation = black_box(operation);
     let start = SYST::get_current();

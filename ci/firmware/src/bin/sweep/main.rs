@@ -14,7 +14,7 @@
 mod scenarios;
 mod strike;
 
-use scenarios::{PLANTED, SOUND, Scenario};
+use scenarios::{KERNEL, PLANTED, SOUND, Scenario};
 use strike::Run;
 use threadbare::{Context, thread};
 
@@ -31,7 +31,8 @@ fn main(cx: &Context) -> u8 {
     strike::prepare();
     let argument = board::args().next();
     let planted = PLANTED.iter().find(|planted| Some(planted.name) == argument);
-    for scenario in planted.map_or(SOUND, core::slice::from_ref) {
+    let kernel = if board::HAS_OWN_KERNEL && planted.is_none() { KERNEL } else { &[] };
+    for scenario in planted.map_or(SOUND, core::slice::from_ref).iter().chain(kernel) {
         if scenario.needs_threads && !thread::capabilities().threads {
             continue;
         }

@@ -1,6 +1,9 @@
 //! Each scenario has a handler use the object that a thread is in the middle of using.
 
-use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use core::{
+    sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst},
+    time::Duration,
+};
 
 use threadbare::{
     Context, Priority, WaitError, channel, queue,
@@ -12,6 +15,8 @@ use crate::strike::Run;
 
 /// The capacity of each queue.
 const SLOTS: usize = 3;
+
+static SECOND: Slot<1024> = Slot::new();
 
 pub struct Scenario {
     pub name: &'static str,
@@ -46,6 +51,13 @@ pub const SOUND: &[Scenario] = scenarios! {
     sleep_in_send_against_a_receive: 1, false;
     sleep_on_an_event_against_a_set: 1, false;
     sleep_against_a_stop: 1, true;
+};
+
+/// For our own kernel, whose switch and alarm are swept too.
+pub const KERNEL: &[Scenario] = scenarios! {
+    timeout_against_a_send: 1, true;
+    yield_against_a_wake: 1, true;
+    switch_against_a_more_urgent_wake: 1, true;
 };
 
 /// Wrong on purpose, each for a few instructions. The sweep must find them.
@@ -211,6 +223,66 @@ fn sleep_against_a_stop(run: &Run) {
     let wait = |cx: &Context| go.wait(cx).and_then(|()| never.wait(cx));
     let release = |token: StopToken| run.strike(|| token.stop(), || go.set());
     assert_eq!(beside(run, wait, release), Err(WaitError::Stopped));
+}
+
+/// The main thread stays busy, so the path goes on through the alarm to the end of the wait.
+fn timeout_against_a_send(run: &Run) {
+    let (channel, go) = (channel::spsc::Channel::<u32, SLOTS>::new(), Event::auto_reset());
+    let ((mut tx, mut rx), is_over) = (channel.split().unwrap(), AtomicBool::new(false));
+    let receive = |cx: &Context| {
+        go.wait(cx).unwrap();
+        let first = rx.recv(&cx.timeout(Duration::from_millis(2)));
+        is_over.store(true, SeqCst);
+        assert!(matches!(first, Ok(1) | Err(channel::RecvError::Wait(WaitError::TimedOut))));
+        first.or_else(|_| rx.recv(cx))
+    };
+    let spin = || {
+        go.set();
+        while !is_over.load(SeqCst) {
+            core::hint::spin_loop();
+        }
+    };
+    assert_eq!(beside(run, receive, |_| run.strike(|| tx.try_send(1).unwrap(), spin)), Ok(1));
+}
+
+/// The handler wakes a third thread, while two equals pass the core to and fro.
+fn yield_against_a_wake(run: &Run) {
+    let (go, turns) = (Event::auto_reset(), AtomicU32::new(0));
+    let take_turns = |cx: &Context| {
+        while !cx.is_stopped() {
+            turns.store(turns.load(SeqCst) + 1, SeqCst);
+            thread::yield_now();
+        }
+    };
+    let pass = |_: StopToken| {
+        thread::scope(|scope| {
+            // One that takes turns would lose its turn to the handler's thread.
+            let config = Config::new("equal").priority(Priority::Fifo(16));
+            let _equal = scope.spawn(run.cx, &SECOND, config, take_turns).unwrap();
+            let before = turns.load(SeqCst);
+            run.strike(|| go.set(), thread::yield_now);
+            assert!(turns.load(SeqCst) > before);
+        });
+    };
+    assert_eq!(beside(run, |cx| go.wait(cx), pass), Ok(()));
+}
+
+/// The handler outranks the thread that the kernel is waking, switching to, or parking again.
+fn switch_against_a_more_urgent_wake(run: &Run) {
+    let (first, second, never) = (Event::auto_reset(), Event::auto_reset(), Event::auto_reset());
+    let woken = AtomicBool::new(false);
+    let wake_both = |token: StopToken| {
+        thread::scope(|scope| {
+            let wait = |cx: &Context| woken.store(second.wait(cx).is_ok(), SeqCst);
+            let config = Config::new("most urgent").priority(Priority::Highest);
+            let _thread = scope.spawn(run.cx, &SECOND, config, wait).unwrap();
+            run.strike(|| second.set(), || first.set());
+            assert!(woken.load(SeqCst), "the most urgent thread was left waiting");
+        });
+        token.stop();
+    };
+    let wait = |cx: &Context| first.wait(cx).map(|()| never.wait(cx));
+    assert_eq!(beside(run, wait, wake_both), Ok(Err(WaitError::Stopped)));
 }
 
 fn push_that_claims_by_load_and_store(run: &Run) {

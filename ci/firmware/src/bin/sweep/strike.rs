@@ -1,17 +1,15 @@
 //! Lands one timer interrupt at a chosen time, and notes the instruction that it hit.
 
 use core::{
-    arch::asm,
+    arch::naked_asm,
     hint::black_box,
-    sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst},
+    ptr,
+    sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering::SeqCst},
     time::Duration,
 };
 
 use board::Timer;
-use cortex_m::{
-    Peripherals,
-    register::{control, psp},
-};
+use cortex_m::{Peripherals, asm, interrupt::InterruptNumber, register::psp};
 use threadbare::Context;
 
 /// Far longer than any scenario.
@@ -22,28 +20,54 @@ static ADDRESS: AtomicU32 = AtomicU32::new(0);
 static LEFT: AtomicBool = AtomicBool::new(false);
 static TOO_LATE: AtomicBool = AtomicBool::new(false);
 
+/// The frame of the code that the timer last interrupted, be it a thread or a handler.
+static FRAME: AtomicPtr<u32> = AtomicPtr::new(ptr::null_mut());
+/// The board's handler for the timer.
+static HANDLER: AtomicU32 = AtomicU32::new(0);
+
 /// Makes every run of a scenario the same, and puts the interrupted address where a handler finds it.
 pub fn prepare() {
-    static mut HANDLERS_STACK: [u64; 128] = [0; _];
+    #[repr(align(256))]
+    struct Vectors(#[expect(dead_code, reason = "the processor reads it")] [u32; 26]);
+    static mut VECTORS: Vectors = Vectors([0; _]);
+    /// QEMU has it even on a Cortex-M0.
+    const VTOR: *mut *mut u32 = 0xe000_ed08_usize as _;
 
-    // SAFETY: no scenario waits for a time, so a kernel can do without its tick.
-    unsafe { Peripherals::steal() }.SYST.disable_interrupt();
-    if control::read().spsel() == control::Spsel::Msp {
-        // SAFETY: the main loop goes on in the same memory as the process stack, and nothing else
-        // uses the handlers' new one.
-        unsafe {
-            asm!(
-                "mrs {scratch}, msp",
-                "msr psp, {scratch}",
-                "msr control, {process_stack}",
-                "isb",
-                "msr msp, {top}",
-                scratch = out(reg) _,
-                process_stack = in(reg) 2,
-                top = in(reg) (&raw mut HANDLERS_STACK).wrapping_add(1),
-            );
+    // SAFETY: no scenario on FreeRTOS waits for a time, so it can do without its tick. The new table is
+    // the old one, which is at address 0, but for a handler that goes on to the old one's.
+    unsafe {
+        if !board::HAS_OWN_KERNEL {
+            Peripherals::steal().SYST.disable_interrupt();
         }
+        let table = (&raw mut VECTORS).cast::<u32>();
+        (0..26).for_each(|index| {
+            table.add(index).write(ptr::null::<u32>().wrapping_add(index).read_volatile())
+        });
+        let timer = table.add(16 + usize::from(board::TIMER_INTERRUPT.number()));
+        HANDLER.store(timer.replace(note_frame as *const () as u32), SeqCst);
+        asm::dsb();
+        VTOR.write_volatile(table);
     }
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn note_frame() {
+    naked_asm!(
+        // Bit 2 of `EXC_RETURN` says which stack has the frame.
+        "mov r0, lr",
+        "lsls r0, r0, #29",
+        "mrs r0, psp",
+        "bmi 2f",
+        "mov r0, sp",
+        "2: ldr r1, ={frame}",
+        "str r0, [r1]",
+        "ldr r1, ={handler}",
+        "ldr r1, [r1]",
+        "bx r1",
+        ".ltorg",
+        frame = sym FRAME,
+        handler = sym HANDLER,
+    )
 }
 
 /// One run of a scenario.
@@ -64,6 +88,10 @@ pub struct Hit {
 impl<'a> Run<'a> {
     /// Runs `scenario`, which calls [`strike`](Self::strike) once.
     pub fn once(cx: &'a Context<'a>, turn: u32, micros: u64, scenario: fn(&Run)) -> Hit {
+        if board::HAS_OWN_KERNEL {
+            // This outlasts any alarm of the last run, and leaves the clock at the start of a period.
+            cx.sleep(Duration::from_millis(10)).unwrap();
+        }
         ADDRESS.store(0, SeqCst);
         LEFT.store(false, SeqCst);
         scenario(&Self { cx, turn, delay: Duration::from_micros(micros) });
@@ -77,8 +105,11 @@ impl<'a> Run<'a> {
         let on_interrupt = || {
             watch();
             TOO_LATE.store(LEFT.load(SeqCst), SeqCst);
+            // Within FreeRTOS's own handlers, the hit counts for the thread that they have interrupted.
+            let is_freertos = !board::HAS_OWN_KERNEL && threadbare::thread::capabilities().threads;
+            let frame = if is_freertos { psp::read() as *mut u32 } else { FRAME.load(SeqCst) };
             // SAFETY: an exception's frame has the address to return to in its seventh word.
-            ADDRESS.store(unsafe { (psp::read() as *const u32).add(6).read_volatile() }, SeqCst);
+            ADDRESS.store(unsafe { frame.add(6).read_volatile() }, SeqCst);
             handler.take().expect("the interrupt comes once")();
         };
         let result = timer().during(self.delay, on_interrupt, || {

@@ -1,0 +1,94 @@
+//! Our own kernel beside FreeRTOS: instruction counts, the longest masked stretch, and flash.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Row, counts, sizes};
+use crate::board::{
+    Board, firmware,
+    table::{FREERTOS_M3, KERNEL_M3},
+    trace,
+};
+
+pub const GROUP: &str = "kernel";
+/// Each case, with its goal, and its budgets without the MPU's stack guard and with it. The peer has no
+/// guard, so the cases with one have the prefix `guarded`.
+const CASES: [(&str, f64, [f64; 2]); 8] = [
+    ("isr_wake", 2.5, [125., 130.]),
+    ("isr_event", 2.0, [121., 126.]),
+    ("pingpong", 3.5, [307., 317.]),
+    ("yield", 1.25, [40., 45.]),
+    ("semaphore", 4.0, [45., 45.]),
+    ("mutex", 2.5, [46., 46.]),
+    ("masked", 2.8, [37., 37.]),
+    ("flash", 1.4, [5792., 6016.]),
+];
+
+pub fn run() -> Result<Vec<Row>> {
+    let unguarded = Board { features: &["kernel-m3", "unguarded"], ..KERNEL_M3 };
+    let with_mutexes = Board {
+        cflags: "-DconfigUSE_MUTEXES=1",
+        variables: &[("FREERTOS_HAS_MUTEXES", "1")],
+        ..FREERTOS_M3
+    };
+    // The first figure for a case counts, so only the mutex's is from the slower build.
+    let peer = [costs(&FREERTOS_M3, "size-freertos")?, counted(&with_mutexes)?.1].concat();
+    let mut rows = Vec::new();
+    for (index, (prefix, board)) in
+        [("", &unguarded), ("guarded.", &KERNEL_M3)].into_iter().enumerate()
+    {
+        let ours = costs(board, "size-slot")?;
+        for (case, goal, budgets) in CASES {
+            let find = |costs: &Costs| {
+                costs
+                    .iter()
+                    .find(|it| it.0 == case)
+                    .map(|it| it.1)
+                    .with_context(|| format!("no {case}"))
+            };
+            rows.push(Row {
+                case: format!("{GROUP}.{prefix}{case}"),
+                unit: if case == "flash" { "bytes" } else { "instructions" },
+                ours: find(&ours)?,
+                peers: vec![("FreeRTOS".into(), find(&peer)?)],
+                floor: None,
+                goal,
+                budget: Some(budgets[index]),
+            });
+        }
+    }
+    Ok(rows)
+}
+
+type Costs = Vec<(String, f64)>;
+
+/// Builds and runs the program `counts`.
+fn counted(board: &Board) -> Result<(PathBuf, Costs)> {
+    let program = counts::build(&counts::Build { board, ..counts::M3 }, "counts")?;
+    let output =
+        firmware::run(&firmware::with_icount(board, 10), &program, &["--kernel"])?.success()?;
+    Ok((program, counts::parse(&output)?.iter().map(|it| (it.0.into(), it.2)).collect()))
+}
+
+/// What each case costs on a board's kernel.
+fn costs(board: &Board, sized_program: &str) -> Result<Costs> {
+    let (program, mut costs) = counted(board)?;
+    costs.push(("masked".into(), longest_masked(&firmware::with_icount(board, 10), &program)?));
+    costs.push(("flash".into(), sizes::lean_flash(board, sized_program)?));
+    Ok(costs)
+}
+
+/// The most instructions in a row that run masked, within any operation that the program counts.
+fn longest_masked(board: &Board, program: &Path) -> Result<f64> {
+    let (mut is_counted, mut stretch, mut longest) = (false, 0, 0);
+    trace::run(board, program, &["--trace"], |instruction| {
+        if instruction.function == "count_ticks" {
+            is_counted = !instruction.text.ends_with("r15}");
+        }
+        stretch = if is_counted && instruction.is_masked { stretch + 1 } else { 0 };
+        longest = stretch.max(longest);
+    })?;
+    ensure!(longest > 0, "the trace shows no masked instruction");
+    Ok(longest.into())
+}
