@@ -8,6 +8,8 @@ fn main() -> io::Result<()> {
     for entry in fs::read_dir("../../docs")? {
         pages.push(entry?.path());
     }
+    // The tutorial's listings are the files of a project, which the step `manual-tutorial` builds.
+    pages.retain(|page| !page.ends_with("tutorial.md"));
     let mut modules = String::new();
     for page in pages.iter().filter(|page| page.extension().is_some_and(|it| it == "md")) {
         let name = page.file_stem().unwrap_or_default().to_string_lossy();

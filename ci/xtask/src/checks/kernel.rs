@@ -98,7 +98,7 @@ fn debugger(board: &Board) -> Result<()> {
 }
 
 /// A Cargo command for a starter, whose target is that of `board`.
-fn cargo(board: &Board, subcommand: &str, folder: &Path) -> Result<Command> {
+pub fn cargo(board: &Board, subcommand: &str, folder: &Path) -> Result<Command> {
     let mut cargo = programs::outside(subcommand, folder)?;
     // This stands for `rustup target add`.
     if let Some(sysroot) = sysroot::provide(board.target.unwrap_or_default(), None)? {

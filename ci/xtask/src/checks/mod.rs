@@ -19,6 +19,7 @@ mod meter;
 mod programs;
 mod sim;
 mod sweep;
+mod tutorial;
 mod versions;
 mod watchdog;
 
@@ -55,6 +56,7 @@ pub fn steps() -> Vec<Step> {
     steps.extend(sim::steps());
     let outside = [programs::steps(), installs::steps(), features::steps(), versions::steps()];
     steps.extend(outside.into_iter().flatten().map(|step| step.in_lane(Lane::Outside)));
+    steps.push(tutorial::step());
     steps.extend(verify::quick_steps());
     steps
 }
