@@ -240,7 +240,7 @@ fn preemption_keeps_the_fpu_registers(cx: &Context) {
     };
     let float = |cx: &Context| {
         while ticks[0].wait(cx).is_ok() {
-            hold(2, 4000);
+            hold(2, 1500);
             wakes.fetch_add(1, SeqCst);
         }
     };
@@ -248,8 +248,15 @@ fn preemption_keeps_the_fpu_registers(cx: &Context) {
     thread::scope(|scope| {
         let float = scope.spawn(cx, &SLOTS[0], pinned(Priority::High), float).unwrap();
         let whole = scope.spawn(cx, &SLOTS[1], pinned(Priority::Highest), whole).unwrap();
+        // The others put back `s16` to `s31` before they wait. An equal loses its turn while it holds them.
+        let rival = |cx: &Context| {
+            while !cx.is_stopped() {
+                hold(4, 20_000);
+            }
+        };
+        let rival = scope.spawn(cx, &SLOTS[2], pinned(Priority::Normal), rival).unwrap();
         Timer::get().unwrap().during(Duration::from_micros(137), handler, || hold(3, 200_000));
-        drop((float, whole));
+        drop((float, whole, rival));
     });
     assert!(wakes.load(SeqCst) > 10);
 }
