@@ -94,8 +94,7 @@ impl<C: Chip> Kernel<C> {
             // SAFETY: `start` never returns, and has left the closure for this thread alone.
             unsafe { main.cast::<F>().read()() };
             Kernel::<C>::locked(|shared| Kernel::<C>::block_caller(shared, State::Ended));
-            // SAFETY: nothing wakes a thread that has ended.
-            unsafe { hint::unreachable_unchecked() }
+            Kernel::<C>::vanish()
         }
 
         let is_first = Self::locked(|shared| shared.scheduler.current(0).is_none());
@@ -150,6 +149,13 @@ impl<C: Chip> Kernel<C> {
         // The lock may be held, or half taken. Only this core changes its current thread.
         if let Some(thread) = SHARED.scheduler.current(Self::core()).filter(|_| arch::hit_guard()) {
             stack::overflowed(thread);
+        }
+    }
+
+    /// Follows the end of the calling thread, which may have left interrupts masked. Nothing wakes it.
+    pub(crate) fn vanish() -> ! {
+        loop {
+            arch::unmask_all();
         }
     }
 

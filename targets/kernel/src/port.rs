@@ -271,8 +271,7 @@ impl<C: Chip> Kernel<C> {
                 Self::wake(shared, joiner);
             }
         });
-        // SAFETY: nothing wakes a thread that has ended.
-        unsafe { hint::unreachable_unchecked() }
+        Self::vanish()
     }
 
     /// Sleeps until a thread has ended or the timeout expires.
