@@ -27,7 +27,7 @@ pub fn steps() -> Vec<Step> {
         step(&STD, &[("threadbare", None), ("threadbare-sim", None), STD_PORT]),
         step(&WINDOWS, &[STD_PORT]),
         step(&FREERTOS_M3, &[("threadbare-freertos", Some(&["critical-section"]))]),
-        step(&BARE_M3, &[("threadbare-cortex-m", None)]),
+        step(&BARE_M3, &[("threadbare-cortex-m", None), ("threadbare-kernel", None)]),
         step(&BARE_A53, &[("threadbare-aarch64", None)]),
     ];
     steps.extend(CHECKED.iter().map(|board| step(board, &[STD_PORT])));
