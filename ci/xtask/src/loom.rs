@@ -25,7 +25,7 @@ pub struct Build {
 
 const MAIN: Build = Build {
     name: "loom",
-    args: &["--package=threadbare", "--test=loom*", "--features=alloc,async"],
+    args: &["--package=models", "--test=loom*", "--features=alloc,async"],
     is_uncached: false,
 };
 
@@ -35,18 +35,18 @@ pub const CORE: [Build; 4] = [
     // Without `async` the cell in which a channel's end sleeps is other code.
     Build {
         name: "loom-plain",
-        args: &["--package=threadbare", "--test=loom_channel", "--features=alloc"],
+        args: &["--package=models", "--test=loom_channel", "--features=alloc"],
         ..MAIN
     },
     // Apart from the other models, since the probes take a lock that would hide their faults.
     Build {
         name: "loom-trace",
-        args: &["--package=threadbare", "--test=loom_stats", "--features=trace"],
+        args: &["--package=models", "--test=loom_stats", "--features=trace"],
         ..MAIN
     },
     Build {
         name: "loom-uncached",
-        args: &["--package=threadbare", "--test=loom_queue", "--test=loom_channel"],
+        args: &["--package=models", "--test=loom_queue", "--test=loom_channel"],
         is_uncached: true,
     },
 ];

@@ -1,4 +1,4 @@
-//! Builds and runs the programs of `ci/firmware`.
+//! Builds and runs the programs of `ci/board/firmware`.
 
 use std::{
     path::{Path, PathBuf},

@@ -161,7 +161,7 @@ fn windows_tests() -> Result<String> {
 }
 
 fn third_party_port() -> Result<String> {
-    let folder = workspace::root().join("ci/third-party-port");
+    let folder = workspace::root().join("ci/host/third-party-port");
     // It gets the versions that the workspace has settled on, and so shares their builds.
     fs::copy(workspace::root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
     let cargo = |subcommand, args: &[&str]| {

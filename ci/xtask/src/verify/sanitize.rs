@@ -22,7 +22,7 @@ struct Sanitizer {
     name: &'static str,
     /// Whether it must see inside the standard library too, whose locks it would otherwise miss.
     rebuilds_std: bool,
-    /// The faults of `ci/trials` that it must find, and its words for each.
+    /// The faults of `ci/host/trials` that it must find, and its words for each.
     finds: &'static [(&'static str, &'static str)],
 }
 

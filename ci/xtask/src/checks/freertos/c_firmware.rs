@@ -58,7 +58,7 @@ pub fn conformance_library() -> Result<String> {
 
 /// Firmware that has a heap, tickless idle and thread-local pointers of its own.
 pub fn mixed() -> Result<String> {
-    let folder = workspace::root().join("ci/freertos/mixed");
+    let folder = workspace::root().join("ci/board/freertos/mixed");
     let library = build_library(&folder, &["--package=freertos-mixed"], "freertos_mixed")?;
     link(&folder, &folder, &[folder.join("firmware/main.c"), library], "mixed")?;
     // The kernel's own definition comes first, and is weak.

@@ -1,6 +1,6 @@
 //! Reads the table of `docs/real-time.md`.
 
-const PAGE: &str = include_str!("../../../docs/real-time.md");
+const PAGE: &str = include_str!("../../../../docs/real-time.md");
 
 /// The headings of the columns that are checked, in the order of `Probe::effects`.
 pub const COLUMNS: [&str; 5] =

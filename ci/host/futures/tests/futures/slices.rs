@@ -1,5 +1,4 @@
 //! When a slice that is being sent wakes the receiver.
-#![cfg(all(feature = "async", not(loom)))]
 
 use std::{
     pin::pin,
@@ -8,8 +7,6 @@ use std::{
 };
 
 use threadbare::channel::{TrySendError, mpsc::Channel};
-
-threadbare::port!(threadbare_std::Std);
 
 /// A sender may be preempted just before it wakes the receiver. Had it filled the channel by then, no
 /// other sender could get an item in, and nobody would wake the receiver.

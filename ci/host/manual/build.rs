@@ -3,9 +3,9 @@
 use std::{env, fs, io, path::PathBuf};
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=../../docs");
-    let mut pages = vec![PathBuf::from("../../README.md")];
-    for entry in fs::read_dir("../../docs")? {
+    println!("cargo::rerun-if-changed=../../../docs");
+    let mut pages = vec![PathBuf::from("../../../README.md")];
+    for entry in fs::read_dir("../../../docs")? {
         pages.push(entry?.path());
     }
     // The tutorial's listings are the files of a project, which the step `manual-tutorial` builds.

@@ -2,11 +2,11 @@
 #![cfg(all(loom, feature = "trace"))]
 
 // An export reads each event several times, which is too much for loom. So the ring is checked alone.
-#[path = "../src/atomic/mod.rs"]
+#[path = "../../../core/src/atomic/mod.rs"]
 #[allow(dead_code, reason = "the ring uses only some")]
 mod atomic;
 mod model;
-#[path = "../src/probe/ring.rs"]
+#[path = "../../../core/src/probe/ring.rs"]
 #[allow(dead_code, reason = "the model uses only some")]
 mod ring;
 

@@ -2,6 +2,9 @@
 
 mod coroutines;
 mod fixture;
+mod polls;
+mod slices;
+mod stop;
 mod timers;
 mod wakers;
 mod with_tokio;

@@ -1,5 +1,4 @@
 //! Stop, where it meets futures and the waits that come with them.
-#![cfg(all(feature = "async", not(loom)))]
 
 use std::time::Duration;
 
@@ -8,8 +7,6 @@ use threadbare::{
     sync::{Event, Semaphore},
     thread::{self, Slot},
 };
-
-threadbare::port!(threadbare_std::Std);
 
 const WATCHDOG: Duration = Duration::from_secs(20);
 
