@@ -29,6 +29,10 @@
 //! was given. Nothing is ever cancelled by force. Calls that take no context do not wait for another
 //! thread, except that the end of a scope and the drop of a handle stop a thread and then join it.
 //!
+//! A `try_` call never waits. Where the only refusal is "not now", it gives `Some` of what the waiting
+//! form would, or a `bool` if that is nothing. The errors of waits, queues, channels and locks all convert
+//! to [`Error`].
+//!
 //! # Features
 //!
 //! | Feature | Adds |
@@ -75,6 +79,7 @@ pub mod channel;
 pub mod sync;
 pub mod thread;
 
+mod error;
 pub mod timer;
 
 pub mod layout;
@@ -88,6 +93,7 @@ pub mod stats;
 #[cfg(feature = "trace")]
 pub mod trace;
 
+pub use error::Error;
 pub use lifecycle::WaitPolicy;
 pub use thread::{Runnable, attach};
 pub use threadbare_platform::{Affinity, CoreSet, Instant, Name, Priority, port};

@@ -131,3 +131,28 @@ fn a_commit_cannot_exceed_its_grant() {
 fn a_wait_for_any_of_no_flags_is_refused() {
     _ = Flags::new().any(0);
 }
+
+#[test]
+fn a_subscriber_iterates_until_it_has_caught_up() {
+    let (exact, lossy) = (broadcast::Channel::<u8, 4, 1>::new(), lossy::Channel::<u8, 2>::new());
+    let (mut all, mut newest) = (exact.subscribe().unwrap(), lossy.subscribe());
+    let (mut to_all, mut to_newest) = (exact.sender().unwrap(), lossy.sender().unwrap());
+    let mut send = move |items: [u8; 3]| {
+        for item in items {
+            to_all.try_send(item).unwrap();
+            to_newest.send(item);
+        }
+    };
+    let pair = |lossy::Received { item, lost }| (item, lost);
+
+    send([1, 2, 3]);
+    assert_eq!(Vec::from_iter(all.try_iter()), [1, 2, 3]);
+    assert_eq!(Vec::from_iter(newest.try_iter().map(pair)), [(2, 1), (3, 0)]);
+
+    send([4, 5, 6]);
+    drop(send);
+    threadbare::attach("test", |cx| {
+        assert_eq!(Vec::from_iter(all.iter(cx)), [4, 5, 6]);
+        assert_eq!(Vec::from_iter(newest.iter(cx).map(pair)), [(5, 1), (6, 0)]);
+    });
+}

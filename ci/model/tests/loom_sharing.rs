@@ -180,7 +180,7 @@ fn a_start_wakes_the_dispatcher() {
 fn no_callback_runs_after_a_cancel() {
     type Boxed = Timer<Box<dyn Fn(&Context) + Sync>>;
     let cancels: [fn(&Boxed, &Context) -> Option<bool>; 2] =
-        [|timer, cx| timer.cancel(cx).ok(), |timer, _| timer.try_cancel().ok()];
+        [|timer, cx| timer.cancel(cx).ok(), |timer, _| timer.try_cancel()];
     for cancel in cancels {
         check(3, move |cx| {
             let (timers, data) = leak((Timers::new(), Data::default()));

@@ -65,14 +65,14 @@ impl Ticker {
         if self.has_started { Some(self.next) } else { None }
     }
 
-    /// Takes the ticks that are due, and returns their number.
-    pub fn try_wait(&mut self) -> u64 {
+    /// Takes the ticks that are due, and returns their number if there are any.
+    pub fn try_wait(&mut self) -> Option<u64> {
         let (now, period) = (Instant::now(), self.period_nanos);
         let first = || Instant::from_nanos(now.as_nanos().saturating_add(period));
         let ticks;
         (ticks, self.next) = periods_due(self.next_due().unwrap_or_else(first), now, period);
         self.has_started = true;
-        ticks
+        (ticks != 0).then_some(ticks)
     }
 
     /// Waits for the next tick, and returns how many have come due: 1, unless the caller is late.
@@ -114,7 +114,7 @@ impl Operation for &mut Ticker {
     crate::probe::waits_on!(Ticker);
 
     fn attempt(&mut self, _: Option<&Self::Link>) -> Option<u64> {
-        Some(self.try_wait()).filter(|&ticks| ticks != 0)
+        self.try_wait()
     }
 
     #[cfg(feature = "async")]

@@ -36,7 +36,7 @@
 
 mod dispatch;
 
-use core::{error::Error, fmt, ptr, time::Duration};
+use core::{ptr, time::Duration};
 
 pub use dispatch::{Dispatcher, Timers};
 use threadbare_platform::Instant;
@@ -174,14 +174,12 @@ impl<F: Fn(&Context) + Sync> Timer<F> {
 impl<F> Timer<F> {
     /// Disarms the timer, and returns whether it was armed. It never waits, so a handler may call it.
     ///
-    /// # Errors
-    ///
-    /// If the dispatcher has already taken up a call, which will run to its end. The timer is disarmed all
-    /// the same.
+    /// It returns `None` if the dispatcher has already taken up a call, which will run to its end. The timer
+    /// is disarmed all the same.
     #[inline]
-    pub fn try_cancel(&self) -> Result<bool, Running> {
+    pub fn try_cancel(&self) -> Option<bool> {
         let (was_armed, thread) = self.entry.cancel();
-        thread.map_or(Ok(was_armed), |_| Err(Running))
+        thread.is_none().then_some(was_armed)
     }
 
     /// Disarms the timer, sleeps until its callback is not running, and returns whether it was armed. If that
@@ -236,19 +234,6 @@ impl Operation for Cancellation<'_> {
 }
 
 source!([] Cancellation<'_>);
-
-/// A timer's callback is running, or is about to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Running;
-
-impl fmt::Display for Running {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the timer's callback is running: use `cancel` to wait for its end")
-    }
-}
-
-impl Error for Running {}
 
 debug_without_items!([F] Timer<F>, due);
 debug_without_items!([] Cancellation<'_>);

@@ -168,6 +168,18 @@ impl<T: Copy> Subscriber<'_, T> {
         crate::future::select(self)
     }
 
+    /// Receives until the channel is closed and this subscriber has caught up, or a wait ends early.
+    #[inline]
+    pub fn iter(&mut self, cx: &Context) -> impl Iterator<Item = Received<T>> {
+        core::iter::from_fn(|| self.recv(cx).ok())
+    }
+
+    /// Receives until there is no item, without sleeping.
+    #[inline]
+    pub fn try_iter(&mut self) -> impl Iterator<Item = Received<T>> {
+        core::iter::from_fn(|| self.try_recv().ok())
+    }
+
     /// Follows a read that failed. It gives up `margin` items more than it must, if there are so many.
     #[cold]
     fn skip_overwritten(&mut self, margin: usize) {

@@ -350,6 +350,18 @@ impl<T: Clone> Subscriber<'_, T> {
     pub fn recv_async(&mut self) -> impl Future<Output = Result<T, Closed>> {
         crate::future::select(self)
     }
+
+    /// Receives until the channel is closed and this subscriber has caught up, or a wait ends early.
+    #[inline]
+    pub fn iter(&mut self, cx: &Context) -> impl Iterator<Item = T> {
+        core::iter::from_fn(|| self.recv(cx).ok())
+    }
+
+    /// Receives until there is no item, without sleeping.
+    #[inline]
+    pub fn try_iter(&mut self) -> impl Iterator<Item = T> {
+        core::iter::from_fn(|| self.try_recv().ok())
+    }
 }
 
 impl<T> Drop for Subscriber<'_, T> {

@@ -6,7 +6,7 @@ use threadbare::{
     Context, Instant, WaitError,
     sync::{Event, Semaphore, Ticker},
     thread,
-    timer::{Running, Timer, Timers},
+    timer::{Timer, Timers},
 };
 
 use crate::{
@@ -51,7 +51,7 @@ fn callbacks_run_in_order_of_time_and_never_early(cx: &Context, _: &Board) {
         timer.start_at(start + moments * MOMENT);
     }
     DIGITS[1].start_at(start + 4 * MOMENT);
-    assert_eq!([DIGITS[3].try_cancel(), DIGITS[3].try_cancel()], [Ok(true), Ok(false)]);
+    assert_eq!([DIGITS[3].try_cancel(), DIGITS[3].try_cancel()], [Some(true), Some(false)]);
     dispatch(cx, 3);
     assert!(CALLS.take() == 312 && start.elapsed() >= 4 * MOMENT);
     assert!(DIGITS.iter().all(|timer| timer.due().is_none()));
@@ -101,7 +101,7 @@ fn a_cancel_waits_for_a_running_callback(cx: &Context, _: &Board) {
         let _timers = start(cx, scope, "timers", TIMERS.dispatcher().unwrap());
         SLOW.start_every(MOMENT);
         STEPS[0].acquire(cx).unwrap();
-        assert_eq!(SLOW.try_cancel(), Err(Running));
+        assert_eq!(SLOW.try_cancel(), None);
         assert_eq!(SLOW.cancel(&cx.timeout(MOMENT)), Err(WaitError::TimedOut));
         STEPS[1].release(1).unwrap();
         assert_eq!((SLOW.cancel(cx), CALLS.take(), SLOW.due()), (Ok(true), 1, None));
@@ -113,7 +113,7 @@ fn a_handler_moves_and_cancels_a_timer(cx: &Context, board: &Board) {
     fn handler() {
         CALLS.add(1);
         match CALLS.get() {
-            10 => assert_eq!(FAILSAFE.try_cancel(), Ok(true)),
+            10 => assert_eq!(FAILSAFE.try_cancel(), Some(true)),
             ..20 => FAILSAFE.start(HOUR),
             20 => FAILSAFE.start(MOMENT),
             _ => {}
@@ -132,5 +132,5 @@ fn a_ticker_that_is_reset_drops_its_ticks(cx: &Context, _: &Board) {
     let ticks = ticker.wait(cx).unwrap();
     assert!(reset.elapsed() >= ticks as u32 * MOMENT);
     ticker.reset_at(reset + HOUR);
-    assert_eq!((ticker.try_wait(), ticker.next_due()), (0, Some(reset + HOUR)));
+    assert_eq!((ticker.try_wait(), ticker.next_due()), (None, Some(reset + HOUR)));
 }

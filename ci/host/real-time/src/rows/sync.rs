@@ -115,7 +115,7 @@ pub fn select(check: &Check, cx: &Context) {
 pub fn now_and_reset(check: &Check, _: &Context) {
     let mut ticker = Ticker::every(HOUR).starting_at(Instant::now());
     check.at_once(Instant::now);
-    check.at_once(|| assert_eq!((ticker.try_wait(), ticker.try_wait()), (1, 0)));
+    check.at_once(|| assert_eq!((ticker.try_wait(), ticker.try_wait()), (Some(1), None)));
     for event in [Event::auto_reset(), Event::manual_reset()] {
         event.set();
         check.at_once(|| assert!(event.reset() && !event.reset()));
