@@ -32,7 +32,7 @@ impl<'a> Entry<'a> {
             first: NonNull::from_mut(handles).cast(),
             stride: size_of::<JoinHandle<'static, R>>(),
             keep_output: JoinHandle::<R>::keep_output,
-            is_source: options.source,
+            is_source: options.source || R::is_source(),
             handles: PhantomData,
         }
     }

@@ -106,6 +106,10 @@ impl<F: FnMut(&ThreadStats) + Send> Runnable for Watchdog<F> {
             }
         }
     }
+
+    fn is_source() -> bool {
+        true
+    }
 }
 
 impl<F> fmt::Debug for Watchdog<F> {

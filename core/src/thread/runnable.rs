@@ -55,6 +55,15 @@ pub trait Runnable: Send {
     fn exit(&mut self, cx: &Context) {
         let _ = cx;
     }
+
+    /// Whether only a stop can end it, so that a layout's `drain` takes it for a source.
+    #[doc(hidden)]
+    fn is_source() -> bool
+    where
+        Self: Sized,
+    {
+        false
+    }
 }
 
 /// A closure as a [`Runnable`]. It runs once, and what it captured is dropped as it returns.

@@ -133,9 +133,9 @@ impl Default for Timers {
 
 /// Runs the callbacks of a set of [`Timers`].
 ///
-/// As a [`Runnable`] it does so until its thread is stopped. A thread with other work puts `&mut dispatcher`
-/// in its [`select`](Context::select), which gives `()` when a timer is due, and then calls
-/// [`dispatch`](Self::dispatch).
+/// As a [`Runnable`] it does so until its thread is stopped, which a layout's `drain` does as it begins. A
+/// thread with other work puts `&mut dispatcher` in its [`select`](Context::select), which gives `()` when a
+/// timer is due, and then calls [`dispatch`](Self::dispatch).
 pub struct Dispatcher<'a> {
     timers: &'a Timers,
     /// When the first timer was due, and what the clock read, at the last attempt.
@@ -191,6 +191,10 @@ impl Runnable for Dispatcher<'_> {
         while cx.wait_slowly(&mut &mut *self, Expect::Later).is_ok() {
             self.dispatch_at(cx, self.now);
         }
+    }
+
+    fn is_source() -> bool {
+        true
     }
 }
 

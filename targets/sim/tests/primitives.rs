@@ -6,8 +6,8 @@ use threadbare::{
     Context, Instant, Priority,
     channel::{broadcast::lossy, mpmc},
     sync::{Semaphore, latest::Latest},
-    thread::{self, Config, Slot},
-    timer::{Timer, Timers},
+    thread::{self, Config, Function, Slot},
+    timer::{Dispatcher, Timer, Timers},
 };
 use threadbare_sim::{Interrupt, Simulation, random, spend};
 
@@ -151,5 +151,22 @@ fn a_periodic_timer_that_overruns_skips_periods_and_keeps_its_beat() {
         assert_eq!(BEAT.cancel(cx), Ok(true));
         cx.sleep(Duration::from_secs(1)).unwrap();
         assert_eq!(*CALLS.lock().unwrap(), [10, 20, 55, 60, 70]);
+    });
+}
+
+#[test]
+fn a_drain_ends_a_dispatcher_that_is_not_declared_a_source() {
+    static TIMERS: Timers = Timers::new();
+    threadbare::layout! {
+        struct Threads {
+            timers: Dispatcher<'static> { stack: 1024 },
+            sensor: Function { stack: 1024, source: true },
+        }
+    }
+
+    check(2, 5, |cx| {
+        let sensor = |cx: &Context| _ = cx.sleep(Duration::MAX);
+        let mut threads = Threads::start(cx, TIMERS.dispatcher().unwrap(), sensor).unwrap();
+        assert_eq!(threads.drain(cx), Ok(()));
     });
 }
