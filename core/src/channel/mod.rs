@@ -44,6 +44,8 @@
 //! - `try_send`, and dropping a sender, take no lock and never wait for another thread. They are legal
 //!   in interrupt and signal handlers: see [`mpsc::Channel::try_send`] and [`spsc::SenderCell`].
 //!   On the heap, either may run the items' destructors if the receiver has gone or is going.
+//! - Each call costs one fence more than the raw queue's. An MPSC send on x86 has none, unless the feature
+//!   `async` is on, or the channel is on the heap and its items have a destructor.
 
 pub mod broadcast;
 mod cell;

@@ -65,7 +65,8 @@ impl ThreadStats {
 
 /// Reads each thread that has been spawned and not joined, or is attached, oldest first.
 ///
-/// Each is read as the iterator reaches it, and none is held up for more than a moment.
+/// Each is read as the iterator reaches it, and none is held up for more than a moment. Each hold of the
+/// port's lock finds one thread, in time logarithmic in their number, and reads it or 64 words of its stack.
 pub fn threads() -> impl Iterator<Item = ThreadStats> {
     Local::locate_own_stack();
     let now = Instant::now();

@@ -13,6 +13,15 @@
 //! A Unix signal handler may not, since waking a waiter takes the port's lock: it can use a channel's
 //! `try_send`, or [`stop_from_interrupt`](crate::thread::StopToken::stop_from_interrupt).
 //!
+//! A mutex, a semaphore, an auto-reset event and a full MPSC channel set each free unit aside for the most
+//! urgent waiting thread. A running equal, or a handler, may overtake that thread 8 times.
+//!
+//! - A thread joins the queue after 1.5 µs of spinning at most. It keeps its place until it is served, gives
+//!   up or is suspended, and moves when its priority changes.
+//! - A waiter that gets no core holds up one unit, as if it had taken it.
+//! - Nothing is set aside for a future, which may never be polled again. It counts as the thread that polls it.
+//! - A channel's `try_send` takes no lock, so it uses any room at once.
+//!
 //! ```
 //! # threadbare::port!(threadbare_std::Std);
 //! use threadbare::sync::Event;

@@ -13,6 +13,9 @@ use crate::{
 /// of any mutex that it waits for in turn. That holds wherever the kernel lets a thread be raised: on
 /// FreeRTOS, and for real-time priorities on Linux. It holds as priorities change, too.
 ///
+/// A kernel tells nobody when a thread inherits through one of the kernel's own mutexes. So on FreeRTOS a
+/// waiter lends on what it had inherited as it began to wait, and on Linux nothing of that.
+///
 /// The most urgent waiter gets the mutex at the next release, unless a more urgent thread asks for it
 /// first. Equals go in order of arrival, and a running one may overtake each waiter up to 8 times.
 ///

@@ -132,6 +132,10 @@ impl<'a, R: Runnable> JoinHandle<'a, R> {
     ///
     /// It does not stop the thread. For a time limit, pass [`cx.timeout(..)`](Context::timeout).
     ///
+    /// The deadline also covers the moment after `exit` in which the kernel lets go of the thread, and
+    /// `thread_local!` destructors run. On Unix, a timed join looks for the end of that moment at growing
+    /// intervals, of 50 ms at most.
+    ///
     /// # Errors
     ///
     /// See [`JoinError`]. After a timeout, the handle is as it was.

@@ -56,6 +56,8 @@ impl Context<'_> {
     /// neither needs [`on_stop_in_handler`](Self::on_stop_in_handler).
     ///
     /// The hook may run just before `body` blocks, so its effect must last: shut the socket down.
+    /// On Linux that ends an `accept` too. A listener has no `shutdown`, so convert a clone of it:
+    /// `UnixStream::from(OwnedFd::from(listener.try_clone()?))`.
     ///
     /// ```
     /// # threadbare::port!(threadbare_std::Std);
