@@ -73,8 +73,11 @@ fn on_host(filter: &str, patience: u32) -> Result<Vec<Value>> {
 
 /// The filter for the cases that `prefix` asks to have run on the `std` port.
 fn without_std_port(prefix: &str) -> Option<String> {
-    let is_all = prefix.starts_with("shape") && STD_PORT.starts_with(prefix);
-    let rest = if is_all { "" } else { prefix.strip_prefix(STD_PORT)? };
+    if prefix.starts_with("shape") && STD_PORT.starts_with(prefix) {
+        // The ports differ only in how threads start, sleep and wake. Other cases run if named.
+        return Some("channel.,thread.,wake.".into());
+    }
+    let rest = prefix.strip_prefix(STD_PORT)?;
     Some(format!("{rest},shape.{rest}"))
 }
 

@@ -19,21 +19,14 @@ pub fn cases(bench: &mut Bench) {
     }
     let (short, few) = (Traffic::new(1 << 17, 1), Traffic::new(1 << 13, 1));
     run_if_chosen(single::<u8, 64>(bench, "shape.spsc.batch.1B", USUAL));
-    run_if_chosen(single::<u8, 512>(bench, "shape.spsc.batch.1B.of512", USUAL));
-    run_if_chosen(single::<[u64; 2], 64>(bench, "shape.spsc.batch.16B", short));
     run_if_chosen(single::<[u64; 5], 64>(bench, "shape.spsc.batch.40B", short));
-    run_if_chosen(single::<[u64; 3], 64>(bench, "shape.spsc.batch.24B", short));
     run_if_chosen(single::<[u64; 8], 64>(bench, "shape.spsc.batch.64B", short));
     let copying = || by_rtrb::<[u64; 128], 4>(Traffic { placement: Placement::OneCore, ..few });
     let large = single::<[u64; 128], 4>(bench, "shape.spsc.batch.1024B.of4", few);
     run_if_chosen(large.map(|case| case.reference("all copying on one core", copying)));
-    let tight = Traffic { capacity: 100, ..few };
-    run_if_chosen(single::<[u64; 2], 16>(bench, "shape.spsc.batch.16B.of16.100slots", tight));
     run_if_chosen(single::<u64, 4>(bench, "shape.spsc.batch.of4", short));
     for (shape, traffic) in [
         ("7slots", Traffic { capacity: 7, ..few }),
-        ("1000slots", Traffic { capacity: 1000, ..short }),
-        ("65536slots", Traffic { capacity: 65_536, ..USUAL }),
         ("1cpu", Traffic { placement: Placement::OneCore, ..short }),
     ] {
         run_if_chosen(single::<u64, 64>(bench, &format!("shape.spsc.batch.{shape}"), traffic));

@@ -38,7 +38,6 @@ pub fn cases(bench: &mut Bench) {
         };
         case.goal(1.0).peer("heapless", heapless).run();
     }
-    run_if_chosen(single::<[u64; 3]>(bench, "shape.spsc.pingpong.24B", Echo(2000)));
     run_if_chosen(single::<[u64; 8]>(bench, "shape.spsc.pingpong.64B", Echo(2000)));
     run_if_chosen(single::<u64>(bench, "shape.spsc.alone", Alone));
     several(bench, "pingpong", Echo(2000));

@@ -18,12 +18,13 @@ pub fn cases(bench: &mut Bench) {
             thread.join(cx).expect("it ends").output
         };
         let case = compare(case, setting, ours, || started(|| 1).join().expect("it ends"));
+        let floor = move || setting.run(|| repeat(setting, || announcing(|| 1)()));
+        let case = case.reference(FLOOR, floor);
         match setting {
             Setting::Free => {
                 case.goal(1.3).reference("pthread, no handshake", || repeat(setting, raw))
             }
-            _ => case
-                .reference(FLOOR, move || setting.run(|| repeat(setting, || announcing(|| 1)()))),
+            _ => case,
         }
         .run();
     }
