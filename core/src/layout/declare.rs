@@ -72,7 +72,7 @@ macro_rules! layout {
             $visibility $field: <$entry as $crate::layout::__private::Declared>::Handles,
         )+}
 
-        #[allow(dead_code, non_camel_case_types, clippy::needless_update)]
+        #[allow(dead_code, non_camel_case_types, non_snake_case, clippy::needless_update)]
         #[allow(clippy::too_many_arguments, clippy::result_large_err)]
         const _: () = {
             use $crate::layout::__private as __private;
@@ -108,10 +108,19 @@ macro_rules! layout {
                 type __Facts = __private::Facts<<$entry as __private::Declared>::Runnable>;
                 const __OPTIONS: $crate::layout::Options = __ENTRIES[__Index::$field as usize];
                 const __COUNT: usize = <$entry as __private::Declared>::SLOTS;
-                static __SLOTS: __private::Slots<$entry, { __OPTIONS.stack }, __COUNT> = __private::Slots::new();
-                static __SPECS: [__private::Spec<$entry>; __COUNT] = __SLOTS.specs::<__This>();
                 static __SUPERVISORS: [__private::Supervisor; __COUNT * __OPTIONS.is_supervised() as usize] =
                     __private::Supervisor::array();
+
+                impl __This {
+                    // This function puts the thread's name into its stack's symbol.
+                    #[inline(always)]
+                    fn $field() -> &'static [__private::Spec<$entry>] {
+                        static __SLOTS: __private::Slots<$entry, { __OPTIONS.stack }, __COUNT> =
+                            __private::Slots::new();
+                        static __SPECS: [__private::Spec<$entry>; __COUNT] = __SLOTS.specs::<__This>();
+                        &__SPECS
+                    }
+                }
 
                 impl __private::Declaration for __This {
                     type Type = $entry;
@@ -121,7 +130,7 @@ macro_rules! layout {
 
                     #[inline(always)]
                     fn specs() -> &'static [__private::Spec<$entry>] {
-                        &__SPECS
+                        __This::$field()
                     }
 
                     #[inline(always)]
@@ -168,6 +177,37 @@ macro_rules! layout {
                 ),)+]
             }
 
+            // Takes the runnables out of the caller's variable. By value they would be copied once more.
+            #[inline(always)]
+            unsafe fn __start(
+                cx: &$crate::Context,
+                runnables: &mut ::core::mem::ManuallyDrop<<$layout as $crate::layout::Layout>::Runnables>,
+                placements: ::core::option::Option<&__Placements>,
+            ) -> ::core::result::Result<$layout, $crate::layout::StartError<$layout>> {
+                use ::core::result::Result::{Err, Ok};
+
+                let mut starter = __private::Starter::new();
+                let failure = 'start: {
+                    let ($($field,)+) = &mut **runnables;
+                    $(
+                        let placement = placements.map(|placements| &placements.$field);
+                        // SAFETY: the runnables are used again only after a failure, which drops
+                        // what has started, last first.
+                        let $field = match unsafe {
+                            <$entry as __private::Declared>::start::<__Entry<{ __Index::$field as usize }>>(
+                                &mut starter, cx, $field, placement,
+                            )
+                        } {
+                            Ok(started) => started,
+                            Err((thread, error)) => break 'start (thread, error.map(__InitError::$field)),
+                        };
+                    )+
+                    return Ok($layout { $($field: $field.keep(),)+ });
+                };
+                // SAFETY: as above.
+                Err(unsafe { starter.error(failure, runnables) })
+            }
+
             impl $layout {
                 /// Starts the threads in order, and returns after every `init`. If one fails, those
                 /// before it are stopped and joined, and all runnables are handed back.
@@ -176,7 +216,9 @@ macro_rules! layout {
                     cx: &$crate::Context,
                     $($field: impl ::core::convert::Into<<$entry as __private::Declared>::Runnables>,)+
                 ) -> ::core::result::Result<Self, $crate::layout::StartError<Self>> {
-                    Self::start_with(cx, ($($field.into(),)+), ::core::option::Option::None)
+                    let runnables = &mut ::core::mem::ManuallyDrop::new(($($field.into(),)+));
+                    // SAFETY: they are not used again.
+                    unsafe { __start(cx, runnables, ::core::option::Option::None) }
                 }
 
                 /// As `start`, given the runnables by name or as a tuple, and perhaps other placements
@@ -187,29 +229,9 @@ macro_rules! layout {
                     runnables: impl ::core::convert::Into<<Self as $crate::layout::Layout>::Runnables>,
                     placements: ::core::option::Option<&__Placements>,
                 ) -> ::core::result::Result<Self, $crate::layout::StartError<Self>> {
-                    use ::core::{mem::ManuallyDrop, result::Result::{Err, Ok}};
-
-                    let mut runnables = ManuallyDrop::new(runnables.into());
-                    let mut starter = __private::Starter::new();
-                    let failure = 'start: {
-                        let ($($field,)+) = &mut *runnables;
-                        $(
-                            let placement = placements.map(|placements| &placements.$field);
-                            // SAFETY: the runnables are used again only after a failure, which drops
-                            // what has started, last first.
-                            let $field = match unsafe {
-                                <$entry as __private::Declared>::start::<__Entry<{ __Index::$field as usize }>>(
-                                    &mut starter, cx, $field, placement,
-                                )
-                            } {
-                                Ok(started) => started,
-                                Err((thread, error)) => break 'start (thread, error.map(__InitError::$field)),
-                            };
-                        )+
-                        return Ok(Self { $($field: $field.keep(),)+ });
-                    };
-                    // SAFETY: as above.
-                    Err(unsafe { starter.error(failure, &runnables) })
+                    let runnables = &mut ::core::mem::ManuallyDrop::new(runnables.into());
+                    // SAFETY: they are not used again.
+                    unsafe { __start(cx, runnables, placements) }
                 }
 
                 /// Where each entry is declared to run, to be changed and passed to `start!`.

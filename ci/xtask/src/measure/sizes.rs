@@ -86,12 +86,15 @@ pub fn run() -> Result<Vec<Row>> {
     for program in ["slot", "layout"] {
         let image = Image::of(&FREERTOS_M3, &format!("size-{program}"))?;
         image.zeroed("CHANNEL")?;
-        let slots = image.zeroed(if program == "slot" { "SLOT" } else { "SLOTS" })?;
         let (peer, limit) = (("FreeRTOS alone", alone), alone + EXTRA_FLASH);
         rows.push(row(format!("flash.{program}"), image.flash, peer, limit));
         if program == "slot" {
-            let (own, limit) = (slots - image.zeroed("LENT")?, BYTES_A_THREAD);
+            let (own, limit) = (image.zeroed("SLOT")? - image.zeroed("LENT")?, BYTES_A_THREAD);
             rows.push(row("thread".into(), own, ("the limit", limit), limit));
+        } else {
+            // The linker's map names each stack after its thread.
+            image.zeroed("::consumer::__SLOTS")?;
+            image.zeroed("::producer::__SLOTS")?;
         }
     }
     Ok(rows)
