@@ -36,7 +36,7 @@
 //! | Cortex-M | The handlers `PendSV` and `SysTick`, and the process stack pointer |
 //! | ARMv7-M | Also the handler `MemoryManagement`, and the MPU's last region |
 //! | ARMv8-M Mainline | Also the handler `UsageFault`, and `PSPLIM` |
-//! | RV32, in machine mode | `mtvec`, `mscratch`, the software interrupt, and PMP entries 0 to 3 |
+//! | RV32, in machine mode | `mtvec`, `mscratch`, the software interrupt, PMP entries 0 to 3, and `satp` if there is one |
 //!
 //! Interrupt handlers run on the stack that the program was reset with.
 #![no_std]

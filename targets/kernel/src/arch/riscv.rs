@@ -37,6 +37,8 @@ static MSIP: AtomicPtr<u32> = AtomicPtr::new(ptr::null_mut());
 static IDLE: AtomicPtr<Thread> = AtomicPtr::new(ptr::null_mut());
 /// Whether the software interrupt also stands for the alarm.
 static ALARM: AtomicBool = AtomicBool::new(false);
+/// Whether the core can translate addresses, and so may cache what the PMP allows.
+static HAS_PAGING: AtomicBool = AtomicBool::new(false);
 
 macro_rules! read {
     ($register:literal) => {{
@@ -114,6 +116,23 @@ fn move_guard(thread: &Thread) {
     let guard = thread.context.bottom().addr().checked_sub(GUARD_BYTES);
     csr!("csrw", "pmpaddr0", guard.map_or(0, |guard| (guard | (GUARD_BYTES / 2 - 1)) >> 2));
     csr!("csrw", "pmpcfg0", guard.map_or(0, |_| ALIGNED_BLOCK) | (ALIGNED_BLOCK | ANY_ACCESS) << 8);
+    if HAS_PAGING.load(Relaxed) {
+        // SAFETY: it only orders, and a core with paging has it.
+        unsafe { asm!("sfence.vma", options(nostack)) };
+    }
+}
+
+/// Returns whether the core has paging, and turns that off: `MPRV` would apply it to the threads.
+fn disable_paging() -> bool {
+    const SUPERVISOR_MODE: usize = 1 << (b'S' - b'A');
+    const SV32: usize = 1 << 31;
+    if read!("misa") & SUPERVISOR_MODE == 0 {
+        return false;
+    }
+    csr!("csrw", "satp", SV32);
+    let has_paging = read!("satp") & SV32 != 0;
+    csr!("csrw", "satp", 0);
+    has_paging
 }
 
 /// Sets up the core, whose interrupts are masked.
@@ -129,8 +148,12 @@ pub fn start_core<C: Chip>(idle: &'static Thread) {
     MSIP.store(C::MSIP as *mut u32, Relaxed);
     IDLE.store(ptr::from_ref(idle).cast_mut(), Relaxed);
     csr!("csrw", "mscratch", ptr::from_ref(idle).expose_provenance());
-    csr!("csrw", "mtvec", (trap_entry::<C> as *const ()).addr().next_multiple_of(4));
+    let entry = (trap_entry::<C> as *const ()).addr().next_multiple_of(4);
+    csr!("csrw", "mtvec", entry);
+    // A core may ask for more alignment, or offer only vectored traps.
+    assert!(read!("mtvec") == entry, "this core does not take direct traps at a 4-byte boundary");
     if has_guard::<C>() {
+        HAS_PAGING.store(disable_paging(), Relaxed);
         csr!("csrw", "pmpaddr1", usize::MAX);
         move_guard(idle);
         csr!("csrs", "mstatus", CHECK_AS_MPP);
