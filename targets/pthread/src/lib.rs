@@ -80,6 +80,7 @@ mod mutex;
 #[cfg_attr(system = "posix", path = "posix/mod.rs")]
 mod os;
 mod process;
+mod room;
 #[doc(hidden)]
 pub mod start;
 

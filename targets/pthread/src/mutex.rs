@@ -1,8 +1,6 @@
 //! A mutex that lends priority to its owner.
 
-use core::{cell::UnsafeCell, mem::MaybeUninit};
-
-use crate::require;
+use crate::{require, room::Room};
 
 // The `libc` crate lacks these on some of our systems, which have them.
 const PTHREAD_PRIO_INHERIT: libc::c_int = 1;
@@ -14,14 +12,14 @@ unsafe extern "C" {
 }
 
 /// It lends priority once [`reset`](Self::reset) has been called.
-pub struct Mutex(UnsafeCell<libc::pthread_mutex_t>);
+pub struct Mutex(Room<libc::pthread_mutex_t>);
 
 // SAFETY: libc synchronises the mutex.
 unsafe impl Sync for Mutex {}
 
 impl Mutex {
     pub const fn new() -> Self {
-        Self(UnsafeCell::new(libc::PTHREAD_MUTEX_INITIALIZER))
+        Self(Room::with(libc::PTHREAD_MUTEX_INITIALIZER))
     }
 
     /// Makes the mutex afresh, unlocked. The child of a `fork` must do this instead of unlocking,
@@ -31,8 +29,8 @@ impl Mutex {
     ///
     /// No other thread uses the mutex during the call.
     pub unsafe fn reset(&'static self) {
-        let mut attributes = MaybeUninit::uninit();
-        let attributes = attributes.as_mut_ptr();
+        let attributes = Room::new();
+        let attributes = attributes.get();
         // SAFETY: the attributes are initialised first, and the mutex is the caller's alone.
         unsafe {
             self.0.get().write(libc::PTHREAD_MUTEX_INITIALIZER);

@@ -14,7 +14,7 @@ pub use crate::{
     join::join_until,
     os::{NAME_BYTES, set_name},
 };
-use crate::{os, require};
+use crate::{os, require, room::Room};
 
 /// One page is too easily jumped on 32-bit ARM, where the compiler does not probe large frames. A
 /// microcontroller has no pages.
@@ -69,8 +69,8 @@ impl Handle {
     pub unsafe fn create(&self, spawn: &Spawn) -> Result<(), Error> {
         let stack = stack_size(spawn.stack)?;
         let check = |code| if code == 0 { Ok(()) } else { Err(error(code)) };
-        let mut attributes = MaybeUninit::uninit();
-        let attributes = attributes.as_mut_ptr();
+        let attributes = Room::new();
+        let attributes = attributes.get();
         self.spawn.store(ptr::from_ref(spawn).cast_mut(), Relaxed);
         let (id, argument) = (self.id.get().cast(), ptr::from_ref(self).cast_mut().cast());
         // SAFETY: the attributes are initialised first and destroyed last; `main` gets what it needs.

@@ -1,9 +1,8 @@
 //! Parking on a semaphore, whose release is the only wake-up that POSIX allows a signal handler.
 
 use core::{
-    cell::UnsafeCell,
     ffi::c_int,
-    mem::{self, MaybeUninit},
+    mem,
     ptr::NonNull,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
@@ -12,7 +11,7 @@ use core::{
 use libc::{sem_t, timespec};
 use threadbare_platform::{Instant, Port};
 
-use crate::{Pthread, require};
+use crate::{Pthread, require, room::Room};
 
 /// A longer wait ends early, which `park` may. ESP-IDF's arithmetic overflows at 24 days.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -20,7 +19,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 /// One thread's tokens, which are the count of a semaphore.
 #[derive(Debug)]
 pub struct Tokens {
-    semaphore: UnsafeCell<MaybeUninit<sem_t>>,
+    semaphore: Room<sem_t>,
     /// Relaxed: whoever drops the thread comes after its `attach`.
     is_open: AtomicBool,
 }
@@ -30,7 +29,7 @@ unsafe impl Sync for Tokens {}
 
 impl Default for Tokens {
     fn default() -> Self {
-        Self { semaphore: UnsafeCell::new(MaybeUninit::uninit()), is_open: AtomicBool::new(false) }
+        Self { semaphore: Room::new(), is_open: AtomicBool::new(false) }
     }
 }
 
@@ -45,7 +44,7 @@ impl Drop for Tokens {
 
 impl Tokens {
     fn semaphore(&self) -> *mut sem_t {
-        self.semaphore.get().cast()
+        self.semaphore.get()
     }
 
     /// Makes the semaphore, which cannot be done before it is in its place.
