@@ -13,11 +13,16 @@ use crate::{
 };
 
 pub fn steps(board: &'static Board) -> Vec<Step> {
-    let steps = [
+    let mut steps = vec![
         Step::check("clippy", || clippy(board)),
         Step::check("board-check", || board_check(board)),
         Step::suite("conformance", || run(board, "conformance", &[])?.success()),
     ];
+    if board.is_tiny {
+        // Its RAM holds only part of the suite at a time.
+        let parts = ["conformance-primitives", "conformance-supervision", "conformance-tasks"];
+        steps.extend(parts.map(|part| Step::suite(part, move || run(board, part, &[])?.success())));
+    }
     steps.into_iter().map(|step| step.on(board)).collect()
 }
 

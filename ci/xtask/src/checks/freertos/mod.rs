@@ -37,15 +37,6 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
         }));
     }
     if board.name == FREERTOS_M0.name {
-        steps.push(Step::suite("conformance-tasks", || {
-            examples::run(board, "conformance-tasks", &[])?.success()
-        }));
-        steps.push(Step::suite("conformance-primitives", || {
-            examples::run(board, "conformance-primitives", &[])?.success()
-        }));
-        steps.push(Step::suite("conformance-supervision", || {
-            examples::run(board, "conformance-supervision", &[])?.success()
-        }));
         steps.push(Step::suite("atomic-polyfill", || {
             let board = Board { features: &["freertos-m0", "atomic-polyfill"], ..*board };
             examples::run(&board, "conformance", &[])?.success()
