@@ -15,7 +15,8 @@ pub fn install(packages: &[&str]) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
-    eprintln!("installing {}", missing.join(" "));
+    let sudo = if process::is_root() { "" } else { ", through sudo" };
+    eprintln!("installing with apt-get{sudo}: {}", missing.join(" "));
     apt_get(&["update"], &[])
         .and_then(|()| apt_get(&["install", "--yes", "--no-install-recommends"], &missing))
         .with_context(|| format!("cannot install {}", missing.join(" ")))
