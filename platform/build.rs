@@ -1,8 +1,12 @@
-//! Finds the Arm architectures before Armv7, which stable Rust has no `cfg` for.
+//! Finds what stable Rust has no `cfg` for: the Arm architectures before Armv7, and the optimisation level.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!(r#"cargo::rustc-check-cfg=cfg(arm_barrier, values("cp15", "none"))"#);
+    println!("cargo::rustc-check-cfg=cfg(for_speed)");
+    if matches!(std::env::var("OPT_LEVEL").as_deref(), Ok("2" | "3")) {
+        println!("cargo::rustc-cfg=for_speed");
+    }
     let target = std::env::var("TARGET").unwrap_or_default();
     let barrier = match target.split('-').next().unwrap_or_default() {
         // Despite its name, this target is Armv5.

@@ -17,7 +17,7 @@ use threadbare_platform::bound::{self, Native};
 #[cfg(feature = "async")]
 use crate::waker::{Parts, WakerSlot};
 use crate::{
-    atomic::{AtomicPtr, Ordering, const_fn, fence},
+    atomic::{AtomicPtr, Modify, Ordering, const_fn, fence},
     cpu::RMW_FENCES,
 };
 
@@ -218,7 +218,7 @@ impl WaitCell {
     pub(crate) fn wake(&self) {
         // Pairs with the fence in the wait routine: we see its parker, or it sees our change.
         fence(Ordering::SeqCst);
-        self.claim();
+        NonNull::new(self.waiter.load(looking())).inspect(|&waiter| _ = self.take(waiter, true));
     }
 
     /// Wakes the waiter, for a caller that has learnt by other means that one may be registered.
@@ -236,7 +236,7 @@ impl WaitCell {
     /// As `claim`, and returns whether there was a waiter.
     #[inline]
     pub(crate) fn try_claim(&self) -> bool {
-        NonNull::new(self.waiter.load(looking())).is_some_and(|waiter| self.take(waiter))
+        NonNull::new(self.waiter.load(looking())).is_some_and(|waiter| self.take(waiter, false))
     }
 
     /// Tells every later waker that no waiter will come again. The cell is empty.
@@ -265,14 +265,14 @@ impl WaitCell {
             fence(Ordering::Acquire);
             retired();
         } else {
-            self.take(waiter);
+            self.take(waiter, false);
         }
     }
 
     /// With futures it is too long to copy into each caller.
     #[cfg_attr(feature = "async", inline(never))]
     #[cfg_attr(not(feature = "async"), inline(always))]
-    fn take(&self, waiter: NonNull<Native>) -> bool {
+    fn take(&self, waiter: NonNull<Native>, has_fenced: bool) -> bool {
         core::hint::cold_path();
         #[cfg(feature = "alloc")]
         if waiter.as_ptr() == self.retired() {
@@ -281,8 +281,12 @@ impl WaitCell {
         // AcqRel: pairs with `register` and `withdraw`. If it fails, that waiter is awake, and a
         // later one has seen our change.
         // UNMODELLED Release: as in `withdraw`.
-        let (seen, null, order) = (waiter.as_ptr(), ptr::null_mut(), Ordering::AcqRel);
-        let take = || self.waiter.compare_exchange(seen, null, order, Ordering::Relaxed).is_ok();
+        let (seen, null, mut order) = (waiter.as_ptr(), ptr::null_mut(), Ordering::AcqRel);
+        // The caller's fence has released all that came before, and only a future's claim reads more.
+        if has_fenced && !cfg!(feature = "async") {
+            order = Ordering::Acquire;
+        }
+        let take = || self.waiter.replace(seen, null, order).is_ok();
         #[cfg(feature = "async")]
         if WakerSlot::is_ticket(seen) {
             let waker = self.waker.claim(|| self.waiter.load(Ordering::Relaxed) == seen, take);

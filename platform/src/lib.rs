@@ -35,3 +35,7 @@ pub use spin::spin;
 pub use stack_use::StackExtent;
 pub use time::Instant;
 pub use topology::CoreInfo;
+
+/// Whether the build is optimised for speed, and so would rather have a copy of some code than a call.
+#[doc(hidden)]
+pub const FOR_SPEED: bool = cfg!(for_speed);

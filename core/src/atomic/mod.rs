@@ -1,7 +1,11 @@
 //! The one source of atomics and shared cells, so that `loom` and the simulator run the shipped code.
 #![allow(unused_imports, unused_macros, reason = "not every build uses every type")]
 
+mod modify;
+
 pub(crate) use core::sync::atomic::Ordering;
+
+pub(crate) use modify::Modify;
 
 // `plain` has the atomics that are only ever loaded and stored. Where the processor has no
 // compare-and-swap, those of `source` take a critical section even for that.

@@ -267,6 +267,7 @@ impl<T> Sink for &mut Sender<'_, T> {
     #[inline(always)]
     fn reserve(&mut self) -> Result<impl FnOnce(T), TrySendError<()>> {
         if Sender::is_closed(self) {
+            core::hint::cold_path();
             return Err(TrySendError::Closed(()));
         }
         let fill = self.producer.writer.claim().ok_or(TrySendError::Full(()))?;

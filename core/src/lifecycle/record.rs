@@ -6,7 +6,7 @@ use threadbare_platform::{HOSTED, bound};
 
 use super::{Hook, RawPayload, State, ThreadId, Word, settings::Settings};
 use crate::{
-    atomic::{AtomicPtr, AtomicUsize, Ordering, const_array, const_fn},
+    atomic::{AtomicPtr, AtomicUsize, Modify, Ordering, const_array, const_fn},
     park::{Parkable, Parker, WaitCell},
     port::{Locked, locked},
 };
@@ -102,14 +102,16 @@ impl Record {
     /// Out of line, since on a microcontroller it is most of each transition's code.
     #[inline(never)]
     fn replace(&self, old: Word, new: usize) -> bool {
-        self.word.compare_exchange_weak(old.0, new, Ordering::AcqRel, Ordering::Relaxed).is_ok()
+        self.word.replace(old.0, new, Ordering::AcqRel).is_ok()
     }
 
     /// Clears some flags and sets others, and returns the word as it was.
     #[inline(never)]
     pub(crate) fn change_flags(&self, clear: usize, set: usize) -> Word {
-        let (Ok(old) | Err(old)) = self.update(|word| Some(word.0 & !clear | set));
-        old
+        // AcqRel: as in `update`.
+        let (Ok(old) | Err(old)) =
+            self.word.modify(Ordering::AcqRel, |word| Some(word & !clear | set));
+        Word(old)
     }
 
     pub(crate) fn id(&self) -> ThreadId {

@@ -1,7 +1,7 @@
 //! A flag to wait for.
 
 use crate::{
-    atomic::{AtomicUsize, Ordering, const_fn},
+    atomic::{AtomicUsize, Modify, Ordering, const_fn},
     park::{Parker, fence_after_rmw, signalling},
     wait::{Age, Context, Link, Operation, Sources, Supply, WaitError, WaitQueue, Waitable},
 };
@@ -47,7 +47,7 @@ impl Event {
         } else {
             let threads = self.waiters.threads();
             let add = |signals: usize| Some(signals + usize::from(signals <= threads));
-            _ = self.state.fetch_update(signalling(), Ordering::Relaxed, add);
+            _ = self.state.modify(signalling(), add);
             self.waiters.wake_after_rmw(self);
         }
     }
@@ -60,7 +60,7 @@ impl Event {
             false => (state != 0).then_some(0),
         };
         // Acquire: pairs with `set`.
-        self.state.fetch_update(Ordering::Acquire, Ordering::Relaxed, clear).is_ok()
+        self.state.modify(Ordering::Acquire, clear).is_ok()
     }
 
     /// Whether the event is set. A set that releases a thread from an auto-reset event does not count.
@@ -92,7 +92,7 @@ impl Event {
     fn take(&self, link: Option<&Link>) -> Option<()> {
         let less = |signals: usize| Some(signals.checked_sub(1)?.min(self.waiters.threads()));
         // Acquire: pairs with `set`.
-        let take = || self.state.fetch_update(Ordering::Acquire, Ordering::Relaxed, less).ok();
+        let take = move || self.state.modify(Ordering::Acquire, less).ok();
         self.waiters.take(link, self, take).map(drop)
     }
 }

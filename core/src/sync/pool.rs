@@ -30,14 +30,14 @@
 
 use core::{
     cell::UnsafeCell,
-    fmt,
+    fmt, hint,
     marker::PhantomData,
     ops::{Deref, DerefMut},
     ptr::NonNull,
 };
 
 use crate::{
-    atomic::{AtomicUsize, Ordering::*, const_array, const_fn},
+    atomic::{AtomicUsize, Modify, Ordering::*, const_array, const_fn},
     park::{fence_after_rmw, signalling},
     queue::debug_without_items,
     wait::{Context, Link, Operation, Supply, WaitError, WaitQueue, in_queue, source},
@@ -72,7 +72,7 @@ impl Loans {
         // Acquire pairs with `give_back`, so that the search finds a clear bit in its first round unless
         // another taker gets in first.
         // UNMODELLED Acquire: without it the search only goes round again.
-        self.count.fetch_update(Acquire, Relaxed, |out| (out < capacity).then(|| out + 1)).ok()?;
+        self.count.modify(Acquire, |out| (out < capacity).then(|| out + 1)).ok()?;
         (0..capacity.div_ceil(BITS)).cycle().find_map(|word| self.take_in(word))
     }
 
@@ -81,18 +81,20 @@ impl Loans {
         let all = usize::MAX >> (usize::BITS as usize - BITS.min(self.words.len() - word * BITS));
         let set_lowest = |bits: usize| (bits != all).then(|| bits | bits.wrapping_add(1));
         // Acquire pairs with `give_back`: the last borrower has finished with the buffer.
-        let bits = self.words[word].fetch_update(Acquire, Relaxed, set_lowest).ok()?;
+        let bits = self.words[word].modify(Acquire, set_lowest).ok()?;
         Some(word * BITS + bits.trailing_ones() as usize)
     }
 
     /// Marks a buffer as free, and wakes a waiter for it. Only the drop of its handle may call this.
     #[inline(always)]
     fn give_back(&self, index: usize) {
-        match &self.words {
-            // Release pairs with `take_in`.
-            [bits, ..] if !self.has_count() => _ = bits.fetch_sub(1 << index, signalling()),
-            _ => return self.give_back_counted(index),
+        if self.has_count() {
+            return self.give_back_counted(index);
         }
+        // SAFETY: a pool has a word for each buffer, and this is one of their indices.
+        unsafe { hint::assert_unchecked(index < self.words.len()) };
+        // Release pairs with `take_in`.
+        self.words[0].fetch_sub(1 << index, signalling());
         fence_after_rmw();
         if self.waiters.has_sleepers() {
             self.wake();

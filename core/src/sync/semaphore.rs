@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::{
-    atomic::{AtomicUsize, Ordering, const_fn},
+    atomic::{AtomicUsize, Modify, Ordering, const_fn},
     park::{Parker, signalling},
     wait::{Context, Link, Operation, Supply, WaitError, WaitQueue, in_queue, source},
 };
@@ -42,7 +42,7 @@ impl Semaphore {
     pub fn release(&self, count: usize) -> Result<(), TooManyPermits> {
         // Release: pairs with `take`.
         self.permits
-            .fetch_update(signalling(), Ordering::Relaxed, |held| held.checked_add(count))
+            .modify(signalling(), |held| held.checked_add(count))
             .map_err(|_| TooManyPermits)?;
         self.waiters.wake_after_rmw(self);
         Ok(())
@@ -64,9 +64,9 @@ impl Semaphore {
 
     #[inline]
     fn take(&self, link: Option<&Link>, count: usize) -> Option<()> {
-        let less = |held: usize| held.checked_sub(count);
+        let less = move |held: usize| held.checked_sub(count);
         // Acquire: pairs with `release`.
-        let take = || self.permits.fetch_update(Ordering::Acquire, Ordering::Relaxed, less).ok();
+        let take = move || self.permits.modify(Ordering::Acquire, less).ok();
         self.waiters.take_many(link, count, self, take).map(drop)
     }
 

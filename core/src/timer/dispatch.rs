@@ -188,7 +188,8 @@ impl Runnable for Dispatcher<'_> {
     type Error = Infallible;
 
     fn run(&mut self, cx: &Context) {
-        while cx.wait_slowly(&mut &mut *self, Expect::Later).is_ok() {
+        // A dispatch ends by finding nothing due, which stands for the wait's first attempt.
+        while cx.wait_here(&mut &mut *self, Expect::Later, true).is_ok() {
             self.dispatch_at(cx, self.now);
         }
     }

@@ -168,10 +168,10 @@ impl<'t> Context<'t> {
     pub(super) unsafe fn park(&self, due: Option<Instant>) -> u32 {
         // SAFETY: the caller's promise.
         unsafe {
-            let sooner = due.map(|due| self.until(due));
-            match &sooner.as_ref().unwrap_or(self).deadline {
-                Some(deadline) => deadline.park(self.local),
-                None => self.local.take_tokens(None),
+            match (due, &self.deadline) {
+                (Some(_), _) => self.local.take_tokens(earliest(due, self.deadline())),
+                (None, Some(deadline)) => deadline.park(self.local),
+                (None, None) => self.local.take_tokens(None),
             }
         }
     }

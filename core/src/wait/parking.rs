@@ -5,7 +5,7 @@
 
 use core::{hint, mem};
 
-use threadbare_platform::{Instant, bound};
+use threadbare_platform::{FOR_SPEED, Instant, bound};
 
 use super::{Context, Operation, WaitError};
 use crate::{
@@ -96,7 +96,28 @@ impl Context<'_> {
     /// # Safety
     ///
     /// As for `cancel_park`.
+    #[inline(always)]
     pub(super) unsafe fn park_at(&self, site: impl WaitSite) -> Result<(), WaitError> {
+        // SAFETY: the caller's promise.
+        unsafe { if FOR_SPEED { self.park_inline(site) } else { self.park_shared(site) } }
+    }
+
+    /// # Safety
+    ///
+    /// As for `park_at`.
+    unsafe fn park_shared(&self, site: impl WaitSite) -> Result<(), WaitError> {
+        // SAFETY: the caller's promise.
+        unsafe { self.park_inline(site) }
+    }
+
+    /// With the port's `park` in it, this is more than the compiler would choose to inline. But its return
+    /// lies on the way from an interrupt to the thread.
+    ///
+    /// # Safety
+    ///
+    /// As for `park_at`.
+    #[inline(always)]
+    unsafe fn park_inline(&self, site: impl WaitSite) -> Result<(), WaitError> {
         /// Withdraws after an error, or a panic of the port.
         struct CancelOnDrop<'a, P: WaitSite>(&'a Context<'a>, P);
         impl<P: WaitSite> Drop for CancelOnDrop<'_, P> {
@@ -114,8 +135,13 @@ impl Context<'_> {
         // SAFETY: just checked. A stop or suspension since `prepare_to_park` looked has sent a token.
         let received = unsafe { self.park(site.due()) };
         mem::forget(guard);
+        // One token for one claim is the usual case, which then needs no arithmetic.
+        if received != 1 {
+            hint::cold_path();
+            self.local.expect(1_u32.wrapping_sub(received));
+        }
         // SAFETY: the caller's promise.
-        unsafe { self.settle(site, received) };
+        unsafe { self.settle(site, 1) };
         Ok(())
     }
 

@@ -1,25 +1,26 @@
 //! The one wait routine.
 
-use core::mem;
+use core::{
+    hint,
+    mem::{self, ManuallyDrop},
+};
 
 use threadbare_platform::sim;
 
 use super::{Context, Expect, Operation, WaitError, backoff::Backoff, parking::Stage};
 use crate::port::must_block;
 
-/// A wait in progress. However it ends, it takes its parker back, and passes on a wake-up that it may
-/// have absorbed.
+/// A wait in progress. However it ends, it passes on a wake-up that it may have absorbed.
 struct Waiting<'a, O: Operation> {
     cx: &'a Context<'a>,
     operation: &'a mut O,
     link: &'a O::Link,
-    stage: Stage,
     was_registered: bool,
 }
 
 /// Takes a step of `parking` at the site where a [`Waiting`] sleeps.
 macro_rules! at_site {
-    ($waiting:ident.$step:ident()) => {
+    ($waiting:expr, $step:ident) => {
         match $waiting.operation.cell() {
             Some(cell) => $waiting.cx.$step(cell),
             None => $waiting.cx.$step((&*$waiting.operation, $waiting.link)),
@@ -28,43 +29,15 @@ macro_rules! at_site {
 }
 
 impl<O: Operation> Waiting<'_, O> {
-    /// Takes the next step towards sleep, after an attempt that failed.
-    #[inline(always)]
-    fn step(&mut self) -> Result<(), WaitError> {
-        match self.stage {
-            Stage::Awake => {
-                // SAFETY: the link stays until this is dropped, which withdraws.
-                self.stage = unsafe { at_site!(self.prepare_to_park()) };
-                self.was_registered |= self.stage != Stage::Expired;
-                Ok(())
-            }
-            Stage::Registered => {
-                #[cfg(feature = "stats")]
-                let _asleep = threadbare_platform::bound::can_block()
-                    .then(|| self.cx.local.asleep(self.operation.subject()));
-                if sim::ENABLED {
-                    self.operation.subject().report();
-                }
-                self.stage = Stage::Awake;
-                // SAFETY: `prepare_to_park` registered it there.
-                unsafe { at_site!(self.park_at()) }
-            }
-            Stage::Expired => Err(WaitError::TimedOut),
-        }
-    }
-
-    #[inline(always)]
-    fn withdraw(&mut self) {
-        if mem::replace(&mut self.stage, Stage::Awake) == Stage::Registered {
-            // SAFETY: `prepare_to_park` registered it there.
-            unsafe { at_site!(self.cancel_park()) }
-        }
+    /// It has no `#[inline]`, which lets the build's optimisation level choose between one copy and two.
+    fn attempt(&mut self) -> Option<O::Output> {
+        self.operation.attempt(Some(self.link))
     }
 
     #[inline(always)]
     fn leave(&mut self) {
         if mem::take(&mut self.was_registered) {
-            // SAFETY: callers have withdrawn.
+            // SAFETY: a `Registered` borrows this wait until it has withdrawn.
             unsafe { self.operation.leave(self.link) };
         }
     }
@@ -73,8 +46,34 @@ impl<O: Operation> Waiting<'_, O> {
 impl<O: Operation> Drop for Waiting<'_, O> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.withdraw();
         self.leave();
+    }
+}
+
+/// A wait whose parker is where wakers look. Dropping it takes the parker back.
+struct Registered<'w, 'a, O: Operation>(&'w mut Waiting<'a, O>);
+
+impl<O: Operation> Registered<'_, '_, O> {
+    /// Sleeps, and takes the parker back.
+    #[inline(always)]
+    fn park(self) -> Result<(), WaitError> {
+        #[cfg(feature = "stats")]
+        let _asleep = threadbare_platform::bound::can_block()
+            .then(|| self.0.cx.local.asleep(self.0.operation.subject()));
+        if sim::ENABLED {
+            self.0.operation.subject().report();
+        }
+        let this = ManuallyDrop::new(self);
+        // SAFETY: `prepare_to_park` registered it there.
+        unsafe { at_site!(this.0, park_at) }
+    }
+}
+
+impl<O: Operation> Drop for Registered<'_, '_, O> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: `prepare_to_park` registered it there.
+        unsafe { at_site!(self.0, cancel_park) }
     }
 }
 
@@ -124,40 +123,57 @@ impl Context<'_> {
         expect: Expect,
         mut has_failed: bool,
     ) -> Result<O::Output, WaitError> {
-        let (link, stage) = (&O::Link::default(), Stage::Awake);
-        let mut waiting = Waiting { cx: self, operation, link, stage, was_registered: false };
+        let link = &O::Link::default();
+        let mut waiting = Waiting { cx: self, operation, link, was_registered: false };
         let mut backoff = Backoff::new(self, expect);
-        #[cfg(feature = "async")]
-        let mut parks = 0;
+        if has_failed && self.needs_attention() {
+            self.attend_at(Stage::Awake)?;
+        }
+        let mut is_last = false;
         loop {
-            if self.needs_attention() {
-                if waiting.stage != Stage::Registered {
-                    waiting.leave();
+            'sleep: {
+                if !mem::replace(&mut has_failed, true) || backoff.pause(self) {
+                    break 'sleep;
                 }
-                self.attend_at(waiting.stage)?;
-            }
-            if !mem::take(&mut has_failed)
-                && let Some(output) = waiting.operation.attempt(Some(link))
-            {
-                return Ok(output);
-            }
-            // Registering and attempting can run a stop hook or a waker. If that slept, it may have taken
-            // the token that was meant for this wait.
-            #[cfg(feature = "async")]
-            let parks_before = mem::replace(&mut parks, self.local.parks.get());
-            #[cfg(feature = "async")]
-            if parks != parks_before && waiting.stage == Stage::Registered {
-                waiting.withdraw();
-                continue;
-            }
-            match waiting.stage {
-                Stage::Awake if backoff.pause(self) => {}
-                Stage::Registered if backoff.pause_registered() => {
-                    if self.needs_attention() || self.has_expired() {
-                        waiting.withdraw();
+                #[cfg(feature = "async")]
+                let parks = self.local.parks.get();
+                // SAFETY: a `Registered` follows, and the link stays until `waiting` is dropped.
+                let stage = unsafe { at_site!(waiting, prepare_to_park) };
+                if stage == Stage::Expired {
+                    is_last = true;
+                    break 'sleep;
+                }
+                waiting.was_registered = true;
+                if stage == Stage::Awake {
+                    break 'sleep;
+                }
+                let registered = Registered(&mut waiting);
+                loop {
+                    if let Some(output) = registered.0.attempt() {
+                        hint::cold_path();
+                        return Ok(output);
+                    }
+                    // Registering and attempting can run a stop hook or a waker. If that slept, it may
+                    // have taken the token that was meant for this wait.
+                    #[cfg(feature = "async")]
+                    if self.local.parks.get() != parks {
+                        break;
+                    }
+                    if !backoff.pause_registered() {
+                        break registered.park()?;
+                    } else if self.needs_attention() || self.has_expired() {
+                        break;
                     }
                 }
-                _ => waiting.step()?,
+            }
+            if self.needs_attention() {
+                waiting.leave();
+                self.attend_at(Stage::Awake)?;
+            }
+            if let Some(output) = waiting.attempt() {
+                return Ok(output);
+            } else if is_last {
+                return Err(WaitError::TimedOut);
             }
         }
     }

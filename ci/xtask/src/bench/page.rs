@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::chart;
-use crate::system::workspace;
+use crate::{measure, system::workspace};
 
 pub fn update(results: &Path) -> Result<ExitCode> {
     let read = |file: &Path| {
@@ -20,6 +20,15 @@ pub fn update(results: &Path) -> Result<ExitCode> {
     let docs = workspace::root().join("docs");
     let (page, named) = fill(&read(&docs.join("performance.md"))?, &rows)?;
     fs::write(docs.join("performance.md"), page)?;
+    // A firmware case in a further build or form has a longer name, or a longer first word.
+    let is_usual = |case: &str| match case.split_once('.') {
+        Some(("kernel" | "m3", rest)) => !rest.contains('.'),
+        _ => !case.starts_with("shape.") && !measure::owns(case),
+    };
+    let unnamed = rows.iter().filter(|row| !named.contains(row));
+    for case in unnamed.filter_map(|row| row["case"].as_str()).filter(|case| is_usual(case)) {
+        eprintln!("warning: `{case}` has no row in docs/performance.md, and counts as a shape");
+    }
     let is_speed = |row: &&Value| row["unit"] != "bytes";
     fs::write(docs.join("speed.svg"), chart::draw(named.into_iter().filter(is_speed))?)?;
     Ok(ExitCode::SUCCESS)
@@ -87,6 +96,7 @@ fn figure(heading: &str, row: &Value) -> Option<String> {
     };
     Some(match heading {
         "Ours" => amount(&row["ours"]),
+        "Floor" => amount(&row["floor"]),
         "Best peer" => format!("{}: {}", text("peer"), amount(&row["peer_cost"])),
         "Ratio" if Some(ratio(row)) < row["goal"].as_f64() => format!("**{:.2}**", ratio(row)),
         "Ratio" => format!("{:.2}", ratio(row)),

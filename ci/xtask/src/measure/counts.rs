@@ -41,15 +41,15 @@ const ELSEWHERE: f64 = 0.9;
 const CASES: [(&str, f64, f64); 11] = [
     ("spsc", 1.45, 21.),
     ("mpsc", 1.3, 45.),
-    ("channel", 3.3, 45.),
+    ("channel", 3.3, 46.),
     ("isr_send", 4.0, 18.),
-    ("isr_wake", 1.15, 252.),
-    ("pingpong", 1.3, 630.),
-    ("channel.mpsc", ELSEWHERE, 72.),
+    ("isr_wake", 1.15, 235.),
+    ("pingpong", 1.3, 586.),
+    ("channel.mpsc", ELSEWHERE, 70.),
     ("isr_send.mpsc", ELSEWHERE, 33.),
-    ("isr_send.cell", ELSEWHERE, 32.),
-    ("isr_wake.mpsc", ELSEWHERE, 268.),
-    ("pingpong.mpsc", ELSEWHERE, 718.),
+    ("isr_send.cell", ELSEWHERE, 34.),
+    ("isr_wake.mpsc", ELSEWHERE, 263.),
+    ("pingpong.mpsc", ELSEWHERE, 709.),
 ];
 
 /// A program that prints counts, the settings that it needs of the kernel, and its cases.

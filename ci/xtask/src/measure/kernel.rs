@@ -15,14 +15,14 @@ pub const GROUP: &str = "kernel";
 /// Each case, with its goal, and its budgets without the MPU's stack guard and with it. The peer has no
 /// guard, so the cases with one have the prefix `guarded`.
 const CASES: [(&str, f64, [f64; 2]); 8] = [
-    ("isr_wake", 2.5, [125., 130.]),
-    ("isr_event", 2.0, [121., 126.]),
-    ("pingpong", 3.5, [307., 317.]),
+    ("isr_wake", 2.5, [110., 115.]),
+    ("isr_event", 2.0, [108., 113.]),
+    ("pingpong", 3.5, [263., 273.]),
     ("yield", 1.25, [40., 45.]),
-    ("semaphore", 4.0, [45., 45.]),
+    ("semaphore", 4.0, [35., 35.]),
     ("mutex", 2.5, [46., 46.]),
-    ("masked", 2.8, [37., 37.]),
-    ("flash", 1.4, [5792., 6016.]),
+    ("masked", 2.8, [25., 25.]),
+    ("flash", 1.4, [5632., 5856.]),
 ];
 
 pub fn run() -> Result<Vec<Row>> {
@@ -40,19 +40,14 @@ pub fn run() -> Result<Vec<Row>> {
     {
         let ours = costs(board, "size-slot")?;
         for (case, goal, budgets) in CASES {
-            let find = |costs: &Costs| {
-                costs
-                    .iter()
-                    .find(|it| it.0 == case)
-                    .map(|it| it.1)
-                    .with_context(|| format!("no {case}"))
-            };
+            let cost = |costs: &Costs, name| costs.iter().find(|it| it.0 == name).map(|it| it.1);
+            let find = |costs| cost(costs, case.to_owned()).with_context(|| format!("no {case}"));
             rows.push(Row {
                 case: format!("{GROUP}.{prefix}{case}"),
                 unit: if case == "flash" { "bytes" } else { "instructions" },
                 ours: find(&ours)?,
                 peers: vec![("FreeRTOS".into(), find(&peer)?)],
-                floor: None,
+                floor: cost(&ours, format!("{case}.floor")),
                 goal,
                 budget: Some(budgets[index]),
             });
@@ -68,7 +63,10 @@ fn counted(board: &Board) -> Result<(PathBuf, Costs)> {
     let program = counts::build(&counts::Build { board, ..counts::M3 }, "counts")?;
     let output =
         firmware::run(&firmware::with_icount(board, 10), &program, &["--kernel"])?.success()?;
-    Ok((program, counts::parse(&output)?.iter().map(|it| (it.0.into(), it.2)).collect()))
+    let named = |(case, contender, cost): (&str, &str, f64)| {
+        (if contender == "floor" { format!("{case}.floor") } else { case.into() }, cost)
+    };
+    Ok((program, counts::parse(&output)?.into_iter().map(named).collect()))
 }
 
 /// What each case costs on a board's kernel.

@@ -42,7 +42,7 @@ impl Row {
         let (peer, peer_cost) = &self.peers[0];
         json!({
             "case": case, "ours": ours, "peer": peer, "peer_cost": peer_cost, "unit": unit,
-            "ratio": self.ratio(), "goal": goal,
+            "ratio": self.ratio(), "goal": goal, "floor": self.floor,
         })
     }
 }

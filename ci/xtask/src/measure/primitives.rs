@@ -10,8 +10,8 @@ pub const PROGRAM: Program = Program {
     cases: &[
         ("latest", 2.0, 30.),
         ("broadcast", 2.0, 110.),
-        ("bytes", 2.0, 266.),
-        ("pool", 1.0, 51.),
-        ("timer", 2.0, 1503.),
+        ("bytes", 2.0, 268.),
+        ("pool", 1.0, 43.),
+        ("timer", 2.0, 1417.),
     ],
 };

@@ -4,7 +4,7 @@
 //! of a lap is a test for zero. There is one slot more than the capacity. Equal positions then mean
 //! an empty ring, and the writer's own slot is always free, which saves a push one barrier.
 
-use core::{hint::cold_path, mem::MaybeUninit, ptr::NonNull};
+use core::{hint::{black_box, cold_path}, mem::MaybeUninit, ptr::NonNull};
 
 use super::{READ, Ring, Slot, WRITE};
 use crate::atomic::{Ordering::*, PlainUsize, const_array, const_fn, fence, load_own};
@@ -82,18 +82,21 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
     pub(super) fn next(&mut self) -> Option<Step<'a, T>> {
         let (last, positions) = (self.last, Self::positions(self.ring));
         let own = load_own(&positions[SIDE]);
-        let is_blocked = |after| match SIDE {
-            // Acquire pairs with the writer's `publish`.
-            READ => positions[WRITE].load(Acquire) == own,
-            // Relaxed: the writer acquired its slot one push ago.
-            _ => positions[READ].load(Relaxed) == after,
-        };
+        // Acquire pairs with the writer's `publish`.
+        if SIDE == READ && positions[WRITE].load(Acquire) == own {
+            // This keeps the branch. `cold_path` would also have the wait for an item compiled for size.
+            black_box(());
+            return None;
+        }
+        // Relaxed: the writer acquired its slot one push ago.
+        let is_full = |after| SIDE == WRITE && positions[READ].load(Relaxed) == after;
         let mut after = own.wrapping_add(1);
-        // With one way round both rare cases, the usual one has no predicated instructions.
-        if own == 0 || is_blocked(after) {
+        // With branches round the rare cases, the usual one has no predicated instructions.
+        if own == 0 || is_full(after) {
             cold_path();
+            black_box(());
             after = self.after(own, 1);
-            if is_blocked(after) {
+            if is_full(after) {
                 return None;
             }
         }

@@ -81,7 +81,9 @@ impl WaitQueue {
         if self.threads() == 0 {
             return take();
         }
-        let mut unit = None;
+        core::hint::cold_path();
+        // Moving it here keeps it out of memory on the quick path.
+        let (mut take, mut unit) = (take, None);
         let take = &mut || {
             unit = take();
             unit.is_some()
@@ -190,7 +192,8 @@ impl WaitQueue {
     #[inline(always)]
     fn claim(&self, supply: &(impl Supply + ?Sized)) {
         if self.has_sleepers() {
-            self.claim_slowly(&supply);
+            core::hint::cold_path();
+            self.claim_slowly(&{ supply });
         }
     }
 

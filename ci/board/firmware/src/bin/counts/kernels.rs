@@ -1,6 +1,9 @@
 //! The cases that compare our kernel with FreeRTOS, beside those of the channels.
 
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::{
+    ptr::NonNull,
+    sync::atomic::{AtomicU32, Ordering::*},
+};
 
 use firmware::freertos::{self, Notification, Queue};
 use threadbare::{
@@ -9,6 +12,7 @@ use threadbare::{
     sync::{Mutex, Semaphore},
     thread,
 };
+use threadbare_platform::bound::{self, Native};
 
 use crate::{meter::Meter, print};
 
@@ -38,6 +42,42 @@ pub fn ours(meter: &Meter, cx: &Context) {
 
     static MUTEX: Mutex<()> = Mutex::new(());
     print("mutex", "ours", meter.each(&mut move |item| MUTEX.lock(cx, |()| item).unwrap_or(0)));
+}
+
+/// The least that those cases need of our kernel and of the processor.
+pub fn floors(meter: &Meter) {
+    // A wake-up and a sleep by the port alone, with no queue, stop or deadline.
+    static URGENT: Native = Native::empty();
+    static ITEM: AtomicU32 = AtomicU32::new(0);
+    // SAFETY: this runs once. The kernel knows a thread by its place in the slot, which they all share.
+    meter.on_urgent_thread(|| unsafe {
+        bound::create(NonNull::from_ref(&URGENT));
+        bound::attach(&URGENT);
+    });
+    let wake = &mut |item| {
+        ITEM.store(item, Relaxed);
+        // SAFETY: the urgent thread is asleep in `sleep`, and takes the token.
+        unsafe { bound::unpark(NonNull::from_ref(&URGENT)) };
+        item
+    };
+    let sleep = &mut |_: &Context| {
+        // SAFETY: the urgent thread calls it, and is owed no other token.
+        unsafe { bound::park(&URGENT, None) };
+        ITEM.load(Relaxed)
+    };
+    let total = meter.isr_wake(wake, sleep);
+    print("isr_wake", "floor", total);
+    print("isr_event", "floor", total);
+    print("pingpong", "floor", meter.round_trip(wake, sleep));
+
+    // Two updates of a count and their barriers, with no limit, waiter or stop.
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    let both = &mut |item| {
+        COUNT.fetch_add(1, Release);
+        COUNT.fetch_sub(1, Acquire);
+        item
+    };
+    print("semaphore", "floor", meter.each(both));
 }
 
 pub fn freertos(meter: &Meter) {

@@ -29,6 +29,7 @@ fn main(cx: &Context) -> u8 {
     if board::HAS_OWN_KERNEL {
         spsc_channels(meter, cx);
         kernels::ours(meter, cx);
+        kernels::floors(meter);
         return 0;
     } else if board::args().next().is_some() {
         freertos_queues(meter);

@@ -158,8 +158,12 @@ impl<'a> Meter<'a> {
     /// The notification of every urgent thread, which may be given only while one runs.
     pub fn urgent_task(&self) -> Notification {
         // SAFETY: a task's handle is its place in the slot, which they all share.
-        let own = |_: &Context| unsafe { Notification::own() };
-        SLOT.spawn(self.cx, "urgent", own).unwrap().join(self.cx).unwrap().output
+        self.on_urgent_thread(|| unsafe { Notification::own() })
+    }
+
+    /// Calls `body` on a thread in the slot of the urgent ones.
+    pub fn on_urgent_thread<T: Send + 'static>(&self, body: fn() -> T) -> T {
+        SLOT.spawn(self.cx, "urgent", move |_| body()).unwrap().join(self.cx).unwrap().output
     }
 
     fn total(&self, mut round: impl FnMut(u32) -> u32) -> Total {
@@ -180,6 +184,7 @@ impl<'a> Meter<'a> {
 }
 
 /// The instructions of all rounds. It prints as their mean.
+#[derive(Clone, Copy)]
 pub struct Total(u32);
 
 impl core::fmt::Display for Total {
