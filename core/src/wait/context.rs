@@ -181,7 +181,11 @@ impl<'t> Context<'t> {
 #[inline]
 pub(crate) fn earliest(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
     match (a, b) {
-        (Some(a), Some(b)) => Some(a.min(b)),
+        (Some(a), Some(b)) => {
+            // Otherwise the compiler compares first, and the path depends on the unused bytes of a `None`.
+            core::hint::black_box(());
+            Some(a.min(b))
+        }
         _ => a.or(b),
     }
 }
