@@ -66,13 +66,12 @@ pub const KERNEL: Build = Build {
 impl Build {
     /// A Cargo command that builds under `target`.
     pub fn cargo(self, subcommand: &str, target: &Path) -> Command {
-        let (folder, flags) = match self.is_uncached {
-            true => ("uncached", "--cfg loom --cfg uncached"),
-            false => ("cached", "--cfg loom"),
-        };
         let mut cargo = workspace::cargo(subcommand);
         cargo.arg("--release").args(self.args);
-        cargo.env("CARGO_TARGET_DIR", target.join(folder)).env("RUSTFLAGS", flags);
+        cargo.env("CARGO_TARGET_DIR", target).env("RUSTFLAGS", "--cfg loom");
+        if self.is_uncached {
+            workspace::uncached(&mut cargo);
+        }
         cargo
     }
 }

@@ -46,7 +46,7 @@ enum Task {
     },
     /// Lints everything, and runs all tests on all boards
     Test(runner::Choice),
-    /// Runs the long checks: deeper models, sanitizers, 100,000 threads in turn, and the soak
+    /// Runs the long checks: deeper models, sanitizers, 100,000 threads in turn, the soak, and rare builds
     Verify {
         #[command(flatten)]
         choice: runner::Choice,
@@ -73,10 +73,11 @@ enum Task {
 }
 
 fn main() -> ExitCode {
+    let (long, quick) = checks::steps().into_iter().partition(|step| step.is_long);
     let outcome = match Task::parse() {
         Task::Run { example, on, limit, args } => run::run(&example, on, limit, args),
-        Task::Test(choice) => runner::run(checks::steps(), choice, 3),
-        Task::Verify { choice, effort } => runner::run(verify::steps(effort), choice, 1),
+        Task::Test(choice) => runner::run(quick, choice, 3),
+        Task::Verify { choice, effort } => runner::run(verify::steps(effort, long), choice, 1),
         Task::Weaken(choice) => weaken::run(choice),
         Task::Timeline { on, file } => checks::draw_timeline(
             on,

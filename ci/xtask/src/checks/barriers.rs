@@ -26,7 +26,7 @@ pub fn steps() -> Vec<Step> {
         let &(_, expected) = INSTRUCTIONS.iter().find(|(start, _)| target.starts_with(start))?;
         Some(Step::check("barriers", move || check(board, expected)).on(board))
     };
-    let armv6 = Step::check("barriers-armv6", armv6).on(&table::PTHREAD_ARMV7);
+    let armv6 = Step::check("barriers-armv6", armv6).on(&table::PTHREAD_ARMV7).long();
     table::ALL.iter().filter(|board| !board.is_variant).filter_map(step).chain([armv6]).collect()
 }
 

@@ -25,7 +25,7 @@ pub fn steps() -> Vec<Step> {
             rustdoc(&["--package=threadbare", "--all-features"])
         }),
         // `frame` would turn on the feature `trace` for all, and `flight` and the simulator the
-        // simulator's hooks. Each has its own step.
+        // simulator's hooks. Each has its own step, as has `real-time`, which is slow.
         Step::suite("tests", || {
             cargo(
                 "test",
@@ -33,6 +33,7 @@ pub fn steps() -> Vec<Step> {
                     "--workspace",
                     "--exclude=flight",
                     "--exclude=frame",
+                    "--exclude=real-time",
                     "--exclude=threadbare-sim",
                     "--no-fail-fast",
                 ],
@@ -41,9 +42,9 @@ pub fn steps() -> Vec<Step> {
         Step::suite("tests-alloc", || {
             cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])
         }),
-        // The workspace's tests have the feature `async`, which changes how a sender wakes.
-        Step::suite("real-time", || cargo("test", &["--package=real-time", "--test=*_pthread"]))
-            .unless(|| (!CAN_STEP).then_some("its tests need Linux on x86-64")),
+        real_time("real-time", "--test=*_pthread"),
+        // On both ports, and with the feature that changes how a sender wakes.
+        real_time("real-time-async", "--features=threadbare/async").long(),
         Step::suite("manual", || cargo("test", &["--package=manual", "--doc", "--features=pages"])),
     ];
     steps.push(Step::suite("tests-uncached", uncached));
@@ -60,6 +61,11 @@ fn cargo(subcommand: &str, args: &[&str]) -> Result<String> {
     process::cargo(workspace::cargo(subcommand).args(args))
 }
 
+fn real_time(name: &str, argument: &'static str) -> Step {
+    Step::suite(name, move || cargo("test", &["--package=real-time", argument]))
+        .unless(|| (!CAN_STEP).then_some("its tests need Linux on x86-64"))
+}
+
 fn clippy(args: &[&str]) -> Result<String> {
     cargo("clippy", &[args, &["--all-targets", "--", "-D", "warnings"]].concat())
 }
@@ -73,8 +79,7 @@ fn rustdoc(args: &[&str]) -> Result<String> {
 fn uncached() -> Result<String> {
     let mut cargo = workspace::cargo("test");
     cargo.args(["--package=threadbare", "--features=alloc", "--lib", "--test=queue_*"]);
-    cargo.env("CARGO_TARGET_DIR", workspace::target_dir()?.join("uncached"));
-    process::cargo(cargo.env("RUSTFLAGS", "--cfg uncached"))
+    process::cargo(workspace::uncached(&mut cargo))
 }
 
 fn loom(subcommand: &str, build: loom::Build, args: &[&str]) -> Result<String> {

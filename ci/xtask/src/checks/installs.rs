@@ -29,8 +29,10 @@ pub fn steps() -> Vec<Step> {
         let name = &format!("install-from-{name}");
         let loader = move || source().and_then(|source| programs::loader(&source.loader()?));
         let starter = move || source().and_then(|source| programs::starter(&source.starter()?));
-        steps.push(Step::check(name, loader).on(&STD));
-        steps.push(Step::check(name, starter).on(&FREERTOS_M3));
+        let both =
+            [Step::check(name, loader).on(&STD), Step::check(name, starter).on(&FREERTOS_M3)];
+        // `install-meter` is from git too.
+        steps.extend(both.map(|step| if name.ends_with("git") { step.long() } else { step }));
     }
     steps
 }

@@ -29,12 +29,8 @@ pub fn steps() -> Vec<Step> {
         steps.push(Step::check("gdb", || debugger(board)).on(board));
     }
     steps.push(Step::check("starter", starter).on(&KERNEL_M3).in_lane(Lane::Outside));
+    steps.push(Step::check("starter-nrf52840", nrf52840).on(&KERNEL_M4F).long());
     steps
-}
-
-/// The steps of `verify`.
-pub fn long_steps() -> [Step; 1] {
-    [Step::check("starter-nrf52840", nrf52840).on(&KERNEL_M4F)]
 }
 
 fn overflow(board: &Board) -> Result<()> {

@@ -23,7 +23,7 @@ mod tutorial;
 mod versions;
 mod watchdog;
 
-pub use self::{diagnostics::draw_timeline, kernel::long_steps as long_kernel_steps};
+pub use self::diagnostics::draw_timeline;
 use crate::{
     board::table,
     measure,

@@ -21,7 +21,7 @@ const STD_PORT: Crate = ("threadbare-std", None);
 
 pub fn steps() -> Vec<Step> {
     let step = |board: &'static Board, crates: &'static [Crate]| {
-        Step::check("least-versions", move || check(board, crates)).on(board)
+        Step::check("least-versions", move || check(board, crates)).on(board).long()
     };
     let mut steps = vec![
         step(&STD, &[("threadbare", None), ("threadbare-sim", None), STD_PORT]),

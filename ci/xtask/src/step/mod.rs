@@ -13,6 +13,8 @@ pub struct Step {
     /// The board that must be set up first.
     pub board: Option<&'static Board>,
     pub lane: Lane,
+    /// Whether it is left to `verify`.
+    pub is_long: bool,
     pub run: Box<dyn Fn() -> Result<Tally> + Sync>,
 }
 
@@ -29,7 +31,8 @@ pub enum Lane {
 
 impl Step {
     fn new(name: &str, run: impl Fn() -> Result<Tally> + Sync + 'static) -> Self {
-        Self { name: name.into(), board: None, lane: Lane::Workspace, run: Box::new(run) }
+        let (name, run) = (name.into(), Box::new(run));
+        Self { name, board: None, lane: Lane::Workspace, is_long: false, run }
     }
 
     /// A step that counts as one test.
@@ -65,6 +68,11 @@ impl Step {
     pub fn on(self, board: &'static Board) -> Self {
         let lane = if board.is_firmware() { Lane::Firmware } else { Lane::Hosted };
         Self { name: format!("{}/{}", board.name, self.name), board: Some(board), lane, ..self }
+    }
+
+    /// Leaves it to `verify`, as it takes long for what it adds to the other steps.
+    pub fn long(self) -> Self {
+        Self { is_long: true, ..self }
     }
 
     pub fn in_lane(self, lane: Lane) -> Self {

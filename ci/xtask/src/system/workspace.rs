@@ -35,6 +35,11 @@ pub fn cargo(subcommand: &str) -> Command {
     cargo
 }
 
+/// Has a Cargo command build the workspace's crates in the forms that they have on a microcontroller.
+pub fn uncached(cargo: &mut Command) -> &mut Command {
+    cargo.env("RUSTC_WORKSPACE_WRAPPER", root().join("ci/xtask/uncached.sh"))
+}
+
 fn metadata(flags: &[&str]) -> Result<Value> {
     let json = process::stdout(cargo("metadata").arg("--format-version=1").args(flags))?;
     Ok(serde_json::from_str(&json)?)

@@ -31,11 +31,11 @@ pub struct Effort {
     models: Option<u64>,
 }
 
-pub fn steps(effort: Effort) -> Vec<Step> {
+/// `long` are the checks that `test` leaves out.
+pub fn steps(effort: Effort, long: Vec<Step>) -> Vec<Step> {
     let began = Instant::now();
     let mut steps = vec![Step::check("cycles", cycles)];
     steps.push(Step::suite("counts-wrap", counts_wrap).on(&PTHREAD_ARMV7));
-    steps.extend(crate::checks::long_kernel_steps());
     steps.extend(sanitize::steps());
     steps.push(Step::check("realtime-sanitizer", realtime::check));
     for board in [&STD, &PTHREAD, &BARE_A53] {
@@ -45,6 +45,7 @@ pub fn steps(effort: Effort) -> Vec<Step> {
     let left = move || 540_u64.saturating_sub(began.elapsed().as_secs()).clamp(30, 180);
     let time = move || Duration::from_secs(effort.models.unwrap_or_else(left));
     steps.push(Step::check("deeper-models", move || loom::deepen(time)));
+    steps.extend(long);
     steps
 }
 

@@ -37,10 +37,13 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
         }));
     }
     if board.name == FREERTOS_M0.name {
-        steps.push(Step::suite("atomic-polyfill", || {
-            let board = Board { features: &["freertos-m0", "atomic-polyfill"], ..*board };
-            examples::run(&board, "conformance", &[])?.success()
-        }));
+        steps.push(
+            Step::suite("atomic-polyfill", || {
+                let board = Board { features: &["freertos-m0", "atomic-polyfill"], ..*board };
+                examples::run(&board, "conformance", &[])?.success()
+            })
+            .long(),
+        );
     }
     if board.name == FREERTOS_M3.name {
         steps.extend([
