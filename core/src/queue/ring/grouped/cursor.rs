@@ -175,25 +175,43 @@ impl<'a, T, const SIDE: usize> Cursor<'a, T, SIDE> {
         copy: impl Fn(*mut Slot<T>, usize, usize),
     ) -> usize {
         // The bound keeps a call short however quick the other side is.
-        let (most, mut done) = (most.min(self.ring.capacity), 0);
+        let mut most = most.min(self.ring.capacity);
+        // Were each large item handed over as it is copied, the other side would follow item by item, and
+        // take away each line that the next copy needs. So all are copied first.
+        let copies_first = Self::GROUP == 1;
+        if copies_first {
+            most = Self { ..*self }.walk(most, |at, done, length| {
+                copy(at.base.wrapping_add(at.count), done, length);
+                at.count.wrapping_add(length)
+            });
+        }
         // A copy, which can live in registers.
         let mut at = Self { ..*self };
-        let take = |at: &mut Self, done: usize, length: usize| {
-            copy(at.base.wrapping_add(at.count), done, length);
-            at.count = at.publish(at.counts, at.count, length);
-            done + length
-        };
+        let done = at.walk(most, |at, done, length| {
+            if !copies_first {
+                copy(at.base.wrapping_add(at.count), done, length);
+            }
+            at.publish(at.counts, at.count, length)
+        });
+        *self = at;
+        done
+    }
+
+    /// Passes over up to `most` slots that this side can use, and returns their number. `visit` gets the
+    /// number of slots before each run and its length, and returns the count after it.
+    #[inline(always)]
+    fn walk(&mut self, most: usize, visit: impl Fn(&Self, usize, usize) -> usize) -> usize {
+        let mut done = 0;
         loop {
-            let length = at.limit.wrapping_sub(at.count).min(most - done);
+            let length = self.limit.wrapping_sub(self.count).min(most - done);
             if length != 0 {
-                done = take(&mut at, done, length);
+                (self.count, done) = (visit(self, done, length), done + length);
             }
             // A copy of known length needs no call.
-            while most - done >= Self::GROUP && at.enter_group() {
-                done = take(&mut at, done, Self::GROUP);
+            while most - done >= Self::GROUP && self.enter_group() {
+                (self.count, done) = (visit(self, done, Self::GROUP), done + Self::GROUP);
             }
-            if done == most || !(at.enter_group() || at.look()) {
-                *self = at;
+            if done == most || !(self.enter_group() || self.look()) {
                 return done;
             }
         }
