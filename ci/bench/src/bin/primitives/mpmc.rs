@@ -1,6 +1,10 @@
 //! Two senders and two receivers that block.
 
-use std::iter::from_fn;
+use std::{
+    hint::black_box,
+    iter::from_fn,
+    sync::atomic::{AtomicU64, Ordering::*},
+};
 
 use bench::{Bench, Job, Placement, Sample, attached, race};
 use threadbare::channel::mpmc;
@@ -37,7 +41,18 @@ pub fn cases(bench: &mut Bench) {
         .peer("crossbeam", peer!(crossbeam_channel::bounded(SLOTS)))
         .peer("flume", peer!(flume::bounded(SLOTS)))
         .peer("crossfire", peer!(crossfire::mpmc::bounded_blocking(SLOTS)))
+        .reference("floor: two swaps", floor)
         .run();
+}
+
+/// The two locked instructions of a send or a receive, with nothing else: one takes the slot, and the
+/// other gives it up, unless somebody has stepped over it.
+fn floor() -> Sample {
+    let state = AtomicU64::new(0);
+    let change = |from| black_box(&state).compare_exchange(from, from + 1, SeqCst, Relaxed).is_ok();
+    let pass =
+        |number: u64| u64::from(change(2 * number) & change(2 * number + 1)) * (number % ITEMS);
+    Sample::time(|| (0..2 * ITEMS).map(pass).sum())
 }
 
 fn run<S: Clone + Send, R: Clone + Send>(
