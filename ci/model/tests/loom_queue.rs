@@ -327,3 +327,21 @@ fn an_mpsc_that_is_not_empty_has_an_item_to_pop() {
         });
     });
 }
+
+/// An earlier gap has left its flag raised, so the consumer lowers it just as a producer needs it again.
+#[test]
+fn an_mpsc_push_that_has_returned_is_found_beyond_a_stalled_one() {
+    explore(3, || {
+        let queue = leak(mpsc::Queue::<_, 4>::new());
+        let (producer, mut consumer) = queue.split().unwrap();
+        let push = move |item| queue.push(item).is_ok();
+        assert!(producer.push_with(|| u32::from(push(1))).is_ok());
+        assert_eq!([consumer.pop(), consumer.pop()], [Some(1); 2]);
+        let stalled = || {
+            assert_eq!(collect(2, [offer([2], push)], || consumer.pop()), [2]);
+            3
+        };
+        assert!(producer.push_with(stalled).is_ok());
+        assert_eq!(consumer.pop(), Some(3));
+    });
+}

@@ -29,6 +29,7 @@
 //! static SHARED: Queue<std::rc::Rc<u8>, 1> = Queue::new();
 //! ```
 
+mod gap;
 mod held;
 mod position;
 mod reader;

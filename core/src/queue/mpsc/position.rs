@@ -87,6 +87,16 @@ impl Positions {
         self.next_lap(position)
     }
 
+    /// The position that [`after`](Self::after) leads from.
+    #[inline(always)]
+    pub(super) fn before(self, position: Position) -> Position {
+        if position & self.index_bits != 0 {
+            return position.wrapping_add(self.index_bits);
+        }
+        cold_path();
+        self.last_lap(position) | self.last
+    }
+
     /// The first position of the next lap, with the same flags.
     #[inline(always)]
     pub(super) fn next_lap(self, position: Position) -> Position {

@@ -13,7 +13,7 @@ use super::{
     slot::{FILLED, HELD, PASSED, PENDING, Slot},
     tail::WRAPS,
 };
-use crate::atomic::Ordering::*;
+use crate::{atomic::Ordering::*, cpu::CACHED};
 
 /// What one consumer leaves to the next.
 #[derive(Clone, Copy)]
@@ -207,8 +207,22 @@ impl<'a, T> Reader<'a, T> {
     /// Whether there is plainly nothing to do at the head or beyond.
     #[inline(always)]
     fn is_idle(&self) -> bool {
-        self.ring.tail.load(Relaxed) == self.head()
-            && self.slot().turn.load(Relaxed) & (HELD | PASSED) == 0
+        let (gap, slot) = (&self.ring.tail.gap, self.slot());
+        if gap.is_raised() {
+            if !self.has_nothing_beyond_head() {
+                return false;
+            }
+            gap.lower_if(|| self.has_nothing_beyond_head());
+        }
+        slot.turn.load(Relaxed) & (HELD | PASSED) == 0 && !(CACHED && slot.has_outcome())
+    }
+
+    /// Whether no later slot is claimed or passed. Without caches, the head must not be claimed either.
+    #[inline(always)]
+    fn has_nothing_beyond_head(&self) -> bool {
+        let (ring, head, tail) = (&self.ring, self.head(), self.ring.tail.load(Relaxed));
+        let is_passed = || ring.slot(tail).turn.load(Relaxed) & PASSED != 0;
+        tail == head || CACHED && tail == ring.positions.after(head) && !is_passed()
     }
 
     /// Finds the next slot whose push has ended, stepping over those that have stalled.
@@ -299,7 +313,9 @@ impl<'a, T> Reader<'a, T> {
             .take_while(move |&position| position != tail)
             .map(|position| self.ring.slot(position))
             .filter(|slot| slot.turn.load(Relaxed) & HELD == 0);
-        claimed.chain(self.held.slots(&self.ring)).filter(|slot| slot.is_filled())
+        // The next pop must find each of them, so `has_outcome` acquires any raising of the `Gap`.
+        let is_ready = |slot: &&Slot<T>| (!CACHED || slot.has_outcome()) && slot.is_filled();
+        claimed.chain(self.held.slots(&self.ring)).filter(is_ready)
     }
 
     /// Whether every push whose claim is visible has been popped.

@@ -149,12 +149,25 @@ impl<'a, T> Ring<'a, T> {
     /// Moves the tail over slots that were seen free, unless somebody else has moved it.
     #[inline(always)]
     fn take(&self, snapshot: Snapshot, after: Position, _slots: usize) -> bool {
+        let leaves_gap = CACHED && self.is_preceded_by_push(snapshot.position);
         let is_taken = self.tail.advance(snapshot, after);
+        if is_taken && leaves_gap {
+            self.tail.gap.raise();
+        }
         #[cfg(feature = "stats")]
         if is_taken {
             (0.._slots).for_each(|_| self.tail.gauge.push_shared());
         }
         is_taken
+    }
+
+    /// Whether the push before the position `tail` is still in progress.
+    #[inline(always)]
+    fn is_preceded_by_push(&self, tail: Position) -> bool {
+        let before = self.positions.before(tail);
+        let slot = self.slot(before);
+        // A slot with any other `turn` has been passed, or is behind the consumer.
+        !slot.has_outcome() && slot.turn.load(Relaxed) == before as u8
     }
 
     /// It takes the ring in parts, which fit in registers.
@@ -240,7 +253,11 @@ fn get_past(tail: &Tail, turn: &AtomicU8, snapshot: Snapshot, after: Position) -
         0 => {}
         // This settles the race with the consumer's freeing of the slot.
         HELD => _ = turn.compare_exchange(state, state | PASSED, Relaxed, Relaxed),
-        flags if flags < LAP => _ = tail.advance(snapshot, after),
+        flags if flags < LAP => {
+            // The next push cannot tell from this slot whether an earlier one has stalled.
+            tail.gap.raise();
+            tail.advance(snapshot, after);
+        }
         _ if tail.load(Relaxed) == position => return None,
         _ => {}
     }

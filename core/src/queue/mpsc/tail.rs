@@ -7,7 +7,10 @@
 
 use core::{hint::cold_path, ops::Deref, sync::atomic::compiler_fence};
 
-use super::position::{AtomicPosition, Position};
+use super::{
+    gap::Gap,
+    position::{AtomicPosition, Position},
+};
 #[cfg(feature = "stats")]
 use crate::queue::gauge::Gauge;
 use crate::{
@@ -20,6 +23,7 @@ pub(super) const WRAPS: bool = !WIDE_ATOMICS && !cfg!(loom);
 
 pub(super) struct Tail {
     position: Padded<AtomicPosition>,
+    pub(super) gap: Gap,
     /// How many quarters of a round the consumer has begun. Only it writes this.
     quarters: OptionalCounter<{ WRAPS as usize }>,
     #[cfg(feature = "stats")]
@@ -38,6 +42,7 @@ impl Tail {
         pub(super) const fn new() -> Self {
             Self {
                 position: Padded(AtomicPosition::new(0)),
+                gap: Gap::new(),
                 quarters: OptionalCounter::new(),
                 #[cfg(feature = "stats")]
                 gauge: Padded(Gauge::new()),
