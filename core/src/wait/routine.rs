@@ -1,9 +1,6 @@
 //! The one wait routine.
 
-use core::{
-    hint,
-    mem::{self, ManuallyDrop},
-};
+use core::mem::{self, ManuallyDrop};
 
 use threadbare_platform::sim;
 
@@ -150,7 +147,6 @@ impl Context<'_> {
                 let registered = Registered(&mut waiting);
                 loop {
                     if let Some(output) = registered.0.attempt() {
-                        hint::cold_path();
                         return Ok(output);
                     }
                     // Registering and attempting can run a stop hook or a waker. If that slept, it may
