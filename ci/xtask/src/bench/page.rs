@@ -3,7 +3,7 @@
 //! A table's first heading says which rows it has. The other headings say what goes in each column,
 //! and a column that is not a figure is left as it was written.
 
-use std::{collections::BTreeMap, fs, path::Path, process::ExitCode};
+use std::{fs, path::Path, process::ExitCode};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -27,7 +27,7 @@ pub fn update(results: &Path) -> Result<ExitCode> {
     };
     let unnamed = rows.iter().filter(|row| !named.contains(row));
     for case in unnamed.filter_map(|row| row["case"].as_str()).filter(|case| is_usual(case)) {
-        eprintln!("warning: `{case}` has no row in docs/performance.md, and counts as a shape");
+        eprintln!("warning: `{case}` has no row in docs/performance.md");
     }
     let is_speed = |row: &&Value| row["unit"] != "bytes";
     fs::write(docs.join("speed.svg"), chart::draw(named.into_iter().filter(is_speed))?)?;
@@ -40,7 +40,6 @@ fn fill<'a>(page: &str, rows: &'a [Value]) -> Result<(String, Vec<&'a Value>)> {
     for block in page.trim_end().split("\n\n") {
         let mut lines = block.lines().map(|line| line.trim_matches('|').split('|').map(str::trim));
         let headings: Vec<_> = lines.next().into_iter().flatten().collect();
-        let others = rows.iter().filter(|row| !named.contains(row));
         let body: Vec<Vec<String>> = match headings.first() {
             Some(&"Case") => {
                 let mut body = Vec::new();
@@ -55,7 +54,6 @@ fn fill<'a>(page: &str, rows: &'a [Value]) -> Result<(String, Vec<&'a Value>)> {
                 }
                 body
             }
-            Some(&"Family") => families(others),
             _ => {
                 blocks.push(block.to_owned());
                 continue;
@@ -69,22 +67,6 @@ fn fill<'a>(page: &str, rows: &'a [Value]) -> Result<(String, Vec<&'a Value>)> {
 
 fn ratio(row: &Value) -> f64 {
     row["ratio"].as_f64().unwrap_or(f64::NAN)
-}
-
-/// For each first word of a shape's name: how many there are, and the worst, median and best ratio.
-fn families<'a>(rows: impl Iterator<Item = &'a Value>) -> Vec<Vec<String>> {
-    let mut families = BTreeMap::<_, Vec<_>>::new();
-    for row in rows {
-        let name = row["case"].as_str().unwrap_or_default().trim_start_matches("shape.");
-        families.entry(name.split('.').next().unwrap_or(name)).or_default().push(ratio(row));
-    }
-    let cells = |(name, mut ratios): (&str, Vec<f64>)| {
-        ratios.sort_by(f64::total_cmp);
-        let count = ratios.len();
-        let spread = [0, (count - 1) / 2, count - 1].map(|at| format!("{:.2}", ratios[at]));
-        [format!("`{name}`"), count.to_string()].into_iter().chain(spread).collect()
-    };
-    families.into_iter().map(cells).collect()
 }
 
 /// What stands under `heading`, if that is a figure.
@@ -126,11 +108,10 @@ fn amount(value: f64, unit: &str) -> String {
 fn figures_are_replaced_and_words_are_kept() {
     let row = |case, ours: f64| serde_json::json!({ "case": case, "ours": ours, "ratio": 1000. / ours, "unit": "ns/item", "goal": 0.9 });
     let rows = [row("a", 2.5), row("shape.b.1", 2000.), row("shape.b.2", 500.)];
-    let page = |cases, families| {
-        format!("Text\n\n| Case | Work | Ours |\n| - |\n{cases}\n\n| Family |\n| - |\n{families}\n")
+    let page = |cases| {
+        format!("Text\n\n| Case | Work | Ours |\n| - |\n{cases}\n\n| Short |\n| - |\n| `a` |\n")
     };
-    let old = page("| `a` | Words | 9 ns |", "| `gone` |");
-    let new = page("| `a` | Words | 2.50 ns |", "| `b` | 2 | 0.50 | 0.50 | 2.00 |");
+    let (old, new) = (page("| `a` | Words | 9 ns |"), page("| `a` | Words | 2.50 ns |"));
     assert_eq!(fill(&old, &rows).unwrap(), (new, vec![&rows[0]]));
     assert!(fill(&old, &rows[1..]).is_err());
 }
