@@ -114,6 +114,8 @@ fn a_waker_can_drop_the_handle_of_the_thread_that_wakes_it(cx: &Context, _: &Boa
     HANDLE.put(thread);
     token.stop();
     eventually(cx, &|| DROPS.take() == 1);
+    // The wake-up that was meant for the spawner may come late, and reach the waker before the thread ends.
+    eventually(cx, &|| SLOTS[0].state() == State::Stopped);
     assert!(SLOTS[0].spawn(cx, "next", |_| ()).unwrap().join(cx).is_ok());
 }
 
