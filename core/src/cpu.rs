@@ -56,13 +56,3 @@ impl<T> Deref for Padded<T> {
         &self.0
     }
 }
-
-/// Asks for the cache line at an address, to be written soon. Only x86-64 takes the hint.
-#[inline(always)]
-pub(crate) fn prefetch_to_write<T>(_address: *const T) {
-    #[cfg(all(target_arch = "x86_64", not(miri)))]
-    // SAFETY: it accesses nothing, whatever the address.
-    unsafe {
-        core::arch::asm!("prefetchw [{}]", in(reg) _address, options(readonly, nostack, preserves_flags));
-    }
-}

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use threadbare_platform::bound;
+use threadbare_platform::{Panic, bound};
 
 use crate::atomic::{UnsafeCell, const_fn};
 
@@ -102,6 +102,26 @@ pub(crate) fn catch<T>(body: impl FnOnce() -> T) -> Option<T> {
     let (mut body, mut result) = (Some(body), None);
     contain(&mut ((&mut || result = body.take().map(|body| body())) as &mut dyn FnMut()));
     result
+}
+
+/// As [`catch`], and gives the panic, to be resumed on another thread.
+#[inline]
+pub(crate) fn catch_payload(body: impl FnOnce()) -> Option<Panic> {
+    /// Aborts on a panic that the port lets out.
+    extern "C" fn contain(body: &mut &mut dyn FnMut(), panic: &mut Option<Panic>) {
+        *panic = bound::catch_payload(*body);
+    }
+
+    if cfg!(panic = "abort") {
+        body();
+        return None;
+    }
+    let (mut body, mut panic) = (Some(body), None);
+    contain(
+        &mut ((&mut || body.take().into_iter().for_each(|body| body())) as &mut dyn FnMut()),
+        &mut panic,
+    );
+    panic
 }
 
 /// Ends the program, where going on would leave another thread with a dangling borrow.

@@ -1,4 +1,4 @@
-//! Every tuning constant below the scheduler, with its reason. No result depends on any of them.
+//! Every tuning constant, with its reason. No result depends on any of them.
 
 // Waiting
 
@@ -30,6 +30,22 @@ pub(crate) const BATCH: usize = 64;
 /// After how many microseconds an MPSC receiver on x86 first looks again at a push in progress. It
 /// only guards a gap in the memory model, so it is long.
 pub(crate) const RECHECK_MICROS: u64 = 1000;
+
+// Tasks
+
+/// After so many tasks, a worker looks in another queue first, and leaves a chain of successors.
+pub(crate) const FAIR_TURN: usize = 32;
+
+/// How many of a thread's joins must have their second half on offer before it keeps one to itself. The
+/// outermost three are seven eighths of a balanced tree.
+pub(crate) const JOINS_ON_OFFER: usize = 3;
+
+/// With no grain given, a loop's piece is this part of what is left of a thread's share, and at least that
+/// part of the whole share. The first keeps the pieces few, and the second bounds the imbalance at the end.
+pub(crate) const LOOP_PIECES: (usize, usize) = (4, 16);
+
+/// A slice shorter than this is sorted on one thread, in about the time that waking another would take.
+pub(crate) const SORT_GRAIN: usize = 2048;
 
 // Futures
 

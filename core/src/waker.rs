@@ -62,13 +62,6 @@ impl Parts {
     }
 }
 
-/// Wakes a waker that may be anybody's, and aborts if that panics.
-#[inline]
-pub(crate) fn wake(waker: Waker) {
-    // SAFETY: we own the waker, and do not drop it.
-    unsafe { Parts::of(&ManuallyDrop::new(waker)).wake() }
-}
-
 /// Whether tickets can run out. A 64-bit count outlasts the processor.
 const WRAPS: bool = cfg!(any(loom, not(target_pointer_width = "64")));
 /// Tickets are odd, which no thread's address is. The models have few, to reach the end.

@@ -72,6 +72,7 @@ macro_rules! __port_calls {
                 fn parallelism() -> usize;
                 fn barrier(barrier: $crate::Barrier);
                 fn catch_panic(body: &mut dyn FnMut()) -> bool;
+                fn catch_payload(body: &mut dyn FnMut()) -> ::core::option::Option<$crate::Panic>;
             }
             unsafe {
                 fn current() -> *const ();

@@ -15,6 +15,7 @@ pub mod hosted;
 pub mod locals;
 mod memory;
 mod name;
+mod panic;
 mod port;
 mod priority;
 #[doc(hidden)]
@@ -29,6 +30,7 @@ pub use barrier::Barrier;
 pub use error::Error;
 pub use memory::{CONTROL_BYTES, HOSTED, REGISTER_BYTES, SYSTEM_STACKS, Stack};
 pub use name::Name;
+pub use panic::Panic;
 pub use port::{Capabilities, Port, Spawn};
 pub use priority::Priority;
 pub use spin::spin;

@@ -348,6 +348,12 @@ pub unsafe trait Port {
         body();
         false
     }
+
+    /// As [`catch_panic`](Self::catch_panic), and keeps the payload, so that a panic in forked work can
+    /// reach its forker. With the default, the forker gets a message of threadbare's.
+    fn catch_payload(body: &mut dyn FnMut()) -> Option<crate::Panic> {
+        Self::catch_panic(body).then(|| crate::Panic::new((), |()| panic!("forked work panicked")))
+    }
 }
 
 /// A request for a new thread.

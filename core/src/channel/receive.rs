@@ -68,7 +68,7 @@ impl<'a, C: Source> Receiver<'a, C> {
     /// If the channel is closed and empty, or the wait ends early. Stop comes before queued items.
     #[inline(always)]
     pub fn recv(&mut self, cx: &Context) -> Result<C::Item, RecvError> {
-        if !cx.needs_attention()
+        if !cx.may_need_attention()
             && let Some(item) = self.consumer.pop()
         {
             self.consumer.wake_sender(&self.waiters, true);

@@ -16,7 +16,7 @@ pub(super) fn send<S: Sink>(
     cx: &Context,
     item: S::Item,
 ) -> Result<(), SendError<S::Item>> {
-    if !cx.needs_attention()
+    if !cx.may_need_attention()
         && !sink.has_waiters()
         && let Ok(fill) = sink.reserve()
     {

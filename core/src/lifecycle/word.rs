@@ -81,6 +81,9 @@ impl Word {
     pub(crate) const NOTIFIED: usize = 1 << 5;
     /// The thread is attached to the port, and will collect the tokens that it is owed.
     pub(super) const ACCEPTS_TOKENS: usize = 1 << 6;
+    /// In a context's watched flags: a flag that is always set while the thread runs, so that each call in a
+    /// task leaves its fast path and asks that task whether it is stopped.
+    pub(crate) const IN_TASK: usize = Self::ACCEPTS_TOKENS;
     /// The thread has paused in answer to `SUSPEND`.
     pub(crate) const SUSPENDED: usize = 1 << 7;
     /// A detached thread has finished and its payload has been dropped, so the next claim joins it.

@@ -3,6 +3,8 @@
 #[cfg(feature = "stats")]
 mod activity;
 #[cfg(feature = "trace")]
+pub(crate) mod profiler;
+#[cfg(feature = "trace")]
 pub(crate) mod ring;
 #[cfg(feature = "trace")]
 pub(crate) mod session;

@@ -64,14 +64,16 @@ impl Error for TaskError {}
 #[non_exhaustive]
 pub enum SpawnCause {
     /// There is no free slot, or the pool is at its limit. From a blocking call, it means that no
-    /// thread is left to make room, or that for a second no task has run or been able to.
+    /// task can go on, since the threads that could run them are absent or are waiting for room too.
     Full,
     /// The wait for a slot ended early.
     Wait(WaitError),
     /// The named thread has left.
     Closed,
-    /// A prerequisite belongs to another scheduler.
+    /// A prerequisite, or the group, belongs to another scheduler.
     Foreign,
+    /// The result that [`then`](super::Task::then) was to pass on has been taken.
+    Taken,
 }
 
 impl fmt::Display for SpawnCause {
@@ -79,7 +81,8 @@ impl fmt::Display for SpawnCause {
         f.write_str(match self {
             Self::Full => FULL,
             Self::Wait(error) => return error.fmt(f),
-            Self::Closed => "the named thread has left: start or attach it again",
+            Self::Taken => return TaskError::Taken.fmt(f),
+            Self::Closed => "the named thread has left: attach it again, or call its `keep_open`",
             Self::Foreign => FOREIGN,
         })
     }
@@ -94,9 +97,15 @@ pub struct SpawnError<F> {
     pub cause: SpawnCause,
     /// The closure, handed back.
     pub work: F,
+    /// What held the slots, if a blocking spawn gave up its wait for one.
+    pub usage: Option<Usage>,
 }
 
 impl<F> SpawnError<F> {
+    pub(crate) fn new(cause: SpawnCause, work: F) -> Self {
+        Self { cause, work, usage: None }
+    }
+
     /// The closure or future that was refused.
     pub fn into_inner(self) -> F {
         self.work
@@ -115,11 +124,39 @@ impl<F> fmt::Debug for SpawnError<F> {
 
 impl<F> fmt::Display for SpawnError<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.cause.fmt(f)
+        self.cause.fmt(f)?;
+        self.usage.iter().try_for_each(|usage| write!(f, " ({usage})"))
     }
 }
 
 impl<F> Error for SpawnError<F> {}
+
+/// What holds a scheduler's slots: see [`usage`](super::SchedulerView::usage).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Usage {
+    /// Tasks that wait for a thread.
+    pub ready: u32,
+    /// Tasks that a thread has.
+    pub running: u32,
+    /// Tasks that wait for others, and coroutines that wait to be woken.
+    pub waiting: u32,
+    /// Triggers that have not fired.
+    pub triggers: u32,
+    /// Complete tasks whose handles are kept.
+    pub complete: u32,
+}
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { ready, running, waiting, triggers, complete } = self;
+        write!(
+            f,
+            "slots: {ready} ready, {running} running, {waiting} waiting, {triggers} unfired triggers, {complete} kept by handles"
+        )
+    }
+}
 
 /// Why a task cannot [complete after](super::SchedulerView::complete_after) others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

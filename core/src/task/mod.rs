@@ -8,7 +8,7 @@
 //! | Long or blocking jobs | [`Pool`] |
 //! | The same tasks each frame | [`Graph`] |
 //! | Futures, with feature `async` | `Coroutines` |
-//! | Closures that borrow | [`join`](SchedulerView::join), [`scope`](SchedulerView::scope), [`for_each`](SchedulerView::for_each) |
+//! | Closures that borrow | [`join`](SchedulerView::join), [`scope`](SchedulerView::scope), [`for_each`](SchedulerView::for_each), [`for_chunks`](SchedulerView::for_chunks), [`reduce`](SchedulerView::reduce), [`sort_unstable`](SchedulerView::sort_unstable) |
 //!
 //! ```
 //! # threadbare::port!(threadbare_std::Std);
@@ -49,8 +49,9 @@
 //!
 //! A wait runs the tasks that it needs, if nobody has started them, and never any other. So it is
 //! safe while a lock is held, and needs no workers. A wait for something that the waiter holds
-//! up, or one that is nested too deep, is an error. A wait with a deadline, outside any task, leaves
-//! tasks to the workers if there are any, since one that it ran could overrun.
+//! up, or one that is nested too deep, is an error. If there are workers, other threads leave two kinds of
+//! task to them: all, in a wait with a deadline outside any task, since one could overrun it; and those
+//! that another thread spawned, since their stop is not the waiter's.
 //!
 //! # What does not compile
 //!
@@ -96,14 +97,18 @@
 //! TASKS.try_spawn(move |_| large.len()).unwrap();
 //! ```
 
-// Each uses only those above it.
+// Each uses only those above it. docs/architecture.md has the design.
 mod error;
 
 mod arena;
 
+mod queue;
+
 mod run;
 
-mod waiting;
+mod wait;
+
+mod handle;
 
 mod spawn;
 
@@ -111,16 +116,16 @@ mod serve;
 
 mod fork;
 
-// It adds a state to each slot and a step to each search, so the others call it where it is built.
 #[cfg(feature = "async")]
 mod coroutine;
 
-pub use arena::{Backlog, CLOSURE_BYTES, MAX_WORKERS, Scheduler, SchedulerView, TaskPriority};
+pub use arena::{CLOSURE_BYTES, TaskPriority};
 #[cfg(feature = "async")]
 pub use coroutine::Coroutines;
-pub use error::{AttachError, HoldError, ShutdownError, SpawnCause, SpawnError, TaskError};
-pub use fork::{Graph, GraphError, NodeId, Scope};
+pub use error::{AttachError, HoldError, ShutdownError, SpawnCause, SpawnError, TaskError, Usage};
+pub use fork::{Graph, GraphError, GraphRun, NodeId, Scope};
+pub use handle::{Completion, Completions, Task, Trigger};
+pub use queue::{Backlog, MAX_WORKERS, Scheduler, SchedulerView};
 pub use run::MAX_NESTING;
 pub use serve::{KeepOpen, Named, NamedThread, Pipe, Pool, Worker};
-pub use spawn::Builder;
-pub use waiting::{Completion, Completions, Task, Trigger};
+pub use spawn::{Builder, TaskGroup};

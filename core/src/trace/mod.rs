@@ -23,6 +23,7 @@ mod track;
 use core::{error::Error, fmt};
 
 use self::track::Track;
+pub use crate::probe::profiler::{Profiler, set_profiler};
 use crate::{
     atomic::{AtomicUsize, const_array, const_fn},
     cpu::Padded,

@@ -100,14 +100,3 @@ impl Backoff {
 fn spin(hints: u32) {
     (0..hints).for_each(|_| spin_loop());
 }
-
-impl Context<'_> {
-    /// Spins for up to `hints` outside a wait, but no longer than a wait of this thread would before it
-    /// registers.
-    #[inline]
-    pub(crate) fn pause(&self, hints: usize) {
-        if !self.needs_attention() {
-            spin(hints.min(Backoff::new(self, Expect::Soon).before_registering as usize) as u32);
-        }
-    }
-}

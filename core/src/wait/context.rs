@@ -7,7 +7,7 @@ use threadbare_platform::{
     bound::{self, Native},
 };
 
-use super::{Local, WaitError, deadline::Deadline, parking::Stage};
+use super::{Local, WaitError, deadline::Deadline, parking::Stage, tasks::RunningTask};
 use crate::lifecycle::{Record, Word};
 
 /// A thread's right to block: its wake-up, its stop flag and an optional deadline.
@@ -51,7 +51,7 @@ pub struct Context<'t> {
     /// The flags that take a call off its fast path. `STOP` is among them unless shielded.
     pub(super) watched_flags: usize,
     pub(crate) local: &'t Local<'t>,
-    deadline: Option<Deadline>,
+    pub(super) deadline: Option<Deadline>,
 }
 
 impl<'t> Context<'t> {
@@ -80,7 +80,7 @@ impl<'t> Context<'t> {
     #[must_use]
     #[inline]
     pub fn shielded(&self) -> Self {
-        Self { watched_flags: self.watched_flags & !Word::STOP, ..*self }
+        Self { watched_flags: self.watched_flags & !(Word::STOP | Word::IN_TASK), ..*self }
     }
 
     /// A context whose waits nothing ends early, for those that guard borrowed data.
@@ -104,23 +104,39 @@ impl<'t> Context<'t> {
     /// Whether this context's waits end in [`WaitError::Stopped`]. Never, if it is shielded.
     #[inline]
     pub fn is_stopped(&self) -> bool {
-        self.record.word().has(self.watched_flags & Word::STOP)
+        self.record.word().has(self.watched_flags & Word::STOP) || self.is_task_stopped()
+    }
+
+    #[inline(always)]
+    pub(super) fn is_task_stopped(&self) -> bool {
+        self.task().is_some_and(RunningTask::is_stopped)
     }
 
     /// A place in a long computation where the thread can be suspended or stopped.
     ///
-    /// It costs one load when neither is requested, and does not look at the deadline.
+    /// Outside a task it costs one load when neither is requested. It does not look at the deadline.
     ///
     /// # Errors
     ///
     /// [`WaitError::Stopped`] if the thread has been asked to stop.
     #[inline]
     pub fn checkpoint(&self) -> Result<(), WaitError> {
-        if self.needs_attention() { self.attend_at(Stage::Awake) } else { Ok(()) }
+        if self.may_need_attention() { self.attend_at(Stage::Awake) } else { Ok(()) }
     }
 
+    /// Whether there is a stop, a suspension or a notification to obey.
     #[inline(always)]
     pub(crate) fn needs_attention(&self) -> bool {
+        self.may_need_attention()
+            && self.task().is_none_or(|task| {
+                self.record.has_flag_relaxed(self.watched_flags & !Word::IN_TASK)
+                    || task.is_stopped()
+            })
+    }
+
+    /// The test for a fast path. Within a task it is always true.
+    #[inline(always)]
+    pub(crate) fn may_need_attention(&self) -> bool {
         #[cfg(feature = "stats")]
         self.record.stats.heartbeat();
         self.record.has_flag_relaxed(self.watched_flags)
@@ -130,8 +146,9 @@ impl<'t> Context<'t> {
     #[cold]
     #[inline(never)]
     pub(super) fn attend_at(&self, stage: Stage) -> Result<(), WaitError> {
-        let stopped =
-            stage != Stage::Registered && self.local.obey() && self.watched_flags & Word::STOP != 0;
+        let stopped = stage != Stage::Registered
+            && (self.local.obey() && self.watched_flags & Word::STOP != 0
+                || self.is_task_stopped());
         if stopped { Err(WaitError::Stopped) } else { Ok(()) }
     }
 
@@ -179,7 +196,7 @@ impl<'t> Context<'t> {
 
 /// The earlier of two deadlines, where `None` is never.
 #[inline]
-pub(crate) fn earliest(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
+pub(super) fn earliest(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
     match (a, b) {
         (Some(a), Some(b)) => {
             // Otherwise the compiler compares first, and the path depends on the unused bytes of a `None`.

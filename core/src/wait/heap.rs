@@ -60,12 +60,6 @@ impl Node {
         self.due.get(lock)
     }
 
-    #[cfg(feature = "async")]
-    #[inline]
-    pub(crate) fn has_children(&self, lock: &Lock) -> bool {
-        self.left.get(lock).is_some()
-    }
-
     /// Puts the shorter spine on the right, and returns whether the rank changed.
     #[inline]
     fn balance(&self, lock: &Lock) -> bool {

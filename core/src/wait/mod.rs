@@ -30,8 +30,6 @@ use core::fmt;
 
 pub(crate) use backoff::Expect;
 pub use context::Context;
-#[cfg(feature = "async")]
-pub(crate) use context::earliest;
 #[cfg(feature = "embedded-hal")]
 pub use delay::Delay;
 #[cfg(feature = "async")]
@@ -48,9 +46,9 @@ pub(crate) use probes::Span;
 pub(crate) use queue::{Acquire, Held, RawMutex, Supply, WaitQueue};
 pub use select::{Selected, Waitable};
 pub(crate) use sites::{in_list, in_queue, source};
-pub(crate) use tasks::{ShortLoop, TaskLocal};
+pub(crate) use tasks::{Limits, RunningTask, TaskLocal};
 #[cfg(feature = "async")]
-pub(crate) use timer::{Post, TimerLink, TimerQueue, by_timer};
+pub(crate) use timer::{TimerLink, TimerQueue, by_timer};
 
 /// The link of an operation that waits for time. A thread needs none, since it parks until then.
 #[cfg(not(feature = "async"))]

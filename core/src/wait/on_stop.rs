@@ -1,7 +1,10 @@
 //! Stopping a wait that is not threadbare's.
 
+use core::cell::Cell;
+
 use super::{Context, Operation};
 use crate::{
+    atomic::{AtomicBool, Ordering::Relaxed},
     lifecycle::{Hook, Removal, Word},
     port::catch,
 };
@@ -42,6 +45,33 @@ impl Operation for &Hook {
 
     fn attempt(&mut self, _: Option<&Self::Link>) -> Option<()> {
         self.is_done().then_some(())
+    }
+}
+
+/// A task's hook, which the stop of its thread and its own stop may both call.
+struct SharedHook<F> {
+    hook: Cell<Option<F>>,
+    is_taken: AtomicBool,
+    has_panicked: AtomicBool,
+}
+
+// SAFETY: only the first caller touches the cell.
+unsafe impl<F: Send> Sync for SharedHook<F> {}
+
+impl<F: FnOnce()> SharedHook<F> {
+    fn new(hook: F) -> Self {
+        Self {
+            hook: Cell::new(Some(hook)),
+            is_taken: AtomicBool::new(false),
+            has_panicked: AtomicBool::new(false),
+        }
+    }
+
+    /// Relaxed: each way of stopping orders its call between the hook's installation and its removal.
+    fn call(&self) {
+        if !self.is_taken.swap(true, Relaxed) {
+            self.has_panicked.store(self.hook.take().and_then(catch).is_none(), Relaxed);
+        }
     }
 }
 
@@ -123,6 +153,29 @@ impl Context<'_> {
 
     #[inline(always)]
     fn with_hook<T>(
+        &self,
+        hook: impl FnOnce() + Send,
+        is_immediate: bool,
+        body: impl FnOnce() -> T,
+    ) -> T {
+        let Some(task) = self.task() else {
+            return self.with_thread_hook(hook, is_immediate, body);
+        };
+        let (hook, mut body, mut output) = (&SharedHook::new(hook), Some(body), None);
+        let mut guarded = || {
+            output =
+                body.take().map(|body| self.with_thread_hook(|| hook.call(), is_immediate, body))
+        };
+        task.on_stop(self, &|| hook.call(), &mut guarded);
+        assert!(
+            cfg!(panic = "abort") || !hook.has_panicked.load(Relaxed),
+            "this task's stop hook panicked"
+        );
+        output.unwrap_or_else(|| unreachable!())
+    }
+
+    #[inline(always)]
+    fn with_thread_hook<T>(
         &self,
         hook: impl FnOnce() + Send,
         is_immediate: bool,

@@ -79,11 +79,16 @@ impl Context<'_> {
             return Stage::Expired;
         }
         // SAFETY: the caller's promise.
-        unsafe { site.register(self.record.parker()) };
+        unsafe {
+            site.register(self.record.parker());
+            self.task().inspect(|task| task.register(self.record.parker()));
+        }
         // Pairs with the waker's fence: it sees our parker, or the next attempt sees its change.
         fence(Ordering::SeqCst);
         // A suspension that is new comes with `NOTIFIED`. An old one waits until blocking is legal.
-        if self.record.has_flag_relaxed(self.watched_flags & !Word::SUSPEND) {
+        if self.record.has_flag_relaxed(self.watched_flags & !(Word::SUSPEND | Word::IN_TASK))
+            || self.is_task_stopped()
+        {
             // SAFETY: it has just registered.
             unsafe { self.cancel_park(site) };
             return Stage::Awake;
@@ -165,7 +170,7 @@ impl Context<'_> {
     #[inline(always)]
     unsafe fn settle(&self, site: impl WaitSite, received: u32) {
         // SAFETY: the caller's promise.
-        let claims = unsafe { site.withdraw() };
+        let claims = unsafe { site.withdraw() + self.task().map_or(0, |task| task.withdraw()) };
         if claims != received {
             hint::cold_path();
             self.local.expect(claims.wrapping_sub(received));

@@ -4,10 +4,7 @@ use core::{
     cell::Cell,
     ptr,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
-    task::Waker,
 };
-
-use threadbare_platform::Instant;
 
 use super::{Context, Local, TimerQueue};
 use crate::tuning::{POLL_BUDGET, POLL_REFUSALS};
@@ -38,9 +35,6 @@ pub(crate) struct PollScope<'a> {
     waits: Cell<u32>,
     /// Tells it from the thread's recent polls. It is never 0.
     number: u16,
-    /// Asks the first timer that is set to fetch the `successor`: a future that is due by then.
-    pub(crate) horizon: Cell<Option<Instant>>,
-    pub(crate) successor: Cell<Option<Waker>>,
 }
 
 impl<'a> PollScope<'a> {
@@ -52,15 +46,7 @@ impl<'a> PollScope<'a> {
     ) -> Self {
         let number = cx.local.polls.get() % NUMBERS + 1;
         cx.local.polls.set(number);
-        Self {
-            number,
-            cx,
-            timers,
-            ends,
-            waits: Cell::new(0),
-            horizon: Cell::new(None),
-            successor: Cell::new(None),
-        }
+        Self { number, cx, timers, ends, waits: Cell::new(0) }
     }
 
     /// Makes this the thread's scope while `poll` runs.

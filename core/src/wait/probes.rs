@@ -28,12 +28,14 @@ impl Drop for Asleep<'_> {
 }
 
 /// A span in a trace, which ends when this guard is dropped.
-pub(crate) struct Span<'a>(#[cfg_attr(not(feature = "trace"), expect(dead_code))] &'a Local<'a>);
+#[cfg_attr(not(feature = "trace"), expect(dead_code))]
+pub(crate) struct Span<'a>(&'a Local<'a>, Option<fn()>);
 
 #[cfg(feature = "trace")]
 impl Drop for Span<'_> {
     #[inline]
     fn drop(&mut self) {
+        self.1.inspect(|end_for_profiler| end_for_profiler());
         self.0.trace(Kind::End, Subject::Task(0), 0);
     }
 }
@@ -89,8 +91,12 @@ impl Local<'_> {
         self.record.stats.count_task();
         self.record.stats.heartbeat();
         cfg_select! {
-            feature = "trace" => self.span(Kind::Task, name, id),
-            _ => Span(self),
+            feature = "trace" => {{
+                let mut span = self.span(Kind::Task, name, id);
+                span.1 = crate::probe::profiler::current().inspect(|it| (it.begin)(name)).map(|it| it.end);
+                span
+            }}
+            _ => Span(self, None),
         }
     }
 }
@@ -107,7 +113,7 @@ impl Local<'_> {
     #[inline]
     pub(crate) fn span(&self, kind: Kind, name: &'static str, value: usize) -> Span<'_> {
         self.trace(kind, Subject::Named(name), value);
-        Span(self)
+        Span(self, None)
     }
 
     /// Records that the thread enters `init`, `run` or `exit`, or has ended.

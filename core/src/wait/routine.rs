@@ -88,7 +88,7 @@ impl Context<'_> {
         operation: &mut O,
         expect: Expect,
     ) -> Result<O::Output, WaitError> {
-        if !self.needs_attention()
+        if !self.may_need_attention()
             && let Some(output) = operation.attempt(None)
         {
             return Ok(output);

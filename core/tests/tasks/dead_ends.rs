@@ -138,8 +138,8 @@ fn two_running_tasks_cannot_hold_back_for_each_other() {
     });
 }
 
-/// Longer than a spawner bears with an arena in which nothing can happen.
-const LONG: Duration = Duration::from_millis(1300);
+/// Long enough for a spawner to find the arena full, and go to sleep.
+const LONG: Duration = Duration::from_millis(100);
 
 #[test]
 fn a_spawn_outwaits_a_long_task_on_whichever_thread() {
@@ -163,12 +163,15 @@ fn a_spawn_outwaits_a_long_task_on_whichever_thread() {
 }
 
 #[test]
-fn a_spawner_that_keeps_every_handle_is_refused() {
+fn a_spawn_that_times_out_says_that_handles_keep_the_slots() {
     watched(|cx| {
-        let (cx, tasks) = (&cx.timeout(PATIENCE), scheduler::<4>());
+        let tasks = scheduler::<4>();
         with_workers(cx, tasks, &[1], || {
-            let all: Result<Vec<_>, _> = (0..5).map(|_| tasks.spawn(cx, |_| ())).collect();
-            assert_eq!(all.unwrap_err().cause, SpawnCause::Full);
+            let kept = [(); 4].map(|()| tasks.spawn(cx, |_| ()).unwrap());
+            tasks.wait_all(cx, &kept).unwrap();
+            let error = tasks.spawn(&cx.timeout(Duration::from_millis(1)), |_| ()).unwrap_err();
+            assert_eq!(error.cause, SpawnCause::Wait(threadbare::WaitError::TimedOut));
+            assert_eq!(error.usage.map(|usage| usage.complete), Some(4));
         });
     });
 }

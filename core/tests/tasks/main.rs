@@ -5,7 +5,11 @@
 mod borrowing;
 mod dead_ends;
 mod layouts;
+mod loops;
+#[cfg(feature = "trace")]
+mod profiler;
 mod random;
+mod scopes;
 #[cfg(feature = "async")]
 mod wakers;
 

@@ -125,9 +125,9 @@ fn a_stopped_thread_can_flush_through_a_coroutine_that_it_polls_itself() {
     });
 }
 
-/// Both calls would sleep in one cell, and the thread would then wait for a wake-up that nobody owes.
+/// The inner call sleeps while the outer is registered, and must not take its wake-up.
 #[test]
-fn a_waker_that_a_named_thread_runs_as_it_searches_cannot_process_until_return() {
+fn a_waker_that_a_named_thread_runs_as_it_searches_can_process_until_return() {
     watched(|cx| {
         let (named, (report, nested)) = (leak(Named::<()>::new(scheduler::<4>())), mpsc::channel());
         let waker = waker(move || {
@@ -144,6 +144,6 @@ fn a_waker_that_a_named_thread_runs_as_it_searches_cannot_process_until_return()
         };
         named.spawn_future(&FUTURES, std::future::poll_fn(set)).unwrap();
         assert_eq!(named.try_attach(cx, || named.process_until_return(cx, &mut ())), Ok(Ok(())));
-        assert_eq!(nested.recv(), Ok(Err(TaskError::Deadlock)));
+        assert_eq!(nested.recv(), Ok(Err(threadbare::WaitError::TimedOut.into())));
     });
 }

@@ -318,6 +318,12 @@ unsafe impl Port for Pthread {
     fn catch_panic(body: &mut dyn FnMut()) -> bool {
         std::panic::catch_unwind(core::panic::AssertUnwindSafe(body)).is_err()
     }
+
+    #[cfg(feature = "std")]
+    fn catch_payload(body: &mut dyn FnMut()) -> Option<threadbare_platform::Panic> {
+        let payload = std::panic::catch_unwind(core::panic::AssertUnwindSafe(body)).err()?;
+        Some(threadbare_platform::Panic::new(payload, std::panic::resume_unwind))
+    }
 }
 
 /// Aborts unless `code` is zero: for calls that must not fail, since the contract has no way to

@@ -193,11 +193,15 @@ unsafe impl Port for Sim {
     }
 
     fn catch_panic(body: &mut dyn FnMut()) -> bool {
-        let Err(payload) = panic::catch_unwind(AssertUnwindSafe(body)) else { return false };
+        Self::catch_payload(body).is_some()
+    }
+
+    fn catch_payload(body: &mut dyn FnMut()) -> Option<threadbare_platform::Panic> {
+        let payload = panic::catch_unwind(AssertUnwindSafe(body)).err()?;
         if !with(|machine| machine.settings.allows_panics) {
             executor::fail_by_panic(&*payload);
         }
-        true
+        Some(threadbare_platform::Panic::new(payload, panic::resume_unwind))
     }
 }
 

@@ -150,6 +150,11 @@ unsafe impl Port for Std {
         panic::catch_unwind(AssertUnwindSafe(body)).is_err()
     }
 
+    fn catch_payload(body: &mut dyn FnMut()) -> Option<threadbare_platform::Panic> {
+        let payload = panic::catch_unwind(AssertUnwindSafe(body)).err()?;
+        Some(threadbare_platform::Panic::new(payload, panic::resume_unwind))
+    }
+
     forward! {
         safe {
             fn can_block() -> bool;

@@ -1,40 +1,28 @@
-//! One task's place in the arena.
+//! One task's storage.
 //!
-//! ```text
-//!          allocate          last prerequisite          claim            return, and all
-//!   free ───────────► pending ───────────────► ready ─────────► started ───────────────► complete
-//!    ▲                                                                   that it holds for   │
-//!    └────────────────────────────── the last hold is released ──────────────────────────────┘
-//! ```
-//!
-//! Slots are `'static` and all that threads share in them is atomic, so a stale pointer is safe to
-//! read. What it shows means something only to one who holds the slot.
+//! Slots are `'static` and all that threads share in them is atomic, so a stale pointer is safe to read.
+//! What it shows is certain only to a thread that has a reference to the slot, or has claimed it.
 
 use core::{fmt, ptr};
 
 use super::{
-    counts::{Holds, Pending},
-    edges::{EDGES, Edge},
-    kind::{Kind, Outcome, Target, TargetCell},
-    room::Room,
+    inline::Inline,
+    refs::Refs,
+    state::{AtomicState, EDGES, Phase, State},
 };
 use crate::{
-    atomic::{
-        AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering::*, UnsafeCell, const_array, const_fn,
-    },
-    cpu::prefetch_to_write,
+    atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering::*, UnsafeCell, const_array, const_fn},
     wait::Context,
 };
 
 /// Runs the closure in a slot, with the state that a named thread lends, or drops it given `None`.
 ///
-/// Its contract: the caller has claimed the slot, whose room holds what was stored with this call.
-/// The state is the caller's alone, and of the type that the slot's target and kind call for. The
-/// call empties the room, so it is the last, unless a coroutine's poll is pending or panics.
+/// Its contract: the caller has claimed the slot, which holds what was stored with this call. The state is
+/// the caller's alone, and of the type that the slot's target and kind call for. The call takes the closure
+/// out, so it is the last, unless a coroutine's poll is pending or panics.
 pub(crate) type Call = unsafe fn(&'static Slot, Option<(&Context, *mut ())>);
 
 /// An atomic `Option<&Slot>`.
-#[derive(Debug)]
 pub(crate) struct SlotPtr(AtomicPtr<Slot>);
 
 impl SlotPtr {
@@ -53,8 +41,13 @@ impl SlotPtr {
     #[inline]
     pub(crate) fn get(&self) -> Option<&'static Slot> {
         // SAFETY: only `'static` slots are stored.
-        // UNMODELLED Acquire: each reader in a model also acquires by a hold, a claim or a fence.
+        // UNMODELLED Acquire: each reader in a model also acquires by a reference, a claim or a fence.
         unsafe { self.0.load(Acquire).as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn is(&self, slot: &Slot) -> bool {
+        self.get().is_some_and(|own| ptr::eq(own, slot))
     }
 
     #[inline]
@@ -66,171 +59,129 @@ impl SlotPtr {
     /// Swaps in a slot. Whoever finds that here also finds the old one in `copy`.
     #[inline]
     pub(crate) fn swap_noting(&self, slot: &'static Slot, copy: &Self) -> Option<&'static Slot> {
-        let note = |old| (copy.0.store(old, Relaxed), Some(Self::raw(Some(slot)))).1;
+        let note = |old| {
+            copy.0.store(old, Relaxed);
+            Some(Self::raw(Some(slot)))
+        };
         // SAFETY: as in `get`.
         unsafe { self.0.fetch_update(AcqRel, Relaxed, note).ok()?.as_ref() }
     }
 
+    /// Empties it if it has this slot, which the caller holds.
     #[inline]
-    pub(crate) fn replace_if(
-        &self,
-        old: Option<&'static Slot>,
-        new: Option<&'static Slot>,
-    ) -> bool {
-        // Release: pairs with `swap_noting`. It acquires nothing, as the caller holds `old` already.
-        self.0.compare_exchange(Self::raw(old), Self::raw(new), Release, Relaxed).is_ok()
+    pub(crate) fn clear_if(&self, slot: &'static Slot) -> bool {
+        // Release: pairs with `swap_noting`.
+        self.0.compare_exchange(Self::raw(Some(slot)), ptr::null_mut(), Release, Relaxed).is_ok()
     }
 }
 
-pub(crate) struct Work {
-    pub(crate) call: Option<Call>,
+/// A task's need of another.
+pub(crate) struct Edge {
+    /// Cleared before the prerequisite's slot can be reused.
+    pub(crate) prerequisite: SlotPtr,
+    /// The number of the next edge in the prerequisite's list, or 0.
+    pub(super) next: AtomicU32,
+}
+
+struct Work {
+    call: Option<Call>,
     /// The closure, and then the result.
-    pub(crate) room: Room,
+    value: Inline,
+    #[cfg(feature = "trace")]
+    name: Option<&'static str>,
 }
 
 /// Storage for one task of a [`Scheduler`](crate::task::Scheduler).
 #[repr(C)]
 #[cfg_attr(all(target_has_atomic = "64", target_pointer_width = "64"), repr(align(64)))]
 pub struct Slot {
-    pub(crate) holds: Holds,
-    pub(crate) pending: Pending,
-    /// The newest edge that waits for this task, or a null pointer tagged with its outcome.
-    pub(super) dependants: AtomicPtr<Slot>,
-    /// A bit for the seat of each waiter that needs this task.
-    pub(crate) wanted: AtomicUsize,
-    /// For forked work, the scope or task that cannot end before it.
-    pub(crate) parent: SlotPtr,
-    target: TargetCell,
-    pub(crate) kind: AtomicU8,
-    /// Which set of ready tasks it joins.
-    pub(crate) lane: AtomicU8,
-    /// Which of a named thread's queues it joins.
-    pub(crate) queue: AtomicU8,
-    #[cfg(feature = "async")]
-    pub(crate) waking: crate::task::coroutine::Waking,
-    /// How often it has been taken. Only its taker writes this, which saves a shared count's swap.
-    #[cfg(target_pointer_width = "64")]
-    pub(super) uses: AtomicU32,
-    /// The link of whichever list has the slot.
+    pub(crate) state: AtomicState,
+    pub(crate) refs: Refs,
+    /// Where it runs: see `Target`.
+    pub(crate) target: AtomicPtr<()>,
+    /// The id of the thread that it belongs to, or 0 if it was spawned by no attached thread.
+    pub(crate) owner: AtomicUsize,
+    /// The `Fork` of forked work, and otherwise the task's `TaskGroup` or null.
+    pub(crate) group: AtomicPtr<()>,
+    /// For forked work, the slot that its forker was running. Otherwise the link of any list that has it.
     pub(crate) next: SlotPtr,
-    /// The allocator's until the task is submitted, then its claimant's, and then its handle's.
-    pub(crate) work: UnsafeCell<Work>,
+    /// The spawner's until the task is launched, then its claimant's, and then its handle's.
+    work: UnsafeCell<Work>,
     pub(crate) edges: [Edge; EDGES],
+    /// The link of the list that `RAISING` puts it in.
+    pub(crate) next_raised: SlotPtr,
+    /// The last search to pass it, and the slot from which that came. Both are under the waits' mutex.
+    pub(crate) search: AtomicUsize,
+    pub(crate) reached_from: SlotPtr,
     /// Those that await or select on its completion.
     #[cfg(feature = "async")]
     pub(crate) awaiters: crate::wait::WaitList,
-    /// A word of the scheduler's bit sets, which has nothing to do with this task.
-    pub(crate) bits: AtomicUsize,
-    /// As above. With narrower pointers, this is where it takes the place of padding.
-    #[cfg(not(target_pointer_width = "64"))]
-    pub(super) uses: AtomicU32,
+    /// How a trace knows a spawned closure, and otherwise 0.
     #[cfg(feature = "trace")]
-    pub(crate) label: super::probes::Label,
+    pub(crate) trace_id: AtomicUsize,
+    /// A word of the arena's bit sets, which has nothing to do with this task.
+    pub(super) bits: AtomicUsize,
 }
 
-// SAFETY: `work`, and the label's name with it, has one owner at a time and holds only what is
-// `Send`. It changes hands with a Release and an Acquire: of a set's bit, an inbox, `pending`,
-// `waking`, `holds` or `dependants`.
+// SAFETY: `work` has one owner at a time, and holds only what is `Send`. It changes hands with a Release
+// and an Acquire of `state` or of `refs`.
 unsafe impl Sync for Slot {}
+
+/// The right to a slot's closure.
+#[must_use = "a claimed task has to be run, dropped or put back"]
+pub(crate) struct Claim {
+    pub(crate) slot: &'static Slot,
+    /// The state in which it was claimed.
+    pub(crate) state: State,
+}
 
 impl Slot {
     const_fn! {
         pub(crate) const fn new() -> Self {
             Self {
-                holds: Holds::new(),
-                pending: Pending::new(),
-                dependants: AtomicPtr::new(ptr::null_mut()),
-                wanted: AtomicUsize::new(0),
-                parent: SlotPtr::new(),
-                target: TargetCell::new(),
-                kind: AtomicU8::new(0),
-                lane: AtomicU8::new(0),
-                queue: AtomicU8::new(0),
-                #[cfg(feature = "async")]
-                waking: crate::task::coroutine::Waking::new(),
+                state: AtomicState::new(),
+                refs: Refs::new(),
+                target: AtomicPtr::new(ptr::null_mut()),
+                owner: AtomicUsize::new(0),
+                group: AtomicPtr::new(ptr::null_mut()),
+                next: SlotPtr::new(),
+                work: UnsafeCell::new(Work {
+                    call: None,
+                    value: Inline::EMPTY,
+                    #[cfg(feature = "trace")]
+                    name: None,
+                }),
+                edges: const_array![Edge { prerequisite: SlotPtr::new(), next: AtomicU32::new(0) }; EDGES],
+                next_raised: SlotPtr::new(),
+                search: AtomicUsize::new(0),
+                reached_from: SlotPtr::new(),
                 #[cfg(feature = "async")]
                 awaiters: crate::wait::WaitList::new(),
-                uses: AtomicU32::new(0),
-                next: SlotPtr::new(),
-                work: UnsafeCell::new(Work { call: None, room: Room::EMPTY }),
-                edges: const_array![Edge::new(); EDGES],
-                bits: AtomicUsize::new(0),
                 #[cfg(feature = "trace")]
-                label: super::probes::Label::new(),
+                trace_id: AtomicUsize::new(0),
+                bits: AtomicUsize::new(0),
             }
         }
     }
 
-    /// Prepares a slot that was free. It awaits one arrival, and but for a child its maker holds it.
     #[inline]
-    pub(crate) fn open(&self, kind: Kind, target: Target, lane: u8, parent: Option<&'static Self>) {
-        self.target.set(target);
-        self.kind.store(kind as u8, Relaxed);
-        self.lane.store(lane, Relaxed);
-        self.parent.set(parent);
-        #[cfg(feature = "trace")]
-        self.label.clear();
-        self.wanted.store(0, Relaxed);
-        self.dependants.store(ptr::null_mut(), Relaxed);
-        self.pending.open(1, false);
-        if kind == Kind::Scope {
-            self.pending.start(false);
-        }
-        // A pipe holds its last task.
-        let others = u32::from(kind != Kind::Child) + u32::from(matches!(target, Target::Pipe(_)));
-        self.holds.open(1 + others, kind == Kind::Task);
+    pub(crate) fn address(&self) -> usize {
+        ptr::from_ref(self).addr()
     }
 
     #[inline]
-    pub(crate) fn is(&self, kind: Kind) -> bool {
-        self.kind.load(Relaxed) == kind as u8
+    pub(crate) fn is_complete(&self) -> bool {
+        self.refs.outcome().is_some()
     }
 
-    #[inline]
-    pub(crate) fn target(&self) -> Target {
-        self.target.get()
-    }
-
-    /// Counts the arrival of a prerequisite, and returns whether it was the last.
-    #[inline]
-    pub(crate) fn arrive(&self, failed: bool) -> bool {
-        !failed && !self.holds.has_handle() && self.pending.arrive_last()
-            || self.pending.arrive(failed)
-    }
-
-    /// Marks a slot that the caller has claimed as started, and returns whether it may run.
-    #[inline]
-    pub(crate) fn start(&self) -> bool {
-        self.pending.start(self.holds.has_handle())
-    }
-
-    #[inline]
-    pub(crate) fn has_started(&self) -> bool {
-        self.pending.has_started()
-    }
-
-    /// Whether a thread has yet to take it up, or to take it up again.
-    pub(crate) fn needs_a_turn(&self) -> bool {
-        #[cfg(feature = "async")]
-        if self.is(Kind::Coroutine) {
-            return self.outcome().is_none();
-        }
-        !self.has_started()
-    }
-
-    /// After the last arrival: its outcome, if it has nothing to run.
-    #[inline]
-    pub(crate) fn verdict(&self) -> Option<Outcome> {
-        (self.has_started() || self.is(Kind::Gate))
-            .then(|| if self.pending.is_doomed() { Outcome::Abandoned } else { Outcome::Done })
-    }
-
-    /// Starts to fetch what a task's thread will write, from the cache of the core that last did.
+    /// Claims it, if it is ready in a state that `suits`.
     #[inline(always)]
-    pub(crate) fn prefetch(&self) {
-        for offset in [0, 64, 128] {
-            prefetch_to_write(ptr::from_ref(self).wrapping_byte_add(offset));
-        }
+    pub(crate) fn claim(&'static self, suits: impl Fn(State) -> bool) -> Option<Claim> {
+        let start = |state: State| {
+            let running = state.with_phase(Phase::Running).with(State::STARTED);
+            (state.is_in(Phase::Ready) && suits(state)).then_some(running.without(State::WOKEN))
+        };
+        self.state.update(start).map(|(state, _)| Claim { slot: self, state })
     }
 
     /// Gives it a closure.
@@ -244,8 +195,19 @@ impl Slot {
             // SAFETY: the caller's promise.
             let work = unsafe { &mut *work };
             work.call = Some(call);
-            work.room.put(closure);
+            work.value.put(closure);
         });
+    }
+
+    /// Calls the closure, or drops it given `None`.
+    ///
+    /// # Safety
+    ///
+    /// The contract of a [`Call`].
+    #[inline]
+    pub(crate) unsafe fn call(&'static self, with: Option<(&Context, *mut ())>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.work.with(|work| (*work).call).inspect(|call| call(self, with)) };
     }
 
     /// Takes the closure, and leaves for the handle whatever `invoke` makes of it.
@@ -255,12 +217,12 @@ impl Slot {
     /// The caller has claimed the slot, which holds an `F`.
     #[inline]
     pub(crate) unsafe fn consume<F, T>(&self, invoke: impl FnOnce(F) -> Option<T>) {
-        // SAFETY: the caller's promise. The room is ours until a handle is offered the value, or the
+        // SAFETY: the caller's promise. The storage is ours until a handle is offered the value, or the
         // task is complete.
         unsafe {
             let Some(value) = invoke(self.take()) else { return };
-            self.work.with_mut(|work| (*work).room.put(value));
-            if Room::must_drop::<T>() && !self.holds.offer_value() {
+            self.work.with_mut(|work| (*work).value.put(value));
+            if Inline::must_drop::<T>() && self.state.set(State::HAS_VALUE).has(State::DETACHED) {
                 drop(self.take::<T>());
             }
         }
@@ -268,11 +230,60 @@ impl Slot {
 
     /// # Safety
     ///
-    /// The room is the caller's, and holds a `T`, which is not used again.
+    /// The storage is the caller's, and holds a `T`, which is not used again.
     #[inline(always)]
     pub(crate) unsafe fn take<T>(&self) -> T {
         // SAFETY: the caller's promise.
-        self.work.with_mut(|work| unsafe { (*work).room.take() })
+        self.work.with_mut(|work| unsafe { (*work).value.take() })
+    }
+
+    /// # Safety
+    ///
+    /// The storage holds a `T`, and nobody writes it meanwhile.
+    #[cfg(feature = "async")]
+    #[inline(always)]
+    pub(crate) unsafe fn peek<T: Copy>(&self) -> T {
+        const { assert!(!Inline::must_drop::<T>()) };
+        // SAFETY: the caller's promise, and a `T` is stored in place.
+        self.work.with(|work| unsafe { (&raw const (*work).value).cast::<T>().read() })
+    }
+}
+
+#[cfg(feature = "trace")]
+impl Slot {
+    /// Names a task in traces.
+    ///
+    /// # Safety
+    ///
+    /// The slot is new, and the caller's.
+    pub(crate) unsafe fn set_name(&self, name: &'static str) {
+        self.trace_id.store(crate::probe::session::task_ids(1), Relaxed);
+        // SAFETY: the caller's promise.
+        self.work.with_mut(|work| unsafe { (*work).name = Some(name) });
+    }
+
+    /// Records that this task needs another. The caller holds both.
+    pub(crate) fn trace_need(&self, prerequisite: &Self) {
+        use crate::probe::ring::{Kind, Subject};
+        let [task, prerequisite] = [self, prerequisite].map(|slot| slot.trace_id.load(Relaxed));
+        if prerequisite != 0 {
+            crate::wait::Local::trace_here(Kind::Dependency, Subject::Task(prerequisite), task);
+        }
+    }
+}
+
+#[cfg(feature = "stats")]
+impl Claim {
+    /// Shows the caller as running the task, until the result is dropped.
+    #[inline]
+    pub(crate) fn span<'a>(&self, cx: &'a Context) -> crate::wait::Span<'a> {
+        #[cfg(feature = "trace")]
+        if let id @ 1.. = self.slot.trace_id.load(Relaxed) {
+            // SAFETY: the claim makes the work ours.
+            let name = self.slot.work.with(|work| unsafe { (*work).name });
+            return cx.local.task(name.unwrap_or(""), id);
+        }
+        cx.local.task("fork", 0)
     }
 }
 

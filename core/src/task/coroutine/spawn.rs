@@ -2,22 +2,33 @@
 
 use core::{
     pin::Pin,
+    ptr::NonNull,
     task::{self, Poll},
 };
 
-use super::{resume::Exchange, storage::Coroutines, waking::Header};
+use super::storage::{Coroutines, Vacancies};
 use crate::{
-    atomic::Ordering::Relaxed,
     future::select,
     task::{
         SpawnCause, SpawnError, TaskError,
-        arena::{Held, Kind, SchedulerView, Slot, TaskPriority},
+        arena::{Kind, Slot, State},
+        handle::{Completion, Completions, Task},
+        queue::SchedulerView,
+        run::Exchange,
         serve::Named,
         spawn::Builder,
-        waiting::{Completion, Completions, Task},
     },
     wait::Context,
 };
+
+/// What a coroutine keeps in its slot.
+#[derive(Clone, Copy)]
+#[repr(C)] // Its waker reads the scheduler.
+struct Header {
+    scheduler: &'static SchedulerView,
+    future: NonNull<()>,
+    vacancies: &'static Vacancies,
+}
 
 /// Frees a future's place, even if its destructor panics.
 struct Vacate(Header);
@@ -25,9 +36,6 @@ struct Vacate(Header);
 impl Drop for Vacate {
     #[inline]
     fn drop(&mut self) {
-        if self.0.urgent {
-            self.0.scheduler.timers.urgent.fetch_sub(1, Relaxed);
-        }
         // SAFETY: it is made only when the place holds no future, or to drop that.
         unsafe { self.0.vacancies.give_back(self.0.future) }
     }
@@ -39,13 +47,13 @@ unsafe fn call<F: Future>(slot: &Slot, with: Option<(&Context, *mut ())>) {
     if let Some((_, exchange)) = with {
         // SAFETY: the contract of a `Call`. The future stays in its place until it is dropped.
         let (exchange, future) = unsafe {
-            let future = Pin::new_unchecked(Header::of(slot).future.cast::<F>().as_mut());
+            let future = Pin::new_unchecked(slot.peek::<Header>().future.cast::<F>().as_mut());
             (&mut *exchange.cast::<Exchange<'_>>(), future)
         };
         let Poll::Ready(value) = future.poll(&mut task::Context::from_waker(exchange.waker)) else {
             return;
         };
-        (output, exchange.ended) = (Some(value), true);
+        (output, exchange.has_ended) = (Some(value), true);
     }
     // SAFETY: the contract of a `Call`, and nothing polls the future again.
     unsafe {
@@ -59,7 +67,7 @@ unsafe fn call<F: Future>(slot: &Slot, with: Option<(&Context, *mut ())>) {
 
 impl<On: ?Sized, After: Completions> Builder<On, After> {
     fn launch<F, const COUNT: usize, const BYTES: usize>(
-        self,
+        mut self,
         storage: &'static Coroutines<COUNT, BYTES>,
         work: F,
     ) -> Result<Task<F::Output>, SpawnError<F>>
@@ -67,21 +75,16 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
         F: Future<Output: Send> + Send + 'static,
     {
         let Some(place) = storage.take::<F>() else {
-            return Err(SpawnError { cause: SpawnCause::Full, work });
+            return Err(SpawnError::new(SpawnCause::Full, work));
         };
         let (scheduler, vacancies) = (self.route.scheduler, &storage.vacancies);
-        let urgent = self.route.lane == TaskPriority::High as u8;
-        if urgent {
-            scheduler.timers.urgent.fetch_add(1, Relaxed);
-        }
-        let header = Header { scheduler, future: place.cast(), vacancies, urgent };
+        let header = Header { scheduler, future: place.cast(), vacancies };
+        self.route.state = self.route.state.with_kind(Kind::Coroutine);
         // SAFETY: the place is ours, as is the slot until it is launched. The call suits both.
         let spawned = unsafe {
             self.submit(None, work, |slot, work| {
                 place.write(work);
                 slot.fill(header, call::<F>);
-                slot.waking.reset();
-                slot.kind.store(Kind::Coroutine as u8, Relaxed);
             })
         };
         spawned.inspect_err(|_| drop(Vacate(header)))
@@ -105,6 +108,24 @@ macro_rules! spawn_future {
             where
                 F: Future<Output: Send> + Send + 'static,
             {
+                self.launch(storage, future)
+            }
+
+            /// As [`spawn_future`](Self::spawn_future), for a coroutine that would go on for ever. A layout's
+            /// `drain` waits for every other, and [stops](Task::stop) this one.
+            ///
+            /// # Errors
+            ///
+            /// As there.
+            pub fn spawn_source<F, const COUNT: usize, const BYTES: usize>(
+                mut self,
+                storage: &'static Coroutines<COUNT, BYTES>,
+                future: F,
+            ) -> Result<Task<F::Output>, SpawnError<F>>
+            where
+                F: Future<Output: Send> + Send + 'static,
+            {
+                self.route.state = self.route.state.with(State::SOURCE);
                 self.launch(storage, future)
             }
         }
@@ -148,18 +169,5 @@ impl<T> Task<T> {
     pub async fn wait_async(&mut self) -> Result<T, TaskError> {
         _ = Completion::wait_async(self).await;
         self.try_wait().unwrap_or(Err(TaskError::Taken))
-    }
-
-    /// Has a coroutine dropped at its present or next `await`, and abandoned. It does nothing to
-    /// other tasks. Legal in an interrupt handler.
-    #[doc(alias = "abort")]
-    pub fn stop(&self) {
-        let Completion(held) = &**self;
-        if let Ok(Held { scheduler, slot }) = held
-            && slot.is(Kind::Coroutine)
-            && slot.waking.stop()
-        {
-            scheduler.dispatch(slot);
-        }
     }
 }

@@ -1,101 +1,67 @@
 //! Running two closures that borrow, side by side if a thread is free.
 //!
-//! A thread offers the second halves of only its outermost few joins, which are the largest. Deeper
-//! ones are plain calls, until another thread reports that it has run out of work. A join that turns
-//! out short sets a floor on the stack, below which none is offered, so the offers work their way up
-//! to the large ones.
+//! A join offers its second half, unless no worker is idle and the thread has several halves on offer already. Those are
+//! from joins further out, so they are the largest, and the deeper joins are plain calls.
+
+use core::{iter, ptr};
 
 use threadbare_platform::bound;
 
 use crate::{
-    atomic::Ordering::Relaxed,
     task::{
-        arena::{Held, Kind, NORMAL, Outcome, PRIORITIES, SchedulerView, Slot, Target},
-        run::{Hunger, Stopwatch},
+        arena::{Phase, Slot},
+        queue::SchedulerView,
+        run::Fork,
+        wait::Waiter,
     },
-    wait::{Context, TaskLocal},
+    tuning::JOINS_ON_OFFER,
+    wait::Context,
 };
-
-/// How many nested joins of one thread are on offer at a time.
-const OFFERS: u8 = 3;
-/// A first half of fewer nanoseconds than this suggests that the second is not worth handing over.
-const SHORT: u64 = 1_000;
-/// The same, where that would wake a thread.
-const SHORT_TO_WAKE: u64 = 20_000;
 
 type Half<'a> = &'a mut (dyn FnMut(&Context) + Send);
 
-/// A `Call` for a closure that gives nothing, to nobody.
-pub(crate) unsafe fn call_forked<F: FnOnce(&Context)>(
-    slot: &Slot,
-    with: Option<(&Context, *mut ())>,
-) {
-    // SAFETY: the contract of a `Call`.
-    let work = unsafe { slot.take::<F>() };
-    if let Some((cx, _)) = with {
-        work(cx);
-    }
-}
-
-/// Forked work that borrows from this stack. Dropping it waits until no other thread has it.
+/// A second half that has been queued. Dropping it takes the half back, or else waits for it.
 struct Offer<'a> {
     cx: &'a Context<'a>,
-    held: Option<Held>,
+    fork: &'a Fork<'a>,
+    slot: &'static Slot,
+    /// The thread's `offer` and `backing` before this.
+    outer: (*const (), *const ()),
 }
 
 impl Offer<'_> {
-    /// Takes the half back, or else waits for it. Returns whether another thread took it.
-    fn end(&mut self) -> bool {
-        let Some(Held { scheduler, slot }) = &self.held.take() else { return false };
-        if scheduler.claim(slot) {
-            scheduler.complete(slot, Outcome::Done);
-            return false;
-        }
-        scheduler.help_to_the_end(self.cx, slot);
-        true
+    /// The slot of the offer on which the next join may rely, if there are enough. Older ones are taken first.
+    #[inline]
+    fn backing(cx: &Context) -> Option<&'static Slot> {
+        // SAFETY: each is further up this thread's stack.
+        let follow = |offer: *const ()| unsafe { offer.cast::<Offer>().as_ref() };
+        let mut offers =
+            iter::successors(follow(cx.local.tasks.offer.get()), |offer| follow(offer.outer.0));
+        offers.nth(JOINS_ON_OFFER - 1).map(|offer| offer.slot)
     }
 }
 
 impl Drop for Offer<'_> {
     fn drop(&mut self) {
-        self.end();
+        self.cx.local.tasks.offer.set(self.outer.0);
+        self.cx.local.tasks.backing.set(self.outer.1);
+        if !self.fork.take_back(self.cx, self.slot) {
+            Waiter::join(self.cx, self.fork);
+        }
     }
 }
 
-/// Counts a join as on offer, until it is dropped.
-struct Level<'a> {
-    local: &'a TaskLocal,
-    outer: u8,
-}
-
-impl<'a> Level<'a> {
-    /// A thread that has run out of work renews the offers, and one that sleeps the floor too.
-    fn enter(local: &'a TaskLocal, hunger: u8) -> Self {
-        let outer = local.offered.get();
-        local.offered.set(if hunger == 0 { OFFERS.min(outer + 1) } else { 1 });
-        local.floor.update(|floor| if hunger == Hunger::Asleep as u8 { 0 } else { floor });
-        Self { local, outer }
-    }
-}
-
-impl Drop for Level<'_> {
-    fn drop(&mut self) {
-        let Self { local, outer } = *self;
-        local.offered.update(|offered| offered.saturating_sub(1).max(1).min(outer));
-        local.floor.update(|floor| if outer == 0 { 0 } else { floor });
-    }
-}
-
-#[cold]
-pub(crate) fn forked_work_panicked() -> ! {
-    panic!("forked work panicked")
+#[inline(always)]
+fn is_on_offer(slot: Option<&Slot>) -> bool {
+    slot.is_some_and(|slot| slot.state.get().is_in(Phase::Ready))
 }
 
 impl SchedulerView {
     /// Runs both closures, perhaps in parallel, and returns both results. They may borrow.
     ///
     /// `a` runs on the calling thread, and so does `b` afterwards unless a free thread has taken it,
-    /// so neither may wait for the other. Each gets the context of the thread that it runs on.
+    /// so neither may wait for the other. Wherever `b` runs, it has the caller's stop,
+    /// deadline, priority and pool.
     /// Neither stop nor a deadline ends the wait for `b`.
     ///
     /// ```
@@ -118,7 +84,7 @@ impl SchedulerView {
     ///
     /// # Panics
     ///
-    /// If either does, once neither is running. If `a` does, `b` may never run.
+    /// If either does, with its payload, once neither is running. If `a` does, `b` may never run.
     #[inline(always)]
     pub fn join<A, B: Send>(
         &'static self,
@@ -126,75 +92,50 @@ impl SchedulerView {
         a: impl FnOnce(&Context) -> A,
         b: impl FnOnce(&Context) -> B + Send,
     ) -> (A, B) {
-        if cx.local.tasks.offered.get() >= OFFERS && self.hunger.load(Relaxed) == 0 {
+        // SAFETY: it is null, or points to a static slot.
+        let backing = unsafe { cx.local.tasks.backing.get().cast::<Slot>().as_ref() };
+        if is_on_offer(backing) && !self.workers.has_idle() {
             (a(cx), b(cx))
         } else {
-            self.join_on_offer(cx, a, b)
+            self.join_slowly(cx, a, b)
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn join_on_offer<A, B: Send>(
+    fn join_slowly<A, B: Send>(
         &'static self,
         cx: &Context,
         a: impl FnOnce(&Context) -> A,
         b: impl FnOnce(&Context) -> B + Send,
     ) -> (A, B) {
-        let local = &cx.local.tasks;
-        let place = (&raw const cx).addr();
-        if place <= local.floor.get() && self.hunger.load(Relaxed) < Hunger::Asleep as u8 {
+        let fork = &Fork::new(self, cx);
+        if fork.set().is_empty() || !fork.set().has_idle() && is_on_offer(Offer::backing(cx)) {
             return (a(cx), b(cx));
         }
-        let timed = |cx: &Context| {
-            let _level = Level::enter(local, self.take_hunger());
-            let start = Stopwatch::start();
-            let first = a(cx);
-            if start.nanos() < if self.crew.has_sleepers() { SHORT_TO_WAKE } else { SHORT } {
-                local.floor.set(place);
-            }
-            first
-        };
-        self.fork(cx, timed, b)
-    }
-
-    /// Runs `a`, with `b` on offer meanwhile.
-    pub(crate) fn fork<A, B: Send>(
-        &'static self,
-        cx: &Context,
-        a: impl FnOnce(&Context) -> A,
-        b: impl FnOnce(&Context) -> B + Send,
-    ) -> (A, B) {
-        let (mut b, mut second) = (Some(b), None);
+        let (mut a, mut b, mut first, mut second) = (Some(a), Some(b), None, None);
         let mut half = |cx: &Context| second = b.take().map(|b| b(cx));
-        // SAFETY: the offer is ended below, or by unwinding, before `half` is touched again.
-        let mut offer = unsafe { self.offer(cx, &mut half) };
-        let first = a(cx);
-        if !offer.end() {
-            half(cx);
-        }
-        (first, second.unwrap_or_else(|| forked_work_panicked()))
+        offering(cx, fork, &mut half, &mut || first = a.take().map(|a| a(cx)));
+        let second = second.or_else(|| b.map(|b| b(cx)));
+        first.zip(second).unwrap_or_else(|| unreachable!())
     }
+}
 
-    /// # Safety
-    ///
-    /// The caller leaves `half` alone until it has ended the offer, which it does.
-    unsafe fn offer<'a>(&'static self, cx: &'a Context<'a>, half: Half) -> Offer<'a> {
-        let held = self.open_fork(cx, Kind::Half).inspect(|held| {
-            // SAFETY: the slot is new, and the caller ends the offer while `half` is alive.
-            unsafe { held.slot.fill(half, call_forked::<Half>) };
-            self.enqueue(held.slot);
-        });
-        Offer { cx, held }
+/// Calls `body` with `half` on offer. Afterwards another thread has run that, or nobody will.
+fn offering(cx: &Context, fork: &Fork, half: Half, body: &mut dyn FnMut()) {
+    // SAFETY: `Offer` sees to it that nothing is pending when this returns or unwinds.
+    let Some(Ok(slot)) = bound::can_block().then(|| unsafe { fork.offer(cx, half) }) else {
+        return body();
+    };
+    let local = &cx.local.tasks;
+    {
+        let offer = &Offer { cx, fork, slot, outer: (local.offer.get(), local.backing.get()) };
+        local.offer.set(ptr::from_ref(offer).cast());
+        // The fast path looks only at the scheduler's own workers.
+        let backing = Offer::backing(cx).filter(|_| fork.pool.is_none());
+        local.backing.set(backing.map_or(ptr::null(), ptr::from_ref).cast());
+        body();
     }
-
-    /// A slot for work that the caller's task forks, if that could be of use.
-    pub(crate) fn open_fork(&'static self, cx: &Context, kind: Kind) -> Option<Held> {
-        if kind == Kind::Half && self.crew.is_empty() || !bound::can_block() {
-            return None;
-        }
-        let parent = self.frame(cx).map(|frame| frame.slot);
-        let lane = parent.map_or(NORMAL, |parent| parent.lane.load(Relaxed) % PRIORITIES);
-        Some(Held { scheduler: self, slot: self.allocate(kind, Target::Workers, lane, parent)? })
-    }
+    // SAFETY: this is the forker, and the offer has ended.
+    unsafe { fork.resume_panic() };
 }

@@ -1,9 +1,12 @@
-//! Work that borrows, and has ended when its call returns.
+//! Work that borrows. Each call returns only once all of its work has ended.
 
-mod each;
 mod graph;
 mod join;
+mod loops;
+#[cfg(feature = "alloc")]
+mod overflow;
 mod scope;
+mod sort;
 
-pub use graph::{Graph, GraphError, NodeId};
+pub use graph::{Graph, GraphError, GraphRun, NodeId};
 pub use scope::Scope;

@@ -2,29 +2,45 @@
 
 use core::{fmt, marker::PhantomData, ptr};
 
-use super::join::{call_forked, forked_work_panicked};
+use threadbare_platform::bound;
+
 use crate::{
-    atomic::Ordering::Relaxed,
     task::{
-        arena::{Held, Kind, Outcome, SchedulerView, Slot, Target},
-        run::{Hunger, Stopwatch},
+        queue::SchedulerView,
+        run::{Fork, MAX_NESTING},
+        wait::Waiter,
     },
-    wait::Context,
+    wait::{Context, TaskLocal},
 };
 
-/// How many tasks a thread queues before it runs one itself, to see how long they are.
-const QUEUED_RUN: u8 = 32;
-/// How many tasks it runs itself after one that was short, unless a worker falls asleep.
-const DIRECT_RUN: u8 = 128;
-/// A task of fewer nanoseconds than this costs less to run than to hand to another core.
-const SHORT: u64 = 250;
-
 /// Spawns tasks that may borrow from outside the [`scope`](SchedulerView::scope).
+#[repr(C)] // A task finds it by its fork.
 pub struct Scope<'scope, 'env: 'scope> {
-    scheduler: &'static SchedulerView,
-    /// Counts the tasks. Without it, each runs as it is spawned.
-    slot: Option<&'static Slot>,
+    fork: Fork<'scope>,
+    /// How many of its tasks may be queued or running before their spawner runs the next itself.
+    limit: usize,
+    #[cfg(feature = "alloc")]
+    overflow: super::overflow::Overflow<'scope>,
     invariant: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
+}
+
+/// Notes, until it is dropped, which scope the thread is working for and how deeply nested.
+pub(super) struct Inside<'a>(&'a TaskLocal, *const (), u8);
+
+impl<'a> Inside<'a> {
+    #[inline(always)]
+    pub(super) fn new(cx: &'a Context, fork: &Fork, nesting: u8) -> Self {
+        let local = &cx.local.tasks;
+        Self(local, local.scope.replace(ptr::from_ref(fork).cast()), local.nesting.replace(nesting))
+    }
+}
+
+impl Drop for Inside<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.scope.set(self.1);
+        self.0.nesting.set(self.2);
+    }
 }
 
 impl SchedulerView {
@@ -59,103 +75,123 @@ impl SchedulerView {
     ///
     /// # Panics
     ///
-    /// If `body` or a task does, once none is running.
+    /// If `body` or a task does, with its payload, once none is running.
     pub fn scope<'env, T>(
         &'static self,
         cx: &Context,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
     ) -> T {
-        struct End<'a>(&'a Context<'a>, &'a Option<Held>, *const ());
-        impl Drop for End<'_> {
+        struct End<'a, 'scope, 'env>(&'a Context<'a>, &'scope Scope<'scope, 'env>);
+        impl Drop for End<'_, '_, '_> {
             fn drop(&mut self) {
-                if let Some(Held { scheduler, slot }) = self.1 {
-                    if slot.arrive(false) {
-                        scheduler.proceed(slot);
-                    }
-                    scheduler.help_to_the_end(self.0, slot);
-                }
-                self.0.local.tasks.scope.set(self.2);
+                self.1.empty_overflow(self.0);
+                Waiter::join(self.0, &self.1.fork);
             }
         }
 
-        let held = self.open_fork(cx, Kind::Scope);
-        let slot = held.as_ref().map(|held| held.slot);
-        let scope = Scope { scheduler: self, slot, invariant: PhantomData };
-        cx.local.tasks.direct.set(0);
-        cx.local.tasks.queued.set(0);
-        let end = End(cx, &held, cx.local.tasks.scope.replace(ptr::from_ref(self).cast()));
-        let result = body(&scope);
-        drop(end);
-        if slot.is_some_and(|slot| slot.outcome() != Some(Outcome::Done)) {
-            forked_work_panicked();
+        // Never dropped, since it borrows itself. By the end it owns nothing.
+        let scope = &*core::mem::ManuallyDrop::new(Scope {
+            fork: Fork::new(self, cx),
+            limit: if bound::can_block() { self.capacity().div_ceil(2) } else { 0 },
+            #[cfg(feature = "alloc")]
+            overflow: super::overflow::Overflow::new(),
+            invariant: PhantomData,
+        });
+        ptr::from_ref(scope).expose_provenance();
+        let mut result = None;
+        {
+            let (_inside, _end) = (Inside::new(cx, &scope.fork, 0), End(cx, scope));
+            scope.fork.catch(|| result = Some(body(scope)));
         }
-        result
+        // SAFETY: this is the forker, and `End` has waited.
+        unsafe { scope.fork.resume_panic() };
+        result.unwrap_or_else(|| unreachable!())
     }
 }
 
 impl<'scope> Scope<'scope, '_> {
     /// Spawns a task, which may spawn more.
     ///
-    /// It never waits for a slot. Instead the caller runs the task at once: when the scope has half
-    /// of the arena or that is full, and when the last few dozen tasks were too short to be worth
-    /// handing over. So a task must not wait for anything that its spawner does later.
+    /// It never waits for a slot. When the scope has half of the arena, or that is full, the caller runs the task at
+    /// once. So a task must not wait for anything that its spawner does later.
+    ///
+    /// # Panics
+    ///
+    /// Without feature `alloc`, if [`MAX_NESTING`] of the scope's tasks are running inside one another's `spawn` and the
+    /// arena is full. With that feature, the task waits on the heap.
     #[inline]
     pub fn spawn(&'scope self, cx: &Context, work: impl FnOnce(&Context) + Send + 'scope) {
-        let direct = &cx.local.tasks.direct;
-        match direct.get() {
-            // It is zero meanwhile, so that tasks that spawn their successor do not nest for ever.
-            left @ 1.. if self.scheduler.hunger.load(Relaxed) < Hunger::Asleep as u8 => {
-                direct.set(0);
-                work(cx);
-                direct.set(left - 1);
-            }
-            _ => self.queue_or_time(cx, work),
+        let local = &cx.local.tasks;
+        let nesting =
+            if local.scope.get().addr() == self.fork.address() { local.nesting.get() } else { 0 };
+        let may_nest = usize::from(nesting) < MAX_NESTING;
+        let work = if self.fork.pending() < self.limit || !may_nest {
+            let Err(work) = self.offer(cx, work) else { return };
+            work
+        } else {
+            work
+        };
+        if !may_nest {
+            return self.overflow(work);
         }
+        let _inside = Inside::new(cx, &self.fork, nesting + 1);
+        work(cx);
     }
 
     #[inline(never)]
-    fn queue_or_time(&'scope self, cx: &Context, work: impl FnOnce(&Context) + Send + 'scope) {
-        let local = &cx.local.tasks;
-        local.direct.set(0);
-        if self.scheduler.hunger.load(Relaxed) == Hunger::Asleep as u8 {
-            self.scheduler.take_hunger();
-            local.queued.set(0);
-        }
-        if local.queued.get() < QUEUED_RUN || !Stopwatch::exists() {
-            local.queued.set(local.queued.get().saturating_add(1));
-            return self.queue(work).unwrap_or_else(|work| work(cx));
-        }
-        local.queued.set(0);
-        let start = Stopwatch::start();
-        work(cx);
-        if start.nanos() < SHORT {
-            // Unless it spawned, in which case it is not as short as it looks.
-            if local.queued.replace(QUEUED_RUN) == 0 {
-                local.direct.set(DIRECT_RUN);
-            } else {
-                local.queued.set(0);
-            }
-        }
+    fn offer<F: FnOnce(&Context) + Send + 'scope>(
+        &'scope self,
+        cx: &Context,
+        work: F,
+    ) -> Result<(), F> {
+        // SAFETY: `End` waits for it, and `'scope` lasts until then.
+        unsafe { self.fork.offer_with(cx, work, call::<F>) }.map(drop)
     }
 
-    /// Queues a task, or hands it back if there is no room.
-    pub(crate) fn queue<F: FnOnce(&Context) + Send + 'scope>(&self, work: F) -> Result<(), F> {
-        let Some(slot) = self.open_child() else { return Err(work) };
-        // SAFETY: the slot is new. The scope has counted it, so `'scope` lasts until `work` is gone.
-        unsafe { slot.fill(work, call_forked::<F>) };
-        self.scheduler.enqueue(slot);
-        Ok(())
+    #[cold]
+    fn overflow(&'scope self, _work: impl FnOnce(&Context) + Send + 'scope) {
+        #[cfg(feature = "alloc")]
+        self.overflow.push(alloc::boxed::Box::new(_work));
+        #[cfg(not(feature = "alloc"))]
+        panic!(
+            "a scope's tasks fill the {} slots of its `Scheduler`: raise that, or enable feature `alloc`",
+            self.fork.scheduler.capacity()
+        );
     }
 
-    fn open_child(&self) -> Option<&'static Slot> {
-        let has_room =
-            |scope: &&Slot| scope.pending.expected() as usize <= self.scheduler.capacity() / 2;
-        let scope = self.slot.filter(has_room)?;
-        let lane = scope.lane.load(Relaxed);
-        self.scheduler
-            .allocate(Kind::Child, Target::Workers, lane, self.slot)
-            .inspect(|_| scope.pending.expect())
+    /// Queues the tasks that wait on the heap, or runs them while there is no room. Each task calls this as it ends.
+    #[inline]
+    fn empty_overflow(&'scope self, _cx: &Context) {
+        #[cfg(feature = "alloc")]
+        while let Some(work) = self.overflow.pop() {
+            let _inside = Inside::new(_cx, &self.fork, 0);
+            self.offer(_cx, work).unwrap_or_else(|work| self.fork.catch(|| work(_cx)));
+        }
     }
+}
+
+/// A `Call` for a scope's task.
+unsafe fn call<F: FnOnce(&Context)>(
+    slot: &crate::task::arena::Slot,
+    with: Option<(&Context, *mut ())>,
+) {
+    // SAFETY: the contract of a `Call`. The slot's fork is the first field of its scope, which waits for this call.
+    let (work, scope) = unsafe {
+        (
+            slot.take::<F>(),
+            &*ptr::with_exposed_provenance::<Scope>(
+                slot.group.load(crate::atomic::Ordering::Relaxed).addr(),
+            ),
+        )
+    };
+    let Some((cx, _)) = with else { return };
+    let _inside = Inside::new(cx, &scope.fork, 0);
+    if cfg!(feature = "alloc") {
+        scope.fork.catch(|| work(cx))
+    } else {
+        work(cx)
+    }
+    scope.empty_overflow(cx);
 }
 
 impl fmt::Debug for Scope<'_, '_> {

@@ -1,168 +1,192 @@
 //! Running a task that has been claimed.
 
-use core::ptr;
+use core::cell::{Cell, OnceCell};
 
+use super::frame::{Frame, Lent, Origin};
 use crate::{
+    atomic::Ordering::Relaxed,
     port::catch,
-    task::arena::{Finished, HELD_EDGE, Keep, Kind, Outcome, SchedulerView, Slot, Target},
+    task::{
+        arena::{Claim, Class, EDGES, Kind, Outcome, Phase, Slot, State},
+        queue::{MAIN, Ready, SchedulerView, Target, WorkerSet},
+    },
     wait::Context,
 };
 
+/// A thread, as it runs a scheduler's tasks.
+#[derive(Clone, Copy)]
+pub(crate) struct Runner<'a> {
+    pub(crate) scheduler: &'static SchedulerView,
+    pub(crate) cx: &'a Context<'a>,
+    /// Whether the user has asked it to run whatever comes. Otherwise it runs only what a wait needs.
+    pub(crate) serves: bool,
+    pub(crate) lent: Option<Lent>,
+}
+
 impl SchedulerView {
+    /// The index of the calling thread among the workers, which is less than the most that have run at once.
+    /// Use it to pick a worker's scratch data, and keep one more for a thread that is none.
+    #[doc(alias = "GetCurrentThreadIndex")]
     #[inline]
-    fn abandons(&self, slot: &Slot) -> bool {
-        slot.is(Kind::Task)
-            && (self.crew.is_abandoning()
-                || matches!(slot.target(), Target::Pool(pool) if pool.crew.is_abandoning()))
+    pub fn worker_index(&self, cx: &Context) -> Option<usize> {
+        let local = &cx.local.tasks;
+        (local.set.get() == self.workers.address()).then(|| local.index.get().into())
+    }
+}
+
+impl<'a> Runner<'a> {
+    /// For a thread that runs whatever is ready.
+    #[inline]
+    pub(crate) fn serving(scheduler: &'static SchedulerView, cx: &'a Context<'a>) -> Self {
+        Self { scheduler, cx, serves: true, lent: None }
     }
 
-    /// Runs a task, or drops it if it is doomed, and completes it.
-    ///
-    /// # Safety
-    ///
-    /// The caller has claimed the slot. Unless it is doomed, a task of a named thread needs that
-    /// thread's `state`, to itself.
     #[inline]
-    pub(crate) unsafe fn execute(
-        &'static self,
-        cx: &Context,
-        slot: &'static Slot,
-        state: *mut (),
-        keep: Keep,
-    ) -> Finished {
-        #[cfg(feature = "async")]
-        if slot.is(Kind::Coroutine) {
-            // SAFETY: the caller's promise.
-            return unsafe { self.resume(cx, slot, keep) };
+    pub(crate) fn worker(&self) -> Option<usize> {
+        self.scheduler.worker_index(self.cx)
+    }
+
+    #[inline]
+    pub(crate) fn is_in(&self, set: &WorkerSet) -> bool {
+        self.cx.local.tasks.set.get() == set.address()
+    }
+
+    /// Whether a task belongs to the caller's thread, or to nobody.
+    #[inline]
+    pub(crate) fn owns(&self, slot: &Slot) -> bool {
+        [0, Origin::of(self.cx).owner()].contains(&slot.owner.load(Relaxed))
+    }
+
+    /// Whether a task ends with this thread's stop. Another thread's task, which it only waits for, does not.
+    #[inline]
+    pub(super) fn passes_stop_to(&self, slot: &Slot) -> bool {
+        self.cx.limits().heeds_thread
+            && (self.serves || self.cx.local.tasks.set.get() != 0 || self.owns(slot))
+    }
+
+    /// The frame of a spawned task.
+    #[inline(always)]
+    pub(super) fn frame(&self, slot: &'static Slot) -> Frame<'a> {
+        let origin = Origin::of(self.cx);
+        Frame {
+            scheduler: self.scheduler,
+            slot,
+            origin,
+            is_fork: false,
+            is_outermost: origin.frame.is_none(),
+            pool: Target::of(slot).pool(),
+            depth: origin.depth() + 1,
+            stopped_by: self.scheduler,
+            lent: self.lent,
+            held: Cell::new(None),
+            ticket: OnceCell::new(),
         }
-        // SAFETY: the caller's promise.
-        let outcome = unsafe { self.perform(cx, slot, state, slot.start()) };
-        outcome.map_or(Finished(0), |outcome| self.finish_quickly(slot, outcome, keep))
     }
 
-    /// Runs a task for the thread that has its handle to itself, so that nobody can retract it or
-    /// hold it anew. If nobody else has to hear of its end, this returns the outcome, and the caller
-    /// takes the result and calls `recycle`.
-    ///
-    /// # Safety
-    ///
-    /// The caller has claimed the slot, which holds a closure for the workers.
-    pub(crate) unsafe fn execute_own(
-        &'static self,
-        cx: &Context,
-        slot: &'static Slot,
-    ) -> Option<Outcome> {
-        // SAFETY: the caller's promise.
-        let outcome =
-            unsafe { self.perform(cx, slot, ptr::null_mut(), slot.pending.start(false)) }?;
-        if !slot.holds.are_only(2) || slot.has_dependants() {
-            self.complete(slot, outcome);
+    /// Runs a task that needs no thread's state, and announces what that makes ready.
+    pub(crate) fn run(&self, claim: Claim) {
+        self.announce(self.execute(claim));
+    }
+
+    #[inline]
+    pub(crate) fn announce(&self, ready: Option<Ready>) {
+        ready.into_iter().for_each(|ready| self.scheduler.announce(ready, self.worker()));
+    }
+
+    /// Runs a task that needs no thread's state, and returns one that this makes ready.
+    #[inline]
+    pub(crate) fn execute(&self, claim: Claim) -> Option<Ready> {
+        if claim.state.is(Kind::Fork) {
+            self.execute_fork(claim);
             return None;
         }
-        _ = slot.close(outcome, true);
-        Some(outcome)
+        // A named thread's task is never run without its state.
+        let doom = if claim.state.is_for(Class::Inbox) { State::DOOMED } else { 0 };
+        // SAFETY: as above.
+        unsafe {
+            self.execute_with(
+                Claim { state: claim.state.with(doom), ..claim },
+                core::ptr::null_mut(),
+            )
+        }
     }
 
-    /// Calls or drops the closure of a task that the caller has started, and returns its outcome
-    /// unless it holds that back.
+    /// Runs the oldest task in a queue of the named thread whose state is lent, and returns whether it had one.
+    pub(crate) fn run_queued(&self, queue: usize) -> bool {
+        let Some(Lent { inbox, state, .. }) = self.lent else { return false };
+        while let Some(slot) = inbox.pop(queue) {
+            let claim = slot.claim(|_| true);
+            self.scheduler.release(slot);
+            let Some(claim) = claim else { continue };
+            let running = inbox.running.load(Relaxed);
+            inbox.running.store(running | 1 << (queue & MAIN), Relaxed);
+            // SAFETY: the lender has checked the thread and borrowed the state, and the task is not lent it again.
+            let ready =
+                unsafe { Runner { serves: true, lent: None, ..*self }.execute_with(claim, state) };
+            inbox.running.store(running, Relaxed);
+            self.announce(ready);
+            return true;
+        }
+        false
+    }
+
+    /// Runs a spawned task, or drops it if it is doomed, and completes it.
     ///
     /// # Safety
     ///
-    /// As for `execute`.
-    #[inline(always)]
-    unsafe fn perform(
-        &'static self,
-        cx: &Context,
-        slot: &'static Slot,
-        state: *mut (),
-        may_run: bool,
-    ) -> Option<Outcome> {
-        let runs = may_run && !self.abandons(slot);
-        // SAFETY: the caller's promise.
-        let run = || unsafe { invoke(slot, runs.then_some((&cx.unhurried(), state))) };
-        let (returned, frame) = self.inside(cx, slot, run);
+    /// Unless it is doomed, a task of a named thread needs that thread's `state`, to itself.
+    #[inline]
+    unsafe fn execute_with(&self, claim: Claim, state: *mut ()) -> Option<Ready> {
+        #[cfg(feature = "async")]
+        if claim.state.is(Kind::Coroutine) {
+            return self.poll(claim);
+        }
+        let (Self { scheduler, cx, .. }, slot) = (*self, claim.slot);
+        let runs = !claim.state.has(State::DOOMED | State::STOPPED);
+        let (frame, inner) = (self.frame(slot), &cx.for_task(self.passes_stop_to(slot), None));
+        let returned = frame.enter(&cx.local.tasks, || {
+            #[cfg(feature = "stats")]
+            let _span = runs.then(|| claim.span(cx));
+            // SAFETY: the claim, and the caller's promise.
+            catch(|| unsafe { slot.call(runs.then_some((inner, state))) }).is_some()
+        });
         let outcome = match (runs, returned) {
             (true, true) => Outcome::Done,
             (true, false) => Outcome::Panicked,
             (false, _) => Outcome::Abandoned,
         };
-        if let Some(held) = frame.held.into_inner() {
+        if let Some(gate) = frame.held.take() {
             if outcome == Outcome::Done {
-                slot.pending.set_paused(true);
-                self.depend(slot, HELD_EDGE, held.slot);
+                slot.state.change(|state| {
+                    state.with_phase(Phase::Waiting).with_pending(EDGES + 1).without(State::ALWAYS)
+                });
+                scheduler.launch(slot, [Some(gate.slot), None, None], false, None);
                 return None;
             }
-            slot.edges[HELD_EDGE].prerequisite.set(None);
+            slot.edges[0].prerequisite.set(None);
         }
-        Some(outcome)
-    }
-
-    /// Runs one task that needs no thread's state.
-    ///
-    /// # Safety
-    ///
-    /// The caller has claimed the slot from the ready sets.
-    pub(crate) unsafe fn execute_one(&'static self, cx: &Context, slot: &'static Slot) -> Finished {
-        // SAFETY: a task of a named thread is doomed if it is in the sets.
-        unsafe { self.execute(cx, slot, ptr::null_mut(), &mut |_| false) }
-    }
-
-    /// Runs a claimed task that needs no thread's state, and then, one after another, tasks that
-    /// this makes ready and that `suit`. They skip the queue and wake nobody.
-    ///
-    /// # Safety
-    ///
-    /// The caller has claimed the slot from the ready sets.
-    #[inline]
-    pub(crate) unsafe fn execute_chain(
-        &'static self,
-        cx: &Context,
-        mut slot: &'static Slot,
-        suit: impl Fn(&'static Slot) -> bool,
-    ) -> Finished {
-        /// How far a chain goes before the tasks that are queued get a turn.
-        const LINKS: u32 = 64;
-        let mut finished = Finished(0);
-        for link in 1..=LINKS {
-            let mut next = None;
-            let mut keep = |ready| {
-                let keeps = link < LINKS && next.is_none() && !cx.needs_attention() && suit(ready);
-                next = next.or(keeps.then_some(ready));
-                keeps
-            };
-            // SAFETY: a task of a named thread is never offered, and is doomed if it is in the sets.
-            finished += unsafe { self.execute(cx, slot, ptr::null_mut(), &mut keep) };
-            let Some(next) = next else { break };
-            slot = next;
-        }
-        finished
-    }
-
-    /// Drops a claimed task's closure, and completes it as abandoned.
-    ///
-    /// # Safety
-    ///
-    /// The caller has claimed the slot.
-    pub(crate) unsafe fn abandon(&'static self, slot: &'static Slot) {
-        slot.start();
-        // SAFETY: the caller's promise.
-        unsafe { invoke(slot, None) };
-        self.complete(slot, Outcome::Abandoned);
+        scheduler.finish(slot, outcome, self.worker())
     }
 }
 
-/// Calls or drops a slot's closure, and returns whether that did not panic.
-///
-/// # Safety
-///
-/// As for `execute`.
-#[inline]
-pub(crate) unsafe fn invoke(slot: &'static Slot, with: Option<(&Context, *mut ())>) -> bool {
-    // SAFETY: the claim makes the work ours, and its `call` suits its room.
-    let call = slot.work.with(|work| unsafe { (*work).call });
-    #[cfg(feature = "stats")]
-    // SAFETY: as above.
-    let _running = with.map(|(cx, _)| unsafe { slot.running(cx) });
-    // SAFETY: as above.
-    catch(|| call.map(|call| unsafe { call(slot, with) })).is_some()
+impl SchedulerView {
+    /// Drops a spawned task's closure or future, and completes it as abandoned.
+    pub(crate) fn abandon(&'static self, Claim { slot, .. }: Claim) {
+        #[cfg(feature = "async")]
+        self.forget_awaited(slot);
+        // SAFETY: the claim.
+        catch(|| unsafe { slot.call(None) });
+        self.complete(slot, Outcome::Abandoned);
+    }
+
+    /// Makes sure that a task which the caller holds never runs, unless it has started, and drops it if it is ready.
+    pub(crate) fn retract(&'static self, slot: &'static Slot) -> bool {
+        let doomed =
+            slot.state.update(|state| state.is_unstarted().then(|| state.with(State::DOOMED)));
+        doomed
+            .and_then(|_| slot.claim(State::is_unstarted))
+            .into_iter()
+            .for_each(|claim| self.abandon(claim));
+        doomed.is_some()
+    }
 }

@@ -1,104 +1,179 @@
-//! The tasks that a thread is inside.
+//! The tasks that a thread is inside, and whom each of them belongs to.
 
-#[cfg(feature = "async")]
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use core::{
-    cell::Cell,
-    iter, ptr,
-    sync::atomic::{Ordering::SeqCst, compiler_fence},
+    cell::{Cell, OnceCell},
+    iter, mem,
+    ptr::NonNull,
 };
 
 use threadbare_platform::HOSTED;
 
 use crate::{
-    task::arena::{Held, SchedulerView, Slot},
-    wait::{Context, TaskLocal},
+    atomic::Ordering::Relaxed,
+    lifecycle::Word,
+    park::Parker,
+    task::{
+        arena::{Slot, State, TaskPriority},
+        queue::{Held, Inbox, Interest, SchedulerView, Ticket, WorkerSet},
+    },
+    wait::{Context, Limits, RunningTask, TaskLocal},
 };
 
 /// How many tasks can be inside one another's waits on one stack. A wait for an unfinished task
 /// from the innermost fails with [`TaskError::TooDeep`](crate::task::TaskError).
 pub const MAX_NESTING: usize = if HOSTED { 32 } else { 4 };
 
-/// A task on this thread's stack.
-pub(crate) struct Frame {
-    pub(crate) scheduler: &'static SchedulerView,
-    pub(crate) slot: &'static Slot,
-    /// What it holds its completion back for.
-    pub(crate) held: Cell<Option<Held>>,
-    /// A coroutine has been woken on this thread: by itself, or by a signal handler.
-    #[cfg(feature = "async")]
-    pub(crate) is_woken: AtomicBool,
-    outer: *const Frame,
+/// A named thread's state, which its caller has lent to a wait.
+#[derive(Clone, Copy)]
+pub(crate) struct Lent {
+    pub(crate) inbox: &'static Inbox,
+    pub(crate) state: *mut (),
+    /// The inbox's `running` as the state was lent.
+    pub(crate) running: u8,
 }
 
-/// The tasks that the caller is inside, innermost first.
-#[inline]
-pub(crate) fn frames<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Frame> {
-    // SAFETY: `inside` links a frame for the length of a call, further up this thread's stack. No
-    // caller keeps one beyond its own return.
-    let follow = |frame: *const Frame| unsafe { frame.as_ref() };
-    iter::successors(follow(cx.local.tasks.frame.get().cast()), move |frame| follow(frame.outer))
+/// A context and the task that it is in, as other threads may see them while that context's call lasts.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub(crate) limits: Limits<'a>,
+    pub(crate) frame: Option<&'a Frame<'a>>,
 }
 
-/// Has a coroutine polled again if the calling thread is directly inside it, and returns whether so.
-#[cfg(feature = "async")]
-#[inline]
-pub(crate) fn wake_own(slot: &Slot) -> bool {
-    let wake = |local: Option<&crate::wait::Local<'_>>| {
-        // SAFETY: as in `frames`.
-        let frame = unsafe { local?.tasks.frame.get().cast::<Frame>().as_ref() }?;
-        ptr::eq(frame.slot, slot).then(|| frame.is_woken.store(true, Relaxed))
-    };
-    crate::wait::Local::try_with_current(wake).flatten().is_some()
-}
-
-impl SchedulerView {
-    /// The task that the caller is directly inside, if it is one of ours.
+impl<'a> Origin<'a> {
     #[inline]
-    pub(crate) fn frame<'a>(&self, cx: &'a Context) -> Option<&'a Frame> {
-        frames(cx).next().filter(|frame| frame.scheduler.is(self))
+    pub(crate) fn of(cx: &'a Context) -> Self {
+        Self { limits: cx.limits(), frame: Frame::current(&cx.local.tasks) }
     }
 
-    /// Calls `body` as a slot's task, and also returns its frame, which nothing reaches any more.
+    #[inline]
+    pub(crate) fn thread(&self) -> usize {
+        self.limits.thread.id().get()
+    }
+
+    /// The thread that its work belongs to.
+    #[inline]
+    pub(crate) fn owner(&self) -> usize {
+        self.frame
+            .map_or(0, |frame| frame.slot.owner.load(Relaxed))
+            .try_into()
+            .map_or_else(|_| self.thread(), core::num::NonZero::get)
+    }
+
+    #[inline]
+    pub(crate) fn priority(&self) -> usize {
+        self.frame.map_or(TaskPriority::Normal as usize, |frame| frame.slot.state.get().priority())
+    }
+
+    #[inline]
+    pub(crate) fn depth(&self) -> usize {
+        self.frame.map_or(0, |frame| frame.depth)
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.limits.heeds_thread && self.limits.thread.word().has(Word::STOP)
+            || self.limits.heeds_task && self.frame.is_some_and(Frame::is_stopped)
+    }
+
+    /// The scheduler that wakes work forked from here when it is stopped, if it is that of a task.
+    #[inline]
+    pub(crate) fn stopped_by(&self) -> Option<&'static SchedulerView> {
+        self.frame.filter(|_| self.limits.heeds_task).map(|frame| frame.stopped_by)
+    }
+
+    /// This and each context that cannot go on before it: its task's caller or forker, and so on.
+    pub(crate) fn chain(self) -> impl Iterator<Item = Self> {
+        iter::successors(Some(self), |origin| Some(origin.frame?.origin))
+    }
+
+    /// The tasks of [`chain`](Self::chain).
+    pub(crate) fn frames(self) -> impl Iterator<Item = &'a Frame<'a>> {
+        self.chain().map_while(|origin| origin.frame)
+    }
+}
+
+/// A task, or forked work, on the stack of the thread that runs it. Other threads read all but its cells.
+pub(crate) struct Frame<'a> {
+    pub(crate) scheduler: &'static SchedulerView,
+    pub(crate) slot: &'static Slot,
+    /// The forker of forked work, and otherwise the caller on this thread.
+    pub(crate) origin: Origin<'a>,
+    pub(crate) is_fork: bool,
+    /// Whether it is the only task on its thread.
+    pub(crate) is_outermost: bool,
+    pub(crate) pool: Option<&'static WorkerSet>,
+    pub(super) depth: usize,
+    pub(super) stopped_by: &'static SchedulerView,
+    /// What the wait that runs it has been lent, which its own waits can use.
+    pub(crate) lent: Option<Lent>,
+    /// What it holds its completion back for.
+    pub(crate) held: Cell<Option<Held>>,
+    /// For a wait of its own to hear of its stop.
+    pub(super) ticket: OnceCell<Ticket>,
+}
+
+impl Frame<'_> {
+    /// The innermost task of the calling thread.
     #[inline(always)]
-    pub(crate) fn inside<T>(
-        &'static self,
-        cx: &Context,
-        slot: &'static Slot,
-        body: impl FnOnce() -> T,
-    ) -> (T, Frame) {
-        /// Unlinks the frame even where the port lets a panic pass.
-        struct Outer<'a>(&'a TaskLocal, *const (), u8, usize);
+    pub(crate) fn current(local: &TaskLocal) -> Option<&Frame<'_>> {
+        // SAFETY: `enter` links a frame for the length of a call, further up this thread's stack.
+        local.frame().map(|frame| unsafe { frame.cast().as_ref() })
+    }
+
+    /// Calls `body` as this task.
+    #[inline(always)]
+    pub(super) fn enter<T>(&self, local: &TaskLocal, body: impl FnOnce() -> T) -> T {
+        struct Outer<'a>(&'a TaskLocal, Option<NonNull<dyn RunningTask>>);
         impl Drop for Outer<'_> {
             #[inline]
             fn drop(&mut self) {
-                let Self(local, frame, offered, floor) = *self;
-                local.frame.set(frame);
-                // A signal handler's wake lands before the frame is read, or does not find it.
-                // UNMODELLED SeqCst: it is for the optimiser, and a model has no signals.
-                compiler_fence(SeqCst);
-                local.offered.set(offered);
-                local.floor.set(floor);
+                // SAFETY: that frame is further up the stack.
+                unsafe { self.0.set_frame(self.1) }
             }
         }
 
-        let local = &cx.local.tasks;
-        let outer = local.frame.get();
-        let frame = Frame {
-            scheduler: self,
-            slot,
-            held: Cell::new(None),
-            #[cfg(feature = "async")]
-            is_woken: AtomicBool::new(false),
-            outer: outer.cast(),
-        };
+        let _outer = Outer(local, local.frame());
         // A signal handler that finds the frame finds it whole.
-        // UNMODELLED SeqCst: as above.
-        compiler_fence(SeqCst);
-        local.frame.set(ptr::from_ref(&frame).cast());
-        let outer = Outer(local, outer, local.offered.replace(0), local.floor.replace(0));
-        let value = body();
-        drop(outer);
-        (value, frame)
+        // UNMODELLED Release: it is for the optimiser, and a model has no signals.
+        core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::Release);
+        // SAFETY: this changes only a lifetime, and `Outer` unlinks the frame before that ends.
+        unsafe {
+            let frame = NonNull::<dyn RunningTask + '_>::from_ref(self);
+            local.set_frame(Some(mem::transmute::<
+                NonNull<dyn RunningTask + '_>,
+                NonNull<dyn RunningTask>,
+            >(frame)));
+        }
+        body()
+    }
+}
+
+impl RunningTask for Frame<'_> {
+    fn is_stopped(&self) -> bool {
+        if self.is_fork {
+            self.origin.is_stopped()
+        } else {
+            self.slot.state.get().has(State::STOPPED)
+        }
+    }
+
+    unsafe fn register(&self, parker: Parker) {
+        let interest = Interest { address: 0, events: Interest::STOP };
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.stopped_by.waiters.register(
+                self.ticket.get_or_init(Ticket::default),
+                parker,
+                interest,
+            )
+        }
+    }
+
+    unsafe fn withdraw(&self) -> u32 {
+        // SAFETY: the caller's promise.
+        self.ticket.get().map_or(0, |ticket| unsafe { self.stopped_by.waiters.withdraw(ticket) })
+    }
+
+    fn on_stop(&self, cx: &Context, hook: &(dyn Fn() + Sync), body: &mut dyn FnMut()) {
+        self.stopped_by.with_hook(cx, self, hook, body);
     }
 }

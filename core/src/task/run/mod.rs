@@ -1,23 +1,15 @@
-//! Running tasks that have been claimed.
+//! Running a task that has been claimed, and stopping one.
 
-mod aside;
 mod execute;
+mod fork;
 mod frame;
-mod hunger;
-mod pace;
-mod queues;
-mod roles;
-mod shift;
-mod stopwatch;
+#[cfg(feature = "async")]
+mod poll;
+mod stop;
 
-pub(crate) use aside::{Bystander, gather};
-#[cfg(feature = "async")]
-pub(crate) use execute::invoke;
+pub(crate) use execute::Runner;
+pub(crate) use fork::Fork;
 pub use frame::MAX_NESTING;
+pub(crate) use frame::{Frame, Lent, Origin};
 #[cfg(feature = "async")]
-pub(crate) use frame::wake_own;
-pub(crate) use frame::{Frame, frames};
-pub(crate) use hunger::Hunger;
-pub(crate) use pace::BRIEF;
-pub(crate) use shift::Shift;
-pub(crate) use stopwatch::Stopwatch;
+pub(crate) use poll::Exchange;

@@ -1,10 +1,10 @@
-//! The threads that run tasks, and the queues that users declare.
+//! The threads that run tasks, and how they end.
 
-mod host;
+mod duty;
 mod named;
 mod pipe;
 mod pool;
-mod process;
+mod server;
 mod shutdown;
 mod worker;
 

@@ -1,16 +1,22 @@
 //! Threads that tasks can be bound to.
 
-use core::{fmt, marker::PhantomData};
+use core::{fmt, marker::PhantomData, ptr};
 
-use super::{host::Host, shutdown::Cue};
+use super::{
+    duty::{Drain, Membership, process},
+    server::{Server, Visit, discard},
+};
 use crate::{
-    atomic::const_fn,
+    atomic::{Ordering::*, const_fn, fence},
     queue::debug_without_items,
     task::{
         AttachError, TaskError,
-        arena::{Inbox, MAIN, SchedulerView, Slot, Target, Term},
+        arena::Slot,
+        handle::Completions,
+        queue::{Inbox, MAIN, SchedulerView, Target},
+        run::Lent,
         spawn::{Builder, spawners},
-        waiting::{Completions, Until},
+        wait::Mode,
     },
     thread::Runnable,
     wait::Context,
@@ -21,7 +27,7 @@ use crate::{
 /// Its tasks run nowhere else, and each gets `&mut S`, which need not be `Send`. Either a layout
 /// starts the [`thread`](Self::thread), or an existing one [attaches](Self::attach). Tasks that come
 /// before then are kept. When it leaves, those still queued are abandoned, and new ones are refused
-/// until a thread attaches again.
+/// until a thread attaches again, unless it is [kept open](Self::keep_open).
 ///
 /// It has a main and a [local](Builder::local) queue, each with a high and a normal priority. Within
 /// each of the four, tasks run in the order in which they became ready.
@@ -46,7 +52,8 @@ use crate::{
 /// ```
 #[doc(alias = "ENamedThreads")]
 pub struct Named<S = ()> {
-    inbox: Inbox,
+    pub(crate) scheduler: &'static SchedulerView,
+    pub(crate) inbox: Inbox,
     /// Invariant, as `&mut S` is.
     state: PhantomData<fn(&mut S)>,
 }
@@ -55,14 +62,14 @@ impl<S: 'static> Named<S> {
     const_fn! {
         /// A named thread whose tasks live in a scheduler's slots.
         pub const fn new(scheduler: &'static SchedulerView) -> Self {
-            Self { inbox: Inbox::new(scheduler), state: PhantomData }
+            Self { scheduler, inbox: Inbox::new(), state: PhantomData }
         }
     }
 
     /// Begins a task for this thread's main queue.
     #[inline]
     pub fn task(&'static self) -> Builder<Self> {
-        Builder::new(self.inbox.scheduler, Target::Named(&self.inbox))
+        Builder::new(self.scheduler, Target::Named(&self.inbox))
     }
 
     /// Whether the caller is this thread.
@@ -84,7 +91,7 @@ impl<S: 'static> Named<S> {
         seed: Seed,
         make: fn(Seed) -> S,
     ) -> NamedThread<S, Seed> {
-        NamedThread { named: self, seed: Some(seed), make, term: None }
+        NamedThread { named: self, seed: Some(seed), make, membership: None }
     }
 
     /// Makes the caller this thread while `body` runs.
@@ -111,7 +118,7 @@ impl<S: 'static> Named<S> {
         cx: &Context,
         body: impl FnOnce() -> T,
     ) -> Result<T, AttachError> {
-        struct Attached<'a, S: 'static>(&'a Named<S>, &'a Context<'a>);
+        struct Attached<'a, S: 'static>(&'static Named<S>, &'a Context<'a>);
         impl<S> Drop for Attached<'_, S> {
             fn drop(&mut self) {
                 self.0.leave(self.1);
@@ -123,14 +130,70 @@ impl<S: 'static> Named<S> {
         Ok(body())
     }
 
-    fn enter(&self, cx: &Context) -> Result<(), AttachError> {
-        self.inbox.enter(cx).map(|()| self.inbox.scheduler.begin_serving(cx))
+    /// Has it go on taking tasks while no thread is attached, and keep those that are queued as one leaves. That suits
+    /// a host that calls in once a frame, and attaches each time.
+    pub fn keep_open(&self) {
+        self.inbox.stays_open.store(true, Relaxed);
+        self.inbox.open();
     }
 
-    fn leave(&self, cx: &Context) {
-        self.inbox.take_request();
-        self.inbox.leave(cx);
-        self.inbox.scheduler.end_serving(cx);
+    /// Undoes [`keep_open`](Self::keep_open), and abandons its tasks as a thread that leaves does.
+    ///
+    /// # Errors
+    ///
+    /// If a thread is attached.
+    pub fn close(&'static self, cx: &Context) -> Result<(), AttachError> {
+        self.try_attach(cx, || self.inbox.stays_open.store(false, Relaxed))
+    }
+
+    fn enter(&self, cx: &Context) -> Result<(), AttachError> {
+        self.inbox.acquire(cx).then_some(()).ok_or(AttachError::InUse)?;
+        self.inbox.open();
+        self.scheduler.named_threads.fetch_add(1, Relaxed);
+        let local = &cx.local.tasks;
+        local.named_in.set(self.scheduler.address());
+        local.names.set(local.names.get().wrapping_add(1));
+        Ok(())
+    }
+
+    fn leave(&'static self, cx: &Context) {
+        let (Self { scheduler, inbox, .. }, local) = (self, &cx.local.tasks);
+        if !inbox.stays_open.load(Relaxed) {
+            // A destructor that runs here must not make the thread leave again.
+            let _visit = Visit::new(inbox);
+            inbox.is_asked_to_return.store(false, Relaxed);
+            discard(scheduler, inbox);
+            #[cfg(feature = "async")]
+            scheduler.drop_coroutines(cx, Some(inbox));
+        }
+        inbox.release();
+        scheduler.named_threads.fetch_sub(1, Relaxed);
+        local.names.set(local.names.get().wrapping_sub(1));
+        local.named_in.update(|scheduler| if local.names.get() == 0 { 0 } else { scheduler });
+        // Pairs with the fence of a spawner that counts on this thread to make room.
+        // UNMODELLED SeqCst, fence: no model has a named thread leave while a spawner waits.
+        fence(SeqCst);
+        if scheduler.is_observed() {
+            scheduler.report_progress();
+        }
+    }
+
+    /// Calls `body` with the state lent, if the caller is this thread.
+    pub(crate) fn lend<T>(
+        &'static self,
+        cx: &Context,
+        state: &mut S,
+        body: impl FnOnce(Lent) -> Result<T, TaskError>,
+    ) -> Result<T, TaskError> {
+        let inbox = Some(&self.inbox)
+            .filter(|inbox| inbox.is_owned_by(cx))
+            .ok_or(TaskError::WrongThread)?;
+        let _visit = Visit::new(inbox);
+        body(Lent {
+            inbox,
+            state: ptr::from_mut(state).cast(),
+            running: inbox.running.load(Relaxed),
+        })
     }
 
     /// Runs this thread's tasks until none is ready, and returns how many. If the scheduler has no
@@ -147,10 +210,14 @@ impl<S: 'static> Named<S> {
         cx: &Context,
         state: &mut S,
     ) -> Result<usize, TaskError> {
-        let host = Host::new(&self.inbox, cx, state)?;
-        #[cfg(feature = "async")]
-        host.timers().ring();
-        self.inbox.scheduler.process(cx, || host.next().map(|job| host.run(job)))
+        self.lend(cx, state, |lent| {
+            let mut server = Server::new(self.scheduler, cx, lent);
+            server.fire_timers();
+            process(cx, || {
+                core::iter::from_fn(|| server.next().map(|job| server.run(job)))
+                    .any(|has_run| has_run)
+            })
+        })
     }
 
     /// As [`process_until_idle`](Self::process_until_idle), but sleeps when idle, and returns when
@@ -158,22 +225,28 @@ impl<S: 'static> Named<S> {
     ///
     /// # Errors
     ///
-    /// On another thread, or if stop or the deadline comes first. [`TaskError::Deadlock`] in a waker
-    /// that this call itself runs while it looks for a task.
+    /// On another thread, or if stop or the deadline comes first.
     #[doc(alias = "ProcessThreadUntilRequestReturn")]
     pub fn process_until_return(
         &'static self,
         cx: &Context,
         state: &mut S,
     ) -> Result<(), TaskError> {
-        Host::new(&self.inbox, cx, state)?.serve()
+        self.lend(cx, state, |lent| {
+            Server::new(self.scheduler, cx, lent)
+                .serve(&Membership::new(self.scheduler, None), None)
+        })
     }
 
     /// Ends the current or the next [`process_until_return`](Self::process_until_return) before its
     /// next task. To let the queue run first, call this from a task. Legal in an interrupt handler.
     #[doc(alias = "RequestReturn")]
     pub fn request_return(&self) {
-        self.inbox.request_return();
+        // Release: pairs with the swap in `serve`.
+        self.inbox.is_asked_to_return.store(true, Release);
+        // Pairs with the fence in the wait routine: we see its parker, or it sees the request.
+        fence(SeqCst);
+        self.scheduler.waiters.wake_all(|interest| interest.address == self.inbox.address());
     }
 
     /// As [`SchedulerView::wait_all`], but it can also run the tasks of this thread that are needed,
@@ -188,11 +261,7 @@ impl<S: 'static> Named<S> {
         state: &mut S,
         all: impl Completions,
     ) -> Result<(), TaskError> {
-        let host = Host::new(&self.inbox, cx, state)?;
-        // SAFETY: the host has checked the thread, and we have borrowed the state.
-        unsafe {
-            host.inbox.scheduler.wait_for(cx, &all, Until::All, Some((host.inbox, host.state)))
-        }
+        self.lend(cx, state, |lent| self.scheduler.wait_for(cx, &all, Mode::All, Some(lent)))
     }
 }
 
@@ -201,7 +270,8 @@ impl<S, After> Builder<Named<S>, After> {
     /// processed or waited for inside a task of the main queue.
     #[doc(alias = "LocalQueue")]
     pub fn local(mut self) -> Self {
-        self.route.queue &= !MAIN;
+        self.route.state =
+            self.route.state.with_inbox_queue(self.route.state.inbox_queue() & !MAIN);
         self
     }
 }
@@ -225,7 +295,7 @@ pub struct NamedThread<S: 'static = (), Seed = fn() -> S> {
     seed: Option<Seed>,
     make: fn(Seed) -> S,
     /// From `init` to `exit`.
-    term: Option<Term>,
+    membership: Option<Membership>,
 }
 
 impl<S, Seed: Send> Runnable for NamedThread<S, Seed> {
@@ -234,7 +304,7 @@ impl<S, Seed: Send> Runnable for NamedThread<S, Seed> {
 
     fn init(&mut self, cx: &Context) -> Result<(), AttachError> {
         self.named.enter(cx)?;
-        self.term = Some(self.named.inbox.scheduler.crew.term());
+        self.membership = Some(Membership::new(self.named.scheduler, None));
         Ok(())
     }
 
@@ -244,18 +314,22 @@ impl<S, Seed: Send> Runnable for NamedThread<S, Seed> {
     fn run(&mut self, cx: &Context) {
         let Some(seed) = self.seed.take() else { panic!("a named thread runs once: make another") };
         let mut state = (self.make)(seed);
-        if let (Ok(mut host), Some(term)) =
-            (Host::new(&self.named.inbox, cx, &mut state), self.term)
-        {
-            (host.term, host.cue) = (term, Cue::new(cx));
-            // Stop is the only error, and the ordinary way to end.
-            _ = host.serve();
-        }
+        let (Some(membership), scheduler) = (&self.membership, self.named.scheduler) else {
+            return;
+        };
+        // Stop is the only error, and the ordinary way to end.
+        _ = self.named.lend(cx, &mut state, |lent| {
+            Server::new(scheduler, cx, lent).serve(membership, Some(Drain::new(scheduler)))
+        });
     }
 
     fn exit(&mut self, cx: &Context) {
+        let inbox = &self.named.inbox;
         // Called by hand from a task, a waker or another thread, it does nothing.
-        if self.named.inbox.may_leave(cx) && self.term.take().is_some() {
+        if inbox.is_owned_by(cx)
+            && inbox.visits.load(Relaxed) == 0
+            && self.membership.take().is_some()
+        {
             self.named.leave(cx);
         }
     }

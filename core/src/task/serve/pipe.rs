@@ -6,7 +6,8 @@ use crate::{
     atomic::{UnsafeCell, const_fn},
     queue::debug_without_items,
     task::{
-        arena::{SchedulerView, Slot, SlotPtr, Target},
+        arena::{Slot, SlotPtr},
+        queue::{SchedulerView, Target},
         spawn::{Builder, spawners},
     },
     wait::Context,
@@ -66,7 +67,7 @@ unsafe fn call<S: 'static, F, T>(slot: &Slot, with: Option<(&Context, *mut ())>)
 where
     F: FnOnce(&mut S, &Context) -> T,
 {
-    let Target::Pipe(last) = slot.target() else { return };
+    let Target::Pipe(last) = Target::of(slot) else { return };
     // SAFETY: `last` is the first field of the pipe, and it is this task's turn.
     unsafe {
         let pipe = &*ptr::with_exposed_provenance::<Pipe<S>>(ptr::from_ref(last).addr());

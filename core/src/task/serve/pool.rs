@@ -4,11 +4,11 @@ use core::fmt;
 
 use super::worker::Worker;
 use crate::{
-    atomic::const_fn,
+    atomic::{Ordering::Relaxed, const_fn},
     layout::Group,
     task::{
         ShutdownError,
-        arena::{Backlog, Quota, SchedulerView, Target},
+        queue::{Backlog, SchedulerView, Target, WorkerSet},
         spawn::{Builder, call_plain, spawners},
     },
     wait::Context,
@@ -19,7 +19,7 @@ use crate::{
 ///
 /// A job is a [`Task`](crate::task::Task) like any other: it can have prerequisites and be one, and be
 /// [retracted](crate::task::Task::retract) or [run here](crate::task::Task::run_here). A wait runs it only if
-/// the pool has no threads.
+/// the waiter is one of the pool's threads, or there are none. What a job forks runs on those threads too.
 ///
 /// ```
 /// # threadbare::port!(threadbare_std::Std);
@@ -44,7 +44,11 @@ use crate::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[doc(alias = "FQueuedThreadPool")]
-pub struct Pool(Quota);
+pub struct Pool {
+    scheduler: &'static SchedulerView,
+    limit: usize,
+    threads: WorkerSet,
+}
 
 impl Pool {
     const_fn! {
@@ -55,7 +59,7 @@ impl Pool {
         /// If `limit` is zero. In a `static`, that fails the build.
         pub const fn new(scheduler: &'static SchedulerView, limit: usize) -> Self {
             assert!(limit > 0, "a pool needs room for at least one job");
-            Self(Quota::new(scheduler, limit))
+            Self { scheduler, limit, threads: WorkerSet::new() }
         }
     }
 
@@ -63,12 +67,14 @@ impl Pool {
     #[doc(alias = "AddQueuedWork")]
     #[inline]
     pub fn task(&'static self) -> Builder<Self> {
-        Builder::new(self.0.scheduler, Target::Pool(&self.0))
+        let mut builder = Builder::new(self.scheduler, Target::Pool(&self.threads));
+        builder.route.limit = self.limit;
+        builder
     }
 
     /// The runnable of one of its threads.
     pub fn worker(&'static self) -> Worker {
-        Worker::new(self.0.scheduler, Some(&self.0))
+        Worker::new(self.scheduler, Some(&self.threads))
     }
 
     /// Its threads, as [`SchedulerView::workers`] counts them.
@@ -76,12 +82,12 @@ impl Pool {
         &'static self,
         count: impl Into<Option<usize>>,
     ) -> Group<Worker, N> {
-        Worker::group(self.0.scheduler, Some(&self.0), count.into())
+        Worker::group(self.scheduler, Some(&self.threads), count.into())
     }
 
     /// How many of its threads are running.
     pub fn worker_count(&self) -> usize {
-        self.0.crew.len()
+        self.threads.len()
     }
 
     /// As [`SchedulerView::shut_down`], for this pool's jobs and threads alone. It waits for their
@@ -92,7 +98,7 @@ impl Pool {
     /// As there.
     #[doc(alias = "Destroy")]
     pub fn shut_down(&'static self, cx: &Context, backlog: Backlog) -> Result<(), ShutdownError> {
-        self.worker().shut_down(cx, backlog)
+        self.scheduler.shut_down_set(cx, Some(&self.threads), backlog)
     }
 }
 
@@ -100,7 +106,7 @@ spawners!([] Pool, (&Context), call_plain::<F, T>);
 
 impl fmt::Debug for Pool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let jobs = self.0.jobs();
-        f.debug_struct("Pool").field("threads", &self.0.crew.len()).field("jobs", &jobs).finish()
+        let jobs = self.threads.jobs.load(Relaxed);
+        f.debug_struct("Pool").field("threads", &self.threads.len()).field("jobs", &jobs).finish()
     }
 }

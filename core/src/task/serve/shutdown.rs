@@ -1,26 +1,28 @@
 //! How a scheduler's threads end.
 
-use core::{ops::Deref, ptr};
+use core::ops::Deref;
 
 use threadbare_platform::Name;
 
+use super::{duty::Membership, server::discard};
 use crate::{
     atomic::Ordering::*,
-    lifecycle::{Record, Word},
     task::{
         ShutdownError, TaskError,
-        arena::{Backlog, Held, Inbox, Kind, Outcome, Quota, SchedulerView, Slot, Target},
-        waiting::Completion,
+        arena::{Class, Outcome, Phase, Slot},
+        queue::{Backlog, Inbox, Interest, SchedulerView, Searcher, Target, WorkerSet},
+        run::{Fork, Origin, Runner},
+        wait::{Mode, Waiter},
     },
-    wait::Context,
+    wait::{Context, Expect, WaitError},
 };
 
 /// Keeps a scheduler's threads going, as a sender keeps a channel open. It dereferences to the
 /// scheduler.
 ///
 /// Once the last is dropped and every task is complete, the workers, the pools' threads and the
-/// named threads end by themselves. A layout's `drain` ends them so too, after the threads that are
-/// declared behind them: give one of these to any other thread that spawns tasks. A thread that
+/// named threads end by themselves. A layout's `drain` ends each of them in its turn, once there is
+/// none of these either: give one to any thread that spawns tasks and is not declared after them. A thread that
 /// starts after that end belongs to the scheduler's next use.
 #[derive(Debug)]
 #[must_use = "dropping the last one ends the scheduler's threads"]
@@ -51,50 +53,15 @@ impl Drop for KeepOpen {
     fn drop(&mut self) {
         // AcqRel: the last sees the tasks of all.
         if self.0.keepers.fetch_sub(1, AcqRel) == 1 {
-            self.0.begin_drain();
-        }
-    }
-}
-
-/// Lets a scheduler's thread hear, once, that its layout's drain has come to it.
-pub(crate) struct Cue<'a>(Option<&'a Record>);
-
-impl<'a> Cue<'a> {
-    pub(crate) fn new(cx: &Context<'a>) -> Self {
-        Self(Some(cx.record))
-    }
-
-    /// For a thread that hears nothing, as it is not there for the scheduler alone.
-    pub(crate) fn deaf() -> Self {
-        Self(None)
-    }
-
-    /// Begins the drain if it is due, unless a [`KeepOpen`] will.
-    #[inline]
-    pub(crate) fn heed(&mut self, scheduler: &'static SchedulerView) {
-        if self.0.take_if(|record| record.word().has(Word::DRAINING)).is_some()
-            && scheduler.keepers.load(Relaxed) == 0
-        {
-            scheduler.begin_drain();
+            self.0.begin_ending(None, Backlog::Drain);
         }
     }
 }
 
 impl SchedulerView {
-    #[cold]
-    fn begin_drain(&'static self) {
-        self.crew.close(Backlog::Drain);
-        #[cfg(feature = "async")]
-        self.wake_coroutines();
-        self.stir();
-        self.settle();
-    }
-
     /// Ties the end of the scheduler's threads to a value: see [`KeepOpen`].
     pub fn keep_open(&'static self) -> KeepOpen {
-        if self.keepers.fetch_add(1, Relaxed) == 0 {
-            self.crew.reopen();
-        }
+        self.keepers.fetch_add(1, Relaxed);
         KeepOpen(self)
     }
 
@@ -111,68 +78,170 @@ impl SchedulerView {
     /// [`TaskError::Deadlock`] inside a task, a scope or a named thread's `attach`, and for a drain
     /// of tasks whose named thread has never attached.
     pub fn shut_down(&'static self, cx: &Context, backlog: Backlog) -> Result<(), ShutdownError> {
-        self.worker().shut_down(cx, backlog)
+        self.shut_down_set(cx, None, backlog)
     }
 
-    fn incomplete(&'static self) -> impl Iterator<Item = Held> {
-        self.used().filter_map(|slot| self.hold(slot)).filter(|held| held.slot.outcome().is_none())
-    }
-
-    /// A thread that has a task to finish or to start, of one pool's or of any.
-    pub(crate) fn straggler(&'static self, of: Option<&Quota>) -> Option<Name> {
-        of.and_then(|pool| pool.crew.busy_thread()).or_else(|| {
-            self.incomplete().find_map(|held| match held.slot.target() {
-                Target::Named(inbox)
-                    if held.slot.has_started() || held.slot.pending.expected() == 0 =>
-                {
-                    inbox.owner_name()
-                }
-                Target::Named(_) => None,
-                Target::Pool(pool) => pool.crew.busy_thread(),
-                Target::Workers | Target::Pipe(_) => self.crew.busy_thread(),
-            })
+    /// Shuts down a pool, or else the whole scheduler.
+    pub(super) fn shut_down_set(
+        &'static self,
+        cx: &Context,
+        pool: Option<&'static WorkerSet>,
+        backlog: Backlog,
+    ) -> Result<(), ShutdownError> {
+        self.end_term(cx, pool, backlog).map_err(|cause| {
+            let thread =
+                matches!(cause, TaskError::Wait(_)).then(|| self.straggler(pool)).flatten();
+            ShutdownError { thread, cause }
         })
+    }
+
+    fn end_term(
+        &'static self,
+        cx: &Context,
+        pool: Option<&'static WorkerSet>,
+        backlog: Backlog,
+    ) -> Result<(), TaskError> {
+        cx.checkpoint()?;
+        if self.is_held_up_by(cx, pool, backlog) {
+            return Err(TaskError::Deadlock);
+        }
+        let membership = Membership::new(self, pool);
+        self.begin_ending(pool, backlog);
+        if backlog == Backlog::Abandon {
+            self.abandon_backlog(cx, pool);
+        }
+        pool.filter(|_| self.workers.is_empty())
+            .map_or(Ok(()), |pool| self.run_prerequisites(cx, pool))?;
+
+        let (runner, mut searcher) = (Runner::serving(self, cx), Searcher::new(None));
+        let mut find = || match pool {
+            None => self.find_unattended(&mut searcher),
+            Some(pool) => self.find(&mut searcher, &[Class::PoolJob], &|slot| {
+                pool.is_empty() && Target::of(slot).is_pool(pool)
+            }),
+        };
+        let step = || if membership.is_over() { Some(None) } else { find().map(Some) };
+        let mut work = self.until(Interest { address: 0, events: Interest::UNATTENDED }, step);
+        while let Some(claim) = cx.wait_slowly(&mut work, Expect::Soon)? {
+            runner.run(claim);
+            if cx.has_expired() && !membership.is_over() {
+                return Err(WaitError::TimedOut.into());
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn begin_ending(&'static self, pool: Option<&'static WorkerSet>, backlog: Backlog) {
+        self.request_end(pool.unwrap_or(&self.workers), backlog);
+        #[cfg(feature = "async")]
+        if pool.is_none() {
+            use crate::task::arena::Kind;
+            let has_begun = |state: crate::task::arena::State| {
+                state.is(Kind::Coroutine) && !state.is_unstarted()
+            };
+            self.for_each_open(&mut |held| {
+                _ = has_begun(held.slot.state.get()).then(|| self.stop(held.slot))
+            });
+        }
+        self.settle(pool);
+        self.wake_everybody();
     }
 
     /// Whether a shutdown by the caller could never end.
-    pub(crate) fn is_blocked(&'static self, cx: &Context, backlog: Backlog) -> bool {
-        self.is_served_by(cx)
-            || ptr::addr_eq(cx.local.tasks.scope.get(), self)
-            || backlog == Backlog::Drain && self.incomplete().any(|it| absent(it.slot).is_some())
+    fn is_held_up_by(
+        &'static self,
+        cx: &Context,
+        pool: Option<&WorkerSet>,
+        backlog: Backlog,
+    ) -> bool {
+        let (local, mut frames) = (&cx.local.tasks, Origin::of(cx).frames());
+        let mut is_held_up = frames.any(|frame| {
+            frame.scheduler.is(self) && pool.is_none_or(|pool| Target::of(frame.slot).is_pool(pool))
+        });
+        if pool.is_none() {
+            // SAFETY: a scope is further up the stack, or waits for a task that is.
+            let scope = unsafe { local.scope.get().cast::<Fork>().as_ref() };
+            is_held_up |= scope.is_some_and(|fork| fork.scheduler.is(self))
+                || local.named_in.get() == self.address();
+            let never_comes =
+                |inbox: &Inbox| backlog == Backlog::Drain && !inbox.stays_open.load(Relaxed);
+            self.for_each_open(&mut |held| {
+                is_held_up |= absent(held.slot).is_some_and(never_comes)
+            });
+        }
+        is_held_up
     }
 
-    /// Abandons what no thread would ever complete, after the caller has closed and fenced. What is
-    /// made from then on sees that it [`is_too_late`](Self::is_too_late).
-    pub(crate) fn clear_the_way(&'static self, cx: &Context) {
-        for held in self.incomplete() {
-            if let Some(inbox) = absent(held.slot).filter(|inbox| inbox.enter(cx).is_ok()) {
-                inbox.leave(cx);
-            } else if held.slot.is(Kind::Trigger) {
-                held.end_by_hand(Outcome::Abandoned);
+    /// Abandons the tasks that have not started, and the triggers. What is spawned from now on sees that it is too late.
+    fn abandon_backlog(&'static self, cx: &Context, pool: Option<&WorkerSet>) {
+        self.for_each_open(&mut |held| {
+            if pool.is_none_or(|pool| Target::of(held.slot).is_pool(pool)) {
+                self.end_trigger(held.slot, Outcome::Abandoned);
+                self.retract(held.slot);
+                // Nobody else would take the slot out of that queue.
+                if let Some(inbox) = absent(held.slot).filter(|inbox| inbox.acquire(cx)) {
+                    discard(self, inbox);
+                    inbox.stays_open.load(Relaxed).then(|| inbox.open());
+                    inbox.release();
+                }
             }
-        }
+        });
     }
 
     /// Runs the prerequisites of a pool's jobs, for a caller that has no workers to do that.
-    pub(crate) fn feed(&'static self, cx: &Context, pool: &Quota) -> Result<(), TaskError> {
-        let is_held_up = |Held { slot, .. }: &Held| {
-            matches!(slot.target(), Target::Pool(its) if ptr::eq(its, pool))
-                && !slot.has_started()
-                && slot.pending.expected() > 0
-        };
-        self.incomplete().filter(is_held_up).try_for_each(|job| {
-            match Completion(Ok(job)).wait(cx) {
-                Err(TaskError::Panicked | TaskError::Abandoned) => Ok(()),
-                waited => waited,
+    fn run_prerequisites(&'static self, cx: &Context, pool: &WorkerSet) -> Result<(), TaskError> {
+        let mut result = Ok(());
+        self.for_each_open(&mut |held| {
+            if result.is_ok()
+                && Target::of(held.slot).is_pool(pool)
+                && held.slot.state.get().is_in(Phase::Waiting)
+            {
+                result = Waiter::new(self, cx, &held.slot, Mode::All, None).wait();
             }
-        })
+        });
+        result
+    }
+
+    /// A thread that has a task to finish or to start, of one pool's or of any.
+    fn straggler(&'static self, pool: Option<&WorkerSet>) -> Option<Name> {
+        let mut name = pool.and_then(WorkerSet::busy_thread);
+        self.for_each_open(&mut |held| {
+            name = name.or_else(|| match Target::of(held.slot) {
+                Target::Named(inbox) => {
+                    inbox.owner_name().filter(|_| !held.slot.state.get().is_in(Phase::Waiting))
+                }
+                target => target.pool().unwrap_or(&self.workers).busy_thread(),
+            });
+        });
+        name
     }
 }
 
-/// The named thread that a task is for, if none has ever attached.
+/// The named thread that a task is for, if that takes tasks and no thread is attached to it.
 fn absent(slot: &Slot) -> Option<&'static Inbox> {
-    match slot.target() {
-        Target::Named(inbox) if !inbox.has_owner() && !inbox.is_closed() => Some(inbox),
-        _ => None,
+    Target::of(slot).inbox().filter(|inbox| inbox.owner() == 0 && !inbox.is_closed())
+}
+
+#[cfg(feature = "async")]
+impl SchedulerView {
+    /// Drops the coroutines of a named thread that is leaving, or of the workers as the last does.
+    pub(super) fn drop_coroutines(&'static self, cx: &Context, of: Option<&Inbox>) {
+        self.for_each_open(&mut |held| {
+            let (slot, state) = (held.slot, held.slot.state.get());
+            if state.is(crate::task::arena::Kind::Coroutine)
+                && Target::of(slot).inbox().map(Inbox::address) == of.map(Inbox::address)
+            {
+                self.stop(slot);
+                if let Some(claim) = slot.claim(|_| true) {
+                    self.abandon(claim);
+                } else if !state.is_unstarted()
+                    && !Origin::of(cx).frames().any(|frame| core::ptr::eq(frame.slot, slot))
+                {
+                    // A waker is about to queue it, or a waiter is polling it.
+                    Waiter::new(self, cx, &slot, Mode::ToTheEnd, None).wait_to_the_end();
+                }
+            }
+        });
     }
 }

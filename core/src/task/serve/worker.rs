@@ -1,25 +1,24 @@
 //! Threads that run whichever task is ready.
 
-use core::{cell::Cell, fmt, ops::Range, ptr};
+use core::{cell::Cell, fmt};
 
-use super::shutdown::Cue;
-#[cfg(feature = "async")]
-use crate::task::coroutine::Watch;
+use super::duty::{Drain, Membership};
 use crate::{
-    atomic::Ordering::*,
-    cpu::CACHED,
+    atomic::{AtomicBool, Ordering::*, fence},
     layout::Group,
     park::Parker,
     task::{
-        AttachError, ShutdownError, TaskError,
-        arena::{
-            ALL_LANES, Backlog, Crew, Cursors, MAX_WORKERS, POOL_LANES, Quota, SchedulerView, Slot,
-            Target, Term, WORKER_LANES,
+        AttachError,
+        arena::{Claim, Class, PRIORITIES},
+        queue::{
+            Interest, MAX_WORKERS, Ready, Roster, SchedulerView, Searcher, Target, Ticket,
+            WorkerSet,
         },
-        run::{BRIEF, Bystander, Hunger, Shift, Stopwatch, frames},
+        run::Runner,
     },
     thread::{self, Runnable},
-    wait::{Context, Expect, Link, Operation, WaitError},
+    tuning::FAIR_TURN,
+    wait::{Context, Expect, Operation, WaitError},
 };
 
 /// The runnable of a worker, or of a [`Pool`](crate::task::Pool)'s thread.
@@ -28,9 +27,9 @@ use crate::{
 /// the scheduler has been [shut down](SchedulerView::shut_down) or [drained](crate::task::KeepOpen).
 pub struct Worker {
     scheduler: &'static SchedulerView,
-    pool: Option<&'static Quota>,
-    /// From `init` to `exit`.
-    duty: Option<Duty>,
+    pool: Option<&'static WorkerSet>,
+    /// Its index, from `init` to `exit`.
+    duty: Option<(usize, Membership)>,
 }
 
 impl fmt::Debug for Worker {
@@ -39,22 +38,14 @@ impl fmt::Debug for Worker {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Duty {
-    /// In the crew. A thread that only helps to shut down has none.
-    place: Option<usize>,
-    /// The scheduler's and the crew's. It ends with either.
-    terms: [Term; 2],
-}
-
 impl Worker {
-    pub(crate) fn new(scheduler: &'static SchedulerView, pool: Option<&'static Quota>) -> Self {
+    pub(super) fn new(scheduler: &'static SchedulerView, pool: Option<&'static WorkerSet>) -> Self {
         Self { scheduler, pool, duty: None }
     }
 
-    pub(crate) fn group<const N: usize>(
+    pub(super) fn group<const N: usize>(
         scheduler: &'static SchedulerView,
-        pool: Option<&'static Quota>,
+        pool: Option<&'static WorkerSet>,
         count: Option<usize>,
     ) -> Group<Self, N> {
         let usable = || match thread::capabilities() {
@@ -65,111 +56,8 @@ impl Worker {
     }
 
     #[inline]
-    fn crew(&self) -> &'static Crew {
-        self.pool.map_or(&self.scheduler.crew, |pool| &pool.crew)
-    }
-
-    #[inline]
-    fn terms(&self) -> [Term; 2] {
-        [self.scheduler.crew.term(), self.crew().term()]
-    }
-
-    #[inline]
-    fn lanes(&self) -> Range<u8> {
-        match self.pool {
-            Some(_) => POOL_LANES,
-            None if self.scheduler.crew.is_closing() => ALL_LANES,
-            None => WORKER_LANES,
-        }
-    }
-
-    #[inline]
-    fn suits(&self, slot: &Slot) -> bool {
-        match (slot.target(), self.pool) {
-            (Target::Pool(its), Some(ours)) => ptr::eq(its, ours),
-            (Target::Pool(its), None) => its.crew.is_empty() || self.crew().is_abandoning(),
-            (_, ours) => ours.is_none(),
-        }
-    }
-
-    /// Runs tasks until the term ends.
-    fn serve(&self, cx: &Context, duty: Duty) -> Result<(), WaitError> {
-        let scheduler = self.scheduler;
-        let is_next = |slot: &'static Slot| {
-            let (lane, lanes) = (slot.lane.load(Relaxed), self.lanes());
-            let overtakes = (lanes.start..lane).any(|urgent| scheduler.may_have(urgent));
-            lanes.contains(&lane) && !overtakes && self.suits(slot)
-        };
-        let mut search = Search {
-            worker: self,
-            duty,
-            cursors: Cursors::default(),
-            bystander: (CACHED && duty.place.is_some() && self.pool.is_none())
-                .then(|| Bystander::new(scheduler)),
-            was_woken: Cell::new(false),
-            asleep_since: Cell::new(Stopwatch::start()),
-            cue: if duty.place.is_some() { Cue::new(cx) } else { Cue::deaf() },
-            #[cfg(feature = "async")]
-            watch: (duty.place.is_some() && self.pool.is_none()).then(|| Watch::new(scheduler, cx)),
-        };
-        let mut shift = Shift::new(
-            scheduler,
-            cx,
-            duty.place.map(|place| (self.crew(), place)),
-            self.pool.map_or(scheduler.capacity(), Quota::capacity),
-        );
-        loop {
-            let expect = search.expects(shift.is_trickle());
-            let Some(found) = shift.next(&mut search, expect, |it| it.was_woken.take())? else {
-                break;
-            };
-            #[cfg(feature = "async")]
-            search.watch.iter().for_each(Watch::leave_post);
-            match found {
-                Found::Task(slot) => {
-                    // SAFETY: the search claimed it.
-                    shift.record(unsafe { scheduler.execute_chain(cx, slot, is_next) });
-                }
-                Found::Nap => shift.nap(),
-                Found::Nothing => {}
-            }
-            if cx.has_expired() {
-                drop(shift);
-                return if self.terms() == duty.terms { Err(WaitError::TimedOut) } else { Ok(()) };
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn shut_down(&self, cx: &Context, backlog: Backlog) -> Result<(), ShutdownError> {
-        self.end_term(cx, backlog).map_err(|cause| {
-            let has_waited = matches!(cause, TaskError::Wait(_));
-            let thread = has_waited.then(|| self.scheduler.straggler(self.pool)).flatten();
-            ShutdownError { thread, cause }
-        })
-    }
-
-    fn end_term(&self, cx: &Context, backlog: Backlog) -> Result<(), TaskError> {
-        let scheduler = self.scheduler;
-        cx.checkpoint()?;
-        let is_ours = |slot: &Slot| self.pool.is_none() || self.suits(slot);
-        let holds_up = frames(cx).any(|frame| frame.scheduler.is(scheduler) && is_ours(frame.slot));
-        if holds_up || self.pool.is_none() && scheduler.is_blocked(cx, backlog) {
-            return Err(TaskError::Deadlock);
-        }
-        let outer = scheduler.crew.term();
-        let term = self.crew().close(backlog);
-        #[cfg(feature = "async")]
-        scheduler.wake_coroutines();
-        scheduler.stir();
-        self.pool.map_or_else(|| scheduler.settle(), Quota::settle);
-        match self.pool {
-            None if backlog == Backlog::Abandon => scheduler.clear_the_way(cx),
-            Some(pool) if scheduler.crew.is_empty() => scheduler.feed(cx, pool)?,
-            _ => {}
-        }
-        let terms = [if self.pool.is_some() { outer } else { term }, term];
-        Ok(self.serve(cx, Duty { place: None, terms })?)
+    fn set(&self) -> &'static WorkerSet {
+        self.pool.unwrap_or(&self.scheduler.workers)
     }
 }
 
@@ -177,153 +65,215 @@ impl Runnable for Worker {
     type Output = ();
     type Error = AttachError;
 
-    fn init(&mut self, cx: &Context) -> Result<(), AttachError> {
+    fn init(&mut self, _: &Context) -> Result<(), AttachError> {
         if self.duty.is_none() {
-            let place = self.crew().join().ok_or(AttachError::TooManyWorkers)?;
-            self.duty = Some(Duty { place: Some(place), terms: self.terms() });
-            self.scheduler.begin_serving(cx);
-            if let Some(pool) = self.pool {
-                cx.local.tasks.pool.set(ptr::from_ref(pool).cast());
-                self.scheduler.servers.in_pools.fetch_add(1, Relaxed);
+            let index = self.set().add().ok_or(AttachError::TooManyWorkers)?;
+            self.duty = Some((index, Membership::new(self.scheduler, self.pool)));
+            if self.pool.is_none() {
+                self.scheduler.open_queues(index);
             }
         }
         Ok(())
     }
 
     fn run(&mut self, cx: &Context) {
-        if let Some(duty @ Duty { place: Some(place), .. }) = self.duty {
-            // Stop is the only error, and the ordinary way to end.
-            _ = self.crew().roster.with(place, cx.name(), || self.serve(cx, duty));
-        }
+        let Some((index, membership)) = &self.duty else { return };
+        let roster = &Roster { name: cx.name(), is_idle: AtomicBool::new(false) };
+        let mut work = WorkerLoop::new(self, cx, *index, membership, roster);
+        // Stop is the only error, and the ordinary way to end.
+        _ = self.set().showing(*index, roster, || work.run());
     }
 
-    fn exit(&mut self, cx: &Context) {
-        if let Some(Duty { place: Some(place), terms: _terms }) = self.duty.take() {
-            self.crew().leave(place);
-            if self.pool.is_some() {
-                cx.local.tasks.pool.set(ptr::null());
-                self.scheduler.servers.in_pools.fetch_sub(1, Relaxed);
-            }
+    fn exit(&mut self, _cx: &Context) {
+        if let Some((index, _membership)) = self.duty.take() {
+            self.set().remove(index);
             #[cfg(feature = "async")]
-            if self.pool.is_none() && self.crew().is_empty() && self.terms() == _terms {
-                self.scheduler.drop_coroutines(cx, None);
+            if self.pool.is_none() && self.set().is_empty() && !_membership.is_over() {
+                self.scheduler.drop_coroutines(_cx, None);
             }
-            self.scheduler.end_serving(cx);
+            self.scheduler.wake_everybody();
         }
     }
 }
 
-enum Found {
-    Task(&'static Slot),
-    /// Nothing, and the search is in a spawner's way.
-    Nap,
-    /// It was woken as soon as it slept, for a task that another took. To go straight back to sleep
-    /// would cost the spawner a wake-up for each task.
-    Nothing,
-}
-
-/// Claims a task, or gives `None` once the term has ended.
-struct Search<'a> {
+/// A worker's search for work, which gives `None` once that worker is to end.
+struct WorkerLoop<'a> {
+    runner: Runner<'a>,
     worker: &'a Worker,
-    duty: Duty,
-    cursors: Cursors,
-    cue: Cue<'a>,
-    bystander: Option<Bystander>,
+    membership: &'a Membership,
+    roster: &'a Roster,
+    searcher: Searcher,
+    drain: Drain,
+    /// The set and the index that the thread had before.
+    outer: (usize, u8),
     was_woken: Cell<bool>,
-    asleep_since: Cell<Stopwatch>,
+    /// From when it has promised to see to the timers.
     #[cfg(feature = "async")]
-    watch: Option<Watch<'a>>,
+    watches_from: Cell<Option<threadbare_platform::Instant>>,
 }
 
-impl Search<'_> {
-    /// A spin is in vain in a trickle of tasks, and when the next work is a timer's.
-    fn expects(&self, is_trickle: bool) -> Expect {
-        #[cfg(feature = "async")]
-        let is_trickle = is_trickle || self.watch.as_ref().is_some_and(|watch| watch.keeps_a_beat);
-        if is_trickle { Expect::Later } else { Expect::Soon }
-    }
-
-    /// Follows an attempt that failed.
-    #[inline]
-    fn reason_to_leave(&mut self) -> Option<Found> {
-        if !CACHED {
-            return None;
-        } else if self.bystander.as_mut().is_some_and(|it| it.is_in_the_way(self.worker.scheduler))
-        {
-            return Some(Found::Nap);
+impl<'a> WorkerLoop<'a> {
+    fn new(
+        worker: &'a Worker,
+        cx: &'a Context<'a>,
+        index: usize,
+        membership: &'a Membership,
+        roster: &'a Roster,
+    ) -> Self {
+        let (runner, local) = (Runner::serving(worker.scheduler, cx), &cx.local.tasks);
+        let outer = (local.set.replace(worker.set().address()), local.index.replace(index as u8));
+        Self {
+            runner,
+            worker,
+            membership,
+            roster,
+            searcher: Searcher::new(runner.worker()),
+            drain: Drain::new(worker.scheduler),
+            outer,
+            was_woken: Cell::new(false),
+            #[cfg(feature = "async")]
+            watches_from: Cell::new(None),
         }
-        (self.was_woken.get() && self.asleep_since.get().nanos() < BRIEF).then_some(Found::Nothing)
+    }
+
+    fn run(&mut self) -> Result<(), WaitError> {
+        let runner @ Runner { cx, .. } = self.runner;
+        while let Some(mut claim) = cx.wait_expecting(self, Expect::Soon)? {
+            self.set_idle(false);
+            #[cfg(feature = "async")]
+            runner.scheduler.find_a_watcher();
+            // A successor skips the queue, and wakes nobody.
+            for links in (0..FAIR_TURN).rev() {
+                let Some(ready) = runner.execute(claim) else { break };
+                let Some(next) = (links != 0).then(|| self.claim_successor(&ready)).flatten()
+                else {
+                    runner.scheduler.announce(ready, runner.worker().filter(|_| links != 0));
+                    break;
+                };
+                claim = next;
+            }
+            if cx.has_expired() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn claim_successor(&self, &Ready { slot, state }: &Ready) -> Option<Claim> {
+        let (Runner { scheduler, cx, .. }, pool) = (self.runner, self.worker.pool);
+        if cx.needs_attention() || scheduler.has_work_above(state.priority(), pool) {
+            return None;
+        }
+        match pool {
+            None => slot.claim(|now| now.lane() == Class::WorkerTask.lane(state.priority())),
+            Some(pool) => scheduler.claim_if(
+                slot,
+                |now| now.lane() == Class::PoolJob.lane(state.priority()),
+                Some(&|slot| Target::of(slot).is_pool(pool)),
+            ),
+        }
+    }
+
+    #[inline]
+    fn set_idle(&self, is_idle: bool) {
+        if self.roster.is_idle.load(Relaxed) != is_idle {
+            self.roster.is_idle.store(is_idle, Relaxed);
+            self.worker.set().idle.fetch_add(if is_idle { 1 } else { usize::MAX }, Relaxed);
+        }
+    }
+
+    #[inline]
+    fn find(&mut self) -> Option<Claim> {
+        let scheduler = self.runner.scheduler;
+        let Some(pool) = self.worker.pool else {
+            #[cfg(feature = "async")]
+            scheduler.timers.fire();
+            return scheduler.find_for_worker(&mut self.searcher);
+        };
+        scheduler.find(&mut self.searcher, &[Class::PoolFork, Class::PoolJob], &|slot| {
+            Target::of(slot).is_pool(pool)
+        })
     }
 }
 
-impl Operation for Search<'_> {
-    type Output = Option<Found>;
-    type Link = Link;
+impl Drop for WorkerLoop<'_> {
+    fn drop(&mut self) {
+        self.set_idle(false);
+        let local = &self.runner.cx.local.tasks;
+        local.set.set(self.outer.0);
+        local.index.set(self.outer.1);
+    }
+}
+
+impl Operation for WorkerLoop<'_> {
+    type Output = Option<Claim>;
+    type Link = Ticket;
     crate::probe::waits_on!(Work);
 
     #[inline]
-    fn attempt(&mut self, _: Option<&Self::Link>) -> Option<Self::Output> {
-        let worker @ &Worker { scheduler, pool, .. } = self.worker;
-        if worker.terms() != self.duty.terms {
+    fn attempt(&mut self, _: Option<&Ticket>) -> Option<Option<Claim>> {
+        let Runner { scheduler, cx, .. } = self.runner;
+        self.drain.update(cx);
+        if self.membership.is_over() {
+            return Some(None);
+        } else if let Some(claim) = self.find() {
+            return Some(Some(claim));
+        }
+        self.set_idle(true);
+        if self.drain.is_over() {
             return Some(None);
         }
-        self.cue.heed(scheduler);
-        let crew = worker.crew();
-        if self.duty.place.is_none() && !crew.is_empty() && !crew.is_abandoning() {
-            // A thread that shuts down leaves the draining to the workers, if there are any.
-            return None;
-        }
-        #[cfg(feature = "async")]
-        if let Some(slot) = self.watch.as_mut().and_then(Watch::ring) {
-            return Some(Some(Found::Task(slot)));
-        }
-        let slot = scheduler.claim_any(worker.lanes(), &self.cursors, |slot| worker.suits(slot));
-        if slot.is_none() && pool.is_none() {
-            scheduler.report(Hunger::Idle);
-        }
-        #[cfg(feature = "async")]
-        self.watch.iter_mut().for_each(|watch| watch.keeps_a_beat &= slot.is_none());
-        slot.map(Found::Task).or_else(|| self.reason_to_leave()).map(Some)
+        // An ending waits for all work, so a thread that waits for one does what has no threads.
+        let is_ending = self.drain.has_begun
+            || self.worker.pool.is_none() && scheduler.workers.ending.is_requested();
+        is_ending.then(|| scheduler.find_unattended(&mut self.searcher))?.map(Some)
     }
 
-    unsafe fn register(&self, link: &Link, parker: Parker) {
-        let Worker { scheduler, pool, .. } = self.worker;
-        self.was_woken.set(false);
-        self.asleep_since.set(Stopwatch::start());
-        if pool.is_none() {
-            scheduler.report(Hunger::Asleep);
-        }
-        // SAFETY: the caller's promise, and the place is ours.
-        unsafe {
-            scheduler.idlers.register(link, parker);
-            self.duty.place.inspect(|&place| self.worker.crew().register(place, parker));
-        }
-    }
-
-    unsafe fn withdraw(&self, link: &Link) -> u32 {
-        #[cfg(feature = "async")]
-        self.watch.iter().for_each(Watch::wake_up);
-        let claimed = self.duty.place.map_or(0, |place| self.worker.crew().withdraw(place));
-        self.was_woken.set(claimed != 0);
+    unsafe fn register(&self, ticket: &Ticket, parker: Parker) {
+        // The wait routine attempts again before it sleeps, and `Drain` wakes a thread whose drain begins then.
+        let events = Interest::ENDING
+            | if self.drain.has_begun { Interest::UNATTENDED | Interest::PROGRESS } else { 0 };
+        let interest = Interest { address: self.worker.set().address(), events };
         // SAFETY: the caller's promise.
-        claimed + unsafe { self.worker.scheduler.idlers.withdraw(link) }
+        unsafe { self.runner.scheduler.idle_workers.register(ticket, parker, interest) }
     }
 
-    unsafe fn leave(&self, _: &Link) {
-        let (worker, crew) = (self.worker, self.worker.crew());
+    unsafe fn withdraw(&self, ticket: &Ticket) -> u32 {
+        let scheduler = self.runner.scheduler;
+        #[cfg(feature = "async")]
+        self.watches_from.take().inspect(|&due| scheduler.timers.stop_watching(due));
+        // SAFETY: the caller's promise.
+        let claims = unsafe { scheduler.idle_workers.withdraw(ticket) };
+        self.was_woken.set(self.was_woken.get() || claims != 0);
+        claims
+    }
+
+    /// It may have been woken for one task, and be leaving with another or with none.
+    unsafe fn leave(&self, _: &Ticket) {
+        let (scheduler, set) = (self.runner.scheduler, self.worker.set());
         // Pairs with the fence of a worker that goes to sleep after our waker passed it over.
         // UNMODELLED SeqCst, fence: in a model, our waker's claim has shown us that worker already.
-        crate::atomic::fence(SeqCst);
-        if crew.has_sleepers() && worker.scheduler.has_ready(worker.lanes()) {
-            crew.wake_one();
+        fence(SeqCst);
+        if self.was_woken.take()
+            && set.idle.load(Relaxed) > 1
+            && scheduler.has_work_above(PRIORITIES, self.worker.pool)
+        {
+            scheduler.wake_worker(set);
         }
         #[cfg(feature = "async")]
-        self.watch.iter().for_each(Watch::leave_post);
+        scheduler.find_a_watcher();
     }
 
     #[cfg(feature = "async")]
     fn due(&self) -> Option<threadbare_platform::Instant> {
-        self.watch.as_ref()?.fall_asleep()
+        let scheduler = self.runner.scheduler;
+        self.watches_from
+            .set(self.worker.pool.is_none().then(|| scheduler.timers.watch()).flatten());
+        Some(
+            self.watches_from.get()?
+                + core::time::Duration::from_micros(scheduler.timer_slack.load(Relaxed) as u64),
+        )
     }
 }
 
@@ -346,6 +296,13 @@ impl SchedulerView {
     #[doc(alias = "GetNumWorkerThreads")]
     #[inline]
     pub fn worker_count(&self) -> usize {
-        self.crew.len()
+        self.workers.len()
+    }
+
+    /// Lets an idle worker sleep for up to so long after a coroutine's timer is due, in whole microseconds. It then
+    /// serves many timers that are out of step in one wake-up. The default is zero.
+    #[cfg(feature = "async")]
+    pub fn set_timer_slack(&self, slack: core::time::Duration) {
+        self.timer_slack.store(slack.as_micros().try_into().unwrap_or(usize::MAX), Relaxed);
     }
 }

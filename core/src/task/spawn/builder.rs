@@ -2,15 +2,16 @@
 
 use core::{fmt, marker::PhantomData};
 
-use super::submit::Submission;
+use super::{
+    group::TaskGroup,
+    submit::{Route, Submission},
+};
 use crate::{
     task::{
-        SpawnError,
-        arena::{
-            Kind, MAIN, NORMAL, PRIORITIES, Route, SchedulerView, Slot, Target, TaskPriority,
-            UNHURRIED,
-        },
-        waiting::{Both, Completions, Task},
+        SpawnCause, SpawnError,
+        arena::{Kind, Slot, State, TaskPriority},
+        handle::{Both, Completion, Completions, Task},
+        queue::{MAIN, SchedulerView, Target, UNHURRIED},
     },
     wait::Context,
 };
@@ -31,8 +32,7 @@ pub struct Builder<On: ?Sized, After = ()> {
 impl<On: ?Sized> Builder<On> {
     #[inline]
     pub(crate) fn new(scheduler: &'static SchedulerView, target: Target) -> Self {
-        let lane = NORMAL + if matches!(target, Target::Pool(_)) { PRIORITIES } else { 0 };
-        let route = Route { scheduler, target, lane, queue: MAIN | UNHURRIED };
+        let route = Route::new(scheduler, target, Kind::Task);
         Self {
             route,
             after: (),
@@ -59,7 +59,7 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
         }
     }
 
-    /// Names it in traces. Without the feature `trace`, this does nothing.
+    /// Names it in traces, and for a profiler. Without the feature `trace`, this does nothing.
     #[inline]
     #[cfg_attr(not(feature = "trace"), expect(unused_variables))]
     pub fn name(self, name: &'static str) -> Self {
@@ -73,9 +73,25 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
     /// Sets the priority.
     #[inline]
     pub fn priority(mut self, priority: TaskPriority) -> Self {
-        let Route { lane, queue, .. } = &mut self.route;
-        *lane = *lane - *lane % PRIORITIES + priority as u8;
-        *queue = *queue & MAIN | if priority == TaskPriority::High { 0 } else { UNHURRIED };
+        let state = self.route.state.with_priority(priority as usize);
+        let queue =
+            state.inbox_queue() & MAIN | if priority == TaskPriority::High { 0 } else { UNHURRIED };
+        self.route.state = state.with_inbox_queue(queue);
+        self
+    }
+
+    /// Has it run once its prerequisites are complete, even if they failed or were stopped. Use it to clean up.
+    #[doc(alias = "finally")]
+    #[inline]
+    pub fn always(mut self) -> Self {
+        self.route.state = self.route.state.with(State::ALWAYS);
+        self
+    }
+
+    /// Makes it one of a group, which can stop it.
+    #[inline]
+    pub fn group(mut self, group: &'static TaskGroup) -> Self {
+        self.route.group = Some(group);
         self
     }
 
@@ -92,20 +108,27 @@ impl<On: ?Sized, After: Completions> Builder<On, After> {
         work: F,
         fill: impl FnOnce(&'static Slot, F),
     ) -> Result<Task<T>, SpawnError<F>> {
-        let mut submission = Submission::new(&self.route, Kind::Task, &self.after);
+        let mut submission = Submission::new(&self.route, &self.after);
         let slot = match submission.open(cx) {
             Ok(slot) => slot,
-            Err(cause) => return Err(SpawnError { cause, work }),
+            Err(cause) => {
+                let has_waited = matches!(
+                    cause,
+                    SpawnCause::Full | SpawnCause::Wait(crate::wait::WaitError::TimedOut)
+                );
+                let usage = cx.filter(|_| has_waited).map(|_| self.route.scheduler.usage());
+                return Err(SpawnError { cause, work, usage });
+            }
         };
         fill(slot, work);
         #[cfg(feature = "trace")]
         {
             // SAFETY: the slot is ours until it is launched.
-            unsafe { slot.label(self.name) };
-            crate::task::waiting::holds_of(&self.after).for_each(|it| slot.trace_need(it.slot));
+            unsafe { slot.set_name(self.name) };
+            crate::task::handle::holds_of(&self.after).for_each(|it| slot.trace_need(it.slot));
         }
         // SAFETY: the caller's promise.
-        Ok(unsafe { Task::new(submission.launch(slot)) })
+        Ok(unsafe { Task::new(submission.launch(cx, slot)) })
     }
 }
 
@@ -215,5 +238,61 @@ impl SchedulerView {
     #[inline]
     pub fn task(&'static self) -> Builder<Self> {
         Builder::new(self, Target::Workers)
+    }
+}
+
+impl<T: Send + 'static> Task<T> {
+    /// Spawns a task on the workers that gets this one's result, and is abandoned if this one fails. It has this
+    /// one's priority and group. Of the closure's 8 words, the handle takes 2.
+    ///
+    /// ```
+    /// # threadbare::port!(threadbare_std::Std);
+    /// static TASKS: threadbare::task::Scheduler<4> = threadbare::task::Scheduler::new();
+    ///
+    /// threadbare::attach("main", |cx| {
+    ///     let mut length = TASKS.spawn(cx, |_| "level")?.then(cx, |text, _| text.len())?;
+    ///     assert_eq!(length.wait(cx)?, 5);
+    ///     Ok::<(), Box<dyn std::error::Error>>(())
+    /// })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`spawn`](SchedulerView::spawn), or if the result has been taken. The handle and the closure are handed back.
+    pub fn then<F, U>(self, cx: &Context, work: F) -> Result<Task<U>, SpawnError<(Self, F)>>
+    where
+        F: FnOnce(T, &Context) -> U + Send + 'static,
+        U: Send + 'static,
+    {
+        /// A `Call` for a task that has been spawned after the one in its handle.
+        unsafe fn call<T, F: FnOnce(T, &Context) -> U, U>(
+            slot: &Slot,
+            with: Option<(&Context, *mut ())>,
+        ) {
+            let invoke = |(mut first, work): (Task<T>, F)| {
+                let (cx, _) = with?;
+                Some(work(
+                    first.try_wait().and_then(Result::ok).unwrap_or_else(|| unreachable!()),
+                    cx,
+                ))
+            };
+            // SAFETY: the contract of a `Call`.
+            unsafe { slot.consume(invoke) }
+        }
+
+        let Completion(Ok(first)) = &*self else {
+            return Err(SpawnError::new(SpawnCause::Taken, (self, work)));
+        };
+        let mut builder = first.scheduler.task().after(self.completion());
+        builder.route.state = builder.route.state.with_priority(first.slot.state.get().priority());
+        // SAFETY: a spawned task's group is null or `'static`.
+        builder.route.group = unsafe {
+            first.slot.group.load(crate::atomic::Ordering::Relaxed).cast::<TaskGroup>().as_ref()
+        };
+        // SAFETY: the call is for these types and this target.
+        unsafe {
+            builder.submit(Some(cx), (self, work), |slot, both| slot.fill(both, call::<T, F, U>))
+        }
     }
 }

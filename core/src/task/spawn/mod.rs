@@ -1,10 +1,12 @@
-//! Making tasks.
+//! Putting a task in the arena.
 
 mod builder;
+mod group;
 mod hold_back;
-mod nap;
-mod stall;
+mod room;
 mod submit;
 
 pub use builder::Builder;
 pub(crate) use builder::{call_plain, spawners};
+pub use group::TaskGroup;
+pub(crate) use submit::Route;

@@ -3,10 +3,9 @@
 
 mod watch;
 
-use core::{mem::MaybeUninit, ptr, task::Waker};
+use core::{mem::MaybeUninit, ptr};
 
 use threadbare_platform::Instant;
-pub(crate) use watch::Post;
 
 use super::{
     PollScope,
@@ -55,12 +54,8 @@ impl TimerLink {
                     "a threadbare timer needs `block_on` or a coroutine: use this executor's own"
                 )
             };
-            let horizon = scope.horizon.take();
             // SAFETY: the poll's waker is alive, and the caller keeps the timer in place.
-            let next = unsafe { scope.timers.insert(self, due, waker.duplicate(), horizon) };
-            if next.is_some() {
-                scope.successor.set(next);
-            }
+            unsafe { scope.timers.insert(self, due, waker.duplicate()) };
         });
     }
 
@@ -111,12 +106,10 @@ pub(crate) struct TimerQueue {
     heap: Heap,
     /// Zero if there is no timer. Otherwise, less one, a time before which none is due.
     soonest: AtomicUsize,
-    /// From when the watcher, and the deputy, will see to them.
-    posts: [Locked<Option<Instant>>; 2],
-    /// Whether a timer is due before both.
+    /// From when the watcher will see to them.
+    watched_from: Locked<Option<Instant>>,
+    /// Whether a timer is due before then.
     unwatched: AtomicBool,
-    /// Written under the lock.
-    fired: AtomicUsize,
 }
 
 impl TimerQueue {
@@ -128,8 +121,7 @@ impl TimerQueue {
             Self {
                 heap: Heap::new(),
                 soonest: AtomicUsize::new(0),
-                posts: [Locked::new(None), Locked::new(None)],
-                fired: AtomicUsize::new(0),
+                watched_from: Locked::new(None),
                 unwatched: AtomicBool::new(false),
             }
         }
@@ -139,40 +131,30 @@ impl TimerQueue {
     #[inline]
     fn publish(&self, lock: &Lock) -> Option<Instant> {
         let first = self.heap.first(lock).map(|node| node.due(lock));
-        let [watcher, deputy] = self.posts.each_ref().map(|it| it.get(lock).unwrap_or(Self::END));
-        self.unwatched.store(first.is_some_and(|due| due < watcher.min(deputy)), Ordering::Relaxed);
+        let watched_from = self.watched_from.get(lock).unwrap_or(Self::END);
+        self.unwatched.store(first.is_some_and(|due| due < watched_from), Ordering::Relaxed);
         let hint = |due: Instant| due.as_nanos().saturating_add(1).try_into().unwrap_or(1);
         // Release: pairs with `may_be_due`. This is the last touch by a thread that cancels.
         self.soonest.store(first.map_or(0, hint), Ordering::Release);
         first
     }
 
-    /// Sets a timer, and in the same hold of the lock takes out one that is due by `horizon`.
+    /// Sets a timer.
     ///
     /// # Safety
     ///
     /// The timer is not set, and stays in place while it is. The caller gives up the waker.
     #[inline]
-    unsafe fn insert(
-        &self,
-        timer: &TimerLink,
-        due: Instant,
-        waker: Parts,
-        horizon: Option<Instant>,
-    ) -> Option<Waker> {
+    unsafe fn insert(&self, timer: &TimerLink, due: Instant, waker: Parts) {
         // `pop` gets the whole timer back from its node's address.
         _ = ptr::from_ref(timer).expose_provenance();
-        let next = locked(|lock| {
-            let next = horizon.and_then(|horizon| self.pop(lock, horizon));
+        locked(|lock| {
             timer.waker.set(lock, MaybeUninit::new(waker));
             timer.queue.store(ptr::from_ref(self).cast_mut(), Ordering::Relaxed);
             // SAFETY: the caller's promise.
             unsafe { self.heap.insert(lock, &timer.node, due) };
             self.publish(lock);
-            next
         });
-        // SAFETY: removal gave it to us.
-        next.map(|waker| unsafe { waker.assemble() })
     }
 
     /// # Safety
@@ -214,21 +196,8 @@ impl TimerQueue {
     #[inline]
     fn pop(&self, lock: &Lock, now: Instant) -> Option<Parts> {
         let node = self.heap.first(lock).filter(|node| node.due(lock) <= now)?;
-        self.fired.store(self.fired().wrapping_add(1), Ordering::Relaxed);
         // SAFETY: each node here is the start of a timer that is set here.
         Some(unsafe { self.remove(lock, ptr::with_exposed_provenance(ptr::from_ref(node).addr())) })
-    }
-
-    /// The waker of the first timer, if that is due at `now`.
-    #[inline]
-    pub(crate) fn take_due(&self, now: Instant) -> Option<Waker> {
-        let take = |lock: &Lock| {
-            let waker = self.pop(lock, now);
-            self.publish(lock);
-            waker
-        };
-        // SAFETY: removal gave it to us.
-        self.may_be_due(now).then(|| locked(take))?.map(|waker| unsafe { waker.assemble() })
     }
 
     /// Wakes the futures that are due.

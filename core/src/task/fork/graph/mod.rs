@@ -1,22 +1,28 @@
 //! A graph of tasks that is built once and run many times.
 
 mod node;
+mod plan;
+mod ranked;
 mod run;
 
 use core::{error::Error, fmt, marker::PhantomData};
 
 use heapless::Vec;
-use node::{Edge, NONE, Node};
+use node::{Bound, Edge, NONE, Node};
+use plan::Plan;
+pub use run::GraphRun;
+use run::Parts;
 
 use crate::{
-    task::{SchedulerView, SpawnCause, SpawnError},
+    task::{Named, SchedulerView, SpawnCause, SpawnError, TaskError, arena::SlotPtr},
     wait::Context,
 };
 
 /// Up to `TASKS` tasks and `EDGES` dependencies between them, built once and run each frame.
 ///
 /// Each run lends its tasks a `&D`. A task can also own state, and borrow for `'a`. The graph keeps
-/// the closures, so a run takes only a slot or so of the scheduler's for each thread that joins in.
+/// the closures, so a run takes only a slot of the scheduler's for each thread that joins in, and one for each task that
+/// is bound to a thread. Of the tasks that are ready, those at the head of the longest path run first.
 ///
 /// ```
 /// # threadbare::port!(threadbare_std::Std);
@@ -46,8 +52,9 @@ pub struct Graph<'a, D: ?Sized, const TASKS: usize, const EDGES: usize> {
     edge_count: usize,
     /// Whether an edge leads to an earlier task, so that there could be a cycle.
     has_backward_edge: bool,
-    /// The first of the tasks with no prerequisites, once the graph has been checked.
-    roots: Option<u32>,
+    bound: Vec<Bound, TASKS>,
+    /// From a check until the next change.
+    plan: Option<Plan>,
     closures: PhantomData<Closure<'a, D>>,
 }
 
@@ -84,6 +91,13 @@ pub enum GraphError {
     Cycle(NodeId, &'static str),
     /// This task, of this name, panicked. Its dependants have not run, and all other tasks have.
     Panicked(NodeId, &'static str),
+    /// This task's named thread has left, or a shutdown has abandoned it. As after a panic, the others have run.
+    Abandoned(NodeId, &'static str),
+    /// The wait for the bound tasks ended early, or could never end. Those that had not begun, and their dependants,
+    /// have not run.
+    Wait(TaskError),
+    /// The scheduler has no free slot for each bound task. Nothing has run.
+    Full,
 }
 
 impl fmt::Display for GraphError {
@@ -99,6 +113,15 @@ impl fmt::Display for GraphError {
                 write!(f, "task {id}, `{name}`, is in a cycle: remove one of its dependencies")
             }
             Self::Panicked(NodeId(id), name) => write!(f, "task {id}, `{name}`, panicked"),
+            Self::Abandoned(NodeId(id), name) => write!(
+                f,
+                "task {id}, `{name}`, was abandoned: its thread has left, or is shut down"
+            ),
+            Self::Wait(TaskError::Deadlock) => {
+                f.write_str("a task is bound to the caller's named thread: use `GraphRun::wait_as`")
+            }
+            Self::Wait(error) => error.fmt(f),
+            Self::Full => f.write_str("no slot for a bound task: raise the scheduler's capacity"),
         }
     }
 }
@@ -117,7 +140,8 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
             edges: Vec::new(),
             edge_count: 0,
             has_backward_edge: false,
-            roots: None,
+            bound: Vec::new(),
+            plan: None,
             closures: PhantomData,
         }
     }
@@ -132,13 +156,70 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
     where
         F: FnMut(&D, &Context) + Send + 'a,
     {
+        // SAFETY: the closure is an `F`, and the caller promises a `&D`.
+        self.push(name, work, |work, _, data, cx| unsafe {
+            work.get::<F>()(*data.cast::<&D>(), cx)
+        })
+    }
+
+    /// Adds a task that runs on the thread that calls [`run`](Self::run) or [`GraphRun::wait`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`add`](Self::add).
+    pub fn add_on_caller<F>(&mut self, name: &'static str, work: F) -> Result<NodeId, SpawnError<F>>
+    where
+        F: FnMut(&D, &Context) + Send + 'a,
+    {
+        self.add(name, work).map(|id| self.bind(id, None))
+    }
+
+    /// Adds a task that runs on a named thread, and gets its state too. If that thread runs the graph, it must
+    /// [`start`](Self::start) it and call [`GraphRun::wait_as`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`add`](Self::add).
+    pub fn add_on<S: 'static, F>(
+        &mut self,
+        thread: &'static Named<S>,
+        name: &'static str,
+        work: F,
+    ) -> Result<NodeId, SpawnError<F>>
+    where
+        F: FnMut(&mut S, &D, &Context) + Send + 'a,
+    {
+        // SAFETY: as in `add`, and the caller promises the thread's state.
+        let id = self.push(name, work, |work, state, data, cx| unsafe {
+            work.get::<F>()(&mut *state.cast(), *data.cast::<&D>(), cx)
+        })?;
+        Ok(self.bind(id, Some((thread.scheduler, &thread.inbox))))
+    }
+
+    #[inline]
+    fn push<F>(
+        &mut self,
+        name: &'static str,
+        work: F,
+        call: node::NodeCall,
+    ) -> Result<NodeId, SpawnError<F>> {
         let id = NodeId(self.nodes.len() as u32);
         if self.nodes.is_full() {
-            return Err(SpawnError { cause: SpawnCause::Full, work });
+            return Err(SpawnError::new(SpawnCause::Full, work));
         }
-        self.roots = None;
-        _ = self.nodes.push(Node::new::<D, F>(name, work));
+        self.plan = None;
+        _ = self.nodes.push(Node::new(name, work, call));
         Ok(id)
+    }
+
+    fn bind(
+        &mut self,
+        id: NodeId,
+        named: Option<(&'static SchedulerView, &'static crate::task::queue::Inbox)>,
+    ) -> NodeId {
+        self.nodes[id.index()].bound = self.bound.len() as u32;
+        _ = self.bound.push(Bound { node: id.0, named, task: SlotPtr::new() });
+        id
     }
 
     /// Makes `first` a prerequisite of `then`.
@@ -163,45 +244,129 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
         self.nodes.get_mut(then.index()).into_iter().for_each(|to| to.prerequisites += 1);
         self.edge_count += 1;
         self.has_backward_edge |= then <= first;
-        self.roots = None;
+        self.plan = None;
         Ok(())
     }
 
-    /// Looks for a cycle, as the first run after a change does.
+    /// Says how long a task takes, in any unit, so that the longest paths can run first. The default is 1.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such task.
+    pub fn set_cost(&mut self, task: NodeId, cost: u32) -> Result<(), GraphError> {
+        self.nodes.get_mut(task.index()).ok_or(GraphError::Unknown(task))?.cost = cost;
+        self.plan = None;
+        Ok(())
+    }
+
+    /// Leaves a task out of the next run. Its dependants still run, after its prerequisites.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such task.
+    pub fn skip(&mut self, task: NodeId) -> Result<(), GraphError> {
+        self.nodes
+            .get(task.index())
+            .map(|node| node.set(Node::SKIPPED))
+            .ok_or(GraphError::Unknown(task))
+    }
+
+    /// Looks for a cycle and ranks the tasks, as the first run after a change does.
     ///
     /// # Errors
     ///
     /// [`GraphError::Cycle`], with a task that is in one.
     pub fn check(&mut self) -> Result<(), GraphError> {
-        if self.roots.is_none() {
-            self.roots = Some(node::prepare(&self.nodes, &self.edges, self.has_backward_edge)?);
-        }
-        Ok(())
+        self.plan().map(drop)
+    }
+
+    fn plan(&mut self) -> Result<Plan, GraphError> {
+        let plan = self
+            .plan
+            .map_or_else(|| Plan::new(&mut self.nodes, &self.edges, self.has_backward_edge), Ok);
+        self.plan = plan.ok();
+        plan.map_err(|index| GraphError::Cycle(NodeId(index), self.nodes[index as usize].name))
     }
 
     /// Runs each task once, after its prerequisites, on the calling thread and whichever workers are
-    /// free. Neither stop nor a deadline ends it early.
+    /// free. Stop and the deadline give up only the bound tasks that have not begun, since their threads may never come.
     ///
     /// # Errors
     ///
-    /// If it has a cycle, or a task panics. After a panic it can be run again.
+    /// See [`GraphError`]. After any but a cycle, it can be run again.
     pub fn run(
         &mut self,
         cx: &Context,
         scheduler: &'static SchedulerView,
         data: &D,
     ) -> Result<(), GraphError> {
-        self.check()?;
-        // A panic leaves counts behind, which the next check clears.
-        let (roots, data) = (self.roots.take().unwrap_or(NONE), (&raw const data).cast());
+        self.run_with(cx, scheduler, data, None)
+    }
+
+    /// Starts a run on the workers, calls `body`, and then waits for the run unless `body` has.
+    ///
+    /// ```
+    /// # threadbare::port!(threadbare_std::Std);
+    /// use threadbare::task::{Graph, Named, Scheduler};
+    ///
+    /// static TASKS: Scheduler<8> = Scheduler::new();
+    /// static GAME: Named<Vec<u32>> = Named::new(&TASKS);
+    ///
+    /// let (mut graph, mut world) = (Graph::<u32, 2, 1>::new(), Vec::new());
+    /// let physics = graph.add("physics", |_, _| ())?;
+    /// let scripts = graph.add_on(&GAME, "scripts", |world, &frame, _| world.push(frame))?;
+    /// graph.order(physics, scripts)?;
+    ///
+    /// threadbare::attach("game", |cx| {
+    ///     GAME.attach(cx, || {
+    ///         graph.start(cx, &TASKS, &7, |run| {
+    ///             world.push(1); // Beside the physics.
+    ///             run.wait_as(cx, &GAME, &mut world)
+    ///         })
+    ///     })
+    /// })??;
+    /// assert_eq!(world, [1, 7]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run). If nothing has run, `body` has not either.
+    pub fn start<T>(
+        &mut self,
+        cx: &Context,
+        scheduler: &'static SchedulerView,
+        data: &D,
+        body: impl FnOnce(&GraphRun) -> T,
+    ) -> Result<T, GraphError> {
+        let (mut body, mut output) = (Some(body), None);
+        self.run_with(
+            cx,
+            scheduler,
+            data,
+            Some(&mut |run| output = body.take().map(|body| body(run))),
+        )?;
+        Ok(output.unwrap_or_else(|| unreachable!()))
+    }
+
+    fn run_with(
+        &mut self,
+        cx: &Context,
+        scheduler: &'static SchedulerView,
+        data: &D,
+        body: Option<&mut dyn FnMut(&GraphRun)>,
+    ) -> Result<(), GraphError> {
+        let (plan, data) = (self.plan()?, (&raw const data).cast());
+        let parts =
+            Parts { nodes: &self.nodes, edges: &self.edges, bound: &self.bound, plan, data };
         // SAFETY: the nodes were made for a `D`, which is `Sync`, and we borrow them mutably.
-        let ran = unsafe { run::run(cx, scheduler, &self.nodes, &self.edges, roots, data) };
-        ran.inspect(|()| self.roots = Some(roots))
+        unsafe { run::run(cx, scheduler, parts, body) }
     }
 
     /// Drops every task. Their ids will be given to new ones.
     pub fn clear(&mut self) {
-        (self.edge_count, self.has_backward_edge, self.roots) = (0, false, None);
+        (self.edge_count, self.has_backward_edge, self.plan) = (0, false, None);
+        self.bound.clear();
         self.edges.clear();
         self.nodes.clear();
     }

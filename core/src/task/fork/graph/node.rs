@@ -2,10 +2,12 @@
 
 use core::iter;
 
-use super::{GraphError, NodeId};
 use crate::{
-    atomic::{AtomicU32, Ordering::*, UnsafeCell},
-    task::arena::Room,
+    atomic::{AtomicU8, AtomicU32, Ordering::*, UnsafeCell},
+    task::{
+        arena::{Inline, SlotPtr},
+        queue::{Inbox, SchedulerView},
+    },
     wait::Context,
 };
 
@@ -19,48 +21,99 @@ pub(super) struct Edge {
     pub(super) next: u32,
 }
 
-#[repr(C)]
+/// A node that only one thread may run. In each run it is a task for that thread.
+pub(super) struct Bound {
+    pub(super) node: u32,
+    /// The named thread, or `None` for the caller.
+    pub(super) named: Option<(&'static SchedulerView, &'static Inbox)>,
+    /// Its task in this run, which the run holds.
+    pub(super) task: SlotPtr,
+}
+
+/// Calls a closure with a named thread's state, and with the data, which is given as a pointer to the reference to it.
+pub(super) type NodeCall = unsafe fn(&mut Inline, *mut (), *const (), &Context);
+
+#[repr(C)] // What a run needs comes first.
 pub(super) struct Node {
-    /// Calls the closure with the data, which is given as a pointer to the reference to it.
-    call: unsafe fn(&mut Room, *const (), &Context),
+    call: NodeCall,
     /// The first edge from it.
     pub(super) edge: Edge,
     pub(super) prerequisites: u32,
     /// Prerequisites that have finished in this run. It is zero again before the node runs.
-    arrived: AtomicU32,
+    pub(super) arrived: AtomicU32,
     /// The node below it in a stack of ready ones.
     pub(super) below: AtomicU32,
-    drop: Option<unsafe fn(&mut Room)>,
+    /// Its place among the bound nodes, or `NONE`.
+    pub(super) bound: u32,
+    /// The cost of the longest path from its start to the graph's end.
+    pub(super) rank: u64,
+    pub(super) cost: u32,
+    /// For this run.
+    flags: AtomicU8,
+    closure: UnsafeCell<Inline>,
+    drop: Option<unsafe fn(&mut Inline)>,
     pub(super) name: &'static str,
-    room: UnsafeCell<Room>,
+    /// The next node that has no prerequisites.
+    pub(super) next_root: u32,
 }
 
 impl Node {
+    pub(super) const SKIPPED: u8 = 1;
+    /// A prerequisite has failed.
+    pub(super) const DOOMED: u8 = 2;
+
+    /// `call` is for a closure of type `F`.
     #[inline]
-    pub(super) fn new<D: ?Sized, F: FnMut(&D, &Context)>(name: &'static str, work: F) -> Self {
-        let mut room = Room::EMPTY;
-        room.put(work);
+    pub(super) fn new<F>(name: &'static str, work: F, call: NodeCall) -> Self {
+        let mut closure = Inline::EMPTY;
+        closure.put(work);
         Self {
-            // SAFETY: the room holds an `F`, and `call`'s caller promises a `&D`.
-            call: |room, data, cx| unsafe { room.get::<F>()(*data.cast::<&D>(), cx) },
+            call,
             edge: Edge { to: NONE, next: NONE },
             prerequisites: 0,
             arrived: AtomicU32::new(0),
             below: AtomicU32::new(NONE),
-            // SAFETY: the room holds an `F`, and this is its last use.
-            drop: Room::must_drop::<F>().then_some(|room| drop(unsafe { room.take::<F>() })),
+            bound: NONE,
+            rank: 0,
+            cost: 1,
+            flags: AtomicU8::new(0),
+            closure: UnsafeCell::new(closure),
+            // SAFETY: it holds an `F`, and this is its last use.
+            drop: Inline::must_drop::<F>()
+                .then_some(|closure| drop(unsafe { closure.take::<F>() })),
             name,
-            room: UnsafeCell::new(room),
+            next_root: NONE,
         }
     }
 
     /// # Safety
     ///
-    /// No other thread calls this node, and `data` points at a `&D` of the type that it was made for.
+    /// No other thread calls this node. `data` points at a `&D` of the type that it was made for, and if it is a named
+    /// thread's, `state` is that thread's and the caller's alone.
     #[inline(always)]
-    pub(super) unsafe fn call(&self, data: *const (), cx: &Context) {
+    pub(super) unsafe fn call(&self, state: *mut (), data: *const (), cx: &Context) {
         // SAFETY: the caller's promise.
-        self.room.with_mut(|room| unsafe { (self.call)(&mut *room, data, cx) });
+        self.closure.with_mut(|closure| unsafe { (self.call)(&mut *closure, state, data, cx) });
+    }
+
+    /// Relaxed: whoever sets a flag goes on to arrive at the node, or to begin the run.
+    pub(super) fn set(&self, flag: u8) {
+        self.flags.fetch_or(flag, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn flags(&self) -> u8 {
+        self.flags.load(Relaxed)
+    }
+
+    /// For the thread whose turn it is to run the node.
+    #[inline(always)]
+    pub(super) fn take_flags(&self) -> u8 {
+        let flags = self.flags();
+        if flags != 0 {
+            self.flags.store(0, Relaxed);
+        }
+        flags
     }
 
     #[inline(always)]
@@ -91,48 +144,7 @@ impl Drop for Node {
     fn drop(&mut self) {
         if let Some(drop) = self.drop {
             // SAFETY: we have the node to ourselves, and this is its end.
-            self.room.with_mut(|room| unsafe { drop(&mut *room) });
+            self.closure.with_mut(|closure| unsafe { drop(&mut *closure) });
         }
     }
-}
-
-/// Clears the counts, and stacks the nodes that have no prerequisites. Returns the top one.
-pub(super) fn prepare(nodes: &[Node], edges: &[Edge], may_cycle: bool) -> Result<u32, GraphError> {
-    let mut roots = NONE;
-    for (index, node) in nodes.iter().enumerate().rev() {
-        node.arrived.store(0, Relaxed);
-        if node.prerequisites == 0 {
-            node.below.store(roots, Relaxed);
-            roots = index as u32;
-        }
-    }
-    match may_cycle.then(|| find_cycle(nodes, edges, roots)).flatten() {
-        Some((index, node)) => Err(GraphError::Cycle(NodeId(index), node.name)),
-        None => Ok(roots),
-    }
-}
-
-/// Goes through a run without calling anything, and then finds a cycle among the nodes not reached.
-fn find_cycle<'a>(nodes: &'a [Node], edges: &[Edge], mut top: u32) -> Option<(u32, &'a Node)> {
-    let get = |index: u32| nodes.get(index as usize).map(|node| (index, node));
-    let dependants = |node: &'a Node| node.dependants(edges).filter_map(get);
-    while let Some((_, node)) = get(top) {
-        top = node.below.load(Relaxed);
-        for (index, dependant) in dependants(node) {
-            if dependant.arrived.fetch_add(1, Relaxed) + 1 == dependant.prerequisites {
-                dependant.below.store(top, Relaxed);
-                top = index;
-            }
-        }
-    }
-    // Each node that was not reached has a prerequisite that was not. Going back along those for
-    // long enough ends up in a cycle.
-    let mut unreached = None;
-    for (index, node) in (0..).map_while(get) {
-        if node.arrived.swap(0, Relaxed) != node.prerequisites {
-            dependants(node).for_each(|(_, dependant)| dependant.below.store(index, Relaxed));
-            unreached = Some((index, node));
-        }
-    }
-    nodes.iter().try_fold(unreached?, |(_, node), _| get(node.below.load(Relaxed)))
 }

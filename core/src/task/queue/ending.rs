@@ -1,0 +1,90 @@
+//! How the threads of a scheduler, or of a pool, end together.
+//!
+//! ```text
+//!            request to drain              request to abandon
+//!   Open ───────────────────► Draining ─────────────────────► Abandoning
+//!    ▲                            │                                │
+//!    ├── every task is complete: the next term begins ─────────────┤
+//!    └── the last member has left: the request lapses ─────────────┘
+//! ```
+//!
+//! A member is a thread that serves, or one that waits in `shut_down`. It ends once the term in which it
+//! joined is over. So no request undoes another, and none outlives the threads that it was for.
+
+use crate::atomic::{AtomicU32, Ordering::*, const_fn};
+
+/// What shutting down does with the tasks that have not started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Backlog {
+    /// Runs them, and any that they spawn.
+    Drain = 1,
+    /// Drops their closures. Their waiters get [`TaskError::Abandoned`](crate::task::TaskError).
+    Abandon = 2,
+}
+
+/// Zero while it is open, and otherwise a `Backlog`.
+const REQUEST: u32 = 3;
+const MEMBER: u32 = 1 << 2;
+const TERM: u32 = 1 << 16;
+const MEMBERS: u32 = TERM - MEMBER;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Term(u32);
+
+pub(crate) struct Ending(AtomicU32);
+
+impl Ending {
+    const_fn! {
+        pub(crate) const fn new() -> Self {
+            Self(AtomicU32::new(0))
+        }
+    }
+
+    /// Acquire: pairs with `finish`, so that a member that ends has seen every task's work.
+    #[inline]
+    pub(crate) fn term(&self) -> Term {
+        Term(self.0.load(Acquire) / TERM)
+    }
+
+    #[inline]
+    pub(crate) fn is_requested(&self) -> bool {
+        self.0.load(Relaxed) & REQUEST != 0
+    }
+
+    #[inline]
+    pub(crate) fn is_abandoning(&self) -> bool {
+        self.0.load(Relaxed) & REQUEST == Backlog::Abandon as u32
+    }
+
+    pub(crate) fn join(&self) -> Term {
+        Term(self.0.fetch_add(MEMBER, Relaxed) / TERM)
+    }
+
+    /// Returns whether that has made a request lapse.
+    pub(super) fn leave(&self) -> bool {
+        let is_last = |word| word & MEMBERS == MEMBER;
+        let leave = |word| Some((word - MEMBER) & if is_last(word) { !REQUEST } else { !0 });
+        self.0
+            .fetch_update(Relaxed, Relaxed, leave)
+            .is_ok_and(|old| is_last(old) && old & REQUEST != 0)
+    }
+
+    /// Returns whether there was no request, and is one now.
+    pub(super) fn request(&self, backlog: Backlog) -> bool {
+        let request = |word: u32| {
+            (word & MEMBERS != 0).then(|| word & !REQUEST | (word & REQUEST).max(backlog as u32))
+        };
+        self.0.fetch_update(Relaxed, Relaxed, request).is_ok_and(|old| old & REQUEST == 0)
+    }
+
+    /// Begins the next term if there is a request and the work `is_done`, and returns whether it did.
+    pub(super) fn finish(&self, is_done: impl FnOnce() -> bool) -> bool {
+        let term = self.term();
+        let finish = |word: u32| {
+            (word & REQUEST != 0 && Term(word / TERM) == term)
+                .then(|| (word & !REQUEST).wrapping_add(TERM))
+        };
+        self.is_requested() && is_done() && self.0.fetch_update(Release, Relaxed, finish).is_ok()
+    }
+}

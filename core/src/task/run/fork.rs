@@ -1,0 +1,243 @@
+//! Work that borrows from its forker's stack. Joins, scopes, loops and graphs are all made of this.
+
+use core::{
+    cell::{Cell, OnceCell},
+    ptr,
+};
+
+use threadbare_platform::Panic;
+
+use super::{
+    execute::Runner,
+    frame::{Frame, Origin},
+};
+use crate::{
+    atomic::{AtomicBool, AtomicUsize, Ordering::*, UnsafeCell},
+    park::{fence_after_rmw, signalling},
+    port::{catch, catch_payload},
+    task::{
+        arena::{Call, Claim, Class, Kind, Phase, Slot, State},
+        queue::{Ready, SchedulerView, Target, WorkerSet},
+    },
+    wait::Context,
+};
+
+/// What some forked work shares. It stays on the forker's stack until none of that work is left.
+pub(crate) struct Fork<'a> {
+    pub(crate) scheduler: &'static SchedulerView,
+    pub(crate) origin: Origin<'a>,
+    pub(crate) pool: Option<&'static WorkerSet>,
+    /// How much of the work is queued or running.
+    pending: AtomicUsize,
+    has_panicked: AtomicBool,
+    /// The first panic. Whoever sets `has_panicked` writes it, and the forker reads it at the end.
+    panic: UnsafeCell<Option<Panic>>,
+}
+
+// SAFETY: other threads read only the parts of the forker's frames that do not change, and atomics.
+unsafe impl Sync for Fork<'_> {}
+
+/// A `Call` for a closure that gives nothing, to nobody.
+unsafe fn call<F: FnOnce(&Context)>(slot: &Slot, with: Option<(&Context, *mut ())>) {
+    // SAFETY: the contract of a `Call`.
+    let work = unsafe { slot.take::<F>() };
+    if let Some((cx, _)) = with {
+        work(cx);
+    }
+}
+
+impl<'a> Fork<'a> {
+    #[inline]
+    pub(crate) fn new(scheduler: &'static SchedulerView, cx: &'a Context) -> Self {
+        let origin = Origin::of(cx);
+        let pool =
+            origin.frame.filter(|frame| frame.scheduler.is(scheduler)).and_then(|frame| frame.pool);
+        let (pending, has_panicked) = (AtomicUsize::new(0), AtomicBool::new(false));
+        Self { scheduler, origin, pool, pending, has_panicked, panic: UnsafeCell::new(None) }
+    }
+
+    /// The threads that may take its work.
+    #[inline]
+    pub(crate) fn set(&self) -> &'static WorkerSet {
+        self.pool.unwrap_or(&self.scheduler.workers)
+    }
+
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        ptr::from_ref(self).addr()
+    }
+
+    /// Acquire: pairs with the end of each piece of work.
+    #[inline]
+    pub(crate) fn pending(&self) -> usize {
+        self.pending.load(Acquire)
+    }
+
+    /// Queues some work, or hands it back if there is no free slot.
+    ///
+    /// # Safety
+    ///
+    /// The fork, and all that the work borrows, stay until [`pending`](Self::pending) is zero. The caller is the
+    /// forker or some of the pending work, or the forker waits for it by other means.
+    #[inline]
+    pub(crate) unsafe fn offer<F: FnOnce(&Context) + Send>(
+        &self,
+        cx: &Context,
+        work: F,
+    ) -> Result<&'static Slot, F> {
+        // SAFETY: the caller's promise.
+        unsafe { self.offer_with(cx, work, call::<F>) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`offer`](Self::offer), and the call takes an `F`.
+    #[inline]
+    pub(crate) unsafe fn offer_with<F: Send>(
+        &self,
+        cx: &Context,
+        work: F,
+        call: Call,
+    ) -> Result<&'static Slot, F> {
+        let Some(slot) = self.scheduler.allocate_nearby(cx) else { return Err(work) };
+        // SAFETY: the slot is new, and the caller keeps what the work borrows.
+        unsafe { slot.fill(work, call) };
+        self.queue(cx, slot);
+        Ok(slot)
+    }
+
+    #[inline(never)]
+    fn queue(&self, cx: &Context, slot: &'static Slot) {
+        self.pending.fetch_add(1, Relaxed);
+        self.pool.map_or(Target::Workers, Target::Pool).store(slot);
+        slot.owner.store(self.origin.owner(), Relaxed);
+        slot.group.store(ptr::from_ref(self).cast_mut().cast(), Relaxed);
+        slot.next.set(self.origin.frame.map(|frame| frame.slot));
+        let class = if self.pool.is_some() { Class::PoolFork } else { Class::WorkerFork };
+        let state = State::new(Kind::Fork, class)
+            .with_priority(self.origin.priority())
+            .with_phase(Phase::Ready);
+        slot.state.reset(state);
+        self.scheduler.enqueue(Ready { slot, state }, self.scheduler.worker_index(cx));
+    }
+
+    /// For the forker: withdraws its only piece of work, which needs no drop, unless a thread has taken that.
+    #[inline]
+    pub(crate) fn take_back(&self, cx: &Context, slot: &'static Slot) -> bool {
+        let scheduler = self.scheduler;
+        let is_ours = |slot: &Slot| slot.group.load(Relaxed).addr() == self.address();
+        let Some(claim) = scheduler.claim_if(slot, |state| state.is(Kind::Fork), Some(&is_ours))
+        else {
+            return false;
+        };
+        scheduler.dequeue(&claim, scheduler.worker_index(cx));
+        scheduler.free(slot);
+        self.pending.store(0, Relaxed);
+        true
+    }
+
+    /// Calls `body` as this fork's work, in a slot that the runner has claimed.
+    #[inline]
+    pub(crate) fn enter<T>(
+        &self,
+        runner: &Runner,
+        slot: &'static Slot,
+        body: impl FnOnce(&Context) -> T,
+    ) -> T {
+        let (Self { scheduler, origin, pool, .. }, cx) = (self, runner.cx);
+        let outer = Origin::of(cx);
+        let frame = Frame {
+            scheduler,
+            slot,
+            origin: *origin,
+            is_fork: true,
+            is_outermost: outer.frame.is_none() && runner.serves,
+            pool: *pool,
+            depth: origin.depth().max(outer.depth()),
+            stopped_by: origin.stopped_by().unwrap_or(scheduler),
+            lent: runner.lent,
+            held: Cell::new(None),
+            ticket: OnceCell::new(),
+        };
+        // It also ends with the thread that runs it, or a stop of that thread could wait for ever.
+        let heeds_thread = if ptr::eq(origin.limits.thread, cx.record) {
+            origin.limits.heeds_thread
+        } else {
+            (origin.limits.heeds_thread || origin.limits.heeds_task) && runner.passes_stop_to(slot)
+        };
+        frame.enter(&cx.local.tasks, || body(&cx.for_task(heeds_thread, Some(&origin.limits))))
+    }
+
+    /// Whether a thread that helps with this fork should go back to its queues, which have more urgent work.
+    #[inline]
+    pub(crate) fn should_give_way(&self, cx: &Context) -> bool {
+        let is_helper = |frame: &&Frame| {
+            frame.is_outermost
+                && frame.is_fork
+                && frame.slot.group.load(Relaxed).addr() == self.address()
+        };
+        let frame = Frame::current(&cx.local.tasks)
+            .filter(|_| cx.local.tasks.set.get() == self.set().address());
+        frame.filter(is_helper).is_some_and(|frame| {
+            self.scheduler.has_work_above(frame.slot.state.get().priority(), self.pool)
+        })
+    }
+
+    /// Calls `body`, and keeps the first panic for [`resume_panic`](Self::resume_panic).
+    #[inline]
+    pub(crate) fn catch(&self, body: impl FnOnce()) {
+        let Some(panic) = catch_payload(body) else { return };
+        if self.has_panicked.swap(true, Relaxed) {
+            catch(|| drop(panic));
+        } else {
+            // SAFETY: we alone set the flag, and the forker waits for us.
+            self.panic.with_mut(|first| unsafe { *first = Some(panic) });
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The caller is the forker, and no work is pending.
+    #[inline]
+    pub(crate) unsafe fn resume_panic(&self) {
+        if cfg!(panic = "unwind") && self.has_panicked.load(Relaxed) {
+            // SAFETY: the caller's promise.
+            if let Some(panic) = self.panic.with_mut(|first| unsafe { (*first).take() }) {
+                panic.resume();
+            }
+        }
+    }
+}
+
+impl Runner<'_> {
+    /// Runs forked work.
+    #[inline(never)]
+    pub(super) fn execute_fork(&self, claim: Claim) {
+        let (scheduler, slot) = (self.scheduler, claim.slot);
+        let fork = slot.group.load(Relaxed).cast_const().cast::<Fork>();
+        // SAFETY: the fork stays until we have counted our work as done, which is our last use of it.
+        let was_last = unsafe {
+            (*fork).enter(self, slot, |cx| {
+                #[cfg(feature = "stats")]
+                let _span = claim.span(cx);
+                (*fork).catch(|| slot.call(Some((cx, ptr::null_mut()))));
+            });
+            scheduler.free(slot);
+            (*fork).pending.fetch_sub(1, signalling()) == 1
+        };
+        if was_last {
+            fence_after_rmw();
+            scheduler.waiters.wake_all(|interest| interest.address == fork.addr());
+        }
+    }
+}
+
+impl SchedulerView {
+    /// Takes a slot for work that is soon over. Each worker starts in a part of the arena of its own, and
+    /// mostly gets a slot that is still in its cache.
+    #[inline(never)]
+    pub(crate) fn allocate_nearby(&'static self, cx: &Context) -> Option<&'static Slot> {
+        let part = self.worker_index(cx).map_or(0, |index| index + 1);
+        self.arena.allocate(part * self.capacity() / (self.workers.len() + 1))
+    }
+}
