@@ -20,6 +20,9 @@ static WORLD: ConstStaticCell<[Particle; PARTICLES]> =
     ConstStaticCell::new([Particle::UNBORN; PARTICLES]);
 static SIMULATE: Timer = Timer::new("simulate");
 
+/// So many particles take a few microseconds on a desktop, which pays for handing them to a worker.
+const GRAIN: usize = 512;
+
 pub struct Game {
     frames: usize,
     world: &'static mut [Particle],
@@ -49,7 +52,9 @@ impl Game {
     fn frame(&mut self, cx: &Context) -> Option<()> {
         let packet = self.free_packets.recv(cx).ok()?;
         SIMULATE.time(cx, || {
-            TASKS.for_each_mut(cx, self.world, |index, particle| particle.step(index));
+            TASKS.for_chunks_mut(cx, self.world, GRAIN, |first, particles, _| {
+                (first..).zip(particles).for_each(|(index, particle)| particle.step(index));
+            });
             for (spot, particle) in packet.spots.iter_mut().zip(&*self.world) {
                 *spot = particle.project();
             }

@@ -1,4 +1,4 @@
-//! The render thread: culls and draws each tile, by a graph that is built once.
+//! The render thread: culls, draws and uploads each tile, by a graph that is built once.
 
 use heapless::Vec;
 use threadbare::{Context, sync::Mutex, task::Graph};
@@ -13,12 +13,12 @@ pub struct Packet {
     pub spots: [Spot; PARTICLES],
     sprite: Sprite,
     /// A graph's tasks share the packet, so each tile has a lock, which is never contended.
-    pub tiles: [Mutex<TileWork>; TILES],
+    tiles: [Mutex<TileWork>; TILES],
 }
 
-pub struct TileWork {
+struct TileWork {
     visible: Vec<Spot, PARTICLES>,
-    pub pixels: Tile,
+    pixels: Tile,
 }
 
 impl Packet {
@@ -38,7 +38,7 @@ impl Packet {
 
 pub struct Renderer {
     pub sprite: Sprite,
-    graph: Graph<'static, Packet, { 2 * TILES }, TILES>,
+    graph: Graph<'static, Packet, { 3 * TILES }, { 2 * TILES }>,
 }
 
 impl Renderer {
@@ -56,15 +56,24 @@ impl Renderer {
                     scene::draw(&mut work.pixels, tile, &packet.sprite, &work.visible);
                 });
             });
+            // The RHI thread borrows each tile as soon as it is drawn, while the workers draw the rest.
+            let upload = graph.add_on(&RHI, "upload", move |rhi, packet: &Packet, cx| {
+                packet.with_tile(cx, tile, |work| rhi.upload(tile, &work.pixels));
+            });
             let fits = "the graph's type has room";
-            graph.order(cull.expect(fits), draw.expect(fits)).expect(fits);
+            let [cull, draw, upload] = [cull.expect(fits), draw.expect(fits), upload.expect(fits)];
+            graph.order(cull, draw).expect(fits);
+            graph.order(draw, upload).expect(fits);
+            // Sparks gather near the ground, so the lower tiles take longest and should begin first.
+            graph.set_cost(draw, 1 + tile as u32).expect("the node is this graph's");
         }
         Self { sprite: Sprite::default(), graph }
     }
 
     pub fn draw(&mut self, cx: &Context, packet: &'static mut Packet) {
         packet.sprite = self.sprite;
-        self.graph.run(cx, &TASKS, packet).expect("it has no cycle, and no task panics");
+        // Shielded, so that a frame is never shown half drawn.
+        self.graph.run(&cx.shielded(), &TASKS, packet).expect("the RHI thread outlives this one");
         RHI.task()
             .name("present")
             .spawn(cx, |rhi, cx| rhi.present(cx, packet))

@@ -6,7 +6,7 @@ use threadbare::{Context, Instant, channel::spsc::Sender};
 use crate::{
     PACKETS, STATS,
     render::Packet,
-    scene::{BLACK, Picture},
+    scene::{BLACK, Picture, Tile},
 };
 
 static SCREEN: ConstStaticCell<Picture> = ConstStaticCell::new(BLACK);
@@ -29,12 +29,14 @@ impl Rhi {
         rhi
     }
 
-    pub fn present(&mut self, cx: &Context, packet: &'static mut Packet) {
-        for (shown, tile) in
-            self.screen.iter_mut().flat_map(|screen| &mut **screen).zip(&mut packet.tiles)
-        {
-            *shown = tile.get_mut().pixels;
+    pub fn upload(&mut self, tile: usize, pixels: &Tile) {
+        if let Some(screen) = &mut self.screen {
+            screen[tile] = *pixels;
         }
+    }
+
+    /// Ends a frame whose tiles have all been uploaded.
+    pub fn present(&mut self, cx: &Context, packet: &'static mut Packet) {
         let now = Instant::now();
         let time = now - core::mem::replace(&mut self.last_shown, now);
         STATS
