@@ -3,10 +3,12 @@
 #[cfg(feature = "async")]
 mod coroutine;
 mod fork;
+mod frame;
 mod interrupt;
 mod named;
 mod pool;
 mod spawn;
+mod stop;
 mod wait;
 
 use threadbare::{
@@ -24,6 +26,8 @@ pub(super) const ALL: super::Part = &[
     named::TESTS,
     pool::TESTS,
     fork::TESTS,
+    frame::TESTS,
+    stop::TESTS,
     interrupt::TESTS,
     #[cfg(feature = "async")]
     coroutine::TESTS,
