@@ -18,7 +18,6 @@ use super::{TASKS, Threads, Workers, dag, on_new_thread, repeat};
 
 pub fn cases(bench: &mut Bench, all: Threads) {
     named(bench, "shape.task.named", all, 20_000, 1);
-    named(bench, "shape.task.named.tenfold", all, 200_000, 1);
     named(bench, "shape.task.named.frames", all, 100, 200);
     named(bench, "shape.task.named.answer", all, 0, 2_000);
     pipe(bench, "shape.task.pipe", all);

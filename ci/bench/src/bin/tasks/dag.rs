@@ -69,6 +69,11 @@ impl Dag {
         Sample { checksum, ..timed }
     }
 
+    /// How many tasks one call of [`time`](Self::time) runs.
+    pub fn tasks_run(&self) -> u64 {
+        self.steps.len() as u64 * (self.repeats + 1)
+    }
+
     fn serial(&self) -> Sample {
         self.time(|| self.steps.iter().for_each(|step| step.run(&self.cells)))
     }
@@ -110,7 +115,7 @@ impl Dag {
             };
             threads.rayon(|| self.time(run))
         })
-        .isolated_peer("forte", move || {
+        .isolated_reference("forte", move || {
             let counted = &Counted::new(self);
             threads.forte(|worker| {
                 self.time(|| {
@@ -200,11 +205,8 @@ pub fn fan(width: u32, work: u32) -> Dag {
 
 /// Up to three prerequisites among the last hundred tasks, and lengths from 0 to 5 µs, most short.
 pub fn irregular(tasks: u32) -> Dag {
-    let mut state = 1_u64;
-    let mut below = move |limit: u32| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as u32 % limit
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut below = move |limit: u32| random.u32(..limit);
     Dag::new(tasks, 4, |task| {
         let mut before: Vec<_> =
             (0..below(4).min(task)).map(|_| task - 1 - below(task.min(100))).collect();

@@ -1,10 +1,15 @@
 //! The scheduler. Every contender gets the same number of threads, counting the caller, starts them
 //! afresh for each sample, and does the work once before it is timed.
+//!
+//! The peers are those from which an idle thread can always take work. chili and forte share work only
+//! when the busy thread next looks, so they are shown for reference.
 
 mod bound;
 mod dag;
 mod fork;
 mod graph;
+mod hitch;
+mod share;
 mod spawned;
 mod wake;
 
@@ -34,6 +39,7 @@ fn main() -> std::process::ExitCode {
 
 fn cases(bench: &mut Bench) {
     let pair = Threads { count: 2, others_on: Some(1) };
+    hitch::cases(bench, Threads { count: 16, others_on: None });
     graph::cases(bench, pair);
     fork::cases(bench, pair);
     spawned::cases(bench, pair);
@@ -100,7 +106,7 @@ impl Threads {
         on_new_thread(|| (self.pin(), body(&pool.expect("it starts"))).1)
     }
 
-    /// For an isolated peer: stopping this pool can deadlock, and until then its heartbeat ticks.
+    /// For an isolated contender: stopping this pool can deadlock, and until then its heartbeat ticks.
     fn forte(self, body: impl FnOnce(&forte::Worker) -> Sample + Send) -> Sample {
         FORTE.resize_to(self.count - 1);
         on_new_thread(|| (self.pin(), FORTE.with_worker(body)).1)

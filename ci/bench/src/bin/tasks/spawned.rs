@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::*},
 };
 
-use bench::Bench;
+use bench::{Bench, Sample};
 use crossbeam_utils::CachePadded;
 use threadbare::{
     Context,
@@ -16,66 +16,77 @@ use super::{
     FORTE, TASKS, Threads,
     dag::{self, Dag},
     repeat,
+    share::{self, Probe},
 };
 
 static DONE: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));
 
 pub fn cases(bench: &mut Bench, all: Threads) {
-    detached::<0>(bench, "shape.task.detached", all, 20_000);
-    detached::<0>(bench, "shape.task.detached.tenfold", all, 200_000);
-    detached::<48>(bench, "shape.task.detached.48B", all, 20_000);
-    detached::<256>(bench, "shape.task.detached.boxed", all, 20_000);
+    detached::<0>(bench, "task.detached", 4.0, all, 100_000);
+
+    detached::<256>(bench, "shape.task.detached.boxed", 0.9, all, 20_000);
     awaited(bench, "shape.task.wait", all, 1, || dag::loose(10_000, 0, 1));
     awaited(bench, "shape.task.handles", all, 500, || dag::loose(500, 0, 20));
     awaited(bench, "shape.task.handles.1us", all, 500, || dag::loose(500, 750, 8));
     linked(bench, "shape.task.linked", all, || dag::chain(10_000).leak(4));
-    linked(bench, "shape.task.linked.tenfold", all, || dag::chain(100_000).leak(1));
     linked(bench, "shape.task.linked.wave", all, || dag::wave(64).leak(4));
     linked(bench, "shape.task.linked.fan", all, || dag::fan(500, 150).leak(10));
     linked(bench, "shape.task.linked.irregular", all, || dag::irregular(1_000).leak(4));
     for (name, threads) in all.shapes() {
-        detached::<0>(bench, &format!("shape.task.detached.{name}"), threads, 20_000);
-        let handles = || dag::loose(500, 750, 8);
-        awaited(bench, &format!("shape.task.handles.{name}"), threads, 500, handles);
+        detached::<0>(bench, &format!("shape.task.detached.{name}"), 0.9, threads, 20_000);
         let irregular = || dag::irregular(1_000).leak(4);
         linked(bench, &format!("shape.task.linked.{name}"), threads, irregular);
     }
 }
 
-/// Tasks whose closures have so many bytes, and whose handles are dropped at once.
-fn detached<const BYTES: usize>(bench: &mut Bench, name: &str, threads: Threads, count: u64) {
-    let Some(case) = bench.case(name) else { return };
-    let tasks = || {
-        (0..count).map(|_| black_box([0_u8; BYTES])).map(|bytes| {
-            move || _ = DONE.fetch_add(1 + u64::from(*bytes.last().unwrap_or(&0)), Release)
-        })
-    };
-    // Lets `idle` help until every task has run.
-    let until_done = |idle: &dyn Fn()| {
-        while DONE.load(Acquire) < count {
-            idle();
+/// Empty tasks whose closures have so many bytes.
+fn closures<const BYTES: usize>(count: u64) -> impl Iterator<Item = impl FnOnce() + Send> {
+    (0..count).map(|_| black_box([0_u8; BYTES])).map(|bytes| {
+        move || _ = DONE.fetch_add(1 + u64::from(*bytes.last().unwrap_or(&0)), Release)
+    })
+}
+
+/// Lets `idle` help until so many tasks have run.
+fn until_done(count: u64, idle: impl Fn()) -> u64 {
+    while DONE.load(Acquire) < count {
+        idle();
+    }
+    DONE.swap(0, Relaxed)
+}
+
+fn our_detached<const BYTES: usize>(cx: &Context, count: u64, probe: impl Probe) -> Sample {
+    repeat(1, || {
+        for task in closures::<BYTES>(count) {
+            TASKS.spawn(cx, move |_| (probe(), task()).1).expect("it waits for a slot");
         }
-        DONE.swap(0, Relaxed)
-    };
-    let ours = |cx: &Context| {
-        tasks().for_each(|task| _ = TASKS.spawn(cx, move |_| task()).expect("it waits for a slot"));
-        until_done(&|| _ = TASKS.process_until_idle(cx))
-    };
+        until_done(count, || _ = TASKS.process_until_idle(cx))
+    })
+}
+
+/// Tasks that each take a slot, and whose handles are dropped at once.
+fn detached<const BYTES: usize>(
+    bench: &mut Bench,
+    name: &str,
+    goal: f64,
+    threads: Threads,
+    count: u64,
+) {
+    let Some(case) = bench.case(name) else { return };
     let rayon = || {
-        tasks().for_each(rayon::spawn);
-        until_done(&|| _ = rayon::yield_now())
+        closures::<BYTES>(count).for_each(rayon::spawn);
+        until_done(count, || _ = rayon::yield_now())
     };
     let forte = |worker: &forte::Worker| {
-        tasks().for_each(|task| FORTE.spawn(move |_| task()));
-        until_done(&|| _ = worker.yield_now())
+        closures::<BYTES>(count).for_each(|task| FORTE.spawn(move |_| task()));
+        until_done(count, || _ = worker.yield_now())
     };
-    case.work(count, "task", count)
-        .ours(|| threads.ours(|cx| repeat(1, || ours(cx))))
+    case.goal(goal)
+        .work(count, "task", count)
+        .ours(|| threads.ours(|cx| our_detached::<BYTES>(cx, count, || ())))
         .peer("rayon", || threads.rayon(|| repeat(1, rayon)))
-        // It queues a task where no other thread can reach it, and shares one only from a later call
-        // by the spawner. If that thread blocks instead, the task does not run.
         .isolated_reference("forte", || threads.forte(|worker| repeat(1, || forte(worker))))
         .run();
+    share::print(threads, 2 * count, |cx| our_detached::<BYTES>(cx, count, share::count));
 }
 
 /// Spawns a batch of tasks, waits for all, and takes each result. The peers wait for a group, with no handles.

@@ -1,5 +1,7 @@
 //! The simulator: its own speed, and what it counts. It has a build of its own, since it is a port.
 
+mod makespan;
+
 use std::{cell::Cell, rc::Rc, time::Duration};
 
 use bench::{Bench, Sample};
@@ -12,6 +14,14 @@ use threadbare::{
 };
 use threadbare_sim::{Report, Simulation, spend};
 
+static SCHEDULER: Scheduler<256> = Scheduler::new();
+
+threadbare::layout! {
+    struct Threads {
+        workers: [Worker; 15] { stack: 4096 },
+    }
+}
+
 const TRIPS: u64 = 20_000;
 const TASKS: u64 = 4_000;
 
@@ -19,15 +29,24 @@ fn main() -> std::process::ExitCode {
     bench::main(|bench| {
         pingpong(bench);
         lines(bench);
+        makespan::case(bench);
     })
 }
 
 /// Returns the program's checksum too.
-fn simulate(simulation: Simulation, program: fn(&Context) -> u64) -> (Report, u64) {
+fn simulate(
+    simulation: Simulation,
+    program: impl FnOnce(&Context) -> u64 + 'static,
+) -> (Report, u64) {
     let sum = Rc::new(Cell::new(0));
     let output = sum.clone();
     let report = simulation.run(move || output.set(threadbare::attach("main", program)));
     (report.expect("the program ends"), sum.get())
+}
+
+/// Starts a worker for each core but the caller's.
+fn start_workers(cx: &Context) -> Threads {
+    Threads::start(cx, SCHEDULER.workers(thread::cores().len() - 1)).expect("they start")
 }
 
 /// Each sample has another seed, so both sides search as they would in a test.
@@ -76,17 +95,9 @@ fn pingpong(bench: &mut Bench) {
 }
 
 fn lines(bench: &mut Bench) {
-    static SCHEDULER: Scheduler<256> = Scheduler::new();
-    threadbare::layout! {
-        struct Threads {
-            workers: [Worker; 15] { stack: 4096 },
-        }
-    }
-
     let Some(case) = bench.case("scale.lines") else { return };
     let program = |cx: &Context| {
-        let _threads =
-            Threads::start(cx, SCHEDULER.workers(Some(thread::cores().len() - 1))).unwrap();
+        let _threads = start_workers(cx);
         let done = std::sync::atomic::AtomicU64::new(0);
         SCHEDULER.scope(cx, |scope| {
             for _ in 0..TASKS {
