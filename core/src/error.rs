@@ -6,13 +6,14 @@ use crate::{
     channel::{Closed, RecvError, SendError, TryRecvError, TrySendError, frames::FrameError},
     queue::{Full, InUse, frames::NoRoom},
     sync::{LockError, TooManyPermits},
+    task::{self, HoldError, SpawnCause, TaskError},
     wait::WaitError,
 };
 
-/// Why a wait, a queue, a channel or a lock refused.
+/// Why a wait, a queue, a channel, a lock or a scheduler refused.
 ///
 /// Each of those calls has an error of its own, with only the cases that it can meet. All convert to this
-/// one, so `?` works in a thread's loop without a heap. An item that the error handed back is dropped.
+/// one, so `?` works in a thread's loop without a heap. An item or closure that the error handed back is dropped.
 ///
 /// ```
 /// # threadbare::port!(threadbare_std::Std);
@@ -58,6 +59,14 @@ pub enum Error {
     Deadlock,
     /// A semaphore's count would overflow.
     TooManyPermits,
+    /// A task gave no result, for a reason other than the first three.
+    Task(TaskError),
+    /// A task was not spawned, for a reason other than the first three.
+    Spawn(SpawnCause),
+    /// A task cannot hold back its completion.
+    Hold(HoldError),
+    /// A graph refused a change or failed a run, for a reason other than the first three.
+    Graph(task::GraphError),
 }
 
 impl fmt::Display for Error {
@@ -73,6 +82,10 @@ impl fmt::Display for Error {
             Self::InUse => InUse.fmt(f),
             Self::Deadlock => LockError::Deadlock.fmt(f),
             Self::TooManyPermits => TooManyPermits.fmt(f),
+            Self::Task(error) => error.fmt(f),
+            Self::Spawn(cause) => cause.fmt(f),
+            Self::Hold(error) => error.fmt(f),
+            Self::Graph(error) => error.fmt(f),
         }
     }
 }
@@ -114,4 +127,9 @@ conversions! {
     }
     [] LockError { LockError::Deadlock => Self::Deadlock, LockError::Wait(why) => why.into() }
     [] TooManyPermits { TooManyPermits => Self::TooManyPermits }
+    [] TaskError { TaskError::Wait(why) => why.into(), other => Self::Task(other) }
+    [] SpawnCause { SpawnCause::Wait(why) => why.into(), other => Self::Spawn(other) }
+    [F] task::SpawnError<F> { error => error.cause.into() }
+    [] HoldError { error => Self::Hold(error) }
+    [] task::GraphError { task::GraphError::Wait(TaskError::Wait(why)) => why.into(), other => Self::Graph(other) }
 }

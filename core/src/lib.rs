@@ -79,12 +79,13 @@ pub mod channel;
 pub mod sync;
 pub mod thread;
 
-mod error;
 pub mod timer;
 
 pub mod layout;
 
 pub mod task;
+
+mod error;
 
 #[cfg(feature = "defmt")]
 mod format;

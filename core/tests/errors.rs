@@ -75,3 +75,21 @@ fn locks() {
     });
     assert_eq!(why(Semaphore::new(usize::MAX).release(1)), Some(Error::TooManyPermits));
 }
+
+#[test]
+fn tasks() {
+    use threadbare::task::{Scheduler, SpawnCause, TaskError};
+    static TASKS: Scheduler<1> = Scheduler::new();
+
+    without_time(|cx| {
+        let trigger = TASKS.trigger().unwrap();
+        assert_eq!(why(TASKS.try_spawn(|_| ())), Some(Error::Spawn(SpawnCause::Full)));
+        assert_eq!(
+            [why(TASKS.spawn(cx, |_| ())), why(trigger.wait(cx))],
+            [Some(Error::TimedOut); 2]
+        );
+        let completion = trigger.completion();
+        drop(trigger);
+        assert_eq!(why(completion.wait(cx)), Some(Error::Task(TaskError::Abandoned)));
+    });
+}

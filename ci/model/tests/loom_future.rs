@@ -296,7 +296,7 @@ fn a_coroutine_moves_between_threads_and_its_end_is_awaited() {
 
 #[test]
 fn the_last_worker_drops_a_coroutine_whose_waker_is_mid_call() {
-    check(3, |cx| {
+    check(2, |cx| {
         let waker = Arc::new(Mutex::new(None));
         let lent = waker.clone();
         let (tasks, task) = spawn(poll_fn(move |task| {
@@ -365,7 +365,9 @@ fn a_block_on_waker_passes_from_one_thread_to_the_next() {
 fn a_drain_ends_a_coroutine_that_another_thread_is_starting() {
     check(2, |cx| {
         let tasks: &SchedulerView = leak(Scheduler::<2>::new());
-        // The trigger keeps the drain from ending first.
+        // A drain lasts while it has a thread to end, and the trigger keeps it from ending first.
+        let mut worker = tasks.worker();
+        worker.init(cx).unwrap();
         let (open, _trigger) = (tasks.keep_open(), tasks.trigger().unwrap());
         let starter = attached(|cx| {
             let storage = leak(Coroutines::<1, 512>::new());

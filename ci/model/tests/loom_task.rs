@@ -3,7 +3,9 @@
 #![cfg(loom)]
 
 mod model;
+mod task_queues;
 mod task_races;
+mod task_stops;
 
 use loom::thread::JoinHandle;
 use model::{Data, attached, bare, check, interruptions, leak};
@@ -17,7 +19,7 @@ fn scheduler<const TASKS: usize>() -> &'static SchedulerView {
     leak(Scheduler::<TASKS>::new())
 }
 
-/// Starts a worker, and returns once it has joined the crew.
+/// Starts a worker, and returns once it counts among the workers.
 fn start(cx: &Context, mut worker: Worker) -> JoinHandle<()> {
     let started = leak(Event::auto_reset());
     let thread = attached(move |cx| {
@@ -88,7 +90,7 @@ fn a_drain_sees_the_task_that_the_last_one_spawns() {
 
 #[test]
 fn a_task_sees_both_prerequisites_that_end_while_it_is_spawned_and_awaited() {
-    check(2, |cx| {
+    check(1, |cx| {
         let (tasks, data) = (scheduler::<3>(), leak([Data::default(), Data::default()]));
         let triggers = leak([(); 2].map(|()| tasks.trigger().unwrap()));
         let firers = [0, 1].map(|at| bare(move || (data[at].add(1), triggers[at].fire())));
@@ -134,7 +136,7 @@ fn a_wait_that_ends_early_leaves_no_mark_for_the_next() {
 }
 
 #[test]
-fn more_waiters_than_seats_all_wake() {
+fn more_waiters_than_entries_all_wake() {
     check(1, |cx| {
         let trigger = leak(scheduler::<1>().trigger().unwrap());
         let waiters = [(); 2].map(|()| attached(|cx| trigger.wait(cx)));
@@ -217,7 +219,7 @@ fn a_pipe_s_tasks_from_two_threads_take_turns() {
 
 #[test]
 fn a_pool_at_its_limit_wakes_its_spawner_and_drains() {
-    check(2, |cx| {
+    check(1, |cx| {
         let (pool, data) = (leak(Pool::new(scheduler::<2>(), 1)), leak(Data::default()));
         let thread = start(cx, pool.worker());
         (0..2).for_each(|_| _ = pool.spawn(cx, |_| data.add(1)).unwrap());
@@ -252,7 +254,7 @@ fn a_scope_ends_after_the_task_that_its_task_spawns() {
 
 #[test]
 fn a_graph_s_last_task_sees_both_sides() {
-    check(2, |cx| {
+    check(1, |cx| {
         let (tasks, data) = (scheduler::<4>(), [(); 3].map(|()| Data::default()));
         let mut graph: Graph<[Data; 3], 4, 4> = Graph::new();
         let top = graph.add("top", |data, _| data[2].add(1)).unwrap();

@@ -7,7 +7,7 @@ use threadbare_platform::Name;
 use crate::wait::WaitError;
 
 /// Why waiting for tasks, or processing them, did not succeed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum TaskError {
@@ -59,7 +59,7 @@ impl fmt::Display for TaskError {
 impl Error for TaskError {}
 
 /// Why a task was not spawned, or a trigger not made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum SpawnCause {
@@ -132,7 +132,7 @@ impl<F> fmt::Display for SpawnError<F> {
 impl<F> Error for SpawnError<F> {}
 
 /// What holds a scheduler's slots: see [`usage`](super::SchedulerView::usage).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Usage {
@@ -159,7 +159,7 @@ impl fmt::Display for Usage {
 }
 
 /// Why a task cannot [complete after](super::SchedulerView::complete_after) others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum HoldError {
@@ -210,7 +210,7 @@ impl fmt::Display for ShutdownError {
 impl Error for ShutdownError {}
 
 /// Why a thread cannot run a scheduler's tasks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum AttachError {

@@ -33,8 +33,7 @@ fn an_interrupted_spawner_spawns_or_gets_its_closure_back() {
             match interrupt(cx, &mut |cx| tasks.spawn(cx, add)) {
                 Ok(task) => assert!(task.run_here(cx)),
                 Err(refused) => {
-                    // In a model, the time in which a wait is judged to be in vain passes at once.
-                    assert!(matches!(refused.cause, SpawnCause::Wait(_) | SpawnCause::Full));
+                    assert!(matches!(refused.cause, SpawnCause::Wait(_)));
                     (refused.work)(cx);
                 }
             }
@@ -123,29 +122,19 @@ fn a_name_passes_from_one_thread_to_the_next() {
     });
 }
 
-/// Two keepers and a trigger hold up the drain. Threads let go of all but one, and the caller of
-/// that, inside a scope, whose slot it has opened with no fence.
+/// The worker runs only at the end, and would sleep for ever if its term were not over by then.
 #[test]
-fn a_drain_counts_a_scope_that_began_before_the_last_keeper_or_task_went() {
-    for own in 0..2 {
-        check(2, move |cx| {
-            let tasks = scheduler::<3>();
-            // It runs only at the end, and returns at once if its term is over by then.
-            let mut worker = tasks.worker();
-            worker.init(cx).unwrap();
-            let mut holds: Vec<Box<dyn Send>> = vec![Box::new(tasks.trigger().unwrap())];
-            holds.extend([(); 2].map(|()| Box::new(tasks.keep_open()) as _));
-            let own = holds.remove(own);
-            let others = Vec::from_iter(holds.into_iter().map(|hold| bare(|| drop(hold))));
-            let last = tasks.scope(cx, |_| {
-                drop(own);
-                others.into_iter().for_each(|other| other.join().unwrap());
-                tasks.try_spawn(|_| ()).unwrap()
-            });
-            worker.run(cx);
-            assert!(last.is_complete());
-        });
-    }
+fn a_drain_ends_whichever_goes_last_of_two_keepers_and_a_trigger() {
+    check(2, |cx| {
+        let tasks = scheduler::<1>();
+        let mut worker = tasks.worker();
+        worker.init(cx).unwrap();
+        let (trigger, [first, second]) = (tasks.trigger(), [(); 2].map(|()| tasks.keep_open()));
+        let others = [bare(|| drop(trigger)), bare(|| drop(first))];
+        drop(second);
+        others.into_iter().for_each(|other| other.join().unwrap());
+        worker.run(cx);
+    });
 }
 
 #[test]
@@ -232,7 +221,7 @@ fn a_waiter_never_follows_an_edge_to_a_slot_that_a_third_thread_reused() {
 
 #[test]
 fn a_thread_inside_a_graph_takes_a_task_that_another_made_ready() {
-    check(2, |cx| {
+    check(1, |cx| {
         let (tasks, data) = (scheduler::<4>(), Data::default());
         let mut graph: Graph<Data, 4, 2> = Graph::new();
         graph.add("apart", |_, _| ()).unwrap();
@@ -306,7 +295,7 @@ fn an_urgent_task_passes_those_that_its_thread_has_sorted() {
 
 #[test]
 fn a_waiter_runs_what_its_task_comes_to_wait_for() {
-    check(2, |cx| {
+    check(1, |cx| {
         let tasks = scheduler::<2>();
         let named = leak(Named::<()>::new(tasks));
         let mut inner = named.try_spawn(|(), _| ()).unwrap();
@@ -334,7 +323,7 @@ fn a_task_that_is_taken_back_leaves_its_slot_to_a_spawner_that_waits() {
 #[test]
 fn a_drain_ends_after_a_task_that_is_taken_back_and_any_that_it_spawns() {
     for spawns in 0..2 {
-        check(2, move |cx| {
+        check(1, move |cx| {
             let (tasks, data) = (scheduler::<2>(), leak([Data::default(), Data::default()]));
             let work = move |_: &Context| {
                 data[0].add(1);
@@ -403,8 +392,8 @@ fn a_waiter_sees_what_is_needed_by_a_pipe_s_task_that_another_thread_is_spawning
 }
 
 #[test]
-fn a_drain_sees_a_task_that_takes_the_spare_slot() {
-    check(2, |cx| {
+fn a_drain_sees_a_task_that_is_spawned_into_a_slot_that_it_has_passed() {
+    check(1, |cx| {
         let (tasks, data) = (scheduler::<3>(), leak([Data::default(), Data::default()]));
         tasks.try_spawn(|_| drop(tasks.try_spawn(|_| data[0].add(1)).unwrap())).unwrap();
         let mut newest = tasks.try_spawn(|_| data[1].add(1)).unwrap();

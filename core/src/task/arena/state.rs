@@ -258,7 +258,8 @@ impl AtomicState {
     /// For the thread that has just allocated the slot. Release: pairs with a claim.
     #[inline(always)]
     pub(crate) fn reset(&self, state: State) {
-        self.0.store(state.0, Release);
+        // Loom lets a plain store come before an update that read an older value, which no processor does.
+        if cfg!(loom) { _ = self.0.swap(state.0, Release) } else { self.0.store(state.0, Release) }
     }
 
     /// Changes the word unless `change` declines, and returns its old and its new value.

@@ -75,16 +75,18 @@ impl Ending {
         let request = |word: u32| {
             (word & MEMBERS != 0).then(|| word & !REQUEST | (word & REQUEST).max(backlog as u32))
         };
-        self.0.fetch_update(Relaxed, Relaxed, request).is_ok_and(|old| old & REQUEST == 0)
+        // UNMODELLED Release: the caller has fenced. It pairs with `finish`.
+        self.0.fetch_update(Release, Relaxed, request).is_ok_and(|old| old & REQUEST == 0)
     }
 
     /// Begins the next term if there is a request and the work `is_done`, and returns whether it did.
     pub(super) fn finish(&self, is_done: impl FnOnce() -> bool) -> bool {
-        let term = self.term();
+        // Acquire: pairs with `request`, so that `is_done` sees the tasks that were spawned before it.
+        let seen = self.0.load(Acquire);
         let finish = |word: u32| {
-            (word & REQUEST != 0 && Term(word / TERM) == term)
+            (word & REQUEST != 0 && word / TERM == seen / TERM)
                 .then(|| (word & !REQUEST).wrapping_add(TERM))
         };
-        self.is_requested() && is_done() && self.0.fetch_update(Release, Relaxed, finish).is_ok()
+        seen & REQUEST != 0 && is_done() && self.0.fetch_update(Release, Relaxed, finish).is_ok()
     }
 }

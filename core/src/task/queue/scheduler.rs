@@ -76,32 +76,32 @@ pub struct SchedulerView<S: ?Sized = [Slot]> {
 
 impl<const TASKS: usize> Scheduler<TASKS> {
     const_fn! {
-           /// A scheduler with no tasks and no workers.
-           pub const fn new() -> Self {
-               Self {
-                   workers: WorkerSet::new(),
-                   ready: ReadyQueues::new(),
-                   cursor: Padded(AtomicUsize::new(0)),
-                   idle_workers: Padded(Sleepers::new()),
-                   waiters: Padded(Sleepers::new()),
-                   observers: Padded(AtomicUsize::new(0)),
-                   progress: Padded(AtomicUsize::new(0)),
-                   changes: AtomicUsize::new(0),
-                   straggler: AtomicUsize::new(0),
-                   waits: Mutex::new(Waits { first: ptr::null(), searches: 0 }),
-                   hooks: Locked::new(ptr::null()),
-                   named_threads: AtomicUsize::new(0),
-                   keepers: AtomicUsize::new(0),
-                   #[cfg(feature = "async")]
-                   timers: Padded(crate::wait::TimerQueue::new()),
-                   #[cfg(feature = "async")]
-                   drains: AtomicUsize::new(0),
-    #[cfg(feature = "async")]
-    timer_slack: AtomicUsize::new(0),
-                   arena: Arena::new(),
-               }
-           }
-       }
+        /// A scheduler with no tasks and no workers.
+        pub const fn new() -> Self {
+            Self {
+                workers: WorkerSet::new(),
+                ready: ReadyQueues::new(),
+                cursor: Padded(AtomicUsize::new(0)),
+                idle_workers: Padded(Sleepers::new()),
+                waiters: Padded(Sleepers::new()),
+                observers: Padded(AtomicUsize::new(0)),
+                progress: Padded(AtomicUsize::new(0)),
+                changes: AtomicUsize::new(0),
+                straggler: AtomicUsize::new(0),
+                waits: Mutex::new(Waits { first: ptr::null(), searches: 0 }),
+                hooks: Locked::new(ptr::null()),
+                named_threads: AtomicUsize::new(0),
+                keepers: AtomicUsize::new(0),
+                #[cfg(feature = "async")]
+                timers: Padded(crate::wait::TimerQueue::new()),
+                #[cfg(feature = "async")]
+                drains: AtomicUsize::new(0),
+                #[cfg(feature = "async")]
+                timer_slack: AtomicUsize::new(0),
+                arena: Arena::new(),
+            }
+        }
+    }
 }
 
 impl<const TASKS: usize> Default for Scheduler<TASKS> {

@@ -136,12 +136,12 @@ impl SchedulerView {
         self.request_end(pool.unwrap_or(&self.workers), backlog);
         #[cfg(feature = "async")]
         if pool.is_none() {
-            use crate::task::arena::Kind;
-            let has_begun = |state: crate::task::arena::State| {
-                state.is(Kind::Coroutine) && !state.is_unstarted()
-            };
             self.for_each_open(&mut |held| {
-                _ = has_begun(held.slot.state.get()).then(|| self.stop(held.slot))
+                // A write, so that we see a coroutine's first claim, or its poller sees the request.
+                let state = held.slot.state.set(0);
+                if state.is(crate::task::arena::Kind::Coroutine) && !state.is_unstarted() {
+                    self.stop(held.slot);
+                }
             });
         }
         self.settle(pool);

@@ -214,7 +214,9 @@ impl<'a> Run<'a> {
                     }
                 });
                 let waited = |it: &&Span<'_>| {
-                    it.ready + SLACK < time && time + SLACK < it.begun && !self.is_being_split(it.piece, time)
+                    it.ready + SLACK < time
+                        && time + SLACK < it.begun
+                        && !self.is_being_split(it.piece, time)
                 };
                 if let Some(other) =
                     self.meant_for(thread).filter(waited).find(|it| least[it.id] > most[id])
