@@ -371,7 +371,7 @@ fn a_drain_ends_a_coroutine_that_another_thread_is_starting() {
         let (open, _trigger) = (tasks.keep_open(), tasks.trigger().unwrap());
         let starter = attached(|cx| {
             let storage = leak(Coroutines::<1, 512>::new());
-            let coroutine = tasks.spawn_future(storage, pending::<()>()).unwrap();
+            let coroutine = tasks.task().spawn_source(storage, pending::<()>()).unwrap();
             tasks.process_until_idle(cx).unwrap();
             coroutine
         });

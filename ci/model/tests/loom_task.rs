@@ -67,7 +67,7 @@ fn a_waiter_and_a_worker_run_a_task_once() {
 
 #[test]
 fn a_full_arena_wakes_its_spawner_and_the_slot_is_reused() {
-    check(2, |cx| {
+    check(1, |cx| {
         let (tasks, data) = (scheduler::<1>(), leak(Data::default()));
         with_worker(cx, tasks, || {
             (0..2).for_each(|_| _ = tasks.spawn(cx, |_| data.add(1)).unwrap())

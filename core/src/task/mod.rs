@@ -51,7 +51,7 @@
 //! safe while a lock is held, and needs no workers. A wait for something that the waiter holds
 //! up, or one that is nested too deep, is an error. If there are workers, other threads leave two kinds of
 //! task to them: all, in a wait with a deadline outside any task, since one could overrun it; and those
-//! that another thread spawned, since their stop is not the waiter's.
+//! of another thread, since their stop is not the waiter's. [`Task::wait`] makes its task the waiter's own.
 //!
 //! # What does not compile
 //!

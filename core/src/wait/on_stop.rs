@@ -175,7 +175,7 @@ impl Context<'_> {
     }
 
     #[inline(always)]
-    fn with_thread_hook<T>(
+    pub(crate) fn with_thread_hook<T>(
         &self,
         hook: impl FnOnce() + Send,
         is_immediate: bool,

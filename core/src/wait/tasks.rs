@@ -36,9 +36,8 @@ pub(crate) struct TaskLocal {
     /// The address of the `WorkerSet` that the thread is serving, and its index there.
     pub(crate) set: Cell<usize>,
     pub(crate) index: Cell<u8>,
-    /// The address of the scheduler whose named thread it is, and under how many names.
-    pub(crate) named_in: Cell<usize>,
-    pub(crate) names: Cell<u8>,
+    /// The `Inbox` of the newest name that it is attached under, or null.
+    pub(crate) named: Cell<*const ()>,
     /// The `Fork` of the innermost scope whose work it is doing, and how many of that scope's tasks it is
     /// running inside one another's `spawn`.
     pub(crate) scope: Cell<*const ()>,
@@ -54,10 +53,9 @@ impl TaskLocal {
     pub(super) fn new() -> Self {
         // Opaque, or all of this is cleared by a routine that firmware would link for nothing else.
         let null: *const () = black_box(ptr::null());
-        let ([scope, offer, backing], [set, named_in]) =
-            ([null; 3].map(Cell::new), [null.addr(); 2].map(Cell::new));
-        let [index, names, nesting] = [0; 3].map(Cell::new);
-        Self { frame: Cell::new(None), set, index, named_in, names, scope, nesting, offer, backing }
+        let [named, scope, offer, backing] = [null; 4].map(Cell::new);
+        let (set, [index, nesting]) = (Cell::new(null.addr()), [0; 2].map(Cell::new));
+        Self { frame: Cell::new(None), set, index, named, scope, nesting, offer, backing }
     }
 
     #[inline(always)]

@@ -174,6 +174,15 @@ impl Arena {
         Some(slot)
     }
 
+    /// Gives a new slot the next of its serial numbers, which differ by the capacity.
+    #[inline]
+    pub(crate) fn number(&self, slot: &Slot) {
+        let next = slot.serial.load(Relaxed).checked_add(self.capacity() as u32);
+        let first = self.index_of(slot) as u32 + 1;
+        slot.serial
+            .store(next.filter(|&next| next > self.capacity() as u32).unwrap_or(first), Relaxed);
+    }
+
     /// Frees a slot, and fences as a waker does.
     #[inline]
     pub(crate) fn free(&self, slot: &Slot) {
@@ -188,10 +197,11 @@ impl Arena {
     /// outcome of that.
     #[inline]
     pub(crate) fn link(&self, slot: &Slot, edge: usize, to: &'static Slot) -> Option<Outcome> {
-        let (number, edge) = (self.index_of(slot) * 4 + edge + 1, &slot.edges[edge % EDGES]);
-        edge.prerequisite.set(Some(to));
-        let outcome = to.refs.push(number as u32, |next| edge.next.store(next, Relaxed))?;
-        edge.prerequisite.set(None);
+        let (number, edge) = (self.index_of(slot) * 4 + edge + 1, edge % EDGES);
+        slot.edges[edge].set(Some(to));
+        let outcome =
+            to.refs.push(number as u32, |next| slot.next_edges[edge].store(next, Relaxed))?;
+        slot.edges[edge].set(None);
         Some(outcome)
     }
 
@@ -200,7 +210,7 @@ impl Arena {
     fn edge(&'static self, number: u32) -> Option<(&'static Slot, usize, u32)> {
         let position = number.checked_sub(1)? as usize;
         let slot = self.slots.get(position / 4)?;
-        Some((slot, position % 4, slot.edges.get(position % 4)?.next.load(Relaxed)))
+        Some((slot, position % 4, slot.next_edges.get(position % 4)?.load(Relaxed)))
     }
 
     /// Makes a slot complete, after which it may be reused at any moment. Also gives each dependant with the
@@ -217,14 +227,14 @@ impl Arena {
             while let Some((dependant, edge, next)) =
                 self.edge(number).filter(|_| number != cleared)
             {
-                dependant.edges[edge].prerequisite.set(None);
+                dependant.edges[edge].set(None);
                 number = next;
             }
             cleared = newest;
         });
         let (mut number, mut oldest) = (closed.newest_edge, 0);
         while let Some((dependant, edge, next)) = self.edge(number) {
-            dependant.edges[edge].next.store(oldest, Relaxed);
+            dependant.next_edges[edge].store(oldest, Relaxed);
             (oldest, number) = (number, next);
         }
         let dependants = iter::from_fn(move || {

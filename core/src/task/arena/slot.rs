@@ -75,14 +75,6 @@ impl SlotPtr {
     }
 }
 
-/// A task's need of another.
-pub(crate) struct Edge {
-    /// Cleared before the prerequisite's slot can be reused.
-    pub(crate) prerequisite: SlotPtr,
-    /// The number of the next edge in the prerequisite's list, or 0.
-    pub(super) next: AtomicU32,
-}
-
 struct Work {
     call: Option<Call>,
     /// The closure, and then the result.
@@ -96,6 +88,8 @@ struct Work {
 #[cfg_attr(all(target_has_atomic = "64", target_pointer_width = "64"), repr(align(64)))]
 pub struct Slot {
     pub(crate) state: AtomicState,
+    /// A number for its task that no other of the scheduler's has, until the numbers wrap.
+    pub(crate) serial: AtomicU32,
     pub(crate) refs: Refs,
     /// Where it runs: see `Target`.
     pub(crate) target: AtomicPtr<()>,
@@ -107,7 +101,12 @@ pub struct Slot {
     pub(crate) next: SlotPtr,
     /// The spawner's until the task is launched, then its claimant's, and then its handle's.
     work: UnsafeCell<Work>,
-    pub(crate) edges: [Edge; EDGES],
+    /// Its prerequisites. Each is cleared before that slot can be reused.
+    pub(crate) edges: [SlotPtr; EDGES],
+    /// For each edge, the number of the next in the prerequisite's list, or 0.
+    pub(super) next_edges: [AtomicU32; EDGES],
+    /// The `serial` of the task that it belongs to, or 0 if it belongs directly to its thread.
+    pub(crate) parent: AtomicU32,
     /// The link of the list that `RAISING` puts it in.
     pub(crate) next_raised: SlotPtr,
     /// The last search to pass it, and the slot from which that came. Both are under the waits' mutex.
@@ -140,6 +139,7 @@ impl Slot {
         pub(crate) const fn new() -> Self {
             Self {
                 state: AtomicState::new(),
+                serial: AtomicU32::new(0),
                 refs: Refs::new(),
                 target: AtomicPtr::new(ptr::null_mut()),
                 owner: AtomicUsize::new(0),
@@ -151,7 +151,9 @@ impl Slot {
                     #[cfg(feature = "trace")]
                     name: None,
                 }),
-                edges: const_array![Edge { prerequisite: SlotPtr::new(), next: AtomicU32::new(0) }; EDGES],
+                edges: const_array![SlotPtr::new(); EDGES],
+                next_edges: const_array![AtomicU32::new(0); EDGES],
+                parent: AtomicU32::new(0),
                 next_raised: SlotPtr::new(),
                 search: AtomicUsize::new(0),
                 reached_from: SlotPtr::new(),

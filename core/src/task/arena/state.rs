@@ -93,6 +93,7 @@ const KIND: Field = (4, 7);
 const CLASS: Field = (7, 7);
 const INBOX_QUEUE: Field = (10, 3);
 const PENDING: Field = (12, 7);
+const LEVEL: Field = (26, 63);
 
 impl State {
     /// It has been claimed, at least once.
@@ -211,6 +212,17 @@ impl State {
     #[inline(always)]
     pub(crate) fn with_pending(self, pending: usize) -> Self {
         self.set(PENDING, pending as u32)
+    }
+
+    /// For the half of a join, how many joins it is inside, itself included. For all else, 0.
+    #[inline(always)]
+    pub(crate) fn level(self) -> u32 {
+        self.get(LEVEL)
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_level(self, level: u32) -> Self {
+        self.set(LEVEL, level.min(LEVEL.1))
     }
 
     /// Its lane, or `LANES` and more if its class has none.

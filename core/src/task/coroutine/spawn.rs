@@ -112,7 +112,7 @@ macro_rules! spawn_future {
             }
 
             /// As [`spawn_future`](Self::spawn_future), for a coroutine that would go on for ever. A layout's
-            /// `drain` waits for every other, and [stops](Task::stop) this one.
+            /// `drain` and the last `KeepOpen` wait for every other, and [stop](Task::stop) this one.
             ///
             /// # Errors
             ///

@@ -17,7 +17,7 @@ use crate::{
 /// starts as all zeros.
 ///
 /// `spawn_future` moves a future here and gives a [`Task`](crate::task::Task), which takes one of the
-/// scheduler's slots as any does. A layout's drain waits for a coroutine, unless it is a [source](crate::task::Builder::source).
+/// scheduler's slots as any does. A layout's drain waits for a coroutine, unless it is a [source](crate::task::Builder::spawn_source).
 /// It is dropped at its next `await` by a shutdown, by the
 /// stop of the last worker or of its named thread, and by [`Task::stop`](crate::task::Task::stop).
 ///

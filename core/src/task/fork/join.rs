@@ -30,6 +30,15 @@ struct Offer<'a> {
 }
 
 impl Offer<'_> {
+    /// The level of the innermost join that the caller is in, on this thread or on its forker's.
+    #[inline]
+    fn level(cx: &Context, fork: &Fork) -> u32 {
+        // SAFETY: it is further up this thread's stack.
+        let own = unsafe { cx.local.tasks.offer.get().cast::<Offer>().as_ref() };
+        let forker = fork.origin.frame.map_or(0, |frame| frame.slot.state.get().level());
+        own.map_or(0, |offer| offer.fork.level).max(forker)
+    }
+
     /// The slot of the offer on which the next join may rely, if there are enough. Older ones are taken first.
     #[inline]
     fn backing(cx: &Context) -> Option<&'static Slot> {
@@ -109,13 +118,14 @@ impl SchedulerView {
         a: impl FnOnce(&Context) -> A,
         b: impl FnOnce(&Context) -> B + Send,
     ) -> (A, B) {
-        let fork = &Fork::new(self, cx);
+        let mut fork = Fork::new(self, cx);
         if fork.set().is_empty() || !fork.set().has_idle() && is_on_offer(Offer::backing(cx)) {
             return (a(cx), b(cx));
         }
+        fork.level = Offer::level(cx, &fork) + 1;
         let (mut a, mut b, mut first, mut second) = (Some(a), Some(b), None, None);
         let mut half = |cx: &Context| second = b.take().map(|b| b(cx));
-        offering(cx, fork, &mut half, &mut || first = a.take().map(|a| a(cx)));
+        offering(cx, &fork, &mut half, &mut || first = a.take().map(|a| a(cx)));
         let second = second.or_else(|| b.map(|b| b(cx)));
         first.zip(second).unwrap_or_else(|| unreachable!())
     }

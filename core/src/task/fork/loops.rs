@@ -54,13 +54,23 @@ impl Loop<'_> {
 
     fn offer(&self, cx: &Context, threads: Range<usize>) -> bool {
         // SAFETY: `run_loop` waits for the fork, and keeps the loop until then.
-        unsafe { self.fork.offer(cx, move |cx| self.take_part(cx, threads)) }.is_ok()
+        unsafe { self.fork.offer(cx, move |cx| self.help(cx, threads)) }.is_ok()
+    }
+
+    fn has_work(&self) -> bool {
+        self.shares.iter().any(|share| share.next.load(Relaxed) < share.end)
+    }
+
+    /// Takes up an offer. A thread that it was not meant for leaves it open for those that it was.
+    fn help(&self, cx: &Context, threads: Range<usize>) {
+        let is_passed_on =
+            !self.fork.is_for(cx) && self.has_work() && self.offer(cx, threads.clone());
+        self.take_part(cx, if is_passed_on { threads.start..threads.start + 1 } else { threads });
     }
 
     /// Offers the parts of some threads but the first, and then plays that.
     fn take_part(&self, cx: &Context, Range { start, mut end }: Range<usize>) {
-        let has_work = || self.shares.iter().any(|share| share.next.load(Relaxed) < share.end);
-        while end - start > 1 && has_work() && self.offer(cx, start.midpoint(end)..end) {
+        while end - start > 1 && self.has_work() && self.offer(cx, start.midpoint(end)..end) {
             end = start.midpoint(end);
         }
         let (before, own) = self.shares.split_at(start % self.shares.len().max(1));
@@ -244,8 +254,7 @@ impl SchedulerView {
     /// If it goes `one_by_one`, each piece is one index.
     fn run_loop(&'static self, cx: &Context, len: usize, one_by_one: bool, body: Body) {
         let fork = &Fork::new(self, cx);
-        let is_member = cx.local.tasks.set.get() == fork.set().address();
-        let threads = (fork.set().len() + usize::from(!is_member)).min(len);
+        let threads = (fork.set().len() + usize::from(!fork.is_for(cx))).min(len);
         if threads < 2 || !bound::can_block() {
             return body(0..len, cx);
         }

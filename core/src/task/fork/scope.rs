@@ -101,7 +101,7 @@ impl SchedulerView {
         let mut result = None;
         {
             let (_inside, _end) = (Inside::new(cx, &scope.fork, 0), End(cx, scope));
-            scope.fork.catch(|| result = Some(body(scope)));
+            scope.fork.catch(|| result = Some(scope.fork.passing_stop(cx, || body(scope))));
         }
         // SAFETY: this is the forker, and `End` has waited.
         unsafe { scope.fork.resume_panic() };

@@ -10,7 +10,6 @@ pub(crate) use completions::holds_of;
 pub(crate) use completions::{AsGoals, Both, Many};
 
 use crate::{
-    atomic::Ordering::Relaxed,
     park::Parker,
     task::{
         TaskError,
@@ -136,10 +135,7 @@ impl<T> Task<T> {
     pub fn wait(&mut self, cx: &Context) -> Result<T, TaskError> {
         if let Ok(held) = &self.completion.0 {
             // Whoever waits for the result owns the task from now on.
-            let owner = Origin::of(cx).owner();
-            if held.slot.owner.load(Relaxed) != owner {
-                held.slot.owner.store(owner, Relaxed);
-            }
+            Origin::of(cx).adopt(held.slot);
         }
         match self.completion.wait(cx) {
             Ok(()) | Err(TaskError::Panicked | TaskError::Abandoned) => {

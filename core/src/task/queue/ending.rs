@@ -1,11 +1,11 @@
 //! How the threads of a scheduler, or of a pool, end together.
 //!
 //! ```text
-//!            request to drain              request to abandon
-//!   Open ───────────────────► Draining ─────────────────────► Abandoning
-//!    ▲                            │                                │
-//!    ├── every task is complete: the next term begins ─────────────┤
-//!    └── the last member has left: the request lapses ─────────────┘
+//!        last `KeepOpen`          `shut_down` to drain        `shut_down` to abandon
+//!   Open ───────────────► Finish ─────────────────────► Drain ───────────────────────► Abandon
+//!    ▲                      │                             │                               │
+//!    ├──────────────────────┴─ every task is complete: ───┴─ the next term begins ────────┤
+//!    └──────────────────────── the last member has left: the request lapses ──────────────┘
 //! ```
 //!
 //! A member is a thread that serves, or one that waits in `shut_down`. It ends once the term in which it
@@ -18,12 +18,28 @@ use crate::atomic::{AtomicU32, Ordering::*, const_fn};
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Backlog {
     /// Runs them, and any that they spawn.
-    Drain = 1,
+    Drain,
     /// Drops their closures. Their waiters get [`TaskError::Abandoned`](crate::task::TaskError).
-    Abandon = 2,
+    Abandon,
 }
 
-/// Zero while it is open, and otherwise a `Backlog`.
+/// How it has been asked to end. Each goes further than the one before.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Request {
+    /// Everything runs to its end, except coroutines that are sources.
+    Finish = 1,
+    /// No coroutine is waited for.
+    Drain,
+    Abandon,
+}
+
+impl From<Backlog> for Request {
+    fn from(backlog: Backlog) -> Self {
+        if backlog == Backlog::Drain { Self::Drain } else { Self::Abandon }
+    }
+}
+
+/// Zero while it is open, and otherwise a `Request`.
 const REQUEST: u32 = 3;
 const MEMBER: u32 = 1 << 2;
 const TERM: u32 = 1 << 16;
@@ -49,12 +65,12 @@ impl Ending {
 
     #[inline]
     pub(crate) fn is_requested(&self) -> bool {
-        self.0.load(Relaxed) & REQUEST != 0
+        self.has_reached(Request::Finish)
     }
 
     #[inline]
-    pub(crate) fn is_abandoning(&self) -> bool {
-        self.0.load(Relaxed) & REQUEST == Backlog::Abandon as u32
+    pub(crate) fn has_reached(&self, request: Request) -> bool {
+        self.0.load(Relaxed) & REQUEST >= request as u32
     }
 
     pub(crate) fn join(&self) -> Term {
@@ -71,9 +87,9 @@ impl Ending {
     }
 
     /// Returns whether there was no request, and is one now.
-    pub(super) fn request(&self, backlog: Backlog) -> bool {
+    pub(super) fn request(&self, to: Request) -> bool {
         let request = |word: u32| {
-            (word & MEMBERS != 0).then(|| word & !REQUEST | (word & REQUEST).max(backlog as u32))
+            (word & MEMBERS != 0).then(|| word & !REQUEST | (word & REQUEST).max(to as u32))
         };
         // UNMODELLED Release: the caller has fenced. It pairs with `finish`.
         self.0.fetch_update(Release, Relaxed, request).is_ok_and(|old| old & REQUEST == 0)

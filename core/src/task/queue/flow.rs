@@ -1,7 +1,7 @@
 //! How a task goes from its spawn to a queue, and how its completion passes to those that need it.
 
 use super::{
-    ending::Backlog,
+    ending::Request,
     ready::Ready,
     scheduler::{Held, SchedulerView},
     sleepers::Interest,
@@ -63,8 +63,8 @@ impl SchedulerView {
         self.is_observed() && {
             // Release: pairs with `is_idle`.
             self.progress.fetch_add(1, Release);
-            self.workers.ending.is_abandoning()
-                || target.pool().is_some_and(|it| it.ending.is_abandoning())
+            self.workers.ending.has_reached(Request::Abandon)
+                || target.pool().is_some_and(|it| it.ending.has_reached(Request::Abandon))
         }
     }
 
@@ -238,9 +238,9 @@ impl SchedulerView {
 
     /// Asks the threads of the scheduler, or of a pool, to end once its tasks are complete. The caller goes
     /// on to [`settle`](Self::settle).
-    pub(crate) fn request_end(&self, set: &WorkerSet, backlog: Backlog) {
+    pub(crate) fn request_end(&self, set: &WorkerSet, request: Request) {
         self.observe();
-        if !set.ending.request(backlog) {
+        if !set.ending.request(request) {
             self.stop_observing();
         }
         // Pairs with the fence in `is_too_late`, and with that after a completion.

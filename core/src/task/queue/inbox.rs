@@ -1,6 +1,6 @@
 //! A named thread's queues.
 
-use core::ptr;
+use core::{iter, ptr};
 
 use threadbare_platform::Name;
 
@@ -25,6 +25,9 @@ pub(crate) struct Inbox {
     /// The id of the attached thread, or 0.
     owner: AtomicUsize,
     name: Locked<Option<Name>>,
+    /// While a thread is attached: the inbox of its name before this one, and the address of our scheduler.
+    older: AtomicPtr<Self>,
+    scheduler: AtomicUsize,
     /// Whether it takes tasks while no thread is attached.
     pub(crate) stays_open: AtomicBool,
     pub(crate) is_asked_to_return: AtomicBool,
@@ -46,6 +49,8 @@ impl Inbox {
             Self {
                 owner: AtomicUsize::new(0),
                 name: Locked::new(None),
+                older: AtomicPtr::new(ptr::null_mut()),
+                scheduler: AtomicUsize::new(0),
                 stays_open: AtomicBool::new(false),
                 is_asked_to_return: AtomicBool::new(false),
                 arrivals: const_array![Padded(AtomicPtr::new(ptr::null_mut())); QUEUES],
@@ -90,6 +95,36 @@ impl Inbox {
 
     pub(crate) fn release(&self) {
         self.owner.store(0, Release);
+    }
+
+    /// The inboxes of the caller's names.
+    fn attached(cx: &Context) -> impl Iterator<Item = &'static Self> {
+        // SAFETY: `attach` links only `'static` inboxes.
+        let follow = |inbox: *const Self| unsafe { inbox.as_ref() };
+        iter::successors(follow(cx.local.tasks.named.get().cast()), move |it| {
+            follow(it.older.load(Relaxed))
+        })
+    }
+
+    /// Under how many of a scheduler's names the caller is attached.
+    pub(crate) fn names(cx: &Context, scheduler: usize) -> usize {
+        Self::attached(cx).filter(|inbox| inbox.scheduler.load(Relaxed) == scheduler).count()
+    }
+
+    /// For the owner: counts it among the caller's names.
+    pub(crate) fn attach(&'static self, cx: &Context, scheduler: usize) {
+        let older = cx.local.tasks.named.replace(ptr::from_ref(self).cast());
+        self.older.store(older.cast_mut().cast(), Relaxed);
+        self.scheduler.store(scheduler, Relaxed);
+    }
+
+    /// Undoes `attach`.
+    pub(crate) fn detach(&self, cx: &Context) {
+        let (named, older) = (&cx.local.tasks.named, self.older.load(Relaxed));
+        match Self::attached(cx).find(|newer| ptr::eq(newer.older.load(Relaxed), self)) {
+            Some(newer) => newer.older.store(older, Relaxed),
+            None => named.update(|it| if it.addr() == self.address() { older.cast() } else { it }),
+        }
     }
 
     #[inline]

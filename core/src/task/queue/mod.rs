@@ -14,7 +14,7 @@ mod target;
 mod workers;
 
 pub use ending::Backlog;
-pub(crate) use ending::Term;
+pub(crate) use ending::{Request, Term};
 pub(crate) use flow::{Needs, PIPE_EDGE};
 pub(crate) use inbox::{Inbox, MAIN, UNHURRIED};
 pub(crate) use ready::{Ready, Searcher};

@@ -25,8 +25,7 @@ impl SchedulerView {
             list = slot.next_raised.get();
             // Another thread may have raised it further, and left the rest to us.
             let (_, state) = slot.state.change(|state| state.without(State::RAISING));
-            for prerequisite in slot.edges.iter().filter_map(|edge| self.follow(&edge.prerequisite))
-            {
+            for prerequisite in slot.edges.iter().filter_map(|edge| self.follow(edge)) {
                 self.raise_one(prerequisite.slot, state.priority(), &mut list);
             }
         }

@@ -268,6 +268,42 @@ impl SchedulerView {
         self.take(self.arena.get(entry.index())?, suits, filter, || entry.remove())
     }
 
+    /// Takes the half of the outermost join, which is likely the largest, unless other work comes to hand first.
+    /// A thread that takes a small one soon leaves its forker waiting, and a join runs no unrelated work meanwhile.
+    #[inline]
+    fn take_outermost(&'static self, priority: usize) -> Option<Claim> {
+        let (lane, mut best) = (Class::WorkerFork.lane(priority), None::<(u32, _, _)>);
+        let mut compare = |slot: &'static Slot, entry| {
+            let state = slot.state.get();
+            if state.is_in(Phase::Ready)
+                && best.as_ref().is_none_or(|&(least, ..)| state.level() < least)
+            {
+                best = Some((state.level(), slot, entry));
+            }
+            (state.level() == 0).then_some(())
+        };
+        if !self.ready.hints.shared[lane % LANES].is_empty() {
+            self.arena.find(lane, 0, |slot| compare(slot, None)).is_none().then_some(())?;
+        }
+        if !self.ready.hints.local[priority % PRIORITIES].is_empty() {
+            let mut oldest =
+                self.ready.queues(priority, 0).filter_map(|queue| queue.entries().next());
+            oldest
+                .find_map(|entry| compare(self.arena.get(entry.index())?, Some(entry)))
+                .is_none()
+                .then_some(())?;
+        }
+        match best? {
+            (_, _, Some(entry)) => self.take_entry(&entry, priority, None),
+            (_, slot, None) => self.take(
+                slot,
+                |state| state.lane() == lane,
+                None,
+                || self.arena.remove(lane, slot),
+            ),
+        }
+    }
+
     fn has_local(&self, priority: usize) -> bool {
         self.ready.queues(priority, 0).any(|queue| queue.entries().next().is_some())
     }
@@ -284,7 +320,9 @@ impl SchedulerView {
         let claim = (0..PRIORITIES).find_map(|priority| {
             (first..first + 4).find_map(|place| match place % 4 {
                 0 => self.take_own(searcher, priority, None),
-                1 => self.take_shared(searcher, Class::WorkerFork.lane(priority), None),
+                1 => self
+                    .take_outermost(priority)
+                    .or_else(|| self.take_shared(searcher, Class::WorkerFork.lane(priority), None)),
                 2 => self.take_shared(searcher, Class::WorkerTask.lane(priority), None),
                 _ => self.steal(searcher, priority, None),
             })

@@ -68,11 +68,18 @@ impl<'a> Runner<'a> {
     #[inline(always)]
     pub(super) fn frame(&self, slot: &'static Slot) -> Frame<'a> {
         let origin = Origin::of(self.cx);
+        // Or else the stop would not end the wait. Forked work of a thread stands for that thread.
+        let heeds_origin = !self.serves
+            && origin.stopped_by().is_some_and(|it| it.is(self.scheduler))
+            && self.owns(slot)
+            && [0, slot.parent.load(Relaxed)].contains(&origin.task());
         Frame {
             scheduler: self.scheduler,
             slot,
             origin,
             is_fork: false,
+            heeds_origin,
+            task: slot.serial.load(Relaxed),
             is_outermost: origin.frame.is_none(),
             pool: Target::of(slot).pool(),
             depth: origin.depth() + 1,
@@ -80,6 +87,7 @@ impl<'a> Runner<'a> {
             lent: self.lent,
             held: Cell::new(None),
             ticket: OnceCell::new(),
+            waits: Cell::new(0),
         }
     }
 
@@ -163,7 +171,7 @@ impl<'a> Runner<'a> {
                 scheduler.launch(slot, [Some(gate.slot), None, None], false, None);
                 return None;
             }
-            slot.edges[0].prerequisite.set(None);
+            slot.edges[0].set(None);
         }
         scheduler.finish(slot, outcome, self.worker())
     }

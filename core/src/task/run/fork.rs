@@ -27,6 +27,8 @@ pub(crate) struct Fork<'a> {
     pub(crate) scheduler: &'static SchedulerView,
     pub(crate) origin: Origin<'a>,
     pub(crate) pool: Option<&'static WorkerSet>,
+    /// The `level` of its work's slots.
+    pub(crate) level: u32,
     /// How much of the work is queued or running.
     pending: AtomicUsize,
     has_panicked: AtomicBool,
@@ -53,13 +55,27 @@ impl<'a> Fork<'a> {
         let pool =
             origin.frame.filter(|frame| frame.scheduler.is(scheduler)).and_then(|frame| frame.pool);
         let (pending, has_panicked) = (AtomicUsize::new(0), AtomicBool::new(false));
-        Self { scheduler, origin, pool, pending, has_panicked, panic: UnsafeCell::new(None) }
+        Self {
+            scheduler,
+            origin,
+            pool,
+            level: 0,
+            pending,
+            has_panicked,
+            panic: UnsafeCell::new(None),
+        }
     }
 
     /// The threads that may take its work.
     #[inline]
     pub(crate) fn set(&self) -> &'static WorkerSet {
         self.pool.unwrap_or(&self.scheduler.workers)
+    }
+
+    /// Whether the caller is one of those. Another thread may take its work too, in a wait that needs it.
+    #[inline]
+    pub(crate) fn is_for(&self, cx: &Context) -> bool {
+        cx.local.tasks.set.get() == self.set().address()
     }
 
     #[inline]
@@ -116,6 +132,7 @@ impl<'a> Fork<'a> {
         let class = if self.pool.is_some() { Class::PoolFork } else { Class::WorkerFork };
         let state = State::new(Kind::Fork, class)
             .with_priority(self.origin.priority())
+            .with_level(self.level)
             .with_phase(Phase::Ready);
         slot.state.reset(state);
         self.scheduler.enqueue(Ready { slot, state }, self.scheduler.worker_index(cx));
@@ -151,6 +168,8 @@ impl<'a> Fork<'a> {
             slot,
             origin: *origin,
             is_fork: true,
+            heeds_origin: true,
+            task: origin.task(),
             is_outermost: outer.frame.is_none() && runner.serves,
             pool: *pool,
             depth: origin.depth().max(outer.depth()),
@@ -158,6 +177,7 @@ impl<'a> Fork<'a> {
             lent: runner.lent,
             held: Cell::new(None),
             ticket: OnceCell::new(),
+            waits: Cell::new(0),
         };
         // It also ends with the thread that runs it, or a stop of that thread could wait for ever.
         let heeds_thread = if ptr::eq(origin.limits.thread, cx.record) {
@@ -168,6 +188,13 @@ impl<'a> Fork<'a> {
         frame.enter(&cx.local.tasks, || body(&cx.for_task(heeds_thread, Some(&origin.limits))))
     }
 
+    /// For the forker: calls `body`, during which a stop of its thread reaches the work on other threads.
+    #[inline]
+    pub(crate) fn passing_stop<T>(&self, cx: &Context, body: impl FnOnce() -> T) -> T {
+        let scheduler = self.origin.stopped_by().unwrap_or(self.scheduler);
+        cx.with_thread_hook(|| scheduler.deliver_stop(true), false, body)
+    }
+
     /// Whether a thread that helps with this fork should go back to its queues, which have more urgent work.
     #[inline]
     pub(crate) fn should_give_way(&self, cx: &Context) -> bool {
@@ -176,8 +203,7 @@ impl<'a> Fork<'a> {
                 && frame.is_fork
                 && frame.slot.group.load(Relaxed).addr() == self.address()
         };
-        let frame = Frame::current(&cx.local.tasks)
-            .filter(|_| cx.local.tasks.set.get() == self.set().address());
+        let frame = Frame::current(&cx.local.tasks).filter(|_| self.is_for(cx));
         frame.filter(is_helper).is_some_and(|frame| {
             self.scheduler.has_work_above(frame.slot.state.get().priority(), self.pool)
         })

@@ -32,6 +32,14 @@ pub(crate) struct Lent {
     pub(crate) running: u8,
 }
 
+impl Lent {
+    /// Whether its borrower can run a named thread's task.
+    pub(crate) fn can_run(&self, inbox: &Inbox, state: State) -> bool {
+        core::ptr::eq(self.inbox, inbox)
+            && Inbox::free_queues(self.running).any(|it| it == state.inbox_queue())
+    }
+}
+
 /// A context and the task that it is in, as other threads may see them while that context's call lasts.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin<'a> {
@@ -57,6 +65,19 @@ impl<'a> Origin<'a> {
             .map_or(0, |frame| frame.slot.owner.load(Relaxed))
             .try_into()
             .map_or_else(|_| self.thread(), core::num::NonZero::get)
+    }
+
+    /// The serial number of the spawned task that its work belongs to, or 0.
+    #[inline]
+    pub(crate) fn task(&self) -> u32 {
+        self.frame.map_or(0, |frame| frame.task)
+    }
+
+    /// Makes a task its own.
+    #[inline]
+    pub(crate) fn adopt(&self, slot: &Slot) {
+        slot.owner.store(self.owner(), Relaxed);
+        slot.parent.store(self.task(), Relaxed);
     }
 
     #[inline]
@@ -98,6 +119,10 @@ pub(crate) struct Frame<'a> {
     /// The forker of forked work, and otherwise the caller on this thread.
     pub(crate) origin: Origin<'a>,
     pub(crate) is_fork: bool,
+    /// Whether it is stopped with its origin, as forked work is, and a task that its owner's wait runs.
+    pub(super) heeds_origin: bool,
+    /// The serial number of the spawned task that it is or was forked from, or 0.
+    pub(super) task: u32,
     /// Whether it is the only task on its thread.
     pub(crate) is_outermost: bool,
     pub(crate) pool: Option<&'static WorkerSet>,
@@ -109,6 +134,8 @@ pub(crate) struct Frame<'a> {
     pub(crate) held: Cell<Option<Held>>,
     /// For a wait of its own to hear of its stop.
     pub(super) ticket: OnceCell<Ticket>,
+    /// How many waits rely on the ticket. A wait's condition could make another.
+    pub(super) waits: Cell<u32>,
 }
 
 impl Frame<'_> {
@@ -149,28 +176,24 @@ impl Frame<'_> {
 
 impl RunningTask for Frame<'_> {
     fn is_stopped(&self) -> bool {
-        if self.is_fork {
-            self.origin.is_stopped()
-        } else {
-            self.slot.state.get().has(State::STOPPED)
-        }
+        !self.is_fork && self.slot.state.get().has(State::STOPPED)
+            || self.heeds_origin && self.origin.is_stopped()
     }
 
     unsafe fn register(&self, parker: Parker) {
-        let interest = Interest { address: 0, events: Interest::STOP };
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.stopped_by.waiters.register(
-                self.ticket.get_or_init(Ticket::default),
-                parker,
-                interest,
-            )
+        if self.waits.replace(self.waits.get() + 1) == 0 {
+            let interest = Interest { address: 0, events: Interest::STOP };
+            let ticket = self.ticket.get_or_init(Ticket::default);
+            // SAFETY: the caller's promise, and the ticket is not in use.
+            unsafe { self.stopped_by.waiters.register(ticket, parker, interest) }
         }
     }
 
     unsafe fn withdraw(&self) -> u32 {
-        // SAFETY: the caller's promise.
-        self.ticket.get().map_or(0, |ticket| unsafe { self.stopped_by.waiters.withdraw(ticket) })
+        self.waits.set(self.waits.get() - 1);
+        let ticket = self.ticket.get().filter(|_| self.waits.get() == 0);
+        // SAFETY: the caller's promise, for the wait that registered the ticket.
+        ticket.map_or(0, |ticket| unsafe { self.stopped_by.waiters.withdraw(ticket) })
     }
 
     fn on_stop(&self, cx: &Context, hook: &(dyn Fn() + Sync), body: &mut dyn FnMut()) {

@@ -15,7 +15,7 @@ use crate::{
     port::catch,
     task::{
         arena::{Claim, Kind, Outcome, Phase, Slot, State},
-        queue::{Held, Interest, Ready, SchedulerView, Target},
+        queue::{Held, Interest, Ready, Request, SchedulerView, Target},
     },
     wait::{Local, PollScope},
 };
@@ -55,9 +55,7 @@ impl Runner<'_> {
         let (Self { scheduler, cx, .. }, slot) = (*self, claim.slot);
         let ends = || {
             let state = slot.state.get();
-            state.has(State::STOPPED)
-                || scheduler.workers.ending.is_requested()
-                || state.has(State::SOURCE) && scheduler.drains.load(Relaxed) != 0
+            state.has(State::STOPPED) || scheduler.ends_coroutine(state)
         };
         // Like any task that has not started, it gets its first poll in a drain.
         let is_over = claim.state.has(State::DOOMED | State::STOPPED)
@@ -115,13 +113,23 @@ impl Runner<'_> {
 }
 
 impl SchedulerView {
+    /// Whether a shutdown or a drain drops a coroutine at its next `await`.
+    #[inline]
+    pub(crate) fn ends_coroutine(&self, state: State) -> bool {
+        let ending = &self.workers.ending;
+        match state.has(State::SOURCE) {
+            true => ending.is_requested() || self.drains.load(Relaxed) != 0,
+            false => ending.has_reached(Request::Drain),
+        }
+    }
+
     /// Lets waits see that the calling coroutine, if there is one, awaits a task.
     pub(crate) fn note_awaited(&self, awaited: &Held) {
         let note = |local: Option<&Local<'_>>| {
             let frame = Frame::current(&local?.tasks)
                 .filter(|it| it.scheduler.is(self) && it.slot.state.get().is(Kind::Coroutine))?;
-            let edge = frame.slot.edges.iter().find(|edge| edge.prerequisite.get().is_none())?;
-            edge.prerequisite.set(Some(ManuallyDrop::new(awaited.clone()).slot));
+            let edge = frame.slot.edges.iter().find(|edge| edge.get().is_none())?;
+            edge.set(Some(ManuallyDrop::new(awaited.clone()).slot));
             Some(())
         };
         Local::try_with_current(note);
@@ -131,8 +139,8 @@ impl SchedulerView {
     #[inline]
     pub(super) fn forget_awaited(&self, slot: &Slot) {
         for edge in &slot.edges {
-            let Some(awaited) = edge.prerequisite.get() else { return };
-            edge.prerequisite.set(None);
+            let Some(awaited) = edge.get() else { return };
+            edge.set(None);
             self.release(awaited);
         }
     }

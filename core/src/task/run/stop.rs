@@ -36,6 +36,9 @@ impl SchedulerView {
             self.announce(Ready { slot, state }, None);
         } else if old.is_in(Phase::Running) {
             self.deliver_stop(old.is(Kind::Task));
+        } else if old.has(State::WATCHED) {
+            // Any waiter may drop it now.
+            self.report_change();
         }
     }
 

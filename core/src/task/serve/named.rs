@@ -146,18 +146,16 @@ impl<S: 'static> Named<S> {
         self.try_attach(cx, || self.inbox.stays_open.store(false, Relaxed))
     }
 
-    fn enter(&self, cx: &Context) -> Result<(), AttachError> {
+    fn enter(&'static self, cx: &Context) -> Result<(), AttachError> {
         self.inbox.acquire(cx).then_some(()).ok_or(AttachError::InUse)?;
         self.inbox.open();
         self.scheduler.named_threads.fetch_add(1, Relaxed);
-        let local = &cx.local.tasks;
-        local.named_in.set(self.scheduler.address());
-        local.names.set(local.names.get().wrapping_add(1));
+        self.inbox.attach(cx, self.scheduler.address());
         Ok(())
     }
 
     fn leave(&'static self, cx: &Context) {
-        let (Self { scheduler, inbox, .. }, local) = (self, &cx.local.tasks);
+        let Self { scheduler, inbox, .. } = self;
         if !inbox.stays_open.load(Relaxed) {
             // A destructor that runs here must not make the thread leave again.
             let _visit = Visit::new(inbox);
@@ -166,10 +164,9 @@ impl<S: 'static> Named<S> {
             #[cfg(feature = "async")]
             scheduler.drop_coroutines(cx, Some(inbox));
         }
+        inbox.detach(cx);
         inbox.release();
         scheduler.named_threads.fetch_sub(1, Relaxed);
-        local.names.set(local.names.get().wrapping_sub(1));
-        local.named_in.update(|scheduler| if local.names.get() == 0 { 0 } else { scheduler });
         // Pairs with the fence of a spawner that counts on this thread to make room.
         // UNMODELLED SeqCst, fence: no model has a named thread leave while a spawner waits.
         fence(SeqCst);

@@ -10,7 +10,7 @@ use crate::{
     task::{
         ShutdownError, TaskError,
         arena::{Class, Outcome, Phase, Slot},
-        queue::{Backlog, Inbox, Interest, SchedulerView, Searcher, Target, WorkerSet},
+        queue::{Backlog, Inbox, Interest, Request, SchedulerView, Searcher, Target, WorkerSet},
         run::{Fork, Origin, Runner},
         wait::{Mode, Waiter},
     },
@@ -53,7 +53,7 @@ impl Drop for KeepOpen {
     fn drop(&mut self) {
         // AcqRel: the last sees the tasks of all.
         if self.0.keepers.fetch_sub(1, AcqRel) == 1 {
-            self.0.begin_ending(None, Backlog::Drain);
+            self.0.begin_ending(None, Request::Finish);
         }
     }
 }
@@ -106,7 +106,7 @@ impl SchedulerView {
             return Err(TaskError::Deadlock);
         }
         let membership = Membership::new(self, pool);
-        self.begin_ending(pool, backlog);
+        self.begin_ending(pool, backlog.into());
         if backlog == Backlog::Abandon {
             self.abandon_backlog(cx, pool);
         }
@@ -132,14 +132,17 @@ impl SchedulerView {
     }
 
     #[cold]
-    fn begin_ending(&'static self, pool: Option<&'static WorkerSet>, backlog: Backlog) {
-        self.request_end(pool.unwrap_or(&self.workers), backlog);
+    fn begin_ending(&'static self, pool: Option<&'static WorkerSet>, request: Request) {
+        self.request_end(pool.unwrap_or(&self.workers), request);
         #[cfg(feature = "async")]
         if pool.is_none() {
             self.for_each_open(&mut |held| {
                 // A write, so that we see a coroutine's first claim, or its poller sees the request.
                 let state = held.slot.state.set(0);
-                if state.is(crate::task::arena::Kind::Coroutine) && !state.is_unstarted() {
+                if state.is(crate::task::arena::Kind::Coroutine)
+                    && !state.is_unstarted()
+                    && self.ends_coroutine(state)
+                {
                     self.stop(held.slot);
                 }
             });
@@ -163,7 +166,7 @@ impl SchedulerView {
             // SAFETY: a scope is further up the stack, or waits for a task that is.
             let scope = unsafe { local.scope.get().cast::<Fork>().as_ref() };
             is_held_up |= scope.is_some_and(|fork| fork.scheduler.is(self))
-                || local.named_in.get() == self.address();
+                || Inbox::names(cx, self.address()) != 0;
             let never_comes =
                 |inbox: &Inbox| backlog == Backlog::Drain && !inbox.stays_open.load(Relaxed);
             self.for_each_open(&mut |held| {

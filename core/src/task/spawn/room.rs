@@ -8,7 +8,7 @@ use crate::{
     task::{
         SpawnCause,
         arena::{Class, Kind, Phase, Slot, USED},
-        queue::{Interest, SchedulerView, Target, Waits, WorkerSet},
+        queue::{Inbox, Interest, SchedulerView, Target, Waits, WorkerSet},
         run::Origin,
         wait::{Published, Stall, Wait},
     },
@@ -60,8 +60,7 @@ impl SchedulerView {
             return taken;
         }
         let (local, mut record) = (&cx.local.tasks, Wait::new(Origin::of(cx), &(), false, None));
-        let names =
-            if local.named_in.get() == self.address() { local.names.get().into() } else { 0 };
+        let names = Inbox::names(cx, self.address());
         record.stall = Some(Stall { set: local.set.get(), names });
         let (published, _observing) = (Published::new(self, cx, &record), Observing(self));
         self.observe();

@@ -52,14 +52,10 @@ impl Route {
             target.pool().inspect(|pool| _ = pool.jobs.fetch_sub(1, Relaxed));
             return None;
         };
-        let current = || {
-            Local::try_with_current(|local| {
-                local.map(|local| Origin::of(&Context::new(local)).owner())
-            })
-            .flatten()
-        };
-        slot.owner
-            .store(cx.map(|cx| Origin::of(cx).owner()).or_else(current).unwrap_or(0), Relaxed);
+        let adopt = |cx: &Context| Origin::of(cx).adopt(slot);
+        let by_caller = || Local::try_with_current(|it| it.map(|it| adopt(&Context::new(it))))?;
+        cx.map(adopt).or_else(by_caller).unwrap_or_else(|| slot.owner.store(0, Relaxed));
+        scheduler.arena.number(slot);
         target.store(slot);
         slot.group.store(group.map_or(ptr::null(), ptr::from_ref).cast_mut().cast(), Relaxed);
         slot.state.reset(state);
@@ -133,9 +129,9 @@ impl<'a, After: Many> Submission<'a, After> {
         let Route { scheduler, target, .. } = *self.route;
         let mut needs = self.take_needs(self.edges());
         let before = match target {
-            Target::Pipe(last) => last
-                .swap_noting(slot, &slot.edges[PIPE_EDGE].prerequisite)
-                .map(|slot| Held { scheduler, slot }),
+            Target::Pipe(last) => {
+                last.swap_noting(slot, &slot.edges[PIPE_EDGE]).map(|slot| Held { scheduler, slot })
+            }
             _ => None,
         };
         if let Some(before) = &before {

@@ -52,8 +52,20 @@ enum Step {
     DeliverStop,
 }
 
-impl Runner<'_> {
-    /// Whether a wait may run a ready task that it needs, and that no named thread has.
+impl<'a> Runner<'a> {
+    /// For a wait. Unless it is lent a state, it uses what the wait that runs its task was lent.
+    #[inline]
+    pub(crate) fn waiting(
+        scheduler: &'static SchedulerView,
+        cx: &'a Context<'a>,
+        lent: Option<Lent>,
+    ) -> Self {
+        let inherited =
+            || Frame::current(&cx.local.tasks).filter(|frame| frame.scheduler.is(scheduler))?.lent;
+        Self { scheduler, cx, serves: false, lent: lent.or_else(inherited) }
+    }
+
+    /// Whether a wait may run a ready task that it needs, without a named thread's state. Any may drop a doomed one.
     pub(crate) fn may_help_with(&self, slot: &Slot, state: State) -> bool {
         let set = Target::of(slot).pool().unwrap_or(&self.scheduler.workers);
         // A task that the waiter ran could overrun the deadline.
@@ -61,7 +73,7 @@ impl Runner<'_> {
             || self.cx.deadline().is_some() && Frame::current(&self.cx.local.tasks).is_none();
         match () {
             () if state.is_for(Class::Caller) => slot.owner.load(Relaxed) == self.cx.id().get(),
-            () if state.is_for(Class::Inbox) => false,
+            () if state.is_for(Class::Inbox) => state.has(State::DOOMED),
             () if state.has(State::DOOMED) || self.is_in(set) || set.is_empty() => true,
             () => Target::of(slot).pool().is_none() && self.owns(slot) && !is_punctual(),
         }
@@ -75,7 +87,7 @@ impl Runner<'_> {
 }
 
 impl<'a> Waiter<'a> {
-    /// A wait for tasks. Unless it is lent a state, it uses what the wait that runs its task was lent.
+    /// A wait for tasks.
     #[inline]
     pub(crate) fn new(
         scheduler: &'static SchedulerView,
@@ -84,16 +96,14 @@ impl<'a> Waiter<'a> {
         mode: Mode,
         lent: Option<Lent>,
     ) -> Self {
-        let inherited =
-            || Frame::current(&cx.local.tasks).filter(|frame| frame.scheduler.is(scheduler))?.lent;
-        let runner = Runner { scheduler, cx, serves: false, lent: lent.or_else(inherited) };
+        let runner = Runner::waiting(scheduler, cx, lent);
         Self { runner, goals, mode, fork: None, has_other_work: None }
     }
 
     /// Waits for forked work, whatever the stop flag and the deadline say.
     pub(crate) fn join(cx: &Context, fork: &Fork) {
         if fork.pending() != 0 {
-            let runner = Runner { scheduler: fork.scheduler, cx, serves: false, lent: None };
+            let runner = Runner::waiting(fork.scheduler, cx, None);
             Waiter {
                 runner,
                 goals: &(),
@@ -132,6 +142,8 @@ impl<'a> Waiter<'a> {
         let (origin, count) = (Origin::of(runner.cx), &Cell::new(goals.count()));
         let is_over =
             || self.awaited(count).is_none() && fork.is_none_or(|fork| fork.pending() == 0);
+        // With a named thread's state, it may be asked to run that thread's tasks.
+        let has_search = || runner.lent.is_some() || self.awaited(count).is_some();
         cx.checkpoint()?;
         if mode != Mode::ToTheEnd && origin.depth() >= MAX_NESTING && self.awaited(count).is_some()
         {
@@ -153,7 +165,7 @@ impl<'a> Waiter<'a> {
         let (mut must_search, mut successor) = (true, None::<Ready>);
         loop {
             let ends = is_over() || cx.needs_attention() || cx.has_expired();
-            if must_search && !ends && self.awaited(count).is_some() {
+            if must_search && !ends && has_search() {
                 let found = published
                     .with(|waits| search.next(waits, successor.as_ref().map(|it| it.slot)));
                 let is_claimed = |it: &Ready| matches!(&found, Ok(Found::Task(claim)) if core::ptr::eq(claim.slot, it.slot));
@@ -161,6 +173,11 @@ impl<'a> Waiter<'a> {
                 match found? {
                     Found::Task(claim) => successor = runner.execute(claim),
                     Found::Queue(queue) => _ = runner.run_queued(queue),
+                    Found::Wanted(queue) => {
+                        runner.run_queued(queue);
+                        // Whoever asked for it looks whether that was enough.
+                        scheduler.report_change();
+                    }
                     Found::Deadlock => return Err(TaskError::Deadlock),
                     Found::Nothing => must_search = false,
                 }
@@ -173,9 +190,9 @@ impl<'a> Waiter<'a> {
                 return cx.checkpoint().and(Err(WaitError::TimedOut)).map_err(Into::into);
             }
 
-            let awaited = self.awaited(count);
+            let (awaited, searches) = (self.awaited(count), has_search());
             let address = fork.map(Fork::address).or(awaited.map(Slot::address)).unwrap_or(0);
-            let mut events = Interest::FORK | awaited.map_or(0, |_| Interest::CHANGE);
+            let mut events = Interest::FORK | if searches { Interest::CHANGE } else { 0 };
             if mode == Mode::Any || fork.is_some() && awaited.is_some() {
                 events |= Interest::COMPLETION;
                 (0..count.get())
@@ -191,11 +208,10 @@ impl<'a> Waiter<'a> {
                 #[cfg(feature = "async")]
                 search.timers().for_each(crate::wait::TimerQueue::fire);
                 // Acquire: pairs with `report_change`.
-                let has_changed =
-                    awaited.is_some() && scheduler.changes.load(Acquire) != search.changes;
+                let has_changed = searches && scheduler.changes.load(Acquire) != search.changes;
                 match () {
                     () if is_over() => Some(Step::Over),
-                    () if has_changed || must_search && awaited.is_some() => Some(Step::Search),
+                    () if has_changed || must_search && searches => Some(Step::Search),
                     () if awaited.is_some_and(Slot::is_complete) => Some(Step::Search),
                     () if self.has_other_work.is_some_and(|has| has()) => Some(Step::Over),
                     () if !has_delivered_stop && fork.is_some_and(|it| it.origin.is_stopped()) => {
@@ -216,7 +232,9 @@ impl<'a> Waiter<'a> {
                 Step::Over => return Ok(()),
                 Step::Search => must_search |= scheduler.changes.load(Relaxed) != search.changes,
                 Step::Run(claim) => {
-                    Runner { lent: runner.lent.filter(|_| fork.is_none()), ..runner }.run(claim)
+                    // Its own forked work has no more than the forker had.
+                    Runner::waiting(scheduler, runner.cx, runner.lent.filter(|_| fork.is_none()))
+                        .run(claim)
                 }
                 Step::DeliverStop => {
                     has_delivered_stop = true;
@@ -241,7 +259,7 @@ impl SchedulerView {
         let hold = |waits: &mut _| {
             let is_cycle =
                 Search::new(Runner::serving(self, cx), &record, Mode::All).leads_to(waits, slot);
-            (!is_cycle).then(|| slot.edges[0].prerequisite.set(Some(gate))).is_some()
+            (!is_cycle).then(|| slot.edges[0].set(Some(gate))).is_some()
         };
         let is_held = self.waits.lock(cx, hold).unwrap_or_else(|_| must_block());
         if is_held && slot.state.get().has(State::WATCHED) {

@@ -6,7 +6,7 @@ use crate::{
     port::must_block,
     sync::LockError,
     task::{
-        arena::{Class, Kind, Phase, Slot, State},
+        arena::{Class, Kind, Phase, Slot, State, ones},
         queue::{Inbox, SchedulerView, Target, Waits},
         run::{Lent, Origin},
     },
@@ -56,6 +56,8 @@ pub(crate) struct Wait<'a> {
     /// Whether it ends only once all of its goals are complete.
     pub(super) is_firm: bool,
     lent: Option<Lent>,
+    /// A bit for each queue of the lent thread in which there is a task that another wait needs.
+    wanted: Cell<u8>,
     pub(crate) stall: Option<Stall>,
     /// The last search to need it, and the goal that this search has got to.
     pub(super) search: Cell<usize>,
@@ -76,6 +78,7 @@ impl<'a> Wait<'a> {
             goals,
             is_firm,
             lent,
+            wanted: Cell::new(0),
             stall: None,
             search: Cell::new(0),
             cursor: Cell::new(0),
@@ -90,10 +93,30 @@ impl<'a> Wait<'a> {
 
     /// Whether it can run a named thread's task.
     pub(super) fn can_run(&self, inbox: &Inbox, state: State) -> bool {
-        self.lent.is_some_and(|lent| {
-            ptr::eq(lent.inbox, inbox)
-                && Inbox::free_queues(lent.running).any(|it| it == state.inbox_queue())
-        })
+        self.lent.is_some_and(|lent| lent.can_run(inbox, state))
+    }
+
+    /// For a wait inside a task: asks a ready task's named thread to run it, if that thread is in a wait that can.
+    /// Returns whether that is news.
+    pub(super) fn ask_for(&self, waits: &Waits, slot: &Slot, state: State) -> bool {
+        let asks =
+            self.origin.frame.is_some() && state.is_for(Class::Inbox) && state.is_in(Phase::Ready);
+        let bit = 1 << state.inbox_queue();
+        let innermost = |inbox: &Inbox| {
+            Self::all(waits)
+                .find(|wait| wait.origin.thread() == inbox.owner())
+                .filter(|wait| wait.can_run(inbox, state))
+        };
+        let wait = Target::of(slot).inbox().filter(|_| asks).and_then(innermost);
+        wait.is_some_and(|wait| wait.wanted.replace(wait.wanted.get() | bit) & bit == 0)
+    }
+
+    /// A queue that it has been asked to run a task of.
+    pub(super) fn take_wanted(&self) -> Option<usize> {
+        let inbox = self.lent?.inbox;
+        let queue = ones(self.wanted.get().into()).find(|&queue| inbox.has_queued(queue))?;
+        self.wanted.set(self.wanted.get() & !(1 << queue));
+        Some(queue)
     }
 
     /// Whether a task cannot go on before this wait is over: the wait is inside it, or keeps its named thread.
@@ -105,8 +128,13 @@ impl<'a> Wait<'a> {
             && !state.has(State::DOOMED)
             && (state.is_unstarted() || state.is(Kind::Coroutine));
         let is_kept = |inbox: &Inbox| {
-            self.origin.chain().any(|it| it.thread() == inbox.owner())
-                && !self.can_run(inbox, state)
+            let Some(origin) = self.origin.chain().find(|it| it.thread() == inbox.owner()) else {
+                return false;
+            };
+            // If that thread is our forker's, its join runs the task for us with what its own task was lent.
+            let is_ours = origin.thread() == self.origin.thread();
+            let lent = if is_ours { self.lent } else { origin.frame.and_then(|frame| frame.lent) };
+            !lent.is_some_and(|lent| lent.can_run(inbox, state))
         };
         needs_its_thread && Target::of(slot).inbox().is_some_and(is_kept)
     }
@@ -148,7 +176,7 @@ impl<'a> Published<'a> {
         let is_watched =
             self.wait.origin.frames().any(|frame| frame.slot.state.get().has(State::WATCHED));
         let is_forked = self.wait.origin.frames().any(|frame| frame.is_fork);
-        if is_watched || is_forked || self.cx.local.tasks.names.get() != 0 {
+        if is_watched || is_forked || !self.cx.local.tasks.named.get().is_null() {
             self.scheduler.report_change();
         }
     }

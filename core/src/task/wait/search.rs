@@ -21,6 +21,8 @@ pub(super) enum Found {
     Task(Claim),
     /// The lent named thread has a needed task in this queue.
     Queue(usize),
+    /// It has one there that another task waits for. Until then, that task may keep a worker from what we need.
+    Wanted(usize),
     Deadlock,
     Nothing,
 }
@@ -98,6 +100,9 @@ impl<'a> Search<'a> {
         if let Some(found) = self.walk(waits, Aim::Help, all) {
             return found;
         }
+        if let Some(queue) = self.own.take_wanted() {
+            return Found::Wanted(queue);
+        }
         let mode = if self.may_be_deadlocked { self.mode } else { Mode::ToTheEnd };
         let mut is_held_up = |goals: core::ops::Range<usize>| {
             self.begin(waits);
@@ -162,9 +167,9 @@ impl<'a> Search<'a> {
                         || state.is_unstarted()
                         || !state.is(Kind::Coroutine));
                 let next = slot.edges.iter().filter(|_| descends).find_map(|edge| {
-                    let prerequisite = edge.prerequisite.get()?;
+                    let prerequisite = edge.get()?;
                     self.mark(prerequisite, Some(slot), || {
-                        edge.prerequisite.is(prerequisite) && self.is_needed(slot)
+                        edge.is(prerequisite) && self.is_needed(slot)
                     })
                 });
                 self.position = next.or_else(|| slot.reached_from.get());
@@ -198,11 +203,15 @@ impl<'a> Search<'a> {
             Aim::ProveDeadlock if self.own.holds_up(slot, state) => return Some(Found::Deadlock),
             Aim::Help => {
                 self.has_coroutine |= state.is(Kind::Coroutine);
-                self.may_be_deadlocked |= self.own.holds_up(slot, state);
+                let is_held_up = self.own.holds_up(slot, state);
+                self.may_be_deadlocked |= is_held_up;
                 if let Some(found) =
                     state.is_in(Phase::Ready).then(|| self.take(slot, state)).flatten()
                 {
                     return Some(found);
+                }
+                if !is_held_up && self.own.ask_for(waits, slot, state) {
+                    self.runner.scheduler.report_change();
                 }
             }
             _ => {}
@@ -222,7 +231,7 @@ impl<'a> Search<'a> {
     }
 
     fn take(&self, slot: &'static Slot, state: State) -> Option<Found> {
-        if !state.is_for(Class::Inbox) {
+        if !state.is_for(Class::Inbox) || state.has(State::DOOMED) {
             // The claim fails if the slot has been reused, since it is then not watched.
             return slot
                 .claim(|state| state.has(State::WATCHED) && self.runner.may_help_with(slot, state))

@@ -278,3 +278,82 @@ fn a_panic_in_forked_work_reaches_the_forker_with_its_payload() {
         }
     });
 }
+
+#[test]
+fn a_stop_ends_a_wait_that_is_running_the_waiters_own_task() {
+    fn wait_for_child(cx: &Context) {
+        let child = TASKS.spawn(cx, block).unwrap();
+        _ = TASKS.wait_all(cx, &child);
+        // Another worker may have had it, and then it has been spared.
+        child.stop();
+    }
+
+    with_workers(&[1, 3], |cx| {
+        let parent = TASKS.spawn(cx, wait_for_child).unwrap();
+        settle(cx);
+        parent.stop();
+        watch(cx, parent);
+        for fork in Fork::ALL {
+            let forker = move |cx: &Context| fork.run(cx, 2, &|_, cx| wait_for_child(cx));
+            let mut thread = OTHER.spawn(cx, "forker", forker).unwrap();
+            settle(cx);
+            thread.stop();
+            thread.join(cx).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_threads_stop_reaches_its_forks_before_it_comes_to_wait_for_them() {
+    with_workers(&[1], |cx| {
+        let forker = |cx: &Context| {
+            let ended = Event::auto_reset();
+            let work = |cx: &Context| (block(cx), ended.set()).1;
+            let flush = || ended.wait(&cx.shielded()).unwrap();
+            if DONE.get() == 0 {
+                return TASKS.scope(cx, |scope| (scope.spawn(cx, work), flush()).1);
+            }
+            let mut graph = Graph::<(), 1, 0>::new();
+            graph.add("work", |(), cx| work(cx)).unwrap();
+            graph.start(cx, &TASKS, &(), |_| flush()).unwrap();
+        };
+        for done in [1, 2] {
+            let mut thread = OTHER.spawn(cx, "forker", forker).unwrap();
+            settle(cx);
+            thread.stop();
+            thread.join(cx).unwrap();
+            assert_eq!(DONE.get(), done);
+        }
+    });
+}
+
+#[test]
+fn a_named_thread_drops_its_own_stopped_task_in_a_wait() {
+    with_workers(&[0, 1], |cx| {
+        GAME.attach(cx, || {
+            let mut task = GAME.spawn(cx, |_, _| ()).unwrap();
+            task.stop();
+            assert_eq!(task.wait(cx), Err(TaskError::Abandoned));
+        });
+    });
+}
+
+/// No condition may wait, but one that gets hold of a context must not leave a parker behind.
+#[test]
+fn a_wait_inside_the_condition_of_a_tasks_wait_harms_no_later_stop() {
+    struct Smuggled<'a>(&'a Context<'a>);
+    // SAFETY: it is used only on its own thread.
+    unsafe impl Sync for Smuggled<'_> {}
+
+    with_workers(&[2], |cx| {
+        let nested = |cx: &Context| {
+            let (notifier, smuggled) = (threadbare::sync::Notifier::new(), &Smuggled(cx));
+            let condition = || { smuggled }.0.sleep(ms(1)).err();
+            notifier.until(condition).wait(&cx.timeout(ms(20))).unwrap_err()
+        };
+        let blocked = TASKS.spawn(cx, block).unwrap();
+        assert_eq!(watch(cx, TASKS.spawn(cx, nested).unwrap()), WaitError::TimedOut);
+        blocked.stop();
+        watch(cx, blocked);
+    });
+}

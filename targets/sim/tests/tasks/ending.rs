@@ -160,3 +160,29 @@ fn a_named_thread_that_is_kept_open_takes_tasks_between_its_calls() {
         assert_eq!(post().unwrap_err().cause, SpawnCause::Closed);
     });
 }
+
+#[test]
+fn a_drain_finishes_a_coroutine_although_a_source_lets_go_of_the_scheduler() {
+    check(machine(1), |cx| {
+        let (mut threads, open) = (start(cx, 1), TASKS.keep_open());
+        let task = TASKS.spawn_future(&FUTURES, future::sleep(ms(50))).unwrap();
+        settle(cx);
+        drop(open);
+        threads.drain(cx).unwrap();
+        assert_eq!(task.outcome(), Some(Ok(())));
+    });
+}
+
+#[test]
+fn a_name_in_one_scheduler_holds_up_the_shutdown_of_no_other() {
+    static SECOND: Scheduler<1> = Scheduler::new();
+    static GUEST: Named = Named::new(&SECOND);
+
+    check(machine(0), |cx| {
+        GAME.attach(cx, || {
+            GUEST.attach(cx, || ());
+            assert_eq!(SECOND.shut_down(cx, Backlog::Drain), Ok(()));
+            assert_eq!(TASKS.shut_down(cx, Backlog::Drain).unwrap_err().cause, TaskError::Deadlock);
+        });
+    });
+}

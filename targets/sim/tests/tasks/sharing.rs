@@ -14,7 +14,9 @@ fn a_heavy_frame_after_light_ones_uses_every_core() {
         for fork in Fork::ALL {
             let frame = |cost| fork.run(cx, 32, &|_, _| spend(cost));
             (0..30).for_each(|_| frame(Duration::ZERO));
-            assert_eq!(millis(|| frame(ms(10))), 40, "{fork:?}");
+            // A join that waits for its other half runs nothing else, so a tree of them can take a round more.
+            let most = if matches!(fork, Fork::Join | Fork::Reduce) { 50 } else { 40 };
+            assert!((40..=most).contains(&millis(|| frame(ms(10)))), "{fork:?}");
         }
     });
 }

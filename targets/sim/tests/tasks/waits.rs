@@ -218,3 +218,36 @@ fn a_hundred_other_waiters_take_nothing_from_a_nested_wait() {
         }
     });
 }
+
+#[test]
+fn a_named_thread_that_waits_runs_its_task_that_keeps_the_only_worker() {
+    with_workers(&[1], |cx| {
+        GAME.attach(cx, || {
+            let ask = |cx: &Context| GAME.spawn(cx, |_, _| 1).unwrap().wait(cx);
+            let asker = TASKS.spawn(cx, ask).unwrap();
+            settle(cx);
+            let mut other =
+                OTHER.spawn(cx, "other", |cx| TASKS.spawn(cx, |_| ()).unwrap()).unwrap();
+            GAME.wait_all(cx, &mut 0, other.join(cx).unwrap().output).unwrap();
+            assert_eq!(watch(cx, asker), Ok(1));
+        });
+    });
+}
+
+#[test]
+fn a_named_thread_that_waits_serves_the_forks_of_its_task_wherever_they_run() {
+    with_workers(&[0, 1, 3], |cx| {
+        for fork in Fork::ALL {
+            let ask = |_, cx: &Context| {
+                spend(ms(1));
+                assert_eq!(GAME.spawn(cx, |runs, _| *runs += 1).unwrap().wait(cx), Ok(()));
+            };
+            let mut runs = 0;
+            GAME.attach(cx, || {
+                let task = TASKS.spawn(cx, move |cx| fork.run(cx, 4, &ask)).unwrap();
+                assert_eq!(GAME.wait_all(cx, &mut runs, task), Ok(()), "{fork:?}");
+            });
+            assert_eq!(runs, 4);
+        }
+    });
+}

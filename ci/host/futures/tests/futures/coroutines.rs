@@ -69,7 +69,10 @@ fn each_kind_of_shutdown_drops_them() {
         for backlog in [Some(Backlog::Drain), Some(Backlog::Abandon), None] {
             let (tasks, futures, mut workers) = scheduler(cx, 2);
             let open = tasks.keep_open();
-            let endless = spawn_endless(cx, |future| tasks.spawn_future(futures, future).unwrap());
+            let endless = spawn_endless(cx, |future| match backlog {
+                Some(_) => tasks.spawn_future(futures, future).unwrap(),
+                None => tasks.task().spawn_source(futures, future).unwrap(),
+            });
             match backlog {
                 Some(backlog) => tasks.shut_down(cx, backlog).unwrap(),
                 None => drop(open),

@@ -182,6 +182,11 @@ impl<'a> Run<'a> {
     }
 
     fn help(&self, cx: &Context) {
+        // A thread that the place was not meant for leaves it open for those that it was.
+        if !self.fork.is_for(cx) && !self.ready.is_empty() && self.offer(cx) {
+            self.work(cx, || false);
+            return;
+        }
         while self.work(cx, || self.fork.should_give_way(cx) && self.offer(cx)) {
             self.helpers.fetch_sub(1, Relaxed);
             // Pairs with the fence after a push: we see its node, or it sees that there is room for a helper.
@@ -270,7 +275,7 @@ impl<'a> Run<'a> {
     /// For the caller: takes part until every node has had its turn.
     fn wait(&self, cx: &Context, mode: Mode, lent: Option<Lent>) -> Result<(), TaskError> {
         let has_nodes = || !self.ready.is_empty();
-        let runner = Runner { scheduler: self.fork.scheduler, cx, serves: false, lent };
+        let runner = Runner::waiting(self.fork.scheduler, cx, lent);
         let waiter = Waiter {
             runner,
             goals: self,
@@ -430,6 +435,6 @@ pub(super) unsafe fn run(
         run.helpers.fetch_add(1, Relaxed);
         (!run.offer(cx)).then(|| run.helpers.fetch_sub(1, Relaxed));
     }
-    body.into_iter().for_each(|body| body(&handle));
+    body.into_iter().for_each(|body| run.fork.passing_stop(cx, || body(&handle)));
     handle.wait(cx)
 }

@@ -25,7 +25,7 @@ tests! {
     a_full_arena_hands_the_closure_back [],
     the_blocking_form_waits_for_a_slot [Threads],
     the_only_worker_does_not_wait_for_a_slot [Threads],
-    a_spawner_does_not_wait_for_its_own_handles [Threads],
+    a_spawner_that_times_out_says_what_holds_the_slots [Threads],
     a_handle_outlasts_the_reuse_of_its_slot [],
     a_completion_of_another_scheduler_is_refused [],
     a_panic_reaches_the_waiter_and_abandons_dependants [Threads, Unwinding],
@@ -153,10 +153,13 @@ fn the_only_worker_does_not_wait_for_a_slot(cx: &Context, _: &Board) {
     });
 }
 
-fn a_spawner_does_not_wait_for_its_own_handles(cx: &Context, _: &Board) {
+fn a_spawner_that_times_out_says_what_holds_the_slots(cx: &Context, _: &Board) {
     with_workers(cx, 1, &mut || {
-        let _kept = [(); CAPACITY].map(|()| TASKS.spawn(cx, |_| ()).unwrap());
-        assert_eq!(TASKS.spawn(cx, |_| ()).unwrap_err().cause, SpawnCause::Full);
+        let kept = [(); CAPACITY].map(|()| TASKS.spawn(cx, |_| ()).unwrap());
+        TASKS.wait_all(cx, &kept).unwrap();
+        let refused = TASKS.spawn(&cx.timeout(MOMENT), |_| ()).unwrap_err();
+        assert_eq!(refused.cause, SpawnCause::Wait(WaitError::TimedOut));
+        assert_eq!(refused.usage.map(|usage| usage.complete), Some(CAPACITY as u32));
     });
 }
 
