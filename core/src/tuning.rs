@@ -33,7 +33,8 @@ pub(crate) const RECHECK_MICROS: u64 = 1000;
 
 // Tasks
 
-/// After so many tasks, a worker looks in another queue first, and leaves a chain of successors.
+/// After so many tasks, a worker looks in another queue first, and leaves a chain of successors. It is also
+/// the most that a scope counts at once.
 pub(crate) const FAIR_TURN: usize = 32;
 
 /// How many of a thread's joins must have their second half on offer before it keeps one to itself. The

@@ -122,7 +122,7 @@ impl SchedulerView {
         if fork.set().is_empty() || !fork.set().has_idle() && is_on_offer(Offer::backing(cx)) {
             return (a(cx), b(cx));
         }
-        fork.level = Offer::level(cx, &fork) + 1;
+        fork.forker.level = Offer::level(cx, &fork) + 1;
         let (mut a, mut b, mut first, mut second) = (Some(a), Some(b), None, None);
         let mut half = |cx: &Context| second = b.take().map(|b| b(cx));
         offering(cx, &fork, &mut half, &mut || first = a.take().map(|a| a(cx)));

@@ -7,6 +7,7 @@ mod loops;
 mod overflow;
 mod scope;
 mod sort;
+mod stream;
 
 pub use graph::{Graph, GraphError, GraphRun, NodeId};
 pub use scope::Scope;

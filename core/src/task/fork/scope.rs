@@ -1,10 +1,12 @@
 //! Any number of tasks that borrow.
 
-use core::{fmt, marker::PhantomData, ptr};
+use core::{cell::Cell, fmt, marker::PhantomData, ptr};
 
 use threadbare_platform::bound;
 
+use super::stream::Stream;
 use crate::{
+    cpu::Padded,
     task::{
         queue::SchedulerView,
         run::{Fork, MAX_NESTING},
@@ -19,10 +21,22 @@ pub struct Scope<'scope, 'env: 'scope> {
     fork: Fork<'scope>,
     /// How many of its tasks may be queued or running before their spawner runs the next itself.
     limit: usize,
+    body: Padded<Body<'scope>>,
     #[cfg(feature = "alloc")]
     overflow: super::overflow::Overflow<'scope>,
     invariant: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
+
+/// What belongs to the thread that runs a scope's body.
+struct Body<'a> {
+    /// The address of its `Local`.
+    thread: usize,
+    is_running: Cell<bool>,
+    stream: Stream<'a>,
+}
+
+// SAFETY: other threads read only `thread`.
+unsafe impl Sync for Body<'_> {}
 
 /// Notes, until it is dropped, which scope the thread is working for and how deeply nested.
 pub(super) struct Inside<'a>(&'a TaskLocal, *const (), u8);
@@ -84,15 +98,22 @@ impl SchedulerView {
         struct End<'a, 'scope, 'env>(&'a Context<'a>, &'scope Scope<'scope, 'env>);
         impl Drop for End<'_, '_, '_> {
             fn drop(&mut self) {
+                let Scope { fork, body, .. } = self.1;
+                body.is_running.set(false);
+                body.stream.end(fork);
                 self.1.empty_overflow(self.0);
-                Waiter::join(self.0, &self.1.fork);
+                Waiter::join(self.0, fork);
             }
         }
 
+        let fork = Fork::new(self, cx);
+        let limit = if bound::can_block() { self.capacity().div_ceil(2) } else { 0 };
+        let (is_running, stream) = (Cell::new(true), Stream::new(&fork, limit));
         // Never dropped, since it borrows itself. By the end it owns nothing.
         let scope = &*core::mem::ManuallyDrop::new(Scope {
-            fork: Fork::new(self, cx),
-            limit: if bound::can_block() { self.capacity().div_ceil(2) } else { 0 },
+            fork,
+            limit,
+            body: Padded(Body { thread: ptr::from_ref(cx.local).addr(), is_running, stream }),
             #[cfg(feature = "alloc")]
             overflow: super::overflow::Overflow::new(),
             invariant: PhantomData,
@@ -120,17 +141,22 @@ impl<'scope> Scope<'scope, '_> {
     /// Without feature `alloc`, if [`MAX_NESTING`] of the scope's tasks are running inside one another's `spawn` and the
     /// arena is full. With that feature, the task waits on the heap.
     #[inline]
-    pub fn spawn(&'scope self, cx: &Context, work: impl FnOnce(&Context) + Send + 'scope) {
+    pub fn spawn<F: FnOnce(&Context) + Send + 'scope>(&'scope self, cx: &Context, work: F) {
         let local = &cx.local.tasks;
         let nesting =
             if local.scope.get().addr() == self.fork.address() { local.nesting.get() } else { 0 };
         let may_nest = usize::from(nesting) < MAX_NESTING;
-        let work = if self.fork.pending() < self.limit || !may_nest {
-            let Err(work) = self.offer(cx, work) else { return };
-            work
-        } else {
-            work
+        let is_body =
+            self.body.thread == ptr::from_ref(cx.local).addr() && self.body.is_running.get();
+        let offered = match is_body.then_some(&self.body.stream) {
+            // SAFETY: as in `offer`.
+            Some(stream) if stream.has_room(&self.fork) || !may_nest => unsafe {
+                stream.offer(cx, &self.fork, work, call::<F>)
+            },
+            None if self.fork.pending() < self.limit || !may_nest => self.offer(cx, work),
+            _ => Err(work),
         };
+        let Err(work) = offered else { return };
         if !may_nest {
             return self.overflow(work);
         }

@@ -2,6 +2,7 @@
 
 use core::{
     cell::{Cell, OnceCell},
+    ops::Deref,
     ptr,
 };
 
@@ -22,13 +23,19 @@ use crate::{
     wait::Context,
 };
 
-/// What some forked work shares. It stays on the forker's stack until none of that work is left.
-pub(crate) struct Fork<'a> {
+/// What forked work takes from its forker.
+#[derive(Clone, Copy)]
+pub(crate) struct Forker<'a> {
     pub(crate) scheduler: &'static SchedulerView,
     pub(crate) origin: Origin<'a>,
     pub(crate) pool: Option<&'static WorkerSet>,
     /// The `level` of its work's slots.
     pub(crate) level: u32,
+}
+
+/// What some forked work shares. It stays on the forker's stack until none of that work is left.
+pub(crate) struct Fork<'a> {
+    pub(crate) forker: Forker<'a>,
     /// How much of the work is queued or running.
     pending: AtomicUsize,
     has_panicked: AtomicBool,
@@ -39,6 +46,15 @@ pub(crate) struct Fork<'a> {
 // SAFETY: other threads read only the parts of the forker's frames that do not change, and atomics.
 unsafe impl Sync for Fork<'_> {}
 
+impl<'a> Deref for Fork<'a> {
+    type Target = Forker<'a>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Forker<'a> {
+        &self.forker
+    }
+}
+
 /// A `Call` for a closure that gives nothing, to nobody.
 unsafe fn call<F: FnOnce(&Context)>(slot: &Slot, with: Option<(&Context, *mut ())>) {
     // SAFETY: the contract of a `Call`.
@@ -48,24 +64,7 @@ unsafe fn call<F: FnOnce(&Context)>(slot: &Slot, with: Option<(&Context, *mut ()
     }
 }
 
-impl<'a> Fork<'a> {
-    #[inline]
-    pub(crate) fn new(scheduler: &'static SchedulerView, cx: &'a Context) -> Self {
-        let origin = Origin::of(cx);
-        let pool =
-            origin.frame.filter(|frame| frame.scheduler.is(scheduler)).and_then(|frame| frame.pool);
-        let (pending, has_panicked) = (AtomicUsize::new(0), AtomicBool::new(false));
-        Self {
-            scheduler,
-            origin,
-            pool,
-            level: 0,
-            pending,
-            has_panicked,
-            panic: UnsafeCell::new(None),
-        }
-    }
-
+impl Forker<'_> {
     /// The threads that may take its work.
     #[inline]
     pub(crate) fn set(&self) -> &'static WorkerSet {
@@ -78,6 +77,38 @@ impl<'a> Fork<'a> {
         cx.local.tasks.set.get() == self.set().address()
     }
 
+    /// Queues a slot that has been filled.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Fork::offer`]. The slot is the caller's, and the fork counts it as pending already.
+    #[inline(never)]
+    pub(crate) unsafe fn queue(&self, cx: &Context, fork: &Fork, slot: &'static Slot) {
+        self.pool.map_or(Target::Workers, Target::Pool).store(slot);
+        slot.owner.store(self.origin.owner(), Relaxed);
+        slot.group.store(ptr::from_ref(fork).cast_mut().cast(), Relaxed);
+        slot.next.set(self.origin.frame.map(|frame| frame.slot));
+        let class = if self.pool.is_some() { Class::PoolFork } else { Class::WorkerFork };
+        let state = State::new(Kind::Fork, class)
+            .with_priority(self.origin.priority())
+            .with_level(self.level)
+            .with_phase(Phase::Ready);
+        slot.state.reset(state);
+        self.scheduler.enqueue(Ready { slot, state }, self.scheduler.worker_index(cx));
+    }
+}
+
+impl<'a> Fork<'a> {
+    #[inline]
+    pub(crate) fn new(scheduler: &'static SchedulerView, cx: &'a Context) -> Self {
+        let origin = Origin::of(cx);
+        let pool =
+            origin.frame.filter(|frame| frame.scheduler.is(scheduler)).and_then(|frame| frame.pool);
+        let (pending, has_panicked) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let forker = Forker { scheduler, origin, pool, level: 0 };
+        Self { forker, pending, has_panicked, panic: UnsafeCell::new(None) }
+    }
+
     #[inline]
     pub(crate) fn address(&self) -> usize {
         ptr::from_ref(self).addr()
@@ -87,6 +118,18 @@ impl<'a> Fork<'a> {
     #[inline]
     pub(crate) fn pending(&self) -> usize {
         self.pending.load(Acquire)
+    }
+
+    /// Counts work that is about to be queued, and returns how much there was before.
+    #[inline]
+    pub(crate) fn count(&self, pieces: usize) -> usize {
+        self.pending.fetch_add(pieces, Relaxed)
+    }
+
+    /// For the forker: takes back a count for which it has queued nothing.
+    #[inline]
+    pub(crate) fn uncount(&self, pieces: usize) {
+        self.pending.fetch_sub(pieces, Relaxed);
     }
 
     /// Queues some work, or hands it back if there is no free slot.
@@ -116,26 +159,13 @@ impl<'a> Fork<'a> {
         call: Call,
     ) -> Result<&'static Slot, F> {
         let Some(slot) = self.scheduler.allocate_nearby(cx) else { return Err(work) };
+        self.count(1);
         // SAFETY: the slot is new, and the caller keeps what the work borrows.
-        unsafe { slot.fill(work, call) };
-        self.queue(cx, slot);
+        unsafe {
+            slot.fill(work, call);
+            self.queue(cx, self, slot);
+        }
         Ok(slot)
-    }
-
-    #[inline(never)]
-    fn queue(&self, cx: &Context, slot: &'static Slot) {
-        self.pending.fetch_add(1, Relaxed);
-        self.pool.map_or(Target::Workers, Target::Pool).store(slot);
-        slot.owner.store(self.origin.owner(), Relaxed);
-        slot.group.store(ptr::from_ref(self).cast_mut().cast(), Relaxed);
-        slot.next.set(self.origin.frame.map(|frame| frame.slot));
-        let class = if self.pool.is_some() { Class::PoolFork } else { Class::WorkerFork };
-        let state = State::new(Kind::Fork, class)
-            .with_priority(self.origin.priority())
-            .with_level(self.level)
-            .with_phase(Phase::Ready);
-        slot.state.reset(state);
-        self.scheduler.enqueue(Ready { slot, state }, self.scheduler.worker_index(cx));
     }
 
     /// For the forker: withdraws its only piece of work, which needs no drop, unless a thread has taken that.
@@ -161,7 +191,7 @@ impl<'a> Fork<'a> {
         slot: &'static Slot,
         body: impl FnOnce(&Context) -> T,
     ) -> T {
-        let (Self { scheduler, origin, pool, .. }, cx) = (self, runner.cx);
+        let (Forker { scheduler, origin, pool, .. }, cx) = (&self.forker, runner.cx);
         let outer = Origin::of(cx);
         let frame = Frame {
             scheduler,

@@ -8,7 +8,7 @@ mod poll;
 mod stop;
 
 pub(crate) use execute::Runner;
-pub(crate) use fork::Fork;
+pub(crate) use fork::{Fork, Forker};
 pub use frame::MAX_NESTING;
 pub(crate) use frame::{Frame, Lent, Origin};
 #[cfg(feature = "async")]

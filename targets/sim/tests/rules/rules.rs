@@ -145,7 +145,7 @@ impl<'a> Run<'a> {
     fn idle_times(&self, thread: &str) -> Vec<(Range<u64>, Option<&Span<'a>>)> {
         let (mut times, mut free_from) = (Vec::new(), 0);
         for span in self.spans.iter().filter(|span| span.thread == thread) {
-            if span.begun >= free_from {
+            if span.begun >= free_from && span.ended > free_from {
                 times.push((free_from..span.begun.min(self.horizon), Some(span)));
                 free_from = span.ended;
             }

@@ -14,6 +14,7 @@ pub use run::GraphRun;
 use run::Parts;
 
 use crate::{
+    atomic::AtomicU32,
     task::{Named, SchedulerView, SpawnCause, SpawnError, TaskError, arena::SlotPtr},
     wait::Context,
 };
@@ -47,6 +48,9 @@ use crate::{
 /// ```
 pub struct Graph<'a, D: ?Sized, const TASKS: usize, const EDGES: usize> {
     nodes: Vec<Node, TASKS>,
+    /// For each node, the prerequisites that have finished in this run. It is zero again before the node runs.
+    /// These are apart from the nodes, whose cache lines then stay with every core.
+    arrived: Vec<AtomicU32, TASKS>,
     /// Those that are not the first from their task, which is in its node.
     edges: Vec<Edge, EDGES>,
     edge_count: usize,
@@ -137,6 +141,7 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
         }
         Self {
             nodes: Vec::new(),
+            arrived: Vec::new(),
             edges: Vec::new(),
             edge_count: 0,
             has_backward_edge: false,
@@ -209,6 +214,7 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
         }
         self.plan = None;
         _ = self.nodes.push(Node::new(name, work, call));
+        _ = self.arrived.push(AtomicU32::new(0));
         Ok(id)
     }
 
@@ -281,9 +287,10 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
     }
 
     fn plan(&mut self) -> Result<Plan, GraphError> {
-        let plan = self
-            .plan
-            .map_or_else(|| Plan::new(&mut self.nodes, &self.edges, self.has_backward_edge), Ok);
+        let plan = self.plan.map_or_else(
+            || Plan::new(&mut self.nodes, &self.arrived, &self.edges, self.has_backward_edge),
+            Ok,
+        );
         self.plan = plan.ok();
         plan.map_err(|index| GraphError::Cycle(NodeId(index), self.nodes[index as usize].name))
     }
@@ -357,8 +364,14 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
         body: Option<&mut dyn FnMut(&GraphRun)>,
     ) -> Result<(), GraphError> {
         let (plan, data) = (self.plan()?, (&raw const data).cast());
-        let parts =
-            Parts { nodes: &self.nodes, edges: &self.edges, bound: &self.bound, plan, data };
+        let parts = Parts {
+            nodes: &self.nodes,
+            arrived: &self.arrived,
+            edges: &self.edges,
+            bound: &self.bound,
+            plan,
+            data,
+        };
         // SAFETY: the nodes were made for a `D`, which is `Sync`, and we borrow them mutably.
         unsafe { run::run(cx, scheduler, parts, body) }
     }
@@ -368,6 +381,7 @@ impl<'a, D: ?Sized + Sync, const TASKS: usize, const EDGES: usize> Graph<'a, D, 
         (self.edge_count, self.has_backward_edge, self.plan) = (0, false, None);
         self.bound.clear();
         self.edges.clear();
+        self.arrived.clear();
         self.nodes.clear();
     }
 

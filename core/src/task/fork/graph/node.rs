@@ -3,7 +3,7 @@
 use core::iter;
 
 use crate::{
-    atomic::{AtomicU8, AtomicU32, Ordering::*, UnsafeCell},
+    atomic::{AtomicU32, Ordering::*, UnsafeCell},
     task::{
         arena::{Inline, SlotPtr},
         queue::{Inbox, SchedulerView},
@@ -39,8 +39,6 @@ pub(super) struct Node {
     /// The first edge from it.
     pub(super) edge: Edge,
     pub(super) prerequisites: u32,
-    /// Prerequisites that have finished in this run. It is zero again before the node runs.
-    pub(super) arrived: AtomicU32,
     /// The node below it in a stack of ready ones.
     pub(super) below: AtomicU32,
     /// Its place among the bound nodes, or `NONE`.
@@ -48,8 +46,8 @@ pub(super) struct Node {
     /// The cost of the longest path from its start to the graph's end.
     pub(super) rank: u64,
     pub(super) cost: u32,
-    /// For this run.
-    flags: AtomicU8,
+    /// For this run. A narrower type would leave padding, whose copy stalls each `add`.
+    flags: AtomicU32,
     closure: UnsafeCell<Inline>,
     drop: Option<unsafe fn(&mut Inline)>,
     pub(super) name: &'static str,
@@ -58,9 +56,9 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub(super) const SKIPPED: u8 = 1;
+    pub(super) const SKIPPED: u32 = 1;
     /// A prerequisite has failed.
-    pub(super) const DOOMED: u8 = 2;
+    pub(super) const DOOMED: u32 = 2;
 
     /// `call` is for a closure of type `F`.
     #[inline]
@@ -71,12 +69,11 @@ impl Node {
             call,
             edge: Edge { to: NONE, next: NONE },
             prerequisites: 0,
-            arrived: AtomicU32::new(0),
             below: AtomicU32::new(NONE),
             bound: NONE,
             rank: 0,
             cost: 1,
-            flags: AtomicU8::new(0),
+            flags: AtomicU32::new(0),
             closure: UnsafeCell::new(closure),
             // SAFETY: it holds an `F`, and this is its last use.
             drop: Inline::must_drop::<F>()
@@ -97,18 +94,18 @@ impl Node {
     }
 
     /// Relaxed: whoever sets a flag goes on to arrive at the node, or to begin the run.
-    pub(super) fn set(&self, flag: u8) {
+    pub(super) fn set(&self, flag: u32) {
         self.flags.fetch_or(flag, Relaxed);
     }
 
     #[inline(always)]
-    pub(super) fn flags(&self) -> u8 {
+    pub(super) fn flags(&self) -> u32 {
         self.flags.load(Relaxed)
     }
 
     /// For the thread whose turn it is to run the node.
     #[inline(always)]
-    pub(super) fn take_flags(&self) -> u8 {
+    pub(super) fn take_flags(&self) -> u32 {
         let flags = self.flags();
         if flags != 0 {
             self.flags.store(0, Relaxed);
@@ -124,16 +121,15 @@ impl Node {
 
     /// Counts a prerequisite that has finished, and returns whether it was the last.
     #[inline(always)]
-    pub(super) fn arrive(&self) -> bool {
+    pub(super) fn arrive(&self, arrived: &AtomicU32) -> bool {
         let others = self.prerequisites - 1;
         if others == 0 {
             return true;
         }
         // Acquire and AcqRel: the last to arrive sees the work of all, and needs no write to know.
-        let is_last =
-            self.arrived.load(Acquire) == others || self.arrived.fetch_add(1, AcqRel) == others;
+        let is_last = arrived.load(Acquire) == others || arrived.fetch_add(1, AcqRel) == others;
         if is_last {
-            self.arrived.store(0, Relaxed);
+            arrived.store(0, Relaxed);
         }
         is_last
     }

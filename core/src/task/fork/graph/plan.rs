@@ -1,7 +1,7 @@
 //! What is worked out once for a graph: that it has no cycle, its roots, and each node's rank.
 
 use super::node::{Edge, NONE, Node};
-use crate::atomic::Ordering::Relaxed;
+use crate::atomic::{AtomicU32, Ordering::Relaxed};
 
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
@@ -14,13 +14,14 @@ impl Plan {
     /// Fails with a node that is in a cycle.
     pub(super) fn new(
         nodes: &mut [Node],
+        arrived: &[AtomicU32],
         edges: &[Edge],
         has_backward_edge: bool,
     ) -> Result<Self, u32> {
         let mut plan = Self { last_root: NONE, highest_rank: 0 };
         // Each node comes after all of its dependants.
         let mut next = if has_backward_edge {
-            sort(nodes, edges)?
+            sort(nodes, arrived, edges)?
         } else {
             (nodes.len() as u32).wrapping_sub(1)
         };
@@ -45,7 +46,7 @@ impl Plan {
 
 /// Goes through a run without calling anything, and links the nodes by `below` from the last to the first. Returns the
 /// last, or fails with a node that is in a cycle.
-fn sort(nodes: &[Node], edges: &[Edge]) -> Result<u32, u32> {
+fn sort(nodes: &[Node], arrived: &[AtomicU32], edges: &[Edge]) -> Result<u32, u32> {
     let get = |index: u32| nodes.get(index as usize).map(|node| (index, node));
     let dependants = |index: u32| nodes[index as usize].dependants(edges).filter_map(get);
     let push = |top: &mut u32, (index, node): (u32, &Node)| {
@@ -59,15 +60,16 @@ fn sort(nodes: &[Node], edges: &[Edge]) -> Result<u32, u32> {
     while let Some((index, node)) = get(ready) {
         ready = node.below.load(Relaxed);
         push(&mut done, (index, node));
-        let is_last =
-            |(_, node): &(u32, &Node)| node.arrived.fetch_add(1, Relaxed) + 1 == node.prerequisites;
+        let is_last = |&(index, node): &(u32, &Node)| {
+            arrived[index as usize].fetch_add(1, Relaxed) + 1 == node.prerequisites
+        };
         dependants(index).filter(is_last).for_each(|next| push(&mut ready, next));
     }
     // Each node that was not reached has a prerequisite that was not. Going back along those for long enough ends up in
     // a cycle.
     let mut unreached = None;
     for (index, node) in (0..).map_while(get) {
-        if node.arrived.swap(0, Relaxed) != node.prerequisites {
+        if arrived[index as usize].swap(0, Relaxed) != node.prerequisites {
             dependants(index).for_each(|(_, dependant)| dependant.below.store(index, Relaxed));
             unreached = Some(index);
         }

@@ -32,6 +32,7 @@ use crate::{
 /// A graph's parts, whatever its types and capacities.
 pub(super) struct Parts<'a> {
     pub(super) nodes: &'a [Node],
+    pub(super) arrived: &'a [AtomicU32],
     pub(super) edges: &'a [Edge],
     pub(super) bound: &'a [Bound],
     pub(super) plan: Plan,
@@ -124,11 +125,18 @@ impl<'a> Run<'a> {
         let (mut best, mut passed_over) = (None::<(u32, &Node)>, NONE);
         loop {
             for index in node.dependants(self.parts.edges) {
-                let Some(next) = self.parts.nodes.get(index as usize) else { continue };
+                let Some((next, arrived)) = self
+                    .parts
+                    .nodes
+                    .get(index as usize)
+                    .zip(self.parts.arrived.get(index as usize))
+                else {
+                    continue;
+                };
                 if has_failed {
                     next.set(Node::DOOMED);
                 }
-                if !next.arrive() || next.bound != NONE && self.post(next) {
+                if !next.arrive(arrived) || next.bound != NONE && self.post(next) {
                     continue;
                 }
                 match best {
