@@ -174,13 +174,15 @@ impl Arena {
         Some(slot)
     }
 
-    /// Gives a new slot the next of its serial numbers, which differ by the capacity.
+    /// Gives a task that the caller has claimed a serial number, which no other has until they wrap. Those of one
+    /// slot differ by the capacity, and none is 0.
     #[inline]
-    pub(crate) fn number(&self, slot: &Slot) {
+    pub(crate) fn number(&self, slot: &Slot) -> u32 {
         let next = slot.serial.load(Relaxed).checked_add(self.capacity() as u32);
-        let first = self.index_of(slot) as u32 + 1;
-        slot.serial
-            .store(next.filter(|&next| next > self.capacity() as u32).unwrap_or(first), Relaxed);
+        let next = next.filter(|&next| next > self.capacity() as u32);
+        let serial = next.unwrap_or_else(|| self.index_of(slot) as u32 + 1);
+        slot.serial.store(serial, Relaxed);
+        serial
     }
 
     /// Frees a slot, and fences as a waker does.

@@ -88,8 +88,8 @@ struct Work {
 #[cfg_attr(all(target_has_atomic = "64", target_pointer_width = "64"), repr(align(64)))]
 pub struct Slot {
     pub(crate) state: AtomicState,
-    /// A number for its task that no other of the scheduler's has, until the numbers wrap.
-    pub(crate) serial: AtomicU32,
+    /// The serial number of the task that it belongs to, or 0 if it belongs directly to its thread.
+    pub(crate) parent: AtomicU32,
     pub(crate) refs: Refs,
     /// Where it runs: see `Target`.
     pub(crate) target: AtomicPtr<()>,
@@ -105,8 +105,8 @@ pub struct Slot {
     pub(crate) edges: [SlotPtr; EDGES],
     /// For each edge, the number of the next in the prerequisite's list, or 0.
     pub(super) next_edges: [AtomicU32; EDGES],
-    /// The `serial` of the task that it belongs to, or 0 if it belongs directly to its thread.
-    pub(crate) parent: AtomicU32,
+    /// The number that its last claimant gave it.
+    pub(super) serial: AtomicU32,
     /// The link of the list that `RAISING` puts it in.
     pub(crate) next_raised: SlotPtr,
     /// The last search to pass it, and the slot from which that came. Both are under the waits' mutex.

@@ -79,7 +79,7 @@ impl<'a> Runner<'a> {
             origin,
             is_fork: false,
             heeds_origin,
-            task: slot.serial.load(Relaxed),
+            task: self.scheduler.arena.number(slot),
             is_outermost: origin.frame.is_none(),
             pool: Target::of(slot).pool(),
             depth: origin.depth() + 1,

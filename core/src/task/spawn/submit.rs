@@ -55,7 +55,6 @@ impl Route {
         let adopt = |cx: &Context| Origin::of(cx).adopt(slot);
         let by_caller = || Local::try_with_current(|it| it.map(|it| adopt(&Context::new(it))))?;
         cx.map(adopt).or_else(by_caller).unwrap_or_else(|| slot.owner.store(0, Relaxed));
-        scheduler.arena.number(slot);
         target.store(slot);
         slot.group.store(group.map_or(ptr::null(), ptr::from_ref).cast_mut().cast(), Relaxed);
         slot.state.reset(state);
