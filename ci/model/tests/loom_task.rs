@@ -80,11 +80,9 @@ fn a_full_arena_wakes_its_spawner_and_the_slot_is_reused() {
 fn a_drain_sees_the_task_that_the_last_one_spawns() {
     check(1, |cx| {
         let (tasks, data) = (scheduler::<2>(), leak(Data::default()));
-        let worker = start(cx, tasks.worker());
-        tasks.try_spawn(|_| drop(tasks.try_spawn(|_| data.add(1)).unwrap())).unwrap();
-        tasks.shut_down(cx, Backlog::Drain).unwrap();
+        let spawn = |_: &Context| drop(tasks.try_spawn(|_| data.add(1)).unwrap());
+        with_worker(cx, tasks, || drop(tasks.try_spawn(spawn).unwrap()));
         assert_eq!(data.get(), 1);
-        worker.join().unwrap();
     });
 }
 
@@ -135,15 +133,19 @@ fn a_wait_that_ends_early_leaves_no_mark_for_the_next() {
     }
 }
 
+/// A model has two entries, and a wait inside a task takes both.
 #[test]
 fn more_waiters_than_entries_all_wake() {
-    check(1, |cx| {
-        let trigger = leak(scheduler::<1>().trigger().unwrap());
-        let waiters = [(); 2].map(|()| attached(|cx| trigger.wait(cx)));
-        let firer = bare(|| trigger.fire());
-        trigger.wait(cx).unwrap();
-        waiters.into_iter().for_each(|waiter| waiter.join().unwrap().unwrap());
-        firer.join().unwrap();
+    check(1, |_| {
+        let tasks = scheduler::<2>();
+        let trigger = leak(tasks.trigger().unwrap());
+        let inside = tasks.try_spawn(|cx| trigger.wait(cx).unwrap()).unwrap();
+        let waiters = [
+            attached(move |cx| assert!(inside.run_here(cx))),
+            attached(|cx| trigger.wait(cx).unwrap()),
+        ];
+        trigger.fire();
+        waiters.into_iter().for_each(|waiter| waiter.join().unwrap());
     });
 }
 
@@ -218,13 +220,27 @@ fn a_pipe_s_tasks_from_two_threads_take_turns() {
 }
 
 #[test]
-fn a_pool_at_its_limit_wakes_its_spawner_and_drains() {
+fn a_pool_at_its_limit_wakes_its_spawner() {
+    check(2, |cx| {
+        let pool = leak(Pool::new(scheduler::<2>(), 1));
+        let job = pool.try_spawn(|_| ()).unwrap();
+        // A spawner waits only if some thread serves the pool.
+        let mut worker = pool.worker();
+        worker.init(cx).unwrap();
+        let runner = attached(move |cx| job.run_here(cx));
+        pool.spawn(cx, |_| ()).unwrap();
+        assert!(runner.join().unwrap());
+    });
+}
+
+#[test]
+fn a_pool_s_drain_sees_its_last_job() {
     check(1, |cx| {
-        let (pool, data) = (leak(Pool::new(scheduler::<2>(), 1)), leak(Data::default()));
+        let (pool, data) = (leak(Pool::new(scheduler::<1>(), 1)), leak(Data::default()));
         let thread = start(cx, pool.worker());
-        (0..2).for_each(|_| _ = pool.spawn(cx, |_| data.add(1)).unwrap());
+        pool.try_spawn(|_| data.add(1)).unwrap();
         pool.shut_down(cx, Backlog::Drain).unwrap();
-        assert_eq!(data.get(), 2);
+        assert_eq!(data.get(), 1);
         thread.join().unwrap();
     });
 }

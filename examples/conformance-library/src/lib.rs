@@ -66,6 +66,7 @@ unsafe extern "C" fn threadbare_conformance(
     let run = cfg_select! {
         feature = "only-threads" => threadbare_conformance::run_threads,
         feature = "only-supervision" => threadbare_conformance::run_supervision,
+        feature = "only-forks" => threadbare_conformance::run_forks,
         feature = "only-tasks" => threadbare_conformance::run_tasks,
         _ => threadbare_conformance::run,
     };

@@ -1,4 +1,4 @@
-//! `conformance-tasks [FILTER]` runs the scheduler's tests whose names contain the filter.
+//! `conformance-tasks [FILTER]` runs the tests of spawned tasks whose names contain the filter.
 #![no_std]
 #![no_main]
 

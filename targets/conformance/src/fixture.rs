@@ -23,8 +23,8 @@ pub(crate) const MOMENT: Duration = Duration::from_millis(2);
 /// The slots of every test. Each test leaves them free.
 pub(crate) static SLOTS: [Slot<STACK>; 3] = [const { Slot::new() }; 3];
 
-pub(crate) fn assert_slots_are_free() {
-    for slot in &SLOTS {
+pub(crate) fn assert_slots_are_free<const N: usize>(slots: &[Slot<N>]) {
+    for slot in slots {
         assert_eq!(slot.state(), State::Idle, "the test left a thread behind");
     }
 }
@@ -57,7 +57,7 @@ pub(crate) fn on_one_core_if(is_asked: bool, cx: &Context, body: &dyn Fn()) {
 }
 
 #[inline]
-fn placed(config: Config) -> Config {
+pub(crate) fn placed(config: Config) -> Config {
     let is_kept = thread::capabilities().migration && ON_ONE_CORE.get() != 0;
     if is_kept { config.affinity(Affinity::only(first_core())) } else { config }
 }

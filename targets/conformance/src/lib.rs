@@ -86,12 +86,19 @@ pub fn run(cx: &Context, board: &Board, filter: &str) -> Summary {
         cx,
         board,
         filter,
-        &[suite::THREADS, suite::FUTURES, suite::PRIMITIVES, suite::SUPERVISION, suite::TASKS],
+        &[
+            suite::THREADS,
+            suite::FUTURES,
+            suite::PRIMITIVES,
+            suite::SUPERVISION,
+            suite::TASKS,
+            suite::FORKS,
+        ],
     )
 }
 
 /// As [`run`], without the tests that have a function of their own here. With 256 KiB of flash or
-/// 16 KiB of RAM, link this, [`run_primitives`], [`run_supervision`] and [`run_tasks`] into a program each.
+/// 16 KiB of RAM, link this, [`run_primitives`], [`run_supervision`], [`run_tasks`] and [`run_forks`] into a program each.
 pub fn run_threads(cx: &Context, board: &Board, filter: &str) -> Summary {
     run_parts(cx, board, filter, &[suite::THREADS, suite::FUTURES])
 }
@@ -111,12 +118,28 @@ pub fn run_supervision(cx: &Context, board: &Board, filter: &str) -> Summary {
     run_parts(cx, board, filter, &[suite::SUPERVISION])
 }
 
-/// As [`run`], with only the scheduler's tests.
+/// As [`run`], with only the tests of spawned tasks.
 pub fn run_tasks(cx: &Context, board: &Board, filter: &str) -> Summary {
-    run_parts(cx, board, filter, &[suite::TASKS])
+    run_in(&suite::TASK_SLOTS, cx, board, filter, &[suite::TASKS])
+}
+
+/// As [`run`], with only the tests of forked work, graphs and cancelling.
+pub fn run_forks(cx: &Context, board: &Board, filter: &str) -> Summary {
+    run_in(&suite::TASK_SLOTS, cx, board, filter, &[suite::FORKS])
 }
 
 fn run_parts(cx: &Context, board: &Board, filter: &str, parts: &[suite::Part]) -> Summary {
+    run_in(&fixture::SLOTS, cx, board, filter, parts)
+}
+
+/// The scheduler's tests have slots of their own, and a small chip has no room for both kinds.
+fn run_in<const N: usize>(
+    slots: &'static [threadbare::thread::Slot<N>; 3],
+    cx: &Context,
+    board: &Board,
+    filter: &str,
+    parts: &[suite::Part],
+) -> Summary {
     let mut summary = Summary::default();
     for test in parts.iter().copied().flatten().copied().flatten() {
         let name = test.name.trim_start_matches("threadbare_conformance::suite::");
@@ -124,13 +147,13 @@ fn run_parts(cx: &Context, board: &Board, filter: &str, parts: &[suite::Part]) -
             continue;
         }
         (board.print)(format_args!("{name} ... "));
-        if let Some(lack) = test.needs.iter().find(|need| !need.is_met(cx, board)) {
+        if let Some(lack) = test.needs.iter().find(|need| !need.is_met(cx, board, &slots[0])) {
             (board.print)(format_args!("skipped: needs {lack:?}\n"));
             summary.skipped += 1;
         } else {
             let body = || (test.body)(&cx.timeout(WATCHDOG), board);
             fixture::on_one_core_if(test.needs.contains(&needs::Need::StrictCore), cx, &body);
-            fixture::assert_slots_are_free();
+            fixture::assert_slots_are_free(slots);
             (board.print)(format_args!("ok\n"));
             summary.passed += 1;
         }

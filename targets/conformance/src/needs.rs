@@ -2,10 +2,10 @@
 
 use threadbare::{
     Context, Priority,
-    thread::{self, Config, PortError, SpawnCause},
+    thread::{self, Config, PortError, Slot, SpawnCause},
 };
 
-use crate::{Board, fixture::SLOTS};
+use crate::Board;
 
 pub(crate) struct Test {
     pub(crate) name: &'static str,
@@ -41,7 +41,12 @@ pub(crate) enum Need {
 }
 
 impl Need {
-    pub(crate) fn is_met(&self, cx: &Context, board: &Board) -> bool {
+    pub(crate) fn is_met<const N: usize>(
+        &self,
+        cx: &Context,
+        board: &Board,
+        slot: &'static Slot<N>,
+    ) -> bool {
         let port = thread::capabilities();
         match self {
             Self::Threads => port.threads,
@@ -55,7 +60,7 @@ impl Need {
             }
             Self::RealTime => {
                 let config = Config::new("probe").priority(Priority::Fifo(4));
-                let refused = || SLOTS[0].spawn(cx, config, |_| ()).err();
+                let refused = || slot.spawn(cx, config, |_| ()).err();
                 let denied = SpawnCause::Port(PortError::PriorityDenied);
                 port.real_time && refused().is_none_or(|error| error.cause != denied)
             }

@@ -20,7 +20,12 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
     ];
     if board.is_tiny {
         // Its RAM holds only part of the suite at a time.
-        let parts = ["conformance-primitives", "conformance-supervision", "conformance-tasks"];
+        let parts = [
+            "conformance-primitives",
+            "conformance-supervision",
+            "conformance-tasks",
+            "conformance-forks",
+        ];
         steps.extend(parts.map(|part| Step::suite(part, move || run(board, part, &[])?.success())));
     }
     steps.into_iter().map(|step| step.on(board)).collect()

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     atomic::{AtomicUsize, Ordering::*, const_array, const_fn},
-    cpu::{CACHED, Padded},
+    cpu::{CACHED, Padded, if_cached},
     park::looking,
     task::arena::{Claim, Class, Kind, LANES, PRIORITIES, Phase, Slot, State, TaskPriority},
     tuning::FAIR_TURN,
@@ -71,13 +71,15 @@ pub(crate) struct Ready {
     pub(crate) state: State,
 }
 
+if_cached!({ type Cursor = u32; } else { type Cursor = u16; });
+
 /// Where one thread is in its search for work.
 #[derive(Default)]
 pub(crate) struct Searcher {
     /// Its index, if it is one of the scheduler's workers.
     pub(crate) worker: Option<usize>,
     /// For each lane, where it goes on in the shared set. It goes round, so no task is passed over for ever.
-    cursors: [u32; LANES],
+    cursors: [Cursor; LANES],
     /// How often it has found work.
     turn: usize,
 }
@@ -219,7 +221,7 @@ impl SchedulerView {
             self.take(slot, |state| state.lane() == lane, filter, || self.arena.remove(lane, slot))
         });
         match &claim {
-            Some(claim) => *cursor = self.arena.index_of(claim.slot) as u32 + 1,
+            Some(claim) => *cursor = (self.arena.index_of(claim.slot) + 1) as Cursor,
             None => hint.clear_if(|| self.arena.find(lane, 0, Some).is_none()),
         }
         claim
@@ -240,7 +242,7 @@ impl SchedulerView {
     /// Takes the oldest entry of any worker's queue.
     #[inline]
     fn steal(&'static self, searcher: &Searcher, priority: usize, filter: Filter) -> Option<Claim> {
-        if self.ready.hints.local[priority % PRIORITIES].is_empty() {
+        if !CACHED || self.ready.hints.local[priority % PRIORITIES].is_empty() {
             return None;
         }
         let from = searcher.worker.unwrap_or(0).wrapping_add(searcher.turn / FAIR_TURN);
@@ -285,7 +287,7 @@ impl SchedulerView {
         if !self.ready.hints.shared[lane % LANES].is_empty() {
             self.arena.find(lane, 0, |slot| compare(slot, None)).is_none().then_some(())?;
         }
-        if !self.ready.hints.local[priority % PRIORITIES].is_empty() {
+        if CACHED && !self.ready.hints.local[priority % PRIORITIES].is_empty() {
             let mut oldest =
                 self.ready.queues(priority, 0).filter_map(|queue| queue.entries().next());
             oldest

@@ -8,7 +8,7 @@ use crate::{
     port::catch,
     task::{
         arena::{Claim, Class, EDGES, Kind, Outcome, Phase, Slot, State},
-        queue::{MAIN, Ready, SchedulerView, Target, WorkerSet},
+        queue::{Held, MAIN, Ready, SchedulerView, Target, WorkerSet},
     },
     wait::Context,
 };
@@ -149,7 +149,27 @@ impl<'a> Runner<'a> {
         if claim.state.is(Kind::Coroutine) {
             return self.poll(claim);
         }
-        let (Self { scheduler, cx, .. }, slot) = (*self, claim.slot);
+        let (scheduler, slot) = (self.scheduler, claim.slot);
+        // SAFETY: the caller's promise.
+        let (outcome, held) = unsafe { self.call(claim, state) };
+        if let Some(gate) = held {
+            if outcome == Outcome::Done {
+                scheduler.complete_behind(slot, gate.slot);
+                return None;
+            }
+            slot.edges[0].set(None);
+        }
+        scheduler.finish(slot, outcome, self.worker())
+    }
+
+    /// Calls or drops a task's closure. Returns how that went, and what it holds its completion back for.
+    ///
+    /// # Safety
+    ///
+    /// As for `execute_with`.
+    #[inline(never)]
+    unsafe fn call(&self, claim: Claim, state: *mut ()) -> (Outcome, Option<Held>) {
+        let (cx, slot) = (self.cx, claim.slot);
         let runs = !claim.state.has(State::DOOMED | State::STOPPED);
         let (frame, inner) = (self.frame(slot), &cx.for_task(self.passes_stop_to(slot), None));
         let returned = frame.enter(&cx.local.tasks, || {
@@ -163,21 +183,20 @@ impl<'a> Runner<'a> {
             (true, false) => Outcome::Panicked,
             (false, _) => Outcome::Abandoned,
         };
-        if let Some(gate) = frame.held.take() {
-            if outcome == Outcome::Done {
-                slot.state.change(|state| {
-                    state.with_phase(Phase::Waiting).with_pending(EDGES + 1).without(State::ALWAYS)
-                });
-                scheduler.launch(slot, [Some(gate.slot), None, None], false, None);
-                return None;
-            }
-            slot.edges[0].set(None);
-        }
-        scheduler.finish(slot, outcome, self.worker())
+        (outcome, frame.held.take())
     }
 }
 
 impl SchedulerView {
+    /// Has a task that has returned complete with a gate.
+    #[inline(never)]
+    fn complete_behind(&'static self, slot: &'static Slot, gate: &'static Slot) {
+        slot.state.change(|state| {
+            state.with_phase(Phase::Waiting).with_pending(EDGES + 1).without(State::ALWAYS)
+        });
+        self.launch(slot, [Some(gate), None, None], false, None);
+    }
+
     /// Drops a spawned task's closure or future, and completes it as abandoned.
     pub(crate) fn abandon(&'static self, Claim { slot, .. }: Claim) {
         #[cfg(feature = "async")]

@@ -39,7 +39,7 @@ enum Aim {
 }
 
 pub(super) struct Search<'a> {
-    runner: Runner<'a>,
+    runner: &'a Runner<'a>,
     own: &'a Wait<'a>,
     mode: Mode,
     /// Its mark, or 0 before it has begun.
@@ -57,7 +57,7 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     #[inline]
-    pub(super) fn new(runner: Runner<'a>, own: &'a Wait<'a>, mode: Mode) -> Self {
+    pub(super) fn new(runner: &'a Runner<'a>, own: &'a Wait<'a>, mode: Mode) -> Self {
         Self {
             runner,
             own,

@@ -31,6 +31,8 @@ mod timer;
 #[cfg(feature = "trace")]
 mod trace;
 
+pub(crate) use task::THREADS as TASK_SLOTS;
+
 pub(crate) type Part = &'static [&'static [crate::needs::Test]];
 
 pub(crate) const THREADS: Part = &[
@@ -67,4 +69,6 @@ pub(crate) const PRIMITIVES: Part = &[sharing::TESTS, messages::TESTS, timer::TE
 
 pub(crate) const SUPERVISION: Part = &[supervision::TESTS];
 
-pub(crate) const TASKS: Part = task::ALL;
+pub(crate) const TASKS: Part = task::SPAWNED;
+
+pub(crate) const FORKS: Part = task::FORKED;

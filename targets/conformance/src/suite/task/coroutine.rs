@@ -9,7 +9,7 @@ use threadbare::{
     task::{Backlog, Coroutines, TaskError},
 };
 
-use super::{DROPS, NAMED, TASKS, WORKERS};
+use super::{DROPS, NAMED, TASKS, THREADS};
 use crate::{
     Board,
     fixture::{Count, CountsDrop, MOMENT, eventually, output, with_timer},
@@ -70,7 +70,7 @@ fn a_shutdown_drops_them(cx: &Context, _: &Board) {
 }
 
 fn a_worker_runs_them_until_it_is_stopped(cx: &Context, _: &Board) {
-    let worker = WORKERS[0].start(cx, "worker", TASKS.worker()).unwrap();
+    let worker = THREADS[0].start(cx, "worker", TASKS.worker()).unwrap();
     for _ in 0..2 {
         TASKS.spawn_future(&FUTURES, tick_for_ever(CountsDrop(&DROPS))).unwrap();
     }

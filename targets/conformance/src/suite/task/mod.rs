@@ -15,27 +15,28 @@ use threadbare::{
     Context,
     sync::Event,
     task::{Named, Scheduler, Task},
-    thread::{self, Slot},
+    thread::{self, Closure, Config, JoinHandle, Runnable, Scope, Slot, State},
 };
 
-use crate::fixture::{Count, STACK, eventually};
+use crate::fixture::{Count, STACK, eventually, placed};
 
-pub(super) const ALL: super::Part = &[
+pub(super) const FORKED: super::Part = &[fork::TESTS, frame::TESTS, stop::TESTS];
+
+pub(super) const SPAWNED: super::Part = &[
     spawn::TESTS,
     wait::TESTS,
     named::TESTS,
     pool::TESTS,
-    fork::TESTS,
-    frame::TESTS,
-    stop::TESTS,
     interrupt::TESTS,
     #[cfg(feature = "async")]
     coroutine::TESTS,
 ];
 
-/// A worker has room for a task that runs another inside its wait.
-static WORKERS: [Slot<{ STACK * if cfg!(feature = "async") { 4 } else { 3 } / 2 }>; 2] =
-    [const { Slot::new() }; 2];
+/// Room for a task that runs another inside its wait.
+const THREAD_STACK: usize = STACK * if cfg!(feature = "async") { 5 } else { 4 } / 2;
+
+/// Two for workers, and one more.
+pub(crate) static THREADS: [Slot<THREAD_STACK>; 3] = [const { Slot::new() }; 3];
 
 const CAPACITY: usize = 8;
 
@@ -68,7 +69,7 @@ fn block(cx: &Context) {
 #[inline(never)]
 fn with_workers(cx: &Context, count: usize, body: &mut dyn FnMut()) {
     thread::scope(|scope| {
-        for slot in &WORKERS[..count] {
+        for slot in &THREADS[..count] {
             core::mem::forget(scope.start(cx, slot, "worker", TASKS.worker()).unwrap());
         }
         body();
@@ -76,6 +77,33 @@ fn with_workers(cx: &Context, count: usize, body: &mut dyn FnMut()) {
     });
     LOG.take();
     DROPS.take();
+}
+
+#[track_caller]
+fn free_slot() -> &'static Slot<THREAD_STACK> {
+    THREADS.iter().find(|slot| slot.state() == State::Idle).expect("a test has three slots")
+}
+
+/// As the fixture's, with room for tasks.
+#[track_caller]
+fn spawn<'s, F: FnOnce(&Context) -> T + Send + 's, T: Send + 's>(
+    cx: &Context,
+    scope: &'s Scope<'s, '_>,
+    name: &'static str,
+    body: F,
+) -> JoinHandle<'s, Closure<F>> {
+    scope.spawn(cx, free_slot(), placed(name.into()), body).unwrap()
+}
+
+/// Likewise.
+#[track_caller]
+fn start<'s, R: Runnable + 's>(
+    cx: &Context,
+    scope: &'s Scope<'s, '_>,
+    config: impl Into<Config>,
+    runnable: R,
+) -> JoinHandle<'s, R> {
+    scope.start(cx, free_slot(), placed(config.into()), runnable).unwrap()
 }
 
 fn alone(cx: &Context, body: &mut dyn FnMut()) {

@@ -9,10 +9,12 @@ use threadbare::{
     thread,
 };
 
-use super::{DROPS, LOG, NAMED, TASKS, alone, log, logger, with_each_count, with_workers};
+use super::{
+    DROPS, LOG, NAMED, TASKS, alone, log, logger, spawn, start, with_each_count, with_workers,
+};
 use crate::{
     Board,
-    fixture::{CountsDrop, MOMENT, output, spawn, start},
+    fixture::{CountsDrop, MOMENT, output},
     needs::tests,
 };
 

@@ -6,10 +6,10 @@ use threadbare::{
     thread,
 };
 
-use super::{DROPS, ENTERED, GO_ON, LOG, TASKS, alone, block, log, logger, with_workers};
+use super::{DROPS, ENTERED, GO_ON, LOG, TASKS, alone, block, log, logger, start, with_workers};
 use crate::{
     Board,
-    fixture::{CountsDrop, MOMENT, output, start},
+    fixture::{CountsDrop, MOMENT, output},
     needs::tests,
 };
 

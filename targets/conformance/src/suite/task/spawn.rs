@@ -7,12 +7,12 @@ use threadbare::{
 };
 
 use super::{
-    CAPACITY, DROPS, ENTERED, GO_ON, LOG, TASKS, alone, block, log, logger, with_each_count,
-    with_workers,
+    CAPACITY, DROPS, ENTERED, GO_ON, LOG, TASKS, alone, block, log, logger, spawn, start,
+    with_each_count, with_workers,
 };
 use crate::{
     Board,
-    fixture::{CountsDrop, MOMENT, eventually, output, spawn, start},
+    fixture::{CountsDrop, MOMENT, eventually, output},
     needs::tests,
 };
 

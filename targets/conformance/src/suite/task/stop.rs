@@ -6,10 +6,10 @@ use threadbare::{
     thread,
 };
 
-use super::{ENTERED, LOG, TASKS, log, with_each_count, with_workers};
+use super::{ENTERED, LOG, TASKS, log, spawn, with_each_count, with_workers};
 use crate::{
     Board,
-    fixture::{output, spawn, until_stopped},
+    fixture::{output, until_stopped},
     needs::tests,
 };
 

@@ -8,11 +8,12 @@ use threadbare::{
 };
 
 use super::{
-    CAPACITY, ENTERED, GO_ON, LOG, TASKS, alone, block, log, logger, with_each_count, with_workers,
+    CAPACITY, ENTERED, GO_ON, LOG, TASKS, alone, block, log, logger, spawn, with_each_count,
+    with_workers,
 };
 use crate::{
     Board,
-    fixture::{MOMENT, Mailbox, output, spawn},
+    fixture::{MOMENT, Mailbox, output},
     needs::tests,
 };
 
