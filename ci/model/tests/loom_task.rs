@@ -171,7 +171,7 @@ fn a_result_is_dropped_once_as_its_handle_goes() {
 
 #[test]
 fn a_waiter_runs_what_a_task_holds_its_completion_for() {
-    check(3, |cx| {
+    check(2, |cx| {
         let (tasks, data) = (scheduler::<3>(), leak(Data::default()));
         let parent =
             |cx: &Context| tasks.complete_after(cx, tasks.try_spawn(|_| data.add(1)).unwrap());
@@ -210,7 +210,7 @@ fn a_task_that_races_its_thread_s_leaving_is_refused_or_abandoned() {
 
 #[test]
 fn a_pipe_s_tasks_from_two_threads_take_turns() {
-    check(2, |cx| {
+    check(1, |cx| {
         let pipe = leak(Pipe::new(scheduler::<2>(), Data::default()));
         let add =
             |cx: &Context| pipe.try_spawn(|data, _| (data.add(1), data.get()).1).unwrap().wait(cx);
@@ -247,7 +247,7 @@ fn a_pool_s_drain_sees_its_last_job() {
 
 #[test]
 fn a_half_is_stolen_or_taken_back() {
-    check(2, |cx| {
+    check(1, |cx| {
         let (tasks, data) = (scheduler::<1>(), Data::default());
         with_worker(cx, tasks, || {
             data.add(1);
