@@ -403,3 +403,17 @@ fn a_drain_sees_a_task_that_is_spawned_into_a_slot_that_it_has_passed() {
         waiter.join().unwrap().unwrap();
     });
 }
+
+/// The named thread waits for the trigger alone, which only the other task's wait leads to.
+#[test]
+fn a_named_thread_in_a_wait_runs_what_another_task_s_wait_asks_for() {
+    check(1, |cx| {
+        let tasks = scheduler::<3>();
+        let (named, trigger) = (leak(Named::<()>::new(tasks)), leak(tasks.trigger().unwrap()));
+        let ask = |cx: &Context| (named.spawn(cx, |(), _| ()).unwrap().wait(cx), trigger.fire()).0;
+        let mut asker = tasks.try_spawn(ask).unwrap();
+        let other = attached(move |cx| (asker.run_here(cx), asker.try_wait()).1);
+        named.try_attach(cx, || named.wait_all(cx, &mut (), trigger)).unwrap().unwrap();
+        assert_eq!(other.join().unwrap(), Some(Ok(Ok(()))));
+    });
+}
