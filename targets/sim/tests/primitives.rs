@@ -69,16 +69,18 @@ fn a_frozen_thread_holds_up_no_lap_of_a_channel() {
                     assert_eq!((CHANNEL.try_send(0), rx.try_recv()), (Ok(()), Ok(0)));
                 }
             });
-        let mut items = Vec::new();
-        for item in 1..=300 {
-            tx.send(cx, item).unwrap();
+        // It goes on until several handlers have come between a send and its receive.
+        let (mut items, mut sent) = (Vec::new(), 0);
+        while TAKEN.lock().unwrap().len() < 5 {
+            sent += 1;
+            assert!(sent < 100_000, "too few handlers came between a send and its receive");
+            tx.send(cx, sent).unwrap();
             items.extend(rx.try_recv());
         }
         drop(handler);
-        assert!(items.len() < 300, "no handler came between a send and its receive");
         items.extend(TAKEN.lock().unwrap().iter());
         items.sort_unstable();
-        assert!(items.into_iter().eq(1..=300));
+        assert!(items.into_iter().eq(1..=sent));
     });
 }
 
