@@ -25,8 +25,9 @@ use crate::{
 
 /// The CPU time of a step.
 const STEP_NANOS: u64 = 5;
-/// A thread pays for its steps when it has taken this many, so one that spins lets time pass.
-const STEPS_PER_PAYMENT: u64 = 256;
+/// A thread pays for its steps when it has taken this many, so one that spins lets time pass. It is prime, or
+/// interrupts would come at the same point of every lap of some loops.
+const STEPS_PER_PAYMENT: u64 = 251;
 /// The end of the clock. A sleep until then lasts for ever.
 const NEVER: u64 = u64::MAX;
 /// It is less than the turn of any thread.

@@ -194,6 +194,10 @@ impl Drop for Published<'_> {
         };
         if self.is_listed.get() {
             self.with(unlist).unwrap_or_else(|_| must_block());
+            // Whoever has asked this thread for a task now has to ask its next wait further out.
+            if !self.cx.local.tasks.named.get().is_null() {
+                self.scheduler.report_change();
+            }
         }
     }
 }
