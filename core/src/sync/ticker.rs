@@ -99,13 +99,13 @@ pub(crate) const fn period_nanos(period: Duration) -> u64 {
 /// How many ticks of a beat are due at `now`, from the one at `next` on, and when the one after them is.
 #[inline(always)]
 pub(crate) fn periods_due(next: Instant, now: Instant, period: u64) -> (u64, Instant) {
-    let ticks = match now.as_nanos().checked_sub(next.as_nanos()) {
-        None => 0,
-        // The usual case needs no 64-bit division, which a microcontroller does slowly.
-        Some(late) if late < period => 1,
-        Some(late) => late.checked_div(period).unwrap_or(0) + 1,
+    let Some(late) = now.as_nanos().checked_sub(next.as_nanos()) else { return (0, next) };
+    // The usual case needs no 64-bit division, which a microcontroller does slowly.
+    let (ticks, last) = match (late >= period).then(|| late.checked_div(period)).flatten() {
+        None => (1, next.as_nanos()),
+        Some(missed) => (missed + 1, next.as_nanos() + missed * period),
     };
-    (ticks, Instant::from_nanos(next.as_nanos().saturating_add(ticks.saturating_mul(period))))
+    (ticks, Instant::from_nanos(last.saturating_add(period)))
 }
 
 impl Operation for &mut Ticker {

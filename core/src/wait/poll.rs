@@ -88,7 +88,8 @@ impl<'a> PollScope<'a> {
             return true;
         }
         let this = Deferral(self.number);
-        let is_deferred = waits >= POLL_BUDGET && [Deferral::NONE, this].contains(deferral);
+        let is_deferred =
+            waits >= POLL_BUDGET && (*deferral == Deferral::NONE || *deferral == this);
         *deferral = if is_deferred { this } else { Deferral::NONE };
         is_deferred
     }

@@ -96,8 +96,8 @@ impl<'t> Context<'t> {
 
     #[inline]
     pub(crate) fn limits(&self) -> Limits<'t> {
-        let [heeds_thread, heeds_task] =
-            [Word::STOP, Word::IN_TASK].map(|flag| self.watched_flags & flag != 0);
+        let heeds_thread = self.watched_flags & Word::STOP != 0;
+        let heeds_task = self.watched_flags & Word::IN_TASK != 0;
         Limits { thread: self.record, heeds_thread, heeds_task, deadline: self.deadline }
     }
 

@@ -193,8 +193,9 @@ impl Inbox {
     /// For the owner: whether a queue has anything.
     #[inline]
     pub(crate) fn has_queued(&self, queue: usize) -> bool {
+        let has_arrivals = |top: *mut Slot| !top.is_null() && top != CLOSED;
         self.sorted[queue % QUEUES].get().is_some()
-            || ![ptr::null_mut(), CLOSED].contains(&self.arrivals[queue % QUEUES].load(looking()))
+            || has_arrivals(self.arrivals[queue % QUEUES].load(looking()))
     }
 
     /// For the owner: takes the oldest slot of a queue, with its reference.

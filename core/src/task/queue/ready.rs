@@ -205,8 +205,19 @@ impl SchedulerView {
         claim
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_shared(
+        &'static self,
+        searcher: &mut Searcher,
+        lane: usize,
+        filter: Filter,
+    ) -> Option<Claim> {
+        let is_empty = self.ready.hints.shared[lane % LANES].is_empty();
+        if is_empty { None } else { self.search_shared(searcher, lane, filter) }
+    }
+
+    #[inline]
+    fn search_shared(
         &'static self,
         searcher: &mut Searcher,
         lane: usize,
@@ -214,9 +225,6 @@ impl SchedulerView {
     ) -> Option<Claim> {
         let (hint, cursor) =
             (&self.ready.hints.shared[lane % LANES], &mut searcher.cursors[lane % LANES]);
-        if hint.is_empty() {
-            return None;
-        }
         let claim = self.arena.find(lane, *cursor as usize, |slot| {
             self.take(slot, |state| state.lane() == lane, filter, || self.arena.remove(lane, slot))
         });
@@ -263,9 +271,8 @@ impl SchedulerView {
         filter: Filter,
     ) -> Option<Claim> {
         let suits = |state: State| {
-            [Class::WorkerFork, Class::WorkerTask]
-                .iter()
-                .any(|class| state.lane() == class.lane(priority))
+            state.lane() == Class::WorkerFork.lane(priority)
+                || state.lane() == Class::WorkerTask.lane(priority)
         };
         self.take(self.arena.get(entry.index())?, suits, filter, || entry.remove())
     }
@@ -310,6 +317,15 @@ impl SchedulerView {
         self.ready.queues(priority, 0).any(|queue| queue.entries().next().is_some())
     }
 
+    #[inline(always)]
+    fn may_have_work(&self, priority: usize) -> bool {
+        let Hints { shared, local, .. } = &*self.ready.hints;
+        let has = |class: Class| !shared[class.lane(priority) % LANES].is_empty();
+        has(Class::WorkerTask)
+            || has(Class::WorkerFork)
+            || CACHED && !local[priority % PRIORITIES].is_empty()
+    }
+
     /// Claims the most urgent of the workers' work. Every so often it looks in another place first, so that
     /// work in one cannot starve that in another.
     #[inline]
@@ -319,16 +335,18 @@ impl SchedulerView {
         } else {
             0
         };
-        let claim = (0..PRIORITIES).find_map(|priority| {
-            (first..first + 4).find_map(|place| match place % 4 {
-                0 => self.take_own(searcher, priority, None),
-                1 => self
-                    .take_outermost(priority)
-                    .or_else(|| self.take_shared(searcher, Class::WorkerFork.lane(priority), None)),
-                2 => self.take_shared(searcher, Class::WorkerTask.lane(priority), None),
-                _ => self.steal(searcher, priority, None),
-            })
-        })?;
+        let claim = (0..PRIORITIES).filter(|&priority| self.may_have_work(priority)).find_map(
+            |priority| {
+                (first..first + 4).find_map(|place| match place % 4 {
+                    0 => self.take_own(searcher, priority, None),
+                    1 => self.take_outermost(priority).or_else(|| {
+                        self.take_shared(searcher, Class::WorkerFork.lane(priority), None)
+                    }),
+                    2 => self.take_shared(searcher, Class::WorkerTask.lane(priority), None),
+                    _ => self.steal(searcher, priority, None),
+                })
+            },
+        )?;
         searcher.turn = searcher.turn.wrapping_add(1);
         Some(claim)
     }

@@ -251,9 +251,8 @@ impl SchedulerView {
     /// Wakes each thread that wants any of some events, after the caller's fence.
     #[inline(never)]
     pub(crate) fn wake(&self, events: u8) {
-        [&self.idle_workers, &self.waiters]
-            .into_iter()
-            .for_each(|it| it.wake_all(|it| it.has(events)));
+        self.idle_workers.wake_all(|it| it.has(events));
+        self.waiters.wake_all(|it| it.has(events));
     }
 
     /// Has every thread look again, because who may run what has changed.

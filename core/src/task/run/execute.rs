@@ -54,7 +54,8 @@ impl<'a> Runner<'a> {
     /// Whether a task belongs to the caller's thread, or to nobody.
     #[inline]
     pub(crate) fn owns(&self, slot: &Slot) -> bool {
-        [0, Origin::of(self.cx).owner()].contains(&slot.owner.load(Relaxed))
+        let owner = slot.owner.load(Relaxed);
+        owner == 0 || owner == Origin::of(self.cx).owner()
     }
 
     /// Whether a task ends with this thread's stop. Another thread's task, which it only waits for, does not.
@@ -72,7 +73,7 @@ impl<'a> Runner<'a> {
         let heeds_origin = !self.serves
             && origin.stopped_by().is_some_and(|it| it.is(self.scheduler))
             && self.owns(slot)
-            && [0, slot.parent.load(Relaxed)].contains(&origin.task());
+            && (origin.task() == 0 || origin.task() == slot.parent.load(Relaxed));
         Frame {
             scheduler: self.scheduler,
             slot,
@@ -171,7 +172,8 @@ impl<'a> Runner<'a> {
     unsafe fn call(&self, claim: Claim, state: *mut ()) -> (Outcome, Option<Held>) {
         let (cx, slot) = (self.cx, claim.slot);
         let runs = !claim.state.has(State::DOOMED | State::STOPPED);
-        let (frame, inner) = (self.frame(slot), &cx.for_task(self.passes_stop_to(slot), None));
+        let frame = &self.frame(slot);
+        let inner = &cx.for_task(self.passes_stop_to(slot), None);
         let returned = frame.enter(&cx.local.tasks, || {
             #[cfg(feature = "stats")]
             let _span = runs.then(|| claim.span(cx));

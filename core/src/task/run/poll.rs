@@ -61,8 +61,8 @@ impl Runner<'_> {
         let is_over = claim.state.has(State::DOOMED | State::STOPPED)
             || claim.state.has(State::STARTED) && ends();
         let timers = Target::of(slot).inbox().map_or(&*scheduler.timers, |inbox| &inbox.timers);
-        let (frame, heeds_thread) = (self.frame(slot), self.passes_stop_to(slot));
-        let thread = if heeds_thread { cx.clone() } else { cx.shielded() };
+        let frame = &self.frame(slot);
+        let thread = if self.passes_stop_to(slot) { cx.clone() } else { cx.shielded() };
         scheduler.forget_awaited(slot);
         let outcome = frame.enter(&cx.local.tasks, || {
             // SAFETY: the slot is static and `Sync`, so the waker is good anywhere and for ever.
