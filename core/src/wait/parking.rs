@@ -85,15 +85,20 @@ impl Context<'_> {
         }
         // Pairs with the waker's fence: it sees our parker, or the next attempt sees its change.
         fence(Ordering::SeqCst);
-        // A suspension that is new comes with `NOTIFIED`. An old one waits until blocking is legal.
-        if self.record.has_flag_relaxed(self.watched_flags & !(Word::SUSPEND | Word::IN_TASK))
-            || self.is_task_stopped()
-        {
+        if self.record.has_flag_relaxed(self.watched_flags) && self.must_stay_awake() {
             // SAFETY: it has just registered.
             unsafe { self.cancel_park(site) };
             return Stage::Awake;
         }
         Stage::Registered
+    }
+
+    /// A suspension that is new comes with `NOTIFIED`. An old one waits until blocking is legal.
+    #[cold]
+    #[inline(never)]
+    fn must_stay_awake(&self) -> bool {
+        self.record.has_flag_relaxed(self.watched_flags & !(Word::SUSPEND | Word::IN_TASK))
+            || self.is_task_stopped()
     }
 
     /// Follows an attempt that failed while `Registered`: sleeps, and withdraws.
