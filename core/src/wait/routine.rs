@@ -126,7 +126,6 @@ impl Context<'_> {
         if has_failed && self.needs_attention() {
             self.attend_at(Stage::Awake)?;
         }
-        let mut is_last = false;
         loop {
             'sleep: {
                 if !mem::replace(&mut has_failed, true) || backoff.pause(self) {
@@ -137,8 +136,8 @@ impl Context<'_> {
                 // SAFETY: a `Registered` follows, and the link stays until `waiting` is dropped.
                 let stage = unsafe { at_site!(waiting, prepare_to_park) };
                 if stage == Stage::Expired {
-                    is_last = true;
-                    break 'sleep;
+                    core::hint::cold_path();
+                    return waiting.attempt().ok_or(WaitError::TimedOut);
                 }
                 waiting.was_registered = true;
                 if stage == Stage::Awake {
@@ -168,8 +167,6 @@ impl Context<'_> {
             }
             if let Some(output) = waiting.attempt() {
                 return Ok(output);
-            } else if is_last {
-                return Err(WaitError::TimedOut);
             }
         }
     }

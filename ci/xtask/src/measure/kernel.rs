@@ -15,9 +15,9 @@ pub const GROUP: &str = "kernel";
 /// Each case, with its goal, and its budgets without the MPU's stack guard and with it. The peer has no
 /// guard, so the cases with one have the prefix `guarded`.
 const CASES: [(&str, f64, [f64; 2]); 8] = [
-    ("isr_wake", 2.5, [110., 115.]),
-    ("isr_event", 2.0, [108., 113.]),
-    ("pingpong", 3.5, [263., 273.]),
+    ("isr_wake", 2.5, [112., 117.]),
+    ("isr_event", 2.0, [107., 112.]),
+    ("pingpong", 3.5, [262., 272.]),
     ("yield", 1.25, [40., 45.]),
     ("semaphore", 4.0, [35., 35.]),
     ("mutex", 2.5, [46., 46.]),
