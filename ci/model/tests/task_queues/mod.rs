@@ -119,3 +119,24 @@ fn a_graph_s_node_on_the_caller_follows_one_on_a_worker() {
         });
     });
 }
+
+/// The worker never runs. It is there so that the run offers a place, which the thief takes.
+#[test]
+fn a_helper_that_finds_no_node_hides_none_and_one_that_does_sees_its_prerequisite() {
+    check(2, |cx| {
+        let (tasks, data) = (scheduler::<2>(), [(); 3].map(|()| Data::default()));
+        let mut worker = tasks.worker();
+        worker.init(cx).unwrap();
+        let mut graph: Graph<[Data; 3], 4, 2> = Graph::new();
+        graph.add("apart", |_, _| ()).unwrap();
+        let top = graph.add("top", |data, _| data[2].add(1)).unwrap();
+        for at in 0..2 {
+            let side = graph.add("side", move |data, _| data[at].add(data[2].get())).unwrap();
+            graph.order(top, side).unwrap();
+        }
+        let thief = attached(|cx| tasks.process_until_idle(cx));
+        graph.run(cx, tasks, &data).unwrap();
+        assert_eq!(data.each_ref().map(Data::get), [1; 3]);
+        thief.join().unwrap().unwrap();
+    });
+}

@@ -59,3 +59,16 @@ fn a_forker_s_stop_ends_the_wait_of_a_half_on_another_thread() {
         });
     });
 }
+
+#[test]
+fn a_group_s_stop_spares_the_next_task_in_a_member_s_slot() {
+    check(3, |cx| {
+        let tasks = scheduler::<1>();
+        let group = leak(TaskGroup::new(tasks));
+        tasks.task().group(group).try_spawn(|_| ()).unwrap().wait(cx).unwrap();
+        let stopper = bare(|| group.stop());
+        let mut task = tasks.try_spawn(|_| ()).unwrap();
+        stopper.join().unwrap();
+        assert_eq!(task.wait(cx), Ok(()));
+    });
+}

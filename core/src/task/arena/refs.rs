@@ -139,6 +139,7 @@ impl Refs {
             (bits & OPEN != 0).then_some(bits & !HEAD | Bits::from(edge) << HEAD_SHIFT)
         };
         // Pairs with `close`: it sees the edge, or we see the task's work.
+        // UNMODELLED Acquire: in each model the spawner goes on to queue the task, whose fence acquires too.
         self.0.fetch_update(Release, Acquire, push).err().and_then(outcome)
     }
 
@@ -150,6 +151,7 @@ impl Refs {
             Some(bits & !(ONE - 1) | (outcome as Bits) << HEAD_SHIFT)
         };
         // It signals, and its loads pair with `push` and `remove`.
+        // UNMODELLED Acquire: without it an edge could stay set, which shows only if a fourth thread reuses the slot.
         let (Ok(old) | Err(old)) = self.0.fetch_update(signalling(), Acquire, close);
         fence_after_rmw();
         Closed { newest_edge: head(old), was_awaited: old & AWAITED != 0, is_unused: old < ONE }

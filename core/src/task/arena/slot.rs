@@ -64,6 +64,7 @@ impl SlotPtr {
             Some(Self::raw(Some(slot)))
         };
         // SAFETY: as in `get`.
+        // UNMODELLED Acquire, Release: a spawn fences just after it, and loom's fence orders more than it must.
         unsafe { self.0.fetch_update(AcqRel, Relaxed, note).ok()?.as_ref() }
     }
 
@@ -71,6 +72,7 @@ impl SlotPtr {
     #[inline]
     pub(crate) fn clear_if(&self, slot: &'static Slot) -> bool {
         // Release: pairs with `swap_noting`.
+        // UNMODELLED Release: the task's completion has fenced just before.
         self.0.compare_exchange(Self::raw(Some(slot)), ptr::null_mut(), Release, Relaxed).is_ok()
     }
 }

@@ -271,6 +271,7 @@ impl AtomicState {
     #[inline(always)]
     pub(crate) fn reset(&self, state: State) {
         // Loom lets a plain store come before an update that read an older value, which no processor does.
+        // UNMODELLED Release: it is for a claim through an entry of the slot's last fork, which no model leaves.
         if cfg!(loom) { _ = self.0.swap(state.0, Release) } else { self.0.store(state.0, Release) }
     }
 
@@ -282,6 +283,7 @@ impl AtomicState {
         let mut old = self.get();
         loop {
             let new = change(old)?;
+            // UNMODELLED Acquire: the load has acquired, unless the word has changed and changed back since.
             match self.0.compare_exchange_weak(old.0, new.0, AcqRel, Relaxed) {
                 Ok(_) => return Some((old, new)),
                 Err(_) => old = self.get(),
