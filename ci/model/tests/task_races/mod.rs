@@ -417,3 +417,47 @@ fn a_named_thread_in_a_wait_runs_what_another_task_s_wait_asks_for() {
         assert_eq!(other.join().unwrap(), Some(Ok(Ok(()))));
     });
 }
+
+/// The other thread may be the one to end the drain, and has no wait whose fence would show it the second task.
+#[test]
+fn a_drain_sees_a_task_that_was_spawned_before_the_request() {
+    check(2, |cx| {
+        let (tasks, data) = (scheduler::<2>(), leak([Data::default(), Data::default()]));
+        let (open, mut worker) = (tasks.keep_open(), tasks.worker());
+        worker.init(cx).unwrap();
+        let trigger = tasks.trigger().unwrap();
+        let firer = bare(move || (data[0].add(1), trigger.fire()));
+        tasks.try_spawn(|_| data[1].add(1)).unwrap();
+        drop(open);
+        firer.join().unwrap();
+        worker.run(cx);
+        assert_eq!(data.each_ref().map(Data::get), [1; 2]);
+    });
+}
+
+#[test]
+fn a_worker_that_finds_its_term_over_sees_the_work_of_the_last_task() {
+    check(2, |cx| {
+        let (tasks, data) = (scheduler::<1>(), leak(Data::default()));
+        let (open, mut worker) = (tasks.keep_open(), tasks.worker());
+        worker.init(cx).unwrap();
+        let trigger = tasks.trigger().unwrap();
+        drop(open);
+        let firer = bare(move || (data.add(1), trigger.fire()));
+        worker.run(cx);
+        assert_eq!(data.get(), 1);
+        firer.join().unwrap();
+    });
+}
+
+#[test]
+fn a_named_thread_s_wait_hears_of_its_task_as_that_is_queued() {
+    check(3, |cx| {
+        let tasks = scheduler::<2>();
+        let (named, trigger) = (leak(Named::<()>::new(tasks)), tasks.trigger().unwrap());
+        let task = named.task().after(&trigger).try_spawn(|(), _| ()).unwrap();
+        let firer = bare(move || trigger.fire());
+        named.try_attach(cx, || named.wait_all(cx, &mut (), task)).unwrap().unwrap();
+        firer.join().unwrap();
+    });
+}

@@ -22,7 +22,7 @@ fn a_stop_abandons_a_task_or_ends_its_wait() {
 
 #[test]
 fn a_stop_runs_a_task_s_hook_once_and_the_task_sees_its_work() {
-    check(2, |cx| {
+    check(4, |cx| {
         let (tasks, data) = (scheduler::<1>(), leak(Data::default()));
         let work = |cx: &Context| {
             let hooked = Event::auto_reset();

@@ -60,6 +60,7 @@ impl Ending {
     /// Acquire: pairs with `finish`, so that a member that ends has seen every task's work.
     #[inline]
     pub(crate) fn term(&self) -> Term {
+        // UNMODELLED Acquire: a worker takes the port's lock as it ends, and loom's lock orders more than it must.
         Term(self.0.load(Acquire) / TERM)
     }
 
@@ -98,11 +99,13 @@ impl Ending {
     /// Begins the next term if there is a request and the work `is_done`, and returns whether it did.
     pub(super) fn finish(&self, is_done: impl FnOnce() -> bool) -> bool {
         // Acquire: pairs with `request`, so that `is_done` sees the tasks that were spawned before it.
+        // UNMODELLED Acquire: it matters only beside a spawner that waits for room, which is too long a model.
         let seen = self.0.load(Acquire);
         let finish = |word: u32| {
             (word & REQUEST != 0 && word / TERM == seen / TERM)
                 .then(|| (word & !REQUEST).wrapping_add(TERM))
         };
+        // UNMODELLED Release: the caller has fenced, and in a model so has each thread that completed a task.
         seen & REQUEST != 0 && is_done() && self.0.fetch_update(Release, Relaxed, finish).is_ok()
     }
 }

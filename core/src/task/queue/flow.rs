@@ -61,8 +61,8 @@ impl SchedulerView {
         // Pairs with the fence of a request to end or to stop a group: we see it, or it sees the slot.
         fence(SeqCst);
         self.is_observed() && {
-            // Release: pairs with `is_idle`.
-            self.progress.fetch_add(1, Release);
+            // The fence releases it to `is_idle`.
+            self.progress.fetch_add(1, Relaxed);
             self.workers.ending.has_reached(Request::Abandon)
                 || target.pool().is_some_and(|it| it.ending.has_reached(Request::Abandon))
         }

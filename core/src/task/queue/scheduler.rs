@@ -210,6 +210,7 @@ impl SchedulerView {
     pub(crate) fn observe(&self) {
         self.observers.fetch_add(1, Relaxed);
         // Pairs with the fence before `is_observed`: it sees us, or we see its change.
+        // UNMODELLED SeqCst, fence: each caller in a model fences again before it relies on being seen.
         fence(SeqCst);
     }
 

@@ -89,6 +89,7 @@ impl Sleepers {
         let first_free = |taken: usize| taken.trailing_ones() as usize;
         let take = |taken| (first_free(taken) < ENTRIES).then(|| taken | (taken + 1));
         // Acquire: pairs with `withdraw`.
+        // UNMODELLED Acquire: both sleepers fence, and loom's fence orders more than it must.
         let (Ok(taken) | Err(taken)) = self.taken.fetch_update(Acquire, Relaxed, take);
         ticket.entry.set(first_free(taken));
         let Some(entry) = self.entries.get(first_free(taken)) else {
@@ -110,6 +111,7 @@ impl Sleepers {
             return unsafe { self.overflow.withdraw(&ticket.link) };
         };
         let claims = entry.cell.withdraw();
+        // UNMODELLED Release: as in `register`, which it pairs with.
         self.taken.fetch_and(!(1 << ticket.entry.get()), Release);
         claims
     }

@@ -24,6 +24,7 @@ impl Target {
     #[inline]
     pub(crate) fn of(slot: &Slot) -> Self {
         // Acquire: pairs with `store`, for a caller that has no reference to the slot.
+        // UNMODELLED Acquire: each reader in a model has loaded the slot's state first, which acquires too.
         let tagged = slot.target.load(Acquire);
         let address = tagged.map_addr(|address| address & !TAG);
         // SAFETY: `store` tagged a `'static` reference with its type.
@@ -45,6 +46,7 @@ impl Target {
             Self::Pipe(newest) => (ptr::from_ref(newest).cast(), 2),
             Self::Pool(pool) => (ptr::from_ref(pool).cast(), 3),
         };
+        // UNMODELLED Release: as in `of`, which it pairs with.
         slot.target.store(address.map_addr(|address| address | tag).cast_mut(), Release);
     }
 

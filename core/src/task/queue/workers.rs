@@ -74,6 +74,7 @@ impl WorkerSet {
         let first_free = |members: usize| members.trailing_ones() as usize;
         let take = |members| (first_free(members) < MAX_WORKERS).then(|| members | (members + 1));
         // Acquire: pairs with `remove`, since the index brings a queue with it.
+        // UNMODELLED Acquire: as there.
         self.members.fetch_update(Acquire, Relaxed, take).ok().map(first_free)
     }
 

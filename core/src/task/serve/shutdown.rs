@@ -52,6 +52,7 @@ impl Clone for KeepOpen {
 impl Drop for KeepOpen {
     fn drop(&mut self) {
         // AcqRel: the last sees the tasks of all.
+        // UNMODELLED Acquire, Release: a spawn fences, and so does a request to end.
         if self.0.keepers.fetch_sub(1, AcqRel) == 1 {
             self.0.begin_ending(None, Request::Finish);
         }

@@ -79,7 +79,7 @@ impl SchedulerView {
             let is_jammed = published.with(is_jammed).map_err(SpawnCause::Wait)?;
             if let Some(taken) = unless_full(attempt) {
                 return taken;
-            } else if is_jammed && self.progress.load(Acquire) == progress {
+            } else if is_jammed && self.progress.load(Relaxed) == progress {
                 return Err(SpawnCause::Full);
             }
             let interest = Interest { address: 0, events: Interest::PROGRESS };

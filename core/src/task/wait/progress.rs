@@ -153,8 +153,7 @@ impl Progress<'_> {
         let step = || {
             #[cfg(feature = "async")]
             search.timers().for_each(crate::wait::TimerQueue::fire);
-            // Acquire: pairs with `report_change`.
-            let has_changed = || scheduler.changes.load(Acquire) != search.changes;
+            let has_changed = || scheduler.changes.load(Relaxed) != search.changes;
             match () {
                 () if self.is_over() => Some(Step::Over),
                 () if searches && (has_changed() || *must_search) => Some(Step::Search),

@@ -67,8 +67,9 @@ impl<'a> Ranked<'a> {
         loop {
             let level = self.occupied.load(looking()).checked_ilog2()? as usize % LEVELS;
             let below = |top: u32| Some(self.nodes.get(top as usize)?.below.load(Relaxed));
-            // Acquire: pairs with `push`.
-            if let Ok(index) = self.tops[level].fetch_update(Acquire, Acquire, below) {
+            // Acquire: pairs with `push`. The swap succeeds only on the node that was loaded.
+            // UNMODELLED Acquire: in the models' schedules, a node's taker has fenced or claimed an offer since its push.
+            if let Ok(index) = self.tops[level].fetch_update(Relaxed, Acquire, below) {
                 return Some(index);
             }
             self.occupied.fetch_and(!(1 << level), Relaxed);
