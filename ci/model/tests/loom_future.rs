@@ -15,7 +15,7 @@ use loom::sync::{
     Notify,
     atomic::{AtomicBool, Ordering::Relaxed},
 };
-use model::{Data, attached, bare, check, leak};
+use model::{Data, attached, bare, check, leak, long};
 use threadbare::{
     Context, Runnable, WaitError,
     channel::{mpsc, spsc},
@@ -138,7 +138,7 @@ fn leaked_futures_keep_no_permit_and_block_no_queue() {
 /// The thread may join the queue, be granted a slot and leave, between any two steps of the future.
 #[test]
 fn a_future_that_sends_a_slice_gets_the_slot_that_a_thread_leaves() {
-    check(2, |_| {
+    check(long(2), |_| {
         let (tx, mut rx) = leak(mpsc::Channel::<u8, 2>::new()).split().unwrap();
         let tx = leak(tx);
         tx.try_send_slice(&[0; 2]).unwrap();
@@ -296,7 +296,7 @@ fn a_coroutine_moves_between_threads_and_its_end_is_awaited() {
 
 #[test]
 fn the_last_worker_drops_a_coroutine_whose_waker_is_mid_call() {
-    check(2, |cx| {
+    check(long(2), |cx| {
         let waker = Arc::new(Mutex::new(None));
         let lent = waker.clone();
         let (tasks, task) = spawn(poll_fn(move |task| {

@@ -9,7 +9,7 @@ use loom::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread::{self, JoinHandle},
 };
-use model::{explore, leak};
+use model::{explore, leak, long};
 use threadbare::queue::{
     lanes,
     list::{List, Node},
@@ -158,7 +158,7 @@ fn mpsc_with_two_slots() {
 /// The slot is held before the race begins, so that few preemptions reach every later state.
 #[test]
 fn mpsc_passes_a_held_slot_as_its_push_finishes() {
-    explore(3, || {
+    explore(long(3), || {
         let queue = leak(mpsc::Queue::<_, 2>::new());
         let (producer, mut consumer) = queue.split().unwrap();
         let push = move |item| queue.push(item).is_ok();

@@ -8,7 +8,7 @@ mod task_races;
 mod task_stops;
 
 use loom::thread::JoinHandle;
-use model::{Data, attached, bare, check, interruptions, leak};
+use model::{Data, attached, bare, check, interruptions, leak, long};
 use threadbare::{
     Context, Runnable,
     sync::Event,
@@ -56,7 +56,7 @@ fn a_task_wakes_a_worker_and_its_result_reaches_a_passive_waiter() {
 
 #[test]
 fn a_waiter_and_a_worker_run_a_task_once() {
-    check(2, |cx| {
+    check(long(2), |cx| {
         let (tasks, data) = (scheduler::<1>(), leak(Data::default()));
         with_worker(cx, tasks, || {
             tasks.try_spawn(|_| data.add(1)).unwrap().wait(cx).unwrap();
@@ -78,7 +78,7 @@ fn a_full_arena_wakes_its_spawner_and_the_slot_is_reused() {
 
 #[test]
 fn a_drain_sees_the_task_that_the_last_one_spawns() {
-    check(1, |cx| {
+    check(long(1), |cx| {
         let (tasks, data) = (scheduler::<2>(), leak(Data::default()));
         let spawn = |_: &Context| drop(tasks.try_spawn(|_| data.add(1)).unwrap());
         with_worker(cx, tasks, || drop(tasks.try_spawn(spawn).unwrap()));
@@ -136,7 +136,7 @@ fn a_wait_that_ends_early_leaves_no_mark_for_the_next() {
 /// A model has two entries, and a wait inside a task takes both.
 #[test]
 fn more_waiters_than_entries_all_wake() {
-    check(1, |_| {
+    check(long(1), |_| {
         let tasks = scheduler::<2>();
         let trigger = leak(tasks.trigger().unwrap());
         let inside = tasks.try_spawn(|cx| trigger.wait(cx).unwrap()).unwrap();
@@ -235,7 +235,7 @@ fn a_pool_at_its_limit_wakes_its_spawner() {
 
 #[test]
 fn a_pool_s_drain_sees_its_last_job() {
-    check(1, |cx| {
+    check(long(1), |cx| {
         let (pool, data) = (leak(Pool::new(scheduler::<1>(), 1)), leak(Data::default()));
         let thread = start(cx, pool.worker());
         pool.try_spawn(|_| data.add(1)).unwrap();

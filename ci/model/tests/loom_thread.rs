@@ -6,7 +6,7 @@ mod model;
 use std::{convert::Infallible, time::Duration};
 
 use loom::sync::mpsc;
-use model::{Data, attached, bare, check, leak, stopped};
+use model::{Data, attached, bare, check, leak, long, stopped};
 use threadbare::{
     Context, Runnable, WaitError,
     sync::Event,
@@ -135,7 +135,7 @@ fn nested_hooks_each_run_at_most_once_and_see_what_came_before_the_stop() {
 
 #[test]
 fn a_late_stopper_spares_the_hook_of_the_next_thread() {
-    check(1, |cx| {
+    check(long(1), |cx| {
         let slot = slot();
         let hooked = |cx: &Context| {
             let mut has_run = false;
@@ -237,7 +237,7 @@ fn suspension_ends_by_resumption_or_by_stop() {
 
 #[test]
 fn a_stopped_waiter_passes_its_wake_up_on() {
-    check(2, |cx| {
+    check(long(2), |cx| {
         let event = leak(Event::auto_reset());
         let relay = |cx: &Context| event.wait(cx).map(|()| event.set());
         let thread = slot().spawn(cx, "relay", relay).unwrap();

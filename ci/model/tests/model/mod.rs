@@ -39,6 +39,11 @@ pub fn explore(preemptions: usize, body: impl Fn() + Send + Sync + 'static) {
     model.check(body);
 }
 
+/// The preemptions of a model that takes ten seconds or more. With `QUICK_MODELS`, it has one fewer.
+pub fn long(preemptions: usize) -> usize {
+    preemptions - usize::from(std::env::var_os("QUICK_MODELS").is_some())
+}
+
 /// As [`explore`], on an attached thread.
 pub fn check(preemptions: usize, body: impl Fn(&Context) + Send + Sync + 'static) {
     let body = Arc::new(body);

@@ -21,7 +21,7 @@ fn a_hint_that_is_being_cleared_hides_no_task() {
 #[test]
 fn a_task_in_a_busy_worker_s_queue_is_stolen() {
     for priority in [Normal, High] {
-        check(1, move |cx| {
+        check(long(1), move |cx| {
             let (tasks, data) = (scheduler::<2>(), leak(Data::default()));
             let ran = leak(Event::auto_reset());
             let parent = move |cx: &Context| {
@@ -43,7 +43,7 @@ fn a_task_in_a_busy_worker_s_queue_is_stolen() {
 /// A worker's queue has two cells in a model, so the third child goes to the shared set.
 #[test]
 fn a_worker_and_a_thief_run_each_of_its_tasks_once() {
-    check(1, |cx| {
+    check(long(1), |cx| {
         let (tasks, data) = (scheduler::<4>(), leak([(); 3].map(|()| Data::default())));
         let (open, mut worker) = (tasks.keep_open(), tasks.worker());
         worker.init(cx).unwrap();
@@ -123,7 +123,7 @@ fn a_graph_s_node_on_the_caller_follows_one_on_a_worker() {
 /// The worker never runs. It is there so that the run offers a place, which the thief takes.
 #[test]
 fn a_helper_that_finds_no_node_hides_none_and_one_that_does_sees_its_prerequisite() {
-    check(2, |cx| {
+    check(long(2), |cx| {
         let (tasks, data) = (scheduler::<2>(), [(); 3].map(|()| Data::default()));
         let mut worker = tasks.worker();
         worker.init(cx).unwrap();

@@ -46,7 +46,7 @@ fn an_interrupted_spawner_spawns_or_gets_its_closure_back() {
 #[test]
 fn an_interrupted_worker_passes_its_wake_up_on() {
     for interrupt in interruptions() {
-        check(1, move |cx| {
+        check(long(1), move |cx| {
             let (tasks, ran) = (scheduler::<1>(), leak(Event::auto_reset()));
             let mut worker = tasks.worker();
             worker.init(cx).unwrap();
@@ -85,7 +85,7 @@ fn an_interrupted_named_thread_keeps_its_task() {
 #[test]
 fn an_interrupted_shutdown_goes_on() {
     for interrupt in interruptions() {
-        check(1, move |cx| {
+        check(long(1), move |cx| {
             let (tasks, data) = (scheduler::<1>(), leak(Data::default()));
             let (open, worker) = (tasks.keep_open(), start(cx, tasks.worker()));
             tasks.try_spawn(|_| data.add(1)).unwrap();
@@ -452,7 +452,7 @@ fn a_worker_that_finds_its_term_over_sees_the_work_of_the_last_task() {
 
 #[test]
 fn a_named_thread_s_wait_hears_of_its_task_as_that_is_queued() {
-    check(3, |cx| {
+    check(long(3), |cx| {
         let tasks = scheduler::<2>();
         let (named, trigger) = (leak(Named::<()>::new(tasks)), tasks.trigger().unwrap());
         let task = named.task().after(&trigger).try_spawn(|(), _| ()).unwrap();

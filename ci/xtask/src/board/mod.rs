@@ -13,10 +13,13 @@ use std::{
 
 use anyhow::Result;
 
-use crate::system::{
-    linux, musl, packages,
-    process::{self, Outcome},
-    sysroot, wine, workspace,
+use crate::{
+    step::Lane,
+    system::{
+        linux, musl, packages,
+        process::{self, Outcome},
+        sysroot, wine, workspace,
+    },
 };
 
 /// A target, a port and a way to run programs.
@@ -78,6 +81,20 @@ impl Board {
         matches!(self.runner, Runner::Machine(_))
     }
 
+    pub fn lane(&self) -> Lane {
+        match self.target {
+            _ if !self.is_firmware() => Lane::Hosted,
+            Some("thumbv6m-none-eabi" | "thumbv7m-none-eabi") => Lane::SmallFirmware,
+            _ => Lane::LargeFirmware,
+        }
+    }
+
+    /// Cargo locks a profile's folder for all targets at once, so two lanes cannot share one.
+    fn target_dir(&self) -> Result<PathBuf> {
+        let shared = workspace::target_dir()?;
+        Ok(if self.lane() == Lane::LargeFirmware { shared.join("large") } else { shared.into() })
+    }
+
     fn is_windows(&self) -> bool {
         self.target == Some(sysroot::WINDOWS)
     }
@@ -89,7 +106,7 @@ impl Board {
     /// A Cargo command for this board. One of the packages it is given must depend on `board`.
     pub fn cargo(&self, subcommand: &str) -> Result<Command> {
         let mut cargo = workspace::cargo(subcommand);
-        cargo.args(["--profile", self.profile()]);
+        cargo.args(["--profile", self.profile()]).env("CARGO_TARGET_DIR", self.target_dir()?);
         cargo.args(self.features.iter().map(|feature| format!("--features=board/{feature}")));
         cargo.envs(self.variables.iter().copied());
         let Some(target) = self.target else { return Ok(cargo) };
@@ -128,7 +145,7 @@ impl Board {
 
     /// Where [`cargo`](Self::cargo) leaves a program or a library's file.
     pub fn artifact(&self, name: &str) -> Result<PathBuf> {
-        let target = workspace::target_dir()?.join(self.target.unwrap_or_default());
+        let target = self.target_dir()?.join(self.target.unwrap_or_default());
         let suffix = if self.is_windows() { "exe" } else { "" };
         Ok(target.join(self.profile()).join(name).with_added_extension(suffix))
     }

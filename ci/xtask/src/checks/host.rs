@@ -1,5 +1,7 @@
 //! The steps that need no board.
 
+use std::process::Command;
+
 use anyhow::Result;
 
 use crate::{
@@ -48,12 +50,13 @@ pub fn steps() -> Vec<Step> {
         Step::suite("manual", || cargo("test", &["--package=manual", "--doc", "--features=pages"])),
     ];
     steps.push(Step::suite("tests-uncached", uncached));
-    let lint = || loom("clippy", loom::CORE[0], &["--", "-D", "warnings"]);
+    let lint = || process::cargo(loom("clippy", loom::CORE[0])?.args(["--", "-D", "warnings"]));
     steps.push(Step::check("loom-clippy", lint).in_lane(Lane::Models));
     for build in loom::CORE.into_iter().chain([loom::KERNEL, loom::PLATFORM]) {
-        let run = move || loom("test", build, &["--no-fail-fast"]);
+        let run = move || process::cargo(models(build)?.env("QUICK_MODELS", "1"));
         steps.push(Step::suite(build.name, run).in_lane(Lane::Models));
     }
+    steps.push(Step::suite("loom-whole", || process::cargo(&mut models(loom::CORE[0])?)).long());
     steps
 }
 
@@ -82,6 +85,12 @@ fn uncached() -> Result<String> {
     process::cargo(workspace::uncached(&mut cargo))
 }
 
-fn loom(subcommand: &str, build: loom::Build, args: &[&str]) -> Result<String> {
-    process::cargo(build.cargo(subcommand, &workspace::target_dir()?.join("loom")).args(args))
+fn loom(subcommand: &str, build: loom::Build) -> Result<Command> {
+    Ok(build.cargo(subcommand, &workspace::target_dir()?.join("loom")))
+}
+
+fn models(build: loom::Build) -> Result<Command> {
+    let mut cargo = loom("test", build)?;
+    cargo.arg("--no-fail-fast");
+    Ok(cargo)
 }

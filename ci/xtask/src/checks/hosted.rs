@@ -41,7 +41,9 @@ pub fn steps() -> Vec<Step> {
         steps.push(fifo.unless(lacks_real_time).on(board));
     }
     steps.extend([
-        Step::suite("conformance-no-std", no_std).on(&PTHREAD),
+        Step::check("no-std-clippy", || process::cargo(without_std("clippy").args(DENY_WARNINGS)))
+            .on(&PTHREAD),
+        Step::suite("conformance-no-std", no_std).on(&PTHREAD).long(),
         Step::suite("conformance-posix", plain_posix).on(&PTHREAD),
         Step::suite("conformance-posix-fifo", || one_core_fifo(&PLAIN_POSIX))
             .unless(lacks_real_time)
@@ -127,14 +129,14 @@ fn real_time_kernel() -> Result<String> {
     process::capture(&mut qemu, process::CARGO_LIMIT)?.success()
 }
 
+fn without_std(subcommand: &str) -> Command {
+    let mut cargo = workspace::cargo(subcommand);
+    cargo.args(["--package=no-std-linux", "--features=aborting", "--profile=firmware"]);
+    cargo
+}
+
 fn no_std() -> Result<String> {
-    let cargo = |subcommand| {
-        let mut cargo = workspace::cargo(subcommand);
-        cargo.args(["--package=no-std-linux", "--features=aborting", "--profile=firmware"]);
-        cargo
-    };
-    process::cargo(cargo("clippy").args(DENY_WARNINGS))?;
-    process::cargo(&mut cargo("build"))?;
+    process::cargo(&mut without_std("build"))?;
     let program = workspace::target_dir()?.join("firmware/no-std-linux");
     process::capture(&mut Command::new(program), process::LIMIT)?.success()
 }

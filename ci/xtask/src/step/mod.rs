@@ -22,8 +22,10 @@ pub struct Step {
 /// The longest are listed first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lane {
-    Firmware,
     Hosted,
+    /// Firmware for Cortex-M0 and M3.
+    SmallFirmware,
+    LargeFirmware,
     Workspace,
     Models,
     Outside,
@@ -66,8 +68,8 @@ impl Step {
 
     /// Makes it one of a board's steps.
     pub fn on(self, board: &'static Board) -> Self {
-        let lane = if board.is_firmware() { Lane::Firmware } else { Lane::Hosted };
-        Self { name: format!("{}/{}", board.name, self.name), board: Some(board), lane, ..self }
+        let (name, lane) = (format!("{}/{}", board.name, self.name), board.lane());
+        Self { name, board: Some(board), lane, ..self }
     }
 
     /// Leaves it to `verify`, as it takes long for what it adds to the other steps.
