@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     board::{
         Board, firmware,
-        table::{FREERTOS_M3, KERNEL_M3},
+        table::{FREERTOS_M0, FREERTOS_M3, KERNEL_M3},
     },
     step::Step,
 };
@@ -113,6 +113,7 @@ pub fn steps() -> Vec<Step> {
     };
     vec![
         Step::check("firmware-clippy", lint).on(&FREERTOS_M3),
+        Step::check("counts-clippy", || firmware::lint(&FREERTOS_M0, "counts")).on(&FREERTOS_M0),
         within_budgets("instruction-counts", "m3").on(&FREERTOS_M3),
         within_budgets("sizes", sizes::GROUP).on(&FREERTOS_M3),
         within_budgets("budgets", kernel::GROUP).on(&KERNEL_M3),

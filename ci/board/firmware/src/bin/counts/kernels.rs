@@ -71,13 +71,16 @@ pub fn floors(meter: &Meter) {
     print("pingpong", "floor", meter.round_trip(wake, sleep));
 
     // Two updates of a count and their barriers, with no limit, waiter or stop.
-    static COUNT: AtomicU32 = AtomicU32::new(0);
-    let both = &mut |item| {
-        COUNT.fetch_add(1, Release);
-        COUNT.fetch_sub(1, Acquire);
-        item
-    };
-    print("semaphore", "floor", meter.each(both));
+    #[cfg(target_has_atomic = "32")]
+    {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let both = &mut |item| {
+            COUNT.fetch_add(1, Release);
+            COUNT.fetch_sub(1, Acquire);
+            item
+        };
+        print("semaphore", "floor", meter.each(both));
+    }
 }
 
 pub fn freertos(meter: &Meter) {
