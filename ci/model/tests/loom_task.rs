@@ -43,7 +43,7 @@ fn with_worker(cx: &Context, tasks: &'static SchedulerView, body: impl FnOnce())
 
 #[test]
 fn a_task_wakes_a_worker_and_its_result_reaches_a_passive_waiter() {
-    check(2, |cx| {
+    check(long(2), |cx| {
         let (tasks, data) = (scheduler::<1>(), leak(Data::default()));
         with_worker(cx, tasks, || {
             data.add(1);

@@ -203,7 +203,7 @@ fn an_immediate_hook_ends_before_its_call_returns() {
 
 #[test]
 fn a_stop_that_races_a_handlers_runs_each_kind_of_hook_once() {
-    check(2, |cx| {
+    check(long(2), |cx| {
         let (token, data) = (token_of(cx), [Data::default(), Data::default()]);
         let stoppers = [StopToken::stop_from_interrupt, StopToken::stop];
         let stoppers = stoppers.map(|stop| bare(move || stop(&token)));
@@ -262,7 +262,7 @@ fn a_join_that_times_out_can_be_repeated() {
 
 #[test]
 fn a_detached_runnable_is_dropped_once_before_its_slot_is_reused() {
-    check(2, |cx| {
+    check(long(2), |cx| {
         let (slot, data) = (slot(), leak(Data::default()));
         slot.start(cx, "detached", Tally(data, |_| ())).unwrap().detach();
         while slot.state() != State::Stopped {

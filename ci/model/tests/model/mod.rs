@@ -39,7 +39,7 @@ pub fn explore(preemptions: usize, body: impl Fn() + Send + Sync + 'static) {
     model.check(body);
 }
 
-/// The preemptions of a model that takes ten seconds or more. With `QUICK_MODELS`, it has one fewer.
+/// The preemptions of a model that takes many seconds. With `QUICK_MODELS`, it has one fewer.
 pub fn long(preemptions: usize) -> usize {
     preemptions - usize::from(std::env::var_os("QUICK_MODELS").is_some())
 }

@@ -14,10 +14,7 @@ use crate::{
 type Set = u32;
 
 pub fn steps() -> Vec<Step> {
-    vec![
-        Step::check("features", || check(2)),
-        Step::check("features-by-threes", || check(3)).long(),
-    ]
+    vec![Step::check("features", || check(3)).long()]
 }
 
 /// Builds each published crate, without warnings, often enough that any `together` of its features

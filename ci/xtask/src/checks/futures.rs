@@ -32,6 +32,8 @@ fn without_swaps() -> Result<String> {
 }
 
 fn sensors(board: &Board) -> Result<()> {
+    // On the host's clock, a loaded machine can keep emulated cores from filling even one report.
+    let board = &firmware::with_icount(board, 4);
     let text = examples::run(board, "sensors", &["32", "1050"])?.expect(0, &["leaving 0\n"])?;
     let readings = text.lines().find_map(|line| line.strip_prefix("readings "));
     let readings: u32 = readings.context("it printed no readings")?.parse()?;

@@ -27,12 +27,13 @@ pub fn steps() -> Vec<Step> {
             rustdoc(&["--package=threadbare", "--all-features"])
         }),
         // `frame` would turn on the feature `trace` for all, and `flight` and the simulator the
-        // simulator's hooks. Each has its own step, as has `real-time`, which is slow.
+        // simulator's hooks. Each has its own step, as have `real-time` and `bench`, which are slow.
         Step::suite("tests", || {
             cargo(
                 "test",
                 &[
                     "--workspace",
+                    "--exclude=bench",
                     "--exclude=flight",
                     "--exclude=frame",
                     "--exclude=real-time",
@@ -44,6 +45,7 @@ pub fn steps() -> Vec<Step> {
         Step::suite("tests-alloc", || {
             cargo("test", &["--package=threadbare", "--no-fail-fast", ALLOC])
         }),
+        Step::suite("bench-tests", || cargo("test", &["--package=bench", "--lib"])).long(),
         real_time("real-time", "--test=*_pthread"),
         // On both ports, and with the feature that changes how a sender wakes.
         real_time("real-time-async", "--features=threadbare/async").long(),

@@ -53,13 +53,12 @@ pub fn steps() -> Vec<Step> {
     ];
     for board in [&STD, &FREERTOS_M3] {
         let traced = firmware::with_run_time(board);
-        let suite = Step::suite("trace-conformance", move || conformance(&traced)).on(board);
         steps.extend([
             Step::check("trace-clippy", move || {
                 process::cargo(cargo(&traced, "clippy")?.args(["--", "-D", "warnings"]))
             })
             .on(board),
-            if board.is_firmware() { suite } else { suite.long() },
+            Step::suite("trace-conformance", move || conformance(&traced)).on(board).long(),
             Step::check("trace-exports", move || exports(&traced)).on(board),
             Step::check("trace-frame", move || frame(&traced)).on(board),
         ]);

@@ -61,7 +61,7 @@ pub fn steps(board: &'static Board) -> Vec<Step> {
                 run(board, &["too-urgent"])?.expect(101, &["the kernel's assertion at port.c"])
             }),
             Step::suite("kernel-stock-config", || stock_config(board)),
-            Step::suite("conformance-library", c_firmware::conformance_library),
+            Step::suite("conformance-library", c_firmware::conformance_library).long(),
             Step::check("c-firmware", c_firmware::run_example),
             Step::check("c-firmware-mixed", c_firmware::mixed),
             Step::check("misnamed-handler", settings::misnamed_handler),
