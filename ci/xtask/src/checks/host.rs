@@ -52,13 +52,16 @@ pub fn steps() -> Vec<Step> {
         Step::suite("manual", || cargo("test", &["--package=manual", "--doc", "--features=pages"])),
     ];
     steps.push(Step::suite("tests-uncached", uncached));
-    let lint = || process::cargo(loom("clippy", loom::CORE[0])?.args(["--", "-D", "warnings"]));
+    let [main, others @ ..] = loom::CORE;
+    let lint = move || process::cargo(loom("clippy", main)?.args(["--", "-D", "warnings"]));
     steps.push(Step::check("loom-clippy", lint).in_lane(Lane::Models));
-    for build in loom::CORE.into_iter().chain([loom::KERNEL, loom::PLATFORM]) {
-        let run = move || process::cargo(models(build)?.env("QUICK_MODELS", "1"));
-        steps.push(Step::suite(build.name, run).in_lane(Lane::Models));
+    let quick = move || process::cargo(models(main)?.env("QUICK_MODELS", "1"));
+    steps.push(Step::suite(main.name, quick).in_lane(Lane::Models));
+    let whole = |build| move || process::cargo(&mut models(build)?);
+    steps.push(Step::suite("loom-whole", whole(main)).long());
+    for build in others.into_iter().chain([loom::KERNEL, loom::PLATFORM]) {
+        steps.push(Step::suite(build.name, whole(build)).in_lane(Lane::Models));
     }
-    steps.push(Step::suite("loom-whole", || process::cargo(&mut models(loom::CORE[0])?)).long());
     steps
 }
 
